@@ -1,0 +1,42 @@
+/* Which samples a report ranks, and how. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum {
+	RANK_BY_SITE,
+	RANK_BY_LINE,
+	RANK_BY_FUNCTION,
+	RANK_BY_MODULE,
+	RANK_BY_THREAD,
+	RANK_BY_PROCESS,
+	RANK_KEY_COUNT,
+} RankKey;
+
+extern const char *const rank_key_names[RANK_KEY_COUNT];
+
+/* All zeros is the default view. */
+typedef struct {
+	RankKey by;
+	bool idle, cpu, stacks, all;
+	char *thread_glob, *focus_glob;
+} View;
+
+/* Sets an option by its long name, without dashes. A flag's value is NULL. */
+bool view_set(View *view, const char *name, const char *value, GError **error);
+void view_clear(View *view);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
+
+/* The samples that a view ranks. */
+typedef struct {
+	const Profile *profile;
+	bool *is_ranked; /* for each row of profile->samples */
+	uint64_t *stack_samples; /* for each stack, its ranked samples */
+	uint64_t samples;
+	uint32_t shots; /* those that hold a ranked sample: the n of every interval */
+	bool includes_idle; /* asked for, or because all were idle */
+} Selection;
+
+Selection *select_samples(const Profile *profile, const View *view);
+void selection_free(Selection *selection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)

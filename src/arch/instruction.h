@@ -1,0 +1,40 @@
+/* Decodes machine code. */
+#pragma once
+
+#include "arch/snapshot.h"
+
+enum { MAX_INSTRUCTION_BYTES = 15 };
+
+typedef enum {
+	FLOW_NEXT,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* to its target or to the next instruction */
+	FLOW_CALL,
+	FLOW_RETURN,
+	FLOW_SYSCALL,
+	FLOW_TRAP, /* ud2, hlt, int3 */
+} Flow;
+
+typedef enum {
+	STACK_UNCHANGED,
+	STACK_MOVED, /* by stack_delta; a call counts as unchanged */
+	STACK_FROM_FRAME_POINTER, /* sp = fp + stack_delta, as by leave */
+	STACK_UNKNOWN, /* alloca, alignment */
+	STACK_SETS_FRAME_POINTER, /* fp = sp + stack_delta */
+} StackEffect;
+
+typedef struct {
+	uint64_t address;
+	uint8_t size;
+	Flow flow;
+	uint64_t target; /* of a direct jump, branch or call; else 0 */
+	uint64_t memory_operand; /* its address, where that is fixed (a GOT slot); else 0 */
+	StackEffect stack_effect;
+	int64_t stack_delta;
+	char mnemonic[32];
+	char operands[160];
+} Instruction;
+
+/* False for bytes that the disassembler does not know. */
+bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
+			Instruction *instruction);

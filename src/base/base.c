@@ -1,0 +1,60 @@
+#include "base/base.h"
+
+#include <time.h>
+#include <unistd.h>
+
+GQuark stackshot_error_domain(void)
+{
+	return g_quark_from_static_string("stackshot");
+}
+
+void set_error(GError **error, ErrorCode code, int errno_value, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	g_set_error(error, STACKSHOT_ERROR, code, "%s%s%s", message, errno_value ? ": " : "",
+		    errno_value ? g_strerror(errno_value) : "");
+}
+
+void close_descriptor(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+int64_t now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void sleep_until(int64_t deadline_ns)
+{
+	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
+		;
+}
+
+char *printable(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *result = g_string_new(NULL);
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		gunichar character = g_utf8_get_char(at);
+		GUnicodeType type = g_unichar_type(character);
+		if (type == G_UNICODE_CONTROL)
+			g_string_append_printf(result, "\\x%02x", character);
+		else if (type == G_UNICODE_FORMAT || type == G_UNICODE_LINE_SEPARATOR ||
+			 type == G_UNICODE_PARAGRAPH_SEPARATOR)
+			g_string_append_printf(result, "\\u%04x", character);
+		else
+			g_string_append_unichar(result, character);
+	}
+	return g_string_free(result, FALSE);
+}

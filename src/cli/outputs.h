@@ -1,0 +1,30 @@
+/* Where a profile goes: the terminal, standard output and the files of -o. */
+#pragma once
+
+#include "cli/arguments.h"
+
+typedef struct {
+	bool json;
+	const Format *format; /* --format, or NULL */
+	GPtrArray *paths; /* NULL without -o */
+} Outputs;
+
+void outputs_clear(Outputs *outputs);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outputs, outputs_clear)
+
+OptionGroup output_options(Outputs *outputs);
+
+/* Before the work starts: can every file be written? */
+bool outputs_check(const Outputs *outputs, GError **error);
+/* Whether standard output is to carry data and nothing else. */
+bool outputs_use_stdout(const Outputs *outputs);
+/* Writes every output, printing a line for each that fails. The text goes to `text_stream`,
+ * unless data on standard output takes its place. */
+bool outputs_write(const Outputs *outputs, const Profile *profile, const View *view,
+		   FILE *text_stream);
+
+/* Replaces a regular file atomically. `path` may hold %p and %h. */
+bool write_report_file(const char *path, const Format *format, const Report *report,
+		       GError **error);
+/* Flushes standard output or standard error, and finds out whether all was written. */
+bool finish_stream(FILE *stream, GError **error);

@@ -1,0 +1,9 @@
+/* Turns Ctrl-C, SIGTERM and SIGHUP into a request to finish. */
+#pragma once
+
+#include "record/launch.h"
+
+/* Also raises the limit on open files, and notes in `launch` what a program must get back. */
+void prepare_to_sample(LaunchOptions *launch);
+/* The last of those signals to arrive, or 0. */
+int interrupting_signal(void);

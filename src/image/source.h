@@ -1,0 +1,29 @@
+/* From an address to functions, files and lines. */
+#pragma once
+
+#include "image/image.h"
+
+typedef struct {
+	char **directories; /* --debug-dir; NULL-terminated, or NULL */
+	bool debuginfod;
+} DebugOptions;
+
+/* Looks for the image's debug information, once. Slow, so not for the sampling loop. */
+void image_load_debug_info(Image *image, const DebugOptions *options);
+
+typedef struct {
+	const char *function; /* short; for unnamed code, module+0xSTART of its unwind entry */
+	const char *full_name;
+	const char *file; /* NULL when unknown */
+	uint32_t line;
+	bool inlined;
+} SourceFrame;
+
+typedef struct {
+	Range function; /* the machine code around the address; of size 0 when unknown */
+	size_t count; /* at least 1 */
+	SourceFrame frames[]; /* the innermost inlined call first */
+} SourcePosition;
+
+/* Cached, and valid as long as the image. Call image_load_debug_info first. */
+const SourcePosition *image_source_at(Image *image, uint64_t address);

@@ -1,0 +1,17 @@
+/* The names that a JIT compiler publishes in /tmp/perf-PID.map. */
+#pragma once
+
+#include "process/address_space.h"
+#include "profile/location.h"
+
+typedef struct JitMap JitMap;
+
+/* `inner_pid` is the process's id in its own namespace. The file need not exist yet. Advice on
+ * start-up flags that a known runtime lacks is left as warnings in the pool. */
+JitMap *jit_map_new(AddressSpace *space, pid_t inner_pid, char *const *command, FramePool *pool);
+void jit_map_free(JitMap *map);
+
+/* Whether the process's code without unwind tables is known to keep frame pointers. */
+bool jit_map_keeps_frame_pointers(JitMap *map);
+/* For an address in no file. Reads what has been added to the map. NULL without a name. */
+const Frame *jit_map_frame_at(JitMap *map, uint64_t address);

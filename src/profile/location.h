@@ -1,0 +1,17 @@
+/* A place in a stack as it is recorded, before naming. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Locations are compared as bytes, so unused fields are zero. */
+typedef struct {
+	struct Image *image; /* NULL for a script, and for code in no file */
+	uint64_t address; /* in the image, else in the process */
+	/* For what can be named only while the process lives: scripts and JIT code. It has no
+	 * module, and it comes from a FramePool. */
+	const Frame *named;
+} Location;
+
+/* Frames that outlive the process they were read from. A Profile is just such a pool:
+ * profile_add_frame gives equal frames one address. */
+typedef Profile FramePool;

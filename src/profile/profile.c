@@ -1,0 +1,226 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+const char *const language_names[] = { "native", "perl", "ruby", "python", "jit" };
+const char *const stack_end_names[] = {
+	"root",		"no_unwind_info",   "bad_unwind_info",
+	"unknown_code", "unknown_register", "unreadable_stack",
+	"too_deep",	"missed",	    "not_paused",
+	"kernel",
+};
+const char *const thread_state_names[] = { "running", "blocked", "stopped" };
+const char *const wait_kind_names[] = {
+	NULL,	 "lock",  "futex", "file",  "socket",	  "pipe",  "terminal",
+	"child", "sleep", "poll",  "event", "page_fault", "other",
+};
+const char *const window_outcome_names[] = { "kept", "cancelled", "too_fast", "unfinished" };
+
+/* Each table maps the fields that identify a row, as GBytes, to the row. */
+struct ProfileIndex {
+	GStringChunk *strings;
+	GHashTable *modules, *frames, *stacks, *processes, *threads;
+};
+
+static GHashTable *index_new(void)
+{
+	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+				     NULL);
+}
+
+/* Returns the row with this key, or else a new one of zeros but for its leading id. */
+static void *find_or_add(GPtrArray *table, GHashTable *index, const void *key, size_t key_size,
+			 size_t row_size, bool *added)
+{
+	g_autoptr(GBytes) wanted = g_bytes_new(key, key_size);
+	uint32_t *row = g_hash_table_lookup(index, wanted);
+	*added = !row;
+	if (!row) {
+		row = g_malloc0(row_size);
+		*row = table->len;
+		g_ptr_array_add(table, row);
+		g_hash_table_insert(index, g_steal_pointer(&wanted), row);
+	}
+	return row;
+}
+
+static void process_free(void *row)
+{
+	g_strfreev(((ProfileProcess *)row)->command);
+	g_free(row);
+}
+
+Profile *profile_new(void)
+{
+	Profile *profile = g_new0(Profile, 1);
+	profile->summary = (Summary){
+		.pid = -1,
+		.exit_code = -1,
+		.seed = -1,
+		.runs = 1,
+		.cpu_seconds = -1,
+		.runnable_seconds = -1,
+		.pause_median_us = -1,
+		.pause_max_us = -1,
+	};
+	profile->modules = g_ptr_array_new_with_free_func(g_free);
+	profile->frames = g_ptr_array_new_with_free_func(g_free);
+	profile->stacks = g_ptr_array_new_with_free_func(g_free);
+	profile->processes = g_ptr_array_new_with_free_func(process_free);
+	profile->threads = g_ptr_array_new_with_free_func(g_free);
+	profile->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+	profile->windows = g_array_new(FALSE, FALSE, sizeof(Window));
+	profile->warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
+	profile->index = g_new(struct ProfileIndex, 1);
+	*profile->index = (struct ProfileIndex){
+		g_string_chunk_new(1 << 14),
+		index_new(),
+		index_new(),
+		index_new(),
+		index_new(),
+		index_new(),
+	};
+	return profile;
+}
+
+void profile_free(Profile *profile)
+{
+	if (!profile)
+		return;
+	g_string_chunk_free(profile->index->strings);
+	g_hash_table_unref(profile->index->modules);
+	g_hash_table_unref(profile->index->frames);
+	g_hash_table_unref(profile->index->stacks);
+	g_hash_table_unref(profile->index->processes);
+	g_hash_table_unref(profile->index->threads);
+	g_free(profile->index);
+	g_ptr_array_unref(profile->modules);
+	g_ptr_array_unref(profile->frames);
+	g_ptr_array_unref(profile->stacks);
+	g_ptr_array_unref(profile->processes);
+	g_ptr_array_unref(profile->threads);
+	g_array_unref(profile->samples);
+	g_array_unref(profile->windows);
+	g_array_unref(profile->warnings);
+	g_strfreev(profile->summary.command);
+	g_free(profile);
+}
+
+const char *profile_intern(Profile *profile, const char *text)
+{
+	if (!text)
+		return NULL;
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	return g_string_chunk_insert_const(profile->index->strings, valid);
+}
+
+Module *profile_add_module(Profile *profile, const char *name, const char *path,
+			   const char *build_id)
+{
+	const char *key[] = { profile_intern(profile, name), profile_intern(profile, path),
+			      profile_intern(profile, build_id) };
+	bool added;
+	Module *module = find_or_add(profile->modules, profile->index->modules, key, sizeof key,
+				     sizeof *module, &added);
+	if (added)
+		*module = (Module){ module->id, key[0], key[1], key[2] };
+	return module;
+}
+
+const Frame *profile_add_frame(Profile *profile, const Frame *frame)
+{
+	Frame wanted = *frame;
+	wanted.function = profile_intern(profile, frame->function);
+	wanted.full_name = profile_intern(profile, frame->full_name);
+	wanted.file = profile_intern(profile, frame->file);
+	uint64_t key[] = {
+		(uintptr_t)wanted.function,
+		(uintptr_t)wanted.full_name,
+		(uintptr_t)wanted.file,
+		(uintptr_t)wanted.module,
+		wanted.address,
+		wanted.offset,
+		(uint64_t)wanted.line << 32 | wanted.language << 1 | wanted.inlined,
+	};
+	bool added;
+	Frame *row = find_or_add(profile->frames, profile->index->frames, key, sizeof key,
+				 sizeof *row, &added);
+	wanted.id = row->id;
+	if (added)
+		*row = wanted;
+	return row;
+}
+
+const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uint32_t depth,
+			       StackEnd end)
+{
+	g_autofree uint32_t *key = g_new(uint32_t, depth + 1);
+	for (uint32_t i = 0; i < depth; i++)
+		key[i] = frames[i]->id;
+	key[depth] = end;
+	size_t frames_size = depth * sizeof *frames;
+	bool added;
+	Stack *stack = find_or_add(profile->stacks, profile->index->stacks, key,
+				   (depth + 1) * sizeof *key, sizeof *stack + frames_size, &added);
+	if (added) {
+		stack->end = end;
+		stack->depth = depth;
+		memcpy(stack->frames, frames, frames_size);
+	}
+	return stack;
+}
+
+ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid)
+{
+	uint32_t key[] = { run, pid };
+	bool added;
+	ProfileProcess *process = find_or_add(profile->processes, profile->index->processes, key,
+					      sizeof key, sizeof *process, &added);
+	if (added)
+		*process = (ProfileProcess){ process->id, run, pid, .command = g_new0(char *, 1) };
+	return process;
+}
+
+ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid)
+{
+	uint32_t key[] = { process->id, tid };
+	bool added;
+	ProfileThread *thread = find_or_add(profile->threads, profile->index->threads, key,
+					    sizeof key, sizeof *thread, &added);
+	if (added)
+		*thread = (ProfileThread){ thread->id, process, tid, NULL, -1, -1 };
+	return thread;
+}
+
+void profile_add_sample(Profile *profile, const Sample *sample)
+{
+	Sample row = *sample;
+	row.syscall = profile_intern(profile, sample->syscall);
+	row.waiting_on = profile_intern(profile, sample->waiting_on);
+	g_array_append_val(profile->samples, row);
+}
+
+void profile_set_command(char ***field, char *const *command)
+{
+	g_autoptr(GStrvBuilder) valid = g_strv_builder_new();
+	for (; command && *command; command++) {
+		g_autofree char *word = g_utf8_make_valid(*command, -1);
+		g_strv_builder_add(valid, word);
+	}
+	g_strfreev(*field);
+	*field = g_strv_builder_end(valid);
+}
+
+void profile_warn(Profile *profile, const char *code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+
+	Warning warning = { profile_intern(profile, code), profile_intern(profile, message) };
+	for (guint i = 0; i < profile->warnings->len; i++)
+		if (g_array_index(profile->warnings, Warning, i).message == warning.message)
+			return;
+	g_array_append_val(profile->warnings, warning);
+}

@@ -1,0 +1,203 @@
+/* A run with every address named: what all reports are made from, whether it was just recorded or
+ * read from a file. A profile owns all that it points to. Its strings are interned, so equal
+ * strings are equal pointers; they are valid UTF-8, and NULL when unknown. */
+#pragma once
+
+#include "base/base.h"
+
+typedef enum {
+	LANGUAGE_NATIVE,
+	LANGUAGE_PERL,
+	LANGUAGE_RUBY,
+	LANGUAGE_PYTHON,
+	LANGUAGE_JIT,
+	LANGUAGE_COUNT,
+} Language;
+
+/* Why a walk ended. Only a stack that ends at its root is complete. */
+typedef enum {
+	END_ROOT,
+	END_NO_UNWIND_INFO,
+	END_BAD_UNWIND_INFO,
+	END_UNKNOWN_CODE, /* an address in no file that we could open */
+	END_UNKNOWN_REGISTER, /* a blocked thread's frame pointer could not be established */
+	END_UNREADABLE_STACK, /* past the copy, or unmapped */
+	END_TOO_DEEP,
+	END_MISSED, /* the thread changed state or exited before its stack was copied */
+	END_NOT_PAUSED, /* it was running, and could not or should not be paused */
+	END_KERNEL, /* in the kernel, where an unprivileged perf event sees nothing */
+	END_COUNT,
+} StackEnd;
+
+typedef enum { STATE_RUNNING, STATE_BLOCKED, STATE_STOPPED, STATE_COUNT } ThreadState;
+
+/* What a blocked thread waits for, going by its system call and the call's arguments. */
+typedef enum {
+	WAIT_NONE,
+	WAIT_LOCK, /* a contended glibc mutex, a priority-inheriting futex or a file lock */
+	WAIT_FUTEX, /* any other futex: only the stack can tell a condition from a lock */
+	WAIT_FILE,
+	WAIT_SOCKET, /* including a poll of just one connected socket */
+	WAIT_PIPE,
+	WAIT_TERMINAL,
+	WAIT_CHILD,
+	WAIT_SLEEP,
+	WAIT_POLL, /* poll or select */
+	WAIT_EVENT, /* epoll, accept, a signal, an eventfd and their kin */
+	WAIT_PAGE_FAULT,
+	WAIT_OTHER,
+	WAIT_COUNT,
+} WaitKind;
+
+typedef enum {
+	WINDOW_KEPT,
+	WINDOW_CANCELLED,
+	WINDOW_TOO_FAST,
+	WINDOW_UNFINISHED,
+	WINDOW_OUTCOME_COUNT,
+} WindowOutcome;
+
+/* As the JSON spells them. */
+extern const char *const language_names[LANGUAGE_COUNT];
+extern const char *const stack_end_names[END_COUNT];
+extern const char *const thread_state_names[STATE_COUNT];
+extern const char *const wait_kind_names[WAIT_COUNT];
+extern const char *const window_outcome_names[WINDOW_OUTCOME_COUNT];
+
+#define NO_ADDRESS UINT64_MAX
+#define NO_WINDOW (-1)
+
+typedef struct {
+	uint32_t id;
+	const char *name;
+	const char *path;
+	const char *build_id;
+	bool is_interpreter; /* it runs the scripts whose frames this profile holds */
+} Module;
+
+typedef struct {
+	uint32_t id;
+	const char *function; /* never NULL: "libruby.so.3.1+0x249530" or "[unknown]" at worst */
+	const char *full_name;
+	const char *file;
+	uint32_t line; /* 0 when unknown */
+	const Module *module; /* NULL for scripts and for code in no file */
+	uint64_t address; /* in the ELF file; in a caller, the last byte of the call */
+	uint64_t offset; /* of the address in its enclosing machine-code function, or NO_ADDRESS */
+	bool inlined;
+	Language language;
+} Frame;
+
+typedef struct {
+	uint32_t id;
+	StackEnd end;
+	uint32_t depth; /* at least 1: a stack that was not seen has one frame such as "[kernel]" */
+	const Frame *frames[]; /* leaf first */
+} Stack;
+
+typedef struct {
+	uint32_t id;
+	uint32_t run; /* which of several merged runs it belongs to */
+	int pid, ppid;
+	char **command; /* the last that was seen; set with profile_set_command */
+} ProfileProcess;
+
+typedef struct {
+	uint32_t id;
+	const ProfileProcess *process;
+	int tid;
+	const char *name;
+	double cpu_seconds; /* while it was watched; negative when unknown */
+	double runnable_seconds; /* ready to run but waiting for a CPU; negative when unknown */
+} ProfileThread;
+
+/* One thread in `count` consecutive shots, between which it did not run. */
+typedef struct {
+	uint32_t shot, count;
+	double time; /* seconds from the start of the run */
+	const ProfileThread *thread;
+	const Stack *stack;
+	ThreadState state;
+	WaitKind wait;
+	const char *syscall;
+	const char *waiting_on;
+	int holder_tid; /* 0 when unknown */
+	bool idle;
+	int window;
+} Sample;
+
+typedef struct {
+	int tid;
+	double start, seconds;
+	WindowOutcome outcome;
+} Window;
+
+/* Over all windows, including those past the limit of the table. */
+typedef struct {
+	const char
+		*description; /* such as "begin timer_set, end timer_fire"; NULL without windows */
+	uint64_t counts[WINDOW_OUTCOME_COUNT];
+	uint64_t lost_events;
+	double median_seconds, p99_seconds, longest_seconds; /* of the kept ones */
+} WindowSummary;
+
+typedef struct {
+	const char *code;
+	const char *message;
+} Warning;
+
+/* A negative number is unknown. */
+typedef struct {
+	char **command; /* set with profile_set_command */
+	int pid;
+	const char *host;
+	const char *started; /* ISO 8601, UTC */
+	const char *method; /* "pause", "no-pause" or "pause-all" */
+	bool launched;
+	int exit_code; /* 128 + the signal for a program that was killed */
+	int64_t seed;
+	uint32_t runs; /* more than 1 after a merge, whose shots are numbered on and times added */
+	uint32_t shots;
+	double wall_seconds, cpu_seconds, runnable_seconds;
+	uint64_t pauses, shortened_transfers;
+	double pause_median_us, pause_max_us;
+	double paused_fraction; /* of the wall time, for the thread that was paused most */
+} Summary;
+
+typedef struct {
+	Summary summary;
+	WindowSummary window_summary;
+	/* Tables of pointers, in which an element's id is its index. */
+	GPtrArray *modules, *frames, *stacks, *processes, *threads;
+	GArray *samples; /* of Sample, in order of shot */
+	GArray *windows; /* of Window */
+	GArray *warnings; /* of Warning */
+	struct ProfileIndex *index;
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Takes any bytes, and NULL. */
+const char *profile_intern(Profile *profile, const char *text);
+
+/* Each returns the equal row if there is one. The strings passed in need not be interned. */
+Module *profile_add_module(Profile *profile, const char *name, const char *path,
+			   const char *build_id);
+const Frame *profile_add_frame(Profile *profile, const Frame *frame);
+const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uint32_t depth,
+			       StackEnd end);
+ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid);
+ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid);
+
+void profile_add_sample(Profile *profile, const Sample *sample);
+void profile_set_command(char ***field, char *const *command);
+
+/* A warning that is already there is not repeated. */
+void profile_warn(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+static inline Sample *profile_sample(const Profile *profile, size_t index)
+{
+	return &g_array_index(profile->samples, Sample, index);
+}

@@ -1,0 +1,37 @@
+/* Frames of Perl, Ruby and Python, read from outside and placed among the native ones. */
+#pragma once
+
+#include "process/address_space.h"
+#include "profile/location.h"
+#include "unwind/unwind.h"
+
+/* What is known of all the interpreters in a run, including those that have exited. */
+typedef struct Runtimes Runtimes;
+
+Runtimes *runtimes_new(FramePool *pool);
+void runtimes_free(Runtimes *runtimes);
+/* Adds warnings, and marks the modules that are interpreters. */
+void runtimes_describe(const Runtimes *runtimes, Profile *profile);
+
+/* The interpreter, if any, of one address space, which must outlive it. */
+typedef struct Runtime Runtime;
+
+Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space);
+void runtime_free(Runtime *runtime);
+
+/* Called before a thread is paused or read, for what need not be done in the pause, such as
+ * finding the interpreter. Returns whether there is one. */
+bool runtime_prepare(Runtime *runtime, pid_t tid);
+
+typedef struct ScriptStack ScriptStack;
+
+/* Called while the thread stands still, or else with `moving`, some time after the snapshot was
+ * taken by a perf event. `tid` is in the process's own namespace. NULL if it runs no script. */
+ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving);
+void script_stack_free(ScriptStack *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_free)
+
+/* Called after the thread has resumed, for every sample that is kept. `locations` holds a Location
+ * for each NativeFrame, and gets the script's frames in between. `script` may be NULL. */
+void runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
+			StackEnd end, GArray *locations);

@@ -1,0 +1,21 @@
+/* Names recorded locations, each of them once. */
+#pragma once
+
+#include "image/source.h"
+#include "profile/location.h"
+
+typedef struct Symbolizer Symbolizer;
+
+Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options);
+void symbolizer_free(Symbolizer *symbolizer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
+
+/* Adds the stack to the profile. With no locations, its one frame says why: "[kernel]". */
+const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, size_t count,
+			     StackEnd end);
+Module *symbolize_module(Symbolizer *symbolizer, Image *image);
+/* The variable at this place, as "ledger" or "accounts+0x28"; NULL if there is none. */
+char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address);
+
+/* Once the samples are in: says how to get names and lines for hot modules that lack them. */
+void symbolizer_add_hints(Symbolizer *symbolizer);

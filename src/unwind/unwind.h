@@ -1,0 +1,25 @@
+/* Walks a snapshot's stack. It sees registers, bytes and images, and never a process. */
+#pragma once
+
+#include "arch/snapshot.h"
+#include "image/image.h"
+#include "profile/profile.h"
+
+enum { MAX_FRAMES = 65536 };
+
+typedef struct {
+	/* False for an address that is not executable. *image is NULL for code in no file. */
+	bool (*find)(void *context, uint64_t address, Image **image, uint64_t *bias);
+	void *context;
+	/* Code without unwind tables may be walked by its frame pointers, as a JIT's can. */
+	bool trust_frame_pointers;
+} CodeMap;
+
+typedef struct {
+	Image *image; /* NULL for code in no file */
+	uint64_t address; /* in the image, else in the process; inside the call, for a caller */
+	uint64_t sp;
+} NativeFrame;
+
+/* Replaces the contents of `frames`, an array of NativeFrame, leaf first. There is always one. */
+StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames);

@@ -1,0 +1,97 @@
+/*
+ * chatty: a request loop that makes a short system call every few microseconds, as servers
+ * do, and that times its own phases. A profile of it should agree with what it prints.
+ *
+ *   cc -D_GNU_SOURCE -O2 -g chatty.c -o chatty
+ *   chatty SECONDS [ROUNDS_PER_NAP]
+ *
+ * With ROUNDS_PER_NAP it also blocks briefly that often, like a server between requests.
+ * Prints "ready", and at the end (or on SIGTERM) each phase's share of the time as JSON.
+ * Rounds that were held up, by a profiler or by other load, are left out of the shares.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+enum {
+	PARSE_TICKS = 6000,
+	COMPUTE_TICKS = 12000,
+	HELD_UP_TICKS = 30000,
+	OVERSLEPT_TICKS = 2000000
+};
+
+static volatile sig_atomic_t finished;
+
+static void on_signal(int signo)
+{
+	finished = signo;
+}
+
+static inline __attribute__((always_inline)) void burn(uint64_t ticks)
+{
+	for (uint64_t end = __rdtsc() + ticks; __rdtsc() < end;)
+		;
+}
+
+__attribute__((noinline)) static void parse(void)
+{
+	burn(PARSE_TICKS);
+}
+
+__attribute__((noinline)) static void compute(void)
+{
+	burn(COMPUTE_TICKS);
+}
+
+__attribute__((noinline)) static void reply(int fd)
+{
+	if (write(fd, "ok", 2) != 2)
+		abort();
+}
+
+__attribute__((noinline)) static void nap(void)
+{
+	if (usleep(50) && !finished)
+		abort();
+}
+
+int main(int argc, char **argv)
+{
+	int fd = open("/dev/null", O_WRONLY);
+	signal(SIGTERM, on_signal);
+	signal(SIGALRM, on_signal);
+	alarm(argc > 1 ? (unsigned)atoi(argv[1]) : 5);
+	puts("ready");
+	fflush(stdout);
+
+	int rounds_per_nap = argc > 2 ? atoi(argv[2]) : 0, rounds = 0;
+	double parsing = 0, computing = 0, replying = 0, napping = 0;
+	for (uint64_t start = __rdtsc(); !finished;) {
+		parse();
+		uint64_t parsed = __rdtsc();
+		compute();
+		uint64_t computed = __rdtsc();
+		reply(fd);
+		uint64_t replied = __rdtsc();
+		if (replied - start < HELD_UP_TICKS) {
+			parsing += (double)(parsed - start);
+			computing += (double)(computed - parsed);
+			replying += (double)(replied - computed);
+		}
+		start = replied;
+		if (rounds_per_nap && ++rounds % rounds_per_nap == 0) {
+			nap();
+			start = __rdtsc();
+			if (start - replied < OVERSLEPT_TICKS)
+				napping += (double)(start - replied);
+		}
+	}
+	double total = parsing + computing + replying + napping;
+	printf("{\"parse\": %.3f, \"compute\": %.3f, \"reply\": %.3f, \"nap\": %.3f}\n",
+	       parsing / total, computing / total, replying / total, napping / total);
+	return 0;
+}

@@ -1,0 +1,65 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import TARGETS, Profile, run
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """Compiles a file of tests/targets, once for each set of flags, and returns the program."""
+    built = {}
+
+    def compile_target(source, *flags, compiler=None, name=None):
+        key = (source, flags, compiler, name)
+        if key not in built:
+            program = tmp_path_factory.mktemp("target") / (name or Path(source).stem)
+            default = "g++" if source.endswith(".cc") else "gcc"
+            subprocess.run([compiler or default, "-O2", "-g", "-pthread", "-D_GNU_SOURCE",
+                            TARGETS / source, *map(str, flags), "-o", program], check=True)
+            built[key] = program
+        return built[key]
+
+    return compile_target
+
+
+@pytest.fixture
+def start():
+    """Starts a target, waits until it prints "ready", and ends it after the test."""
+    started = []
+
+    def start_target(*command, ready=True, **options):
+        process = subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True,
+                                   **{"stdin": subprocess.PIPE, **options})
+        started.append(process)
+        if ready:
+            assert process.stdout.readline().startswith("ready")
+        return process
+
+    yield start_target
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def launch():
+    """Profiles a command. What the command prints ends up in the profile's stderr."""
+    def launch_target(*command, shots=None, options=(), **run_options):
+        count = ("-n", shots) if shots else ()
+        result = run("--json", *count, *options, "--", *command, **run_options)
+        return Profile(result.stdout, result.stderr)
+
+    return launch_target
+
+
+@pytest.fixture
+def attach():
+    """Profiles a process that `start` returned, or a pid."""
+    def attach_to(target, shots=50, rate=200, options=(), **run_options):
+        result = run("--json", "-p", getattr(target, "pid", target), "-n", shots, "-r", rate,
+                     *options, **run_options)
+        return Profile(result.stdout, result.stderr)
+
+    return attach_to

@@ -1,0 +1,103 @@
+"""Runs stackshot, and reads what it wrote."""
+import functools
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGETS = ROOT / "tests" / "targets"
+STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
+IS_ROOT = os.geteuid() == 0
+
+
+def run(*arguments, status=0, prefix=(), timeout=120, **options):
+    """Runs stackshot to its end and checks its status, unless that is None."""
+    options.setdefault("stdout", subprocess.PIPE)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run([*map(str, prefix), STACKSHOT, *map(str, arguments)],
+                            stderr=subprocess.PIPE, encoding="utf-8", errors="replace",
+                            timeout=timeout, **options)
+    assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
+    assert "-CRITICAL" not in result.stderr, result.stderr
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def error_line(result):
+    """The message of a failure, which must be one line."""
+    lines = result.stderr.splitlines()
+    assert len(lines) == 1 and lines[0].startswith("stackshot: "), result.stderr
+    return lines[0]
+
+
+def wait_for(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+    return value
+
+
+def marked_line(source, mark):
+    """The number of the one line of a target that holds this word in a comment."""
+    lines = (TARGETS / source).read_text().splitlines()
+    (number,) = [n for n, text in enumerate(lines, 1)
+                 if f"/* {mark} */" in text or text.endswith((f"// {mark}", f"# {mark}"))]
+    return number
+
+
+@functools.cache
+def validator(name):
+    return jsonschema.Draft7Validator(json.loads((ROOT / "docs" / "schema" / name).read_text()))
+
+
+def checked(text):
+    """Parses any command's JSON, and checks it against the schema of its format."""
+    document = json.loads(text)
+    validator(document["format"] + ".schema.json").validate(document)
+    return document
+
+
+class Row(dict):
+    __getattr__ = dict.__getitem__
+
+
+class Profile:
+    """A run's JSON. Tables are attributes, and so are the fields of their rows."""
+
+    def __init__(self, text, stderr=""):
+        self.document = checked(text)
+        self.stderr = stderr
+        self.summary = Row(self.document["summary"])
+        for name, table in self.document.items():
+            if isinstance(table, list):
+                setattr(self, name, [Row(row) for row in table])
+        self.warning_codes = {warning.code for warning in self.warnings}
+
+    def function(self, name):
+        """Its row, with zeros if it was never seen."""
+        unseen = Row(samples=0, self_samples=0, fraction=0, self_fraction=0)
+        return next((row for row in self.functions if row.function == name), unseen)
+
+    def share_of_line(self, source, mark):
+        """The summed fractions of the call sites on a marked line."""
+        line = marked_line(source, mark)
+        return sum(site.fraction for site in self.sites
+                   if site.line == line and Path(site.file).name == Path(source).name)
+
+    def frames_of(self, stack):
+        return [self.frames[i] for i in stack.frames]
+
+    def names_of(self, stack):
+        return [frame.function for frame in self.frames_of(stack)]
+
+    def stacks_through(self, function):
+        return [stack for stack in self.stacks if function in self.names_of(stack)]
+
+    def share_of_samples(self, condition):
+        return sum(row["count"] for row in self.samples if condition(row)) / self.summary.samples
