@@ -31,10 +31,17 @@ typedef struct {
 	uint64_t memory_operand; /* its address, where that is fixed (a GOT slot); else 0 */
 	StackEffect stack_effect;
 	int64_t stack_delta;
+	uint8_t displacement_offset; /* of the four bytes of a pc-relative memory operand; else 0 */
+	bool is_opaque; /* only its length is known, and its text is its bytes */
 	char mnemonic[32];
 	char operands[160];
 } Instruction;
 
-/* False for bytes that the disassembler does not know. */
+/* False for bytes that the disassembler does not know, unless their encoding alone gives their
+ * length and shows that they do not branch. Thread-safe. */
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			Instruction *instruction);
+/* "mov eax, 1" */
+char *instruction_text(const Instruction *instruction);
+/* Stands for bytes that are no known instruction: ".byte 0x62, 0xf3" */
+Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t address);
