@@ -2,7 +2,7 @@
  * any process. Nothing is read before it is needed, and nothing is thread-safe. */
 #pragma once
 
-#include <libelf.h>
+#include <gelf.h>
 
 #include "base/base.h"
 
@@ -22,11 +22,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)
 const char *image_path(const Image *image);
 const char *image_name(const Image *image); /* the last part of the path */
 const char *image_build_id(const Image *image); /* in hex, or NULL */
+char *build_id_in_hex(const uint8_t *bytes, size_t size);
 bool image_is_position_independent(const Image *image);
 uint64_t image_entry(const Image *image);
+size_t image_word_size(const Image *image); /* 4 or 8 */
+uint16_t image_machine(const Image *image); /* EM_* */
+/* Whether the file has been written to since it was opened. Costs a system call. */
+bool image_is_overwritten(Image *image);
 
-/* For the other files of this folder. NULL once the file has been overwritten in place. */
+/* For the other files of this folder. NULL once the file has been overwritten in place.
+ * It copies each section that it is asked for, so truncation cannot hurt it. */
 Elf *image_elf(Image *image);
+/* A second handle, for the caller to end, on a private mapping of the file. It is cheap for huge
+ * sections, but safe to use only after checking image_is_overwritten. */
+Elf *image_map_elf(Image *image);
+int image_root(const Image *image); /* -1 if it is our own */
+int image_descriptor(const Image *image); /* -1 if it came from bytes */
 
 typedef struct {
 	uint32_t type, flags; /* PT_*, PF_* */
@@ -39,11 +50,26 @@ typedef struct {
 	uint64_t address, size;
 } Range;
 
+static inline bool range_contains(Range range, uint64_t address)
+{
+	return address >= range.address && address - range.address < range.size;
+}
+
+/* The loadable segment around an address, or NULL. */
+const Segment *image_segment_at(const Image *image, uint64_t address);
+
+/* Sections that take no room in the file (.bss, and the code in a debug file) are not found. */
 bool image_section(Image *image, const char *name, Range *range);
+bool image_section_header(Image *image, const char *name, GElf_Shdr *header);
+/* As they are in the file, which may be compressed. Valid as long as the image. */
+const uint8_t *image_section_bytes(Image *image, const char *name, size_t *size);
+const uint8_t *image_file_bytes(Image *image, uint64_t offset, uint64_t size);
 
 /* Bytes of the loadable segments, valid as long as the image; NULL unless all are in the file.
  * Cheap enough to call for every word, and safe if the file is truncated meanwhile. */
 const uint8_t *image_bytes(Image *image, uint64_t address, size_t size);
+/* A little-endian number of up to 8 bytes. */
+bool image_read_number(Image *image, uint64_t address, size_t size, uint64_t *number);
 
 /* A slot for what another file derives from an image and wants to keep as long as the image
  * lives. `key` is the address of one of that file's own static objects. */

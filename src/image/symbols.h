@@ -1,18 +1,31 @@
-/* An image's symbols: .symtab and .dynsym, and those of its debug file and MiniDebugInfo once
- * image_load_debug_info has been called. */
+/* An image's symbols: .symtab and .dynsym, and those of its debug file, its MiniDebugInfo and its
+ * Go table once image_load_debug_info has been called. All are valid as long as the image. */
 #pragma once
 
 #include "image/image.h"
 
 typedef struct {
-	const char *name; /* as in the file: mangled */
+	const char *name; /* as in the file: mangled, and perhaps with @VERSION */
 	uint64_t address, size;
 	bool is_function;
+	bool is_resolver; /* an IFUNC: it runs once, to choose the function that gets this name */
+	bool is_exported; /* in .dynsym, and not just for programs that were linked long ago */
+	bool is_local;
 } Symbol;
 
 /* The function or object that covers the address; of several aliases, the public one. */
 const Symbol *image_symbol_at(Image *image, uint64_t address);
-/* A symbol that the image defines. Cheap enough to try on every module while sampling. */
+/* The same, but `preferred` is chosen among aliases that are equally public. */
+const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const char *preferred);
+/* A symbol that the image defines. Cheap enough to try on every module while sampling.
+ * The address of a thread-local variable is its offset in the image's TLS block. */
 const Symbol *image_symbol_named(Image *image, const char *name);
 /* All of them, aliases included, by address. */
 const Symbol *image_symbols(Image *image, size_t *count);
+
+/* Whether only exported functions have names. */
+bool image_is_stripped(Image *image);
+/* Adds the .symtab of another file, to which the image then keeps a reference. */
+void image_add_symbols_of(Image *image, Image *debug_file);
+/* Adds an array of Symbol, which the image takes over. */
+void image_add_symbols(Image *image, GArray *symbols);
