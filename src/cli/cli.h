@@ -21,3 +21,5 @@ int report_error(const GError *error, bool launching);
 bool wants_colour(FILE *stream);
 /* 0 unless it is a terminal. */
 int terminal_columns(FILE *stream);
+/* Rewrites one line on standard error, if that is a terminal. NULL clears it. */
+void show_progress(const char *text);

@@ -7,3 +7,7 @@
 void prepare_to_sample(LaunchOptions *launch);
 /* The last of those signals to arrive, or 0. */
 int interrupting_signal(void);
+/* Whether it came from the terminal, which has then sent it to a launched program too. */
+bool interrupted_from_terminal(void);
+/* Forgets it, so that the next one can be told apart. */
+void clear_interrupting_signal(void);

@@ -1,0 +1,150 @@
+#include "cli/outputs.h"
+
+#include <unistd.h>
+
+#include "format/output_file.h"
+
+void outputs_clear(Outputs *outputs)
+{
+	g_clear_pointer(&outputs->paths, g_ptr_array_unref);
+}
+
+static bool set_output_option(void *target, const char *name, const char *value, GError **error)
+{
+	Outputs *outputs = target;
+	if (g_str_equal(name, "json"))
+		return outputs->json = true;
+	if (g_str_equal(name, "format"))
+		return (outputs->format = format_named(value, error));
+	if (!*value || g_str_equal(value, "-"))
+		return fail_usage(error, "--output takes a file's name; for standard output, use "
+					 "--json or --format alone");
+	if (!outputs->paths)
+		outputs->paths = g_ptr_array_new();
+	g_ptr_array_add(outputs->paths, (char *)value);
+	return true;
+}
+
+OptionGroup output_options(Outputs *outputs)
+{
+	static const Option table[] = {
+		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		{ "output", 'o', "FILE",
+		  "also write FILE, in the format of its ending;\nrepeats; %p is the target's pid and %h the host" },
+		{ "format", 0, "NAME",
+		  "text, json, html, svg, folded, pprof or speedscope:\nfor -o, or else for standard output" },
+		{ NULL },
+	};
+	return (OptionGroup){ "Output", table, set_output_option, outputs };
+}
+
+/* The format of the data on standard output, or NULL. */
+static const Format *stdout_format(const Outputs *outputs)
+{
+	if (outputs->json)
+		return format_named("json", NULL);
+	return outputs->paths ? NULL : outputs->format;
+}
+
+bool outputs_use_stdout(const Outputs *outputs)
+{
+	return stdout_format(outputs);
+}
+
+/* With a pid below 0, gives 0 in its place. */
+static char *expand_path(const char *pattern, int pid, const char *host)
+{
+	GString *path = g_string_new(NULL);
+	/* A saved run's host name is untrusted, and must not choose the directory. */
+	g_autofree char *safe_host = g_strcanon(g_strdup(host ? host : "unknown"),
+						G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
+	if (*safe_host == '.')
+		*safe_host = '_';
+	for (const char *at = pattern; *at; at++) {
+		char field = at[0] == '%' ? at[1] : '\0';
+		if (field == 'p')
+			g_string_append_printf(path, "%d", MAX(pid, 0));
+		else if (field == 'h')
+			g_string_append(path, safe_host);
+		else
+			g_string_append_c(path, *at);
+		at += field == 'p' || field == 'h' || field == '%';
+	}
+	return g_string_free(path, FALSE);
+}
+
+bool outputs_check(const Outputs *outputs, GError **error)
+{
+	const Format *format = stdout_format(outputs);
+	if (outputs->json && !outputs->paths && outputs->format && outputs->format != format)
+		return fail_usage(error,
+				  "--json and --format %s both want standard output; add -o FILE",
+				  outputs->format->name);
+	if (format && g_str_equal(format->name, "pprof") && isatty(STDOUT_FILENO))
+		return fail_usage(error,
+				  "pprof is binary; use -o FILE.pb.gz or redirect the output");
+	if (!outputs->paths)
+		return true;
+	for_each (char, pattern, outputs->paths) {
+		g_autofree char *path = expand_path(pattern, -1, g_get_host_name());
+		if (!output_file_check(path, error))
+			return false;
+	}
+	return true;
+}
+
+bool write_report_file(const char *pattern, const Format *format, const Report *report,
+		       GError **error)
+{
+	const Summary *summary = &report->profile->summary;
+	g_autofree char *path = expand_path(pattern, summary->pid, summary->host);
+	return output_file_write(path, format, report, error);
+}
+
+bool finish_stream(FILE *stream, GError **error)
+{
+	/* A reader that has seen enough, such as head, is no failure. */
+	if ((fflush(stream) == 0 && !ferror(stream)) || errno == EPIPE)
+		return true;
+	return fail_with_errno(error, "cannot write to standard %s",
+			       stream == stdout ? "output" : "error");
+}
+
+static bool write_stream(const Format *format, Report report, FILE *stream, GError **error)
+{
+	report.colour = wants_colour(stream);
+	report.columns = terminal_columns(stream);
+	return format->write(&report, stream, error) && finish_stream(stream, error);
+}
+
+static void note_failure(GPtrArray *failures, GError **error)
+{
+	g_ptr_array_add(failures, g_steal_pointer(error));
+}
+
+bool outputs_write(const Outputs *outputs, const Profile *profile, const View *view,
+		   FILE *text_stream)
+{
+	Report report = { profile, view };
+	g_autoptr(GPtrArray) failures =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+	GError *error = NULL;
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
+		const char *path = outputs->paths->pdata[i];
+		const Format *format = outputs->format ? outputs->format : format_for_path(path);
+		if (!write_report_file(path, format, &report, &error))
+			note_failure(failures, &error);
+	}
+
+	const Format *text = format_named("text", NULL), *data = stdout_format(outputs);
+	FILE *stream = data ? stdout : text_stream;
+	if (!write_stream(data ? data : text, report, stream, &error)) {
+		note_failure(failures, &error);
+		/* The run cannot be had again, so at least its text is shown. */
+		if (stream == stdout)
+			write_stream(text, report, stderr, NULL);
+	}
+	for_each (GError, failure, failures)
+		report_error(failure, false);
+	return failures->len == 0;
+}

@@ -1,0 +1,124 @@
+/* The main command: attach or launch, sample, report. */
+#include "cli/outputs.h"
+#include "cli/signals.h"
+#include "record/recorder.h"
+
+#define STEP_NS (100 * NS_PER_MS)
+#define PROGRESS_AFTER_SECONDS 0.5
+#define EXIT_GRACE_NS (500 * NS_PER_MS)
+#define EXIT_POLL_NS (10 * NS_PER_MS)
+
+static const char usage[] =
+	"Find out where a program's time goes, running or waiting.\n"
+	"\n"
+	"  stackshot -p PID -n 50            look at a slow or stuck process 50 times\n"
+	"  stackshot -c './prog arg'         profile a command from start to exit\n"
+	"  stackshot -p PID -n 1             every thread's stack, now\n"
+	"  stackshot -o run.html -- ./prog   also save a page with a flame graph\n"
+	"  stackshot -p PID --json | jq '.sites[] | select(.notable)'\n"
+	"\n"
+	"Other commands, each with its own --help:\n"
+	"  stackshot top -p PID              the ranking, live\n"
+	"  stackshot report FILE...          report on saved runs\n"
+	"  stackshot annotate FUNCTION FILE  lines and instructions with their samples\n"
+	"  stackshot diff BEFORE AFTER       what changed\n"
+	"  stackshot count -f GLOB -- CMD    exact execution counts\n"
+	"  stackshot probes BINARY           list USDT probes\n";
+
+static void sample_to_the_end(Recorder *recorder)
+{
+	while (recorder_step(recorder, STEP_NS)) {
+		if (interrupting_signal())
+			recorder_stop(recorder);
+		Progress progress = recorder_progress(recorder);
+		g_autoptr(GString) line = g_string_new(NULL);
+		g_string_printf(line, "stackshot: %u", progress.shots);
+		if (progress.wanted_shots)
+			g_string_append_printf(line, " of %u", progress.wanted_shots);
+		g_string_append_printf(line, " shots, %.0f s; Ctrl-C reports now",
+				       progress.seconds);
+		if (progress.seconds > PROGRESS_AFTER_SECONDS)
+			show_progress(line->str);
+	}
+	show_progress(NULL);
+}
+
+/* Returns early on a signal. */
+static bool wait_for_exit(Launch *launch, int64_t deadline_ns)
+{
+	while (!launch_has_exited(launch) && !interrupting_signal() && now_ns() < deadline_ns)
+		sleep_until(now_ns() + EXIT_POLL_NS);
+	return launch_has_exited(launch);
+}
+
+/* A program that outlives the sampling is waited for, unless we alone were told to end. */
+static int status_of_program(Launch *launch, int told_to_end)
+{
+	g_autofree char *name = printable(launch->program);
+	if (!told_to_end && !launch_has_exited(launch)) {
+		fprintf(stderr, "stackshot: sampling is over; waiting for %s (pid %d) to exit\n",
+			name, launch->pid);
+		if (!wait_for_exit(launch, INT64_MAX) && interrupted_from_terminal()) {
+			told_to_end = interrupting_signal();
+			clear_interrupting_signal();
+			wait_for_exit(launch, now_ns() + EXIT_GRACE_NS);
+		}
+	}
+	if (launch_has_exited(launch))
+		return launch->exit_code;
+	fprintf(stderr, "stackshot: %s (pid %d) is still running\n", name, launch->pid);
+	return 128 + (told_to_end ? told_to_end : interrupting_signal());
+}
+
+static int sample_and_report(const RecordOptions *options, const View *view, const Outputs *outputs)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Recorder) recorder = recorder_start(options, &error);
+	if (!recorder)
+		return report_error(error, options->launch.argv);
+	sample_to_the_end(recorder);
+
+	Launch *launch = recorder_launch(recorder);
+	int signal_number = interrupting_signal();
+	int told_to_end = interrupted_from_terminal() ? 0 : signal_number;
+	clear_interrupting_signal();
+	if (launch && signal_number) /* it probably got the signal too, and its status is wanted */
+		wait_for_exit(launch, now_ns() + EXIT_GRACE_NS);
+
+	g_autoptr(Profile) profile = recorder_profile(recorder, &error);
+	int status = STATUS_OK;
+	if (!profile)
+		status = report_error(error, launch);
+	else if (!outputs_write(outputs, profile, view, launch ? stderr : stdout))
+		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
+	int program_status = launch ? status_of_program(launch, told_to_end) : STATUS_OK;
+	return status ? status : program_status;
+}
+
+int command_sample(int argc, char **argv)
+{
+	g_auto(RecordOptions) options;
+	record_options_init(&options);
+	g_auto(View) view = { 0 };
+	g_auto(Outputs) outputs = { 0 };
+	g_auto(Operands) operands = { 0 };
+	const OptionGroup groups[] = {
+		target_options(&options),
+		sampling_options(&options),
+		view_options(&view),
+		output_options(&outputs),
+		window_options(&options),
+		naming_options(&options),
+		{ NULL },
+	};
+	g_autoptr(GError) error = NULL;
+	if (!parse_arguments(argc, argv, usage, groups, &operands, &error) ||
+	    !take_target(&options, &operands, &error) || !outputs_check(&outputs, &error))
+		return report_error(error, options.launch.argv);
+
+	if (options.shots == 1 && view.by == RANK_BY_SITE)
+		view.stacks = true;
+	options.launch.stdout_to_stderr = outputs_use_stdout(&outputs);
+	prepare_to_sample(&options.launch);
+	return sample_and_report(&options, &view, &outputs);
+}

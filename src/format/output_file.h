@@ -1,0 +1,12 @@
+/* Puts a report into a file without ever damaging what was there. */
+#pragma once
+
+#include "format/format.h"
+
+/* Whether output_file_write can be expected to work. Leaves nothing behind. */
+bool output_file_check(const char *path, GError **error);
+
+/* A regular file is replaced atomically and keeps its permissions; a symbolic link is followed.
+ * Anything else, such as a pipe, is written as it is. */
+bool output_file_write(const char *path, const Format *format, const Report *report,
+		       GError **error);
