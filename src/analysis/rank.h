@@ -10,7 +10,12 @@ typedef struct {
 
 Interval wilson_interval(double fraction, uint32_t shots);
 
+/* The frame that the one at this index calls, or NULL for time on the line itself. A script's line
+ * does not call its interpreter: its callee is the next frame that is not the interpreter's. */
+const Frame *callee_of(const Stack *stack, uint32_t index);
+
 typedef struct {
+	uint32_t id; /* its index in the ranking */
 	const Frame *frame; /* one of those in the row; NULL by thread and by process */
 	const Frame *callee; /* by site; NULL for time on the line itself */
 	const ProfileThread *thread; /* one of those in the row, by thread and by process */
@@ -23,8 +28,13 @@ typedef struct {
 typedef struct {
 	RankKey key;
 	GPtrArray *rows; /* of RankedRow, most samples first */
+	struct RankIndex *index;
 } Ranking;
 
 Ranking *rank(const Selection *selection, RankKey key);
 void ranking_free(Ranking *ranking);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranking, ranking_free)
+
+/* The row of the frame at this index of a ranked stack, in a ranking by site, line, function or
+ * module. NULL, by module, for a frame in none. */
+const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint32_t index);

@@ -32,6 +32,7 @@ typedef struct {
 	const Profile *profile;
 	bool *is_ranked; /* for each row of profile->samples */
 	uint64_t *stack_samples; /* for each stack, its ranked samples */
+	bool *is_left_idle; /* for each row: it would be ranked, were it not idle */
 	uint64_t samples;
 	uint32_t shots; /* those that hold a ranked sample: the n of every interval */
 	bool includes_idle; /* asked for, or because all were idle */
@@ -40,3 +41,27 @@ typedef struct {
 Selection *select_samples(const Profile *profile, const View *view);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+static inline bool is_ranked(const Selection *selection, const Sample *sample)
+{
+	return selection->is_ranked[sample - profile_sample(selection->profile, 0)];
+}
+
+static inline bool is_left_idle(const Selection *selection, const Sample *sample)
+{
+	return selection->is_left_idle[sample - profile_sample(selection->profile, 0)];
+}
+
+/* The share of the ranked samples that so many are; 0 if there are none. */
+static inline double share_of(const Selection *selection, uint64_t samples)
+{
+	return selection->samples ? (double)samples / (double)selection->samples : 0;
+}
+
+/* A function matches by its short or its full name. Only * and ? are special in a glob, so
+ * operator[] needs no quoting. */
+bool function_matches(const char *glob, const Frame *frame);
+
+/* For counting the shots that rows cover, given in order of shot: returns how many of this row's
+ * are new. *covered starts at 0. */
+uint32_t cover_shots(uint64_t *covered, const Sample *sample);

@@ -177,7 +177,8 @@ ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid)
 	ProfileProcess *process = find_or_add(profile->processes, profile->index->processes, key,
 					      sizeof key, sizeof *process, &added);
 	if (added)
-		*process = (ProfileProcess){ process->id, run, pid, .command = g_new0(char *, 1) };
+		*process = (ProfileProcess){ process->id, run, .pid = pid,
+					     .command = g_new0(char *, 1) };
 	return process;
 }
 

@@ -98,6 +98,7 @@ typedef struct {
 typedef struct {
 	uint32_t id;
 	uint32_t run; /* which of several merged runs it belongs to */
+	const char *host; /* after a merge; otherwise NULL, and the summary has it */
 	int pid, ppid;
 	char **command; /* the last that was seen; set with profile_set_command */
 } ProfileProcess;
@@ -200,4 +201,21 @@ void profile_warn(Profile *profile, const char *code, const char *format, ...) G
 static inline Sample *profile_sample(const Profile *profile, size_t index)
 {
 	return &g_array_index(profile->samples, Sample, index);
+}
+
+/* Visits the rows of profile->samples: for_each_sample (sample, profile) */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define for_each_sample(sample, profile)                                                           \
+	for (Sample *sample = (Sample *)(profile)->samples->data;                                  \
+	     sample && sample != profile_sample(profile, (profile)->samples->len); sample++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline bool is_script_frame(const Frame *frame)
+{
+	return frame->language != LANGUAGE_NATIVE && frame->language != LANGUAGE_JIT;
+}
+
+static inline bool is_interpreter_frame(const Frame *frame)
+{
+	return !is_script_frame(frame) && frame->module && frame->module->is_interpreter;
 }

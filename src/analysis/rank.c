@@ -1,0 +1,168 @@
+#include "analysis/rank.h"
+
+#include <math.h>
+
+#include "analysis/keyed.h"
+
+struct RankIndex {
+	KeyedRows *table; /* of Tally */
+	uint32_t *function_ids; /* for each frame */
+};
+
+typedef struct {
+	RankedRow row;
+	const Stack *last_counted, *last_self_counted;
+} Tally;
+
+Interval wilson_interval(double fraction, uint32_t shots)
+{
+	if (shots == 0)
+		return (Interval){ 0, 1 };
+	const double z = 1.959964;
+	double spread = z * z / shots;
+	double centre = (fraction + spread / 2) / (1 + spread);
+	double half = sqrt(spread * (fraction * (1 - fraction) + spread / 4)) / (1 + spread);
+	return (Interval){ CLAMP(centre - half, 0, fraction), CLAMP(centre + half, fraction, 1) };
+}
+
+const Frame *callee_of(const Stack *stack, uint32_t index)
+{
+	if (is_script_frame(stack->frames[index]))
+		while (index > 0 && is_interpreter_frame(stack->frames[index - 1]))
+			index--;
+	return index > 0 ? stack->frames[index - 1] : NULL;
+}
+
+static uint32_t find_set(uint32_t *sets, uint32_t member)
+{
+	while (sets[member] != member)
+		member = sets[member] = sets[sets[member]];
+	return member;
+}
+
+static void join_by_key(uint32_t *sets, KeyedRows *firsts, Key key, const Frame *frame)
+{
+	const Frame **first = keyed_row(firsts, key);
+	if (!*first)
+		*first = frame;
+	uint32_t set = find_set(sets, (*first)->id);
+	sets[find_set(sets, frame->id)] = set;
+}
+
+/* A name is not enough: many files have their own `run` or `__init__`. Nor is a name and a file:
+ * the lines of yyparse lie in two. So frames of one name are one function if they share a file or
+ * an entry address. Modules go by name, so that runs of different builds add up. */
+static uint32_t *identify_functions(const Profile *profile)
+{
+	uint32_t *sets = g_new(uint32_t, profile->frames->len);
+	g_autoptr(KeyedRows) firsts = keyed_rows_new(sizeof(Frame *));
+	for_each (Frame, frame, profile->frames) {
+		const char *module = frame->module ? frame->module->name : NULL;
+		sets[frame->id] = frame->id;
+		join_by_key(sets, firsts,
+			    KEY(WORD(frame->function), WORD(module), WORD(frame->file)), frame);
+		if (frame->module && !frame->inlined && frame->offset != NO_ADDRESS)
+			join_by_key(sets, firsts,
+				    KEY(WORD(frame->function), WORD(frame->module),
+					frame->address - frame->offset, true),
+				    frame);
+	}
+	for (uint32_t id = 0; id < profile->frames->len; id++)
+		sets[id] = find_set(sets, id);
+	return sets;
+}
+
+static Key key_of_frame(const Ranking *ranking, const Frame *frame, const Frame *callee)
+{
+	if (ranking->key == RANK_BY_MODULE)
+		return KEY(WORD(frame->module));
+	uint64_t function = ranking->index->function_ids[frame->id];
+	if (ranking->key == RANK_BY_FUNCTION)
+		return KEY(function);
+	/* Without lines, a function's own time would scatter over its instructions. */
+	uint64_t offset = !frame->line && callee ? frame->offset : NO_ADDRESS;
+	const char *called = ranking->key == RANK_BY_SITE && callee ? callee->function : NULL;
+	return KEY(function << 32 | frame->line, WORD(frame->file), offset, WORD(called));
+}
+
+const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint32_t index)
+{
+	Key key = key_of_frame(ranking, stack->frames[index], callee_of(stack, index));
+	return keyed_row_if_any(ranking->index->table, key);
+}
+
+static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
+{
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const Frame *frame = stack->frames[i], *callee = callee_of(stack, i);
+		if (ranking->key == RANK_BY_MODULE && !frame->module)
+			continue;
+		Tally *tally =
+			keyed_row(ranking->index->table, key_of_frame(ranking, frame, callee));
+		if (!tally->row.frame)
+			tally->row = (RankedRow){ .frame = frame, .callee = callee };
+		if (tally->last_counted != stack)
+			tally->row.samples += samples;
+		tally->last_counted = stack;
+		if (!callee && tally->last_self_counted != stack) {
+			tally->row.self_samples += samples;
+			tally->last_self_counted = stack;
+		}
+	}
+}
+
+static void count_threads(Ranking *ranking, const Selection *selection)
+{
+	for_each_sample (sample, selection->profile) {
+		if (!is_ranked(selection, sample))
+			continue;
+		const ProfileThread *thread = sample->thread;
+		uint32_t id = ranking->key == RANK_BY_THREAD ? thread->id : thread->process->id;
+		RankedRow *row = keyed_row(ranking->index->table, KEY(id));
+		row->thread = row->thread ? row->thread : thread;
+		row->self_samples = row->samples += sample->count;
+	}
+}
+
+/* The sort is stable, so ties keep the order of the stacks, deepest frame first. */
+static int most_samples_first(const void *left, const void *right)
+{
+	const RankedRow *a = *(RankedRow *const *)left, *b = *(RankedRow *const *)right;
+	return COMPARE(b->samples, a->samples);
+}
+
+Ranking *rank(const Selection *selection, RankKey key)
+{
+	Ranking *ranking = g_new(Ranking, 1);
+	KeyedRows *table = keyed_rows_new(sizeof(Tally));
+	*ranking = (Ranking){ key, table->rows, g_new0(struct RankIndex, 1) };
+	ranking->index->table = table;
+	if (key == RANK_BY_THREAD || key == RANK_BY_PROCESS) {
+		count_threads(ranking, selection);
+	} else {
+		ranking->index->function_ids = identify_functions(selection->profile);
+		for_each (Stack, stack, selection->profile->stacks)
+			if (selection->stack_samples[stack->id])
+				count_stack(ranking, stack, selection->stack_samples[stack->id]);
+	}
+
+	g_ptr_array_sort(ranking->rows, most_samples_first);
+	uint32_t id = 0;
+	for_each (RankedRow, row, ranking->rows) {
+		row->id = id++;
+		row->fraction = share_of(selection, row->samples);
+		row->self_fraction = share_of(selection, row->self_samples);
+		row->interval = wilson_interval(row->fraction, selection->shots);
+	}
+	return ranking;
+}
+
+void ranking_free(Ranking *ranking)
+{
+	if (!ranking)
+		return;
+	keyed_rows_free(ranking->index->table);
+	g_free(ranking->index->function_ids);
+	g_free(ranking->index);
+	g_free(ranking);
+}

@@ -1,0 +1,163 @@
+#include "analysis/view.h"
+
+#include <string.h>
+
+const char *const rank_key_names[] = { "site", "line", "function", "module", "thread", "process" };
+
+static bool set_key(View *view, const char *value, GError **error)
+{
+	for (RankKey key = 0; key < RANK_KEY_COUNT; key++)
+		if (value && g_ascii_strcasecmp(value, rank_key_names[key]) == 0) {
+			view->by = key;
+			return true;
+		}
+	return fail_usage(error,
+			  "--by takes site, line, function, module, thread or process, not '%s'",
+			  value ? value : "");
+}
+
+static bool set_glob(char **glob, const char *name, const char *value, GError **error)
+{
+	if (!value || !*value)
+		return fail_usage(error, "--%s needs a name, or a glob such as 'pool*'", name);
+	g_free(*glob);
+	*glob = g_utf8_make_valid(value, -1);
+	return true;
+}
+
+static bool *flag_named(View *view, const char *name)
+{
+	const struct {
+		const char *name;
+		bool *flag;
+	} flags[] = {
+		{ "idle", &view->idle },
+		{ "cpu", &view->cpu },
+		{ "stacks", &view->stacks },
+		{ "all", &view->all },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+		if (g_str_equal(name, flags[i].name))
+			return flags[i].flag;
+	return NULL;
+}
+
+bool view_set(View *view, const char *name, const char *value, GError **error)
+{
+	if (g_str_equal(name, "by"))
+		return set_key(view, value, error);
+	if (g_str_equal(name, "thread"))
+		return set_glob(&view->thread_glob, name, value, error);
+	if (g_str_equal(name, "focus"))
+		return set_glob(&view->focus_glob, name, value, error);
+	bool *flag = flag_named(view, name);
+	if (!flag)
+		return fail_usage(error, "unknown option --%s", name);
+	if (value)
+		return fail_usage(error, "--%s takes no value", name);
+	if ((flag == &view->idle && view->cpu) || (flag == &view->cpu && view->idle))
+		return fail_usage(
+			error,
+			"--cpu ranks only running samples and --idle adds idle ones; give one of them");
+	*flag = true;
+	return true;
+}
+
+void view_clear(View *view)
+{
+	g_clear_pointer(&view->thread_glob, g_free);
+	g_clear_pointer(&view->focus_glob, g_free);
+}
+
+bool function_matches(const char *glob, const Frame *frame)
+{
+	return g_pattern_match_simple(glob, frame->function) ||
+	       (frame->full_name && g_pattern_match_simple(glob, frame->full_name));
+}
+
+/* For each thread, whether its name or id matches. */
+static bool *match_threads(const Profile *profile, const char *glob)
+{
+	bool *matches = g_new0(bool, profile->threads->len);
+	for_each (ProfileThread, thread, profile->threads) {
+		char id[16];
+		g_snprintf(id, sizeof id, "%d", thread->tid);
+		matches[thread->id] = !glob || g_pattern_match_simple(glob, id) ||
+				      (thread->name && g_pattern_match_simple(glob, thread->name));
+	}
+	return matches;
+}
+
+/* For each stack, whether it goes through a function that matches. */
+static bool *match_stacks(const Profile *profile, const char *glob)
+{
+	g_autofree bool *frame_matches = g_new0(bool, profile->frames->len);
+	for_each (Frame, frame, profile->frames)
+		frame_matches[frame->id] = !glob || function_matches(glob, frame);
+	bool *matches = g_new0(bool, profile->stacks->len);
+	for_each (Stack, stack, profile->stacks)
+		for (uint32_t i = 0; i < stack->depth && !matches[stack->id]; i++)
+			matches[stack->id] = frame_matches[stack->frames[i]->id];
+	return matches;
+}
+
+uint32_t cover_shots(uint64_t *covered, const Sample *sample)
+{
+	uint64_t start = MAX(*covered, sample->shot);
+	*covered = MAX(start, (uint64_t)sample->shot + sample->count);
+	return *covered - start;
+}
+
+/* Marks the rows that pass the view's filters as ranked; returns whether all of them are idle. */
+static bool apply_filters(Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	g_autofree bool *threads = match_threads(profile, view->thread_glob);
+	g_autofree bool *stacks = match_stacks(profile, view->focus_glob);
+	bool all_idle = true;
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = profile_sample(profile, i);
+		selection->is_ranked[i] = threads[sample->thread->id] &&
+					  stacks[sample->stack->id] &&
+					  (!view->cpu || sample->state == STATE_RUNNING);
+		all_idle &= sample->idle || !selection->is_ranked[i];
+	}
+	return all_idle;
+}
+
+Selection *select_samples(const Profile *profile, const View *view)
+{
+	Selection *selection = g_new(Selection, 1);
+	*selection = (Selection){
+		.profile = profile,
+		.is_ranked = g_new0(bool, profile->samples->len),
+		.is_left_idle = g_new0(bool, profile->samples->len),
+		.stack_samples = g_new0(uint64_t, profile->stacks->len),
+	};
+	selection->includes_idle = apply_filters(selection, view) || view->idle;
+
+	uint64_t covered = 0;
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = profile_sample(profile, i);
+		if (selection->is_ranked[i] && sample->idle && !selection->includes_idle) {
+			selection->is_ranked[i] = false;
+			selection->is_left_idle[i] = true;
+		}
+		if (!selection->is_ranked[i])
+			continue;
+		selection->stack_samples[sample->stack->id] += sample->count;
+		selection->samples += sample->count;
+		selection->shots += cover_shots(&covered, sample);
+	}
+	return selection;
+}
+
+void selection_free(Selection *selection)
+{
+	if (!selection)
+		return;
+	g_free(selection->is_ranked);
+	g_free(selection->is_left_idle);
+	g_free(selection->stack_samples);
+	g_free(selection);
+}
