@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "format/export.h"
+
 static const Format formats[] = {
-	{ "text", ".txt", write_text },
-	{ "json", ".json", write_json },
+	{ "text", ".txt", write_text },	    { "json", ".json", write_json },
+	{ "svg", ".svg", write_svg },	    { "folded", ".folded", write_folded },
+	{ "pprof", ".pb.gz", write_pprof }, { "speedscope", ".speedscope.json", write_speedscope },
 };
 
 const Format *format_named(const char *name, GError **error)
