@@ -7,3 +7,7 @@
 
 /* "-" is standard input. An error begins with the file's name. */
 Profile *read_saved_run(const char *path, GError **error);
+Profile *read_saved_stream(FILE *in, GError **error);
+
+/* What messages call the file. */
+const char *saved_run_name(const char *path);

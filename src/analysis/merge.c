@@ -1,0 +1,254 @@
+#include "analysis/merge.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "profile/limits.h"
+
+/* Past this ratio of sampling rates, shares of samples are no longer shares of time. */
+#define UNEVEN_RATES 1.5
+
+struct Merger {
+	Profile *total;
+	double lowest_rate_hz, highest_rate_hz;
+};
+
+Merger *merger_new(void)
+{
+	Merger *merger = g_new0(Merger, 1);
+	merger->lowest_rate_hz = INFINITY;
+	return merger;
+}
+
+void merger_free(Merger *merger)
+{
+	profile_free(merger->total);
+	g_free(merger);
+}
+
+/* Each copy_ function returns the total's row for each of the run's, by id. */
+static GPtrArray *copy_modules(Profile *total, const Profile *run)
+{
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (Module, module, run->modules) {
+		Module *copy =
+			profile_add_module(total, module->name, module->path, module->build_id);
+		copy->is_interpreter |= module->is_interpreter;
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
+static GPtrArray *copy_frames(Profile *total, const Profile *run)
+{
+	g_autoptr(GPtrArray) modules = copy_modules(total, run);
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (Frame, frame, run->frames) {
+		Frame copy = *frame;
+		copy.module = frame->module ? modules->pdata[frame->module->id] : NULL;
+		g_ptr_array_add(copies, (void *)profile_add_frame(total, &copy));
+	}
+	return copies;
+}
+
+static GPtrArray *copy_stacks(Profile *total, const Profile *run)
+{
+	g_autoptr(GPtrArray) frames = copy_frames(total, run);
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (Stack, stack, run->stacks) {
+		g_autofree const Frame **copy = g_new(const Frame *, stack->depth);
+		for (uint32_t i = 0; i < stack->depth; i++)
+			copy[i] = frames->pdata[stack->frames[i]->id];
+		g_ptr_array_add(copies,
+				(void *)profile_add_stack(total, copy, stack->depth, stack->end));
+	}
+	return copies;
+}
+
+static const char *host_of(const Profile *run, const ProfileProcess *process)
+{
+	return process->host ? process->host : run->summary.host;
+}
+
+static GPtrArray *copy_processes(Profile *total, const Profile *run)
+{
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (ProfileProcess, process, run->processes) {
+		ProfileProcess *copy = profile_add_process(
+			total, total->summary.runs + process->run, process->pid);
+		copy->ppid = process->ppid;
+		copy->host = profile_intern(total, host_of(run, process));
+		profile_set_command(&copy->command, process->command);
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
+static GPtrArray *copy_threads(Profile *total, const Profile *run)
+{
+	g_autoptr(GPtrArray) processes = copy_processes(total, run);
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (ProfileThread, thread, run->threads) {
+		ProfileThread *copy = profile_add_thread(
+			total, processes->pdata[thread->process->id], thread->tid);
+		copy->name = profile_intern(total, thread->name);
+		copy->cpu_seconds = thread->cpu_seconds;
+		copy->runnable_seconds = thread->runnable_seconds;
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
+static void append_samples(Profile *total, const Profile *run)
+{
+	g_autoptr(GPtrArray) stacks = copy_stacks(total, run);
+	g_autoptr(GPtrArray) threads = copy_threads(total, run);
+	for (guint i = 0; i < run->samples->len; i++) {
+		Sample sample = *profile_sample(run, i);
+		sample.shot += total->summary.shots;
+		sample.time += total->summary.wall_seconds;
+		sample.thread = threads->pdata[sample.thread->id];
+		sample.stack = stacks->pdata[sample.stack->id];
+		if (sample.window != NO_WINDOW)
+			sample.window += (int)total->windows->len;
+		profile_add_sample(total, &sample);
+	}
+}
+
+static void append_windows(Profile *total, const Profile *run)
+{
+	for (guint i = 0; i < run->windows->len; i++) {
+		Window window = g_array_index(run->windows, Window, i);
+		window.start += total->summary.wall_seconds;
+		g_array_append_val(total->windows, window);
+	}
+}
+
+static void append_warnings(Profile *total, const Profile *run)
+{
+	/* The last place is left for the merge's own warning. */
+	for (guint i = 0; i < run->warnings->len && total->warnings->len + 1 < LIMIT_WARNINGS;
+	     i++) {
+		const Warning *warning = &g_array_index(run->warnings, Warning, i);
+		profile_warn(total, warning->code, "%s", warning->message);
+	}
+}
+
+static double sum_if_known(double a, double b)
+{
+	return a < 0 || b < 0 ? -1 : a + b;
+}
+
+static const char *text_if_equal(const char *ours, const char *theirs)
+{
+	return g_strcmp0(ours, theirs) ? NULL : ours;
+}
+
+static void add_pauses(Summary *total, const Summary *run)
+{
+	/* Medians do not combine. */
+	if (run->pauses)
+		total->pause_median_us = total->pauses ? -1 : run->pause_median_us;
+	total->pauses += run->pauses;
+	total->shortened_transfers += run->shortened_transfers;
+	total->pause_max_us = MAX(total->pause_max_us, run->pause_max_us);
+	total->paused_fraction = MAX(total->paused_fraction, run->paused_fraction);
+}
+
+static void add_summary(Profile *profile, const Summary *run)
+{
+	Summary *total = &profile->summary;
+	total->pid = -1;
+	total->seed = -1;
+	total->host = text_if_equal(total->host, run->host);
+	total->method = text_if_equal(total->method, run->method);
+	if (run->started && (!total->started || strcmp(run->started, total->started) < 0))
+		total->started = profile_intern(profile, run->started);
+	total->launched &= run->launched;
+	if (total->exit_code != run->exit_code)
+		total->exit_code = -1;
+	total->runs += run->runs;
+	total->shots += run->shots;
+	total->wall_seconds += run->wall_seconds;
+	total->cpu_seconds = sum_if_known(total->cpu_seconds, run->cpu_seconds);
+	total->runnable_seconds = sum_if_known(total->runnable_seconds, run->runnable_seconds);
+	add_pauses(total, run);
+}
+
+static void add_window_summary(Profile *profile, const WindowSummary *run)
+{
+	WindowSummary *total = &profile->window_summary;
+	if (!total->description)
+		total->description = profile_intern(profile, run->description);
+	if (run->counts[WINDOW_KEPT]) {
+		bool first = !total->counts[WINDOW_KEPT];
+		total->median_seconds = first ? run->median_seconds : -1;
+		total->p99_seconds = first ? run->p99_seconds : -1;
+		total->longest_seconds = MAX(total->longest_seconds, run->longest_seconds);
+	}
+	for (int outcome = 0; outcome < WINDOW_OUTCOME_COUNT; outcome++)
+		total->counts[outcome] += run->counts[outcome];
+	total->lost_events += run->lost_events;
+}
+
+static bool check_limits(const Profile *total, const Profile *run, GError **error)
+{
+	const struct {
+		const char *name;
+		double sum, limit;
+	} sizes[] = {
+		{ "runs", total->summary.runs + run->summary.runs, LIMIT_RUNS },
+		{ "shots", total->summary.shots + run->summary.shots, LIMIT_SHOTS },
+		{ "sample rows", total->samples->len + run->samples->len, LIMIT_ROWS },
+		{ "windows", total->windows->len + run->windows->len, LIMIT_ROWS },
+		{ "seconds", total->summary.wall_seconds + run->summary.wall_seconds,
+		  LIMIT_SECONDS },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+		if (sizes[i].sum > sizes[i].limit)
+			return fail(error,
+				    "the merge would pass the limit of %.0f %s; merge fewer runs",
+				    sizes[i].limit, sizes[i].name);
+	return true;
+}
+
+static void note_rate(Merger *merger, const Summary *run)
+{
+	if (!run->shots || run->wall_seconds <= 0)
+		return;
+	double rate_hz = run->shots / run->wall_seconds;
+	merger->lowest_rate_hz = MIN(merger->lowest_rate_hz, rate_hz);
+	merger->highest_rate_hz = MAX(merger->highest_rate_hz, rate_hz);
+}
+
+bool merger_add(Merger *merger, Profile *taken, GError **error)
+{
+	g_autoptr(Profile) run = taken;
+	Profile *total = merger->total;
+	note_rate(merger, &run->summary);
+	if (!total) {
+		for_each (ProfileProcess, process, run->processes)
+			process->host = host_of(run, process);
+		merger->total = g_steal_pointer(&run);
+		return true;
+	}
+	if (!check_limits(total, run, error))
+		return false;
+	/* In this order, since each numbers on from what a later one changes. */
+	append_samples(total, run);
+	append_windows(total, run);
+	append_warnings(total, run);
+	add_window_summary(total, &run->window_summary);
+	add_summary(total, &run->summary);
+	return true;
+}
+
+Profile *merger_finish(Merger *merger)
+{
+	if (merger->highest_rate_hz > UNEVEN_RATES * merger->lowest_rate_hz)
+		profile_warn(
+			merger->total, "uneven_rates",
+			"the merged runs took from %.0f to %.0f shots a second and every shot counts the same, so a second of some runs weighs more; record with one -r to weigh by time",
+			merger->lowest_rate_hz, merger->highest_rate_hz);
+	return g_steal_pointer(&merger->total);
+}

@@ -1,0 +1,16 @@
+/* Joins runs into one profile, as if each had followed the one before. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct Merger Merger;
+
+Merger *merger_new(void);
+void merger_free(Merger *merger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)
+
+/* Takes the run over, so that only one need be in memory beside the total. Fails if the total
+ * would be too large to be saved and read again. */
+bool merger_add(Merger *merger, Profile *run, GError **error);
+/* Hands over the total, once at least one run has been added. */
+Profile *merger_finish(Merger *merger);

@@ -1,0 +1,17 @@
+/* How large a saved or merged run may be. Each limit is far above what a recording produces. */
+#pragma once
+
+enum {
+	LIMIT_FILE_MIB = 2048,
+	LIMIT_ROW_MIB = 8,
+	LIMIT_ROWS = 10000000, /* of a table */
+	LIMIT_WARNINGS = 10000,
+	LIMIT_RUNS = 100000,
+	LIMIT_SHOTS = 20000000,
+	LIMIT_STACK_DEPTH = 250000,
+	/* Names are stored once but written out, by some formats, for each stack that has them. */
+	LIMIT_SPELT_OUT_MIB = 4096,
+};
+
+#define LIMIT_SECONDS 1e12
+#define MIB (UINT64_C(1) << 20)
