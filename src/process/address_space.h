@@ -16,6 +16,7 @@ void image_cache_trim(ImageCache *cache);
 typedef struct {
 	uint64_t start, end, offset;
 	bool readable, writable, executable;
+	bool deleted;
 	dev_t device;
 	ino_t inode;
 	const char *path; /* without " (deleted)"; "[stack]", "[vdso]"; "" when anonymous */
@@ -35,6 +36,8 @@ void address_space_free(AddressSpace *space);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
 
 pid_t address_space_pid(const AddressSpace *space);
+/* The thread through which the mappings were last read. */
+pid_t address_space_thread(const AddressSpace *space);
 /* The process's root directory, as an O_PATH descriptor that stays ours; or -1. */
 int address_space_root(const AddressSpace *space);
 

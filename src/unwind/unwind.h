@@ -13,6 +13,9 @@ typedef struct {
 	void *context;
 	/* Code without unwind tables may be walked by its frame pointers, as a JIT's can. */
 	bool trust_frame_pointers;
+	/* Optional. Reads code that is in no file, to see whether the leaf has built its frame. */
+	ReadFunction read_code;
+	void *code_source;
 } CodeMap;
 
 typedef struct {

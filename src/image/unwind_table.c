@@ -1,0 +1,199 @@
+#include "image/unwind_table.h"
+
+#include <dwarf.h>
+
+#include "image/unwind_table_entry.h"
+
+enum { MAX_SECTION_BYTES = 256 << 20 };
+
+/* .eh_frame_hdr in the one encoding that linkers write. Offsets count from its start. */
+typedef struct {
+	uint8_t version, section_encoding, count_encoding, row_encoding;
+	int32_t section_offset; /* counts from this field */
+	uint32_t count;
+} Header;
+
+typedef struct {
+	int32_t code_offset, entry_offset;
+} HeaderRow;
+
+typedef struct {
+	uint64_t code_address, entry_offset;
+} Row;
+
+typedef struct {
+	CfiSection section;
+	size_t count;
+	/* The linker's index where there is one, else ours. */
+	const uint8_t *header_rows;
+	uint64_t header_address;
+	Row *rows;
+	void *copy;
+} Table;
+
+static void table_free(void *data)
+{
+	Table *table = data;
+	g_free(table->rows);
+	g_free(table->copy);
+	g_free(table);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return COMPARE(((const Row *)a)->code_address, ((const Row *)b)->code_address);
+}
+
+static void build_index(Table *table)
+{
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(Row));
+	for (uint64_t offset = 0, next; offset < table->section.size; offset = next) {
+		UnwindEntry entry;
+		if (cfi_entry_at(&table->section, offset, &entry, &next))
+			g_array_append_vals(rows, &(Row){ entry.code.address, offset }, 1);
+	}
+	g_array_sort(rows, compare_rows);
+	table->count = rows->len;
+	table->rows = (Row *)g_array_free(rows, FALSE);
+}
+
+static bool read_header(Image *image, Header *header, uint64_t *address)
+{
+	size_t count;
+	const Segment *segments = image_segments(image, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (segments[i].type != PT_GNU_EH_FRAME)
+			continue;
+		*address = segments[i].address;
+		size_t size = MIN(sizeof(*header), segments[i].file_size);
+		const uint8_t *bytes = image_bytes(image, *address, size);
+		if (!bytes)
+			return false;
+		memcpy(header, bytes, size);
+		return header->version == 1 &&
+		       header->section_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+	}
+	return false;
+}
+
+static uint64_t bytes_left_in_segment(Image *image, uint64_t address)
+{
+	const Segment *segment = image_segment_at(image, address);
+	return segment ? segment->file_size - (address - segment->address) : 0;
+}
+
+static void load_eh_frame(Image *image, Table *table)
+{
+	Header header = { 0 };
+	bool has_header = read_header(image, &header, &table->header_address);
+	Range range;
+	if (!image_section(image, ".eh_frame", &range)) {
+		if (!has_header)
+			return;
+		range.address = table->header_address + offsetof(Header, section_offset) +
+				header.section_offset;
+		range.size = bytes_left_in_segment(image, range.address);
+	}
+	range.size = MIN(range.size, MAX_SECTION_BYTES);
+	const uint8_t *bytes = image_bytes(image, range.address, range.size);
+	if (!bytes)
+		return;
+	table->section = (CfiSection){ bytes, range.size, range.address, true };
+
+	if (has_header && header.count_encoding == DW_EH_PE_udata4 && header.count &&
+	    header.count < MAX_SECTION_BYTES / sizeof(HeaderRow) &&
+	    header.row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		table->header_rows = image_bytes(image, table->header_address + sizeof(header),
+						 header.count * sizeof(HeaderRow));
+	if (table->header_rows)
+		table->count = header.count;
+	else
+		build_index(table);
+}
+
+static Elf_Data *uncompressed_data(Elf_Scn *section, const GElf_Shdr *header)
+{
+	GElf_Chdr compression;
+	if (header->sh_size > MAX_SECTION_BYTES)
+		return NULL;
+	if (header->sh_flags & SHF_COMPRESSED &&
+	    (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_SECTION_BYTES ||
+	     elf_compress(section, 0, 0) < 0))
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
+static void load_debug_frame(Image *image, Table *table)
+{
+	Range range;
+	Elf *elf = image_section(image, ".debug_frame", &range) ? image_elf(image) : NULL;
+	size_t names;
+	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) ||
+		    g_strcmp0(elf_strptr(elf, names, header.sh_name), ".debug_frame") != 0)
+			continue;
+		Elf_Data *data = uncompressed_data(section, &header);
+		if (data && data->d_buf) {
+			table->copy = g_memdup2(data->d_buf, data->d_size);
+			table->section = (CfiSection){ table->copy, data->d_size };
+			build_index(table);
+		}
+		return;
+	}
+}
+
+static Row row_at(const Table *table, size_t index)
+{
+	if (table->rows)
+		return table->rows[index];
+	HeaderRow row;
+	memcpy(&row, table->header_rows + index * sizeof(row), sizeof(row));
+	return (Row){ table->header_address + row.code_offset,
+		      table->header_address + row.entry_offset - table->section.address };
+}
+
+static bool table_find(const Table *table, uint64_t address, UnwindEntry *entry)
+{
+	size_t low = 0, high = table->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (row_at(table, middle).code_address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	uint64_t next;
+	return low > 0 &&
+	       cfi_entry_at(&table->section, row_at(table, low - 1).entry_offset, entry, &next) &&
+	       range_contains(entry->code, address);
+}
+
+typedef void (*TableLoader)(Image *image, Table *table);
+
+bool image_unwind_entry(Image *image, uint64_t address, UnwindEntry *entry)
+{
+	static const TableLoader loaders[] = { load_eh_frame, load_debug_frame };
+	for (size_t i = 0; i < G_N_ELEMENTS(loaders); i++) {
+		Table *table = image_attachment(image, &loaders[i]);
+		if (!table) {
+			table = g_new0(Table, 1);
+			loaders[i](image, table);
+			image_attach(image, &loaders[i], table, table_free);
+		}
+		if (table_find(table, address, entry))
+			return true;
+	}
+	return false;
+}
+
+bool image_unwind_range(Image *image, uint64_t address, Range *range)
+{
+	UnwindEntry entry;
+	if (!image_unwind_entry(image, address, &entry))
+		return false;
+	*range = entry.code;
+	return true;
+}

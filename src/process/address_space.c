@@ -1,0 +1,237 @@
+#include "process/address_space.h"
+
+#include <fcntl.h>
+
+#include "process/loaded_code.h"
+
+struct AddressSpace {
+	pid_t pid;
+	ProcessView view;
+	uint32_t generation;
+	GArray *code; /* of LoadedCode, by address */
+	bool out_of_date;
+};
+
+static char *thread_file(const AddressSpace *space, pid_t tid, const char *name)
+{
+	return g_strdup_printf("/proc/%d/task/%d/%s", space->pid, tid, name);
+}
+
+static LoadedCode *code_at_index(const GArray *code, size_t index)
+{
+	return &g_array_index(code, LoadedCode, index);
+}
+
+static void clear_code(void *code)
+{
+	image_unref(((LoadedCode *)code)->loaded.image);
+}
+
+static GArray *list_code(const Maps *maps)
+{
+	GArray *code = g_array_new(FALSE, FALSE, sizeof(LoadedCode));
+	g_array_set_clear_func(code, clear_code);
+	for (size_t i = 0; i < maps->count; i++) {
+		const Mapping *mapping = &maps->mappings[i];
+		if (mapping->executable && (mapping->inode || strcmp(mapping->path, "[vdso]") == 0))
+			g_array_append_vals(code, &(LoadedCode){ mapping }, 1);
+	}
+	return code;
+}
+
+/* The index of the first that ends above the address. */
+static size_t code_index(const GArray *code, uint64_t address)
+{
+	size_t low = 0, high = code->len;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (code_at_index(code, middle)->mapping->end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_same_mapping(const Mapping *a, const Mapping *b)
+{
+	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+	       maps_same_file(a, b);
+}
+
+/* Moves over what is still mapped, and returns whether that is everything on both sides. */
+static bool carry_over(GArray *old, GArray *new)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < old->len; i++) {
+		LoadedCode *before = code_at_index(old, i);
+		size_t index = code_index(new, before->mapping->start);
+		if (index == new->len || before->state == CODE_REPLACED)
+			continue;
+		LoadedCode *after = code_at_index(new, index);
+		if (!is_same_mapping(before->mapping, after->mapping))
+			continue;
+		before->mapping = after->mapping;
+		*after = *before;
+		before->loaded.image = NULL;
+		kept++;
+	}
+	return kept == old->len && kept == new->len;
+}
+
+bool address_space_refresh(AddressSpace *space, pid_t tid)
+{
+	g_autofree char *path = thread_file(space, tid, "maps");
+	Maps maps;
+	if (!maps_read(path, &maps))
+		return false;
+	GArray *code = list_code(&maps);
+	if (!carry_over(space->code, code))
+		space->generation++;
+	g_array_unref(space->code);
+	maps_clear(&space->view.maps);
+	space->code = code;
+	space->view.maps = maps;
+	space->view.tid = tid;
+	space->out_of_date = false;
+	return true;
+}
+
+AddressSpace *address_space_open(pid_t pid, pid_t tid, ImageCache *cache)
+{
+	AddressSpace *space = g_new(AddressSpace, 1);
+	*space = (AddressSpace){ .pid = pid, .view = { tid, -1, -1, .cache = cache } };
+	space->code = list_code(&space->view.maps);
+
+	/* Unlike process_vm_readv, this file fails on a page that userfaultfd has yet to supply. */
+	g_autofree char *memory = thread_file(space, tid, "mem");
+	g_autofree char *root = thread_file(space, tid, "root");
+	space->view.root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	space->view.memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
+	if (space->view.memory_fd >= 0 && address_space_refresh(space, tid))
+		return space;
+	int cause = errno;
+	address_space_free(space);
+	errno = cause;
+	return NULL;
+}
+
+void address_space_free(AddressSpace *space)
+{
+	if (!space)
+		return;
+	g_array_unref(space->code);
+	maps_clear(&space->view.maps);
+	close_descriptor(&space->view.memory_fd);
+	close_descriptor(&space->view.root_fd);
+	g_free(space);
+}
+
+pid_t address_space_pid(const AddressSpace *space)
+{
+	return space->pid;
+}
+
+pid_t address_space_thread(const AddressSpace *space)
+{
+	return space->view.tid;
+}
+
+int address_space_root(const AddressSpace *space)
+{
+	return space->view.root_fd;
+}
+
+size_t address_space_read(void *space, uint64_t address, void *buffer, size_t size)
+{
+	return process_view_read(&((AddressSpace *)space)->view, address, buffer, size);
+}
+
+uint32_t address_space_generation(const AddressSpace *space)
+{
+	return space->generation;
+}
+
+const Mapping *address_space_mappings(const AddressSpace *space, size_t *count)
+{
+	*count = space->view.maps.count;
+	return space->view.maps.mappings;
+}
+
+const Mapping *address_space_mapping_at(const AddressSpace *space, uint64_t address)
+{
+	return maps_find(&space->view.maps, address);
+}
+
+static bool open_code(AddressSpace *space, LoadedCode *code)
+{
+	if (code->state == CODE_UNOPENED)
+		loaded_code_open(code, &space->view);
+	space->out_of_date |= code->state == CODE_REPLACED;
+	return code->state == CODE_OPEN;
+}
+
+/* Anonymous memory can be a .bss, or code that the program has moved to huge pages. */
+static bool may_belong_to(const Mapping *mapping, const LoadedCode *code)
+{
+	return mapping->inode ? maps_same_file(mapping, code->mapping)
+			      : mapping == code->mapping || code->mapping->inode;
+}
+
+bool address_space_image_at(AddressSpace *space, uint64_t address, LoadedImage *loaded)
+{
+	const Mapping *mapping = address_space_mapping_at(space, address);
+	if (!mapping)
+		return false;
+	size_t next = code_index(space->code, address);
+	const size_t neighbours[] = { next, next - 1 };
+	for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++) {
+		if (neighbours[i] >= space->code->len)
+			continue;
+		LoadedCode *code = code_at_index(space->code, neighbours[i]);
+		if (may_belong_to(mapping, code) && open_code(space, code) &&
+		    image_segment_at(code->loaded.image, address - code->loaded.bias)) {
+			code->awaits_confirmation = true;
+			*loaded = code->loaded;
+			return true;
+		}
+	}
+	return false;
+}
+
+GArray *address_space_images(AddressSpace *space)
+{
+	g_autofree char *link = thread_file(space, space->view.tid, "exe");
+	g_autofree char *executable = g_file_read_link(link, NULL);
+	if (executable)
+		strip_deleted_mark(executable);
+
+	GArray *images = g_array_new(FALSE, FALSE, sizeof(LoadedImage));
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < space->code->len; i++) {
+		LoadedCode *code = code_at_index(space->code, i);
+		if (!code->mapping->inode || !open_code(space, code))
+			continue;
+		/* A piece that is mapped apart from its header has no data beside it. */
+		if (!code->header_in_process.size || !g_hash_table_add(seen, code->loaded.image))
+			continue;
+		bool is_executable = g_strcmp0(code->mapping->path, executable) == 0;
+		g_array_insert_val(images, is_executable ? 0 : images->len, code->loaded);
+	}
+	return images;
+}
+
+bool address_space_confirm_images(AddressSpace *space)
+{
+	for (size_t i = 0; i < space->code->len; i++) {
+		LoadedCode *code = code_at_index(space->code, i);
+		if (code->awaits_confirmation && !loaded_code_is_current(code, &space->view)) {
+			code->state = CODE_REPLACED;
+			space->out_of_date = true;
+		}
+		code->awaits_confirmation = false;
+	}
+	bool confirmed = !space->out_of_date;
+	space->out_of_date = false;
+	return confirmed;
+}

@@ -1,0 +1,145 @@
+#include "process/loaded_code.h"
+
+#include <unistd.h>
+
+#include "process/image_cache.h"
+#include "process/mapped_file.h"
+#include "process/memory_image.h"
+
+enum { PAGE_BYTES = 4096, MAX_HEADER_BYTES = 1024, MAX_VDSO_BYTES = 1 << 20 };
+
+size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size)
+{
+	ssize_t count = pread(((ProcessView *)view)->memory_fd, buffer, size, (off_t)address);
+	return MAX(count, 0);
+}
+
+/* Reading gives an error for an unmapped address, but nothing once the whole memory has gone. */
+static bool process_has_ended(const ProcessView *view)
+{
+	char byte;
+	return pread(view->memory_fd, &byte, 1, 0) == 0;
+}
+
+/* lld lets segments share a page of the file, so the one with code is preferred. */
+static const Segment *mapped_segment(Image *image, const Mapping *mapping)
+{
+	size_t count;
+	const Segment *segments = image_segments(image, &count), *found = NULL;
+	for (const Segment *segment = segments; segment < segments + count; segment++) {
+		if (segment->type != PT_LOAD ||
+		    mapping->offset < segment->offset - segment->offset % PAGE_BYTES ||
+		    mapping->offset >= segment->offset + segment->file_size)
+			continue;
+		if (segment->flags & PF_X)
+			return segment;
+		found = segment;
+	}
+	return found;
+}
+
+/* The ELF header, the program headers and the notes, which hold the build id. What follows them may
+ * be code with breakpoints in it. */
+static Range header_range(Image *image)
+{
+	size_t count;
+	const Segment *segments = image_segments(image, &count);
+	Range header = { 0 };
+	uint64_t end = sizeof(Elf64_Ehdr) + count * sizeof(Elf64_Phdr);
+	for (const Segment *segment = segments; segment < segments + count; segment++) {
+		if (segment->type == PT_LOAD && segment->offset == 0 && !header.size)
+			header = (Range){ segment->address, segment->file_size };
+		if (segment->type == PT_NOTE && segment->offset < MAX_HEADER_BYTES)
+			end = MAX(end, segment->offset + segment->file_size);
+	}
+	header.size = MIN(header.size, MIN(end, MAX_HEADER_BYTES));
+	return header;
+}
+
+static bool header_matches(const LoadedCode *code, ProcessView *view)
+{
+	uint8_t bytes[MAX_HEADER_BYTES];
+	Range range = code->header_in_process;
+	if (process_view_read(view, range.address, bytes, range.size) != range.size)
+		return process_has_ended(view);
+	return !range.size || memcmp(bytes, code->header, range.size) == 0;
+}
+
+/* Takes over the image, which may be NULL. */
+static bool place(LoadedCode *code, Image *image)
+{
+	const Mapping *mapping = code->mapping;
+	const Segment *segment = image ? mapped_segment(image, mapping) : NULL;
+	if (!segment) {
+		image_unref(image);
+		return false;
+	}
+	image_unref(code->loaded.image);
+	uint64_t bias = mapping->start - mapping->offset - (segment->address - segment->offset);
+	code->loaded = (LoadedImage){ image, bias };
+
+	Range header = header_range(image);
+	code->header = header.size ? image_bytes(image, header.address, header.size) : NULL;
+	code->header_in_process = (Range){ header.address + bias, code->header ? header.size : 0 };
+	return true;
+}
+
+static Image *copy_vdso(const Mapping *mapping, ProcessView *view)
+{
+	size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_BYTES);
+	void *copy = g_malloc(size);
+	g_autoptr(GBytes) bytes =
+		g_bytes_new_take(copy, process_view_read(view, mapping->start, copy, size));
+	return image_cache_add_bytes(view->cache, mapping, bytes);
+}
+
+static Image *rebuild(const Mapping *mapping, ProcessView *view)
+{
+	const Mapping *header = NULL;
+	for (size_t i = mapping - view->maps.mappings + 1; i-- > 0;) {
+		const Mapping *earlier = &view->maps.mappings[i];
+		if (maps_same_file(earlier, mapping) && earlier->offset == 0)
+			header = earlier;
+		else if (header || (earlier->inode && !maps_same_file(earlier, mapping)))
+			break;
+	}
+	if (!header)
+		return NULL;
+	g_autoptr(GBytes) bytes = rebuild_elf(process_view_read, view, header->start);
+	return image_cache_add_bytes(view->cache, mapping, bytes);
+}
+
+static CodeState open_from_memory(LoadedCode *code, ProcessView *view)
+{
+	const Mapping *mapping = code->mapping;
+	if (place(code, image_cache_recall(view->cache, mapping)) && header_matches(code, view))
+		return CODE_OPEN;
+	if (!mapping->inode)
+		return place(code, copy_vdso(mapping, view)) ? CODE_OPEN : CODE_UNAVAILABLE;
+	if (mapped_file_state(mapping, view->tid) == MAPPING_REPLACED)
+		return CODE_REPLACED;
+	return place(code, rebuild(mapping, view)) ? CODE_OPEN : CODE_UNAVAILABLE;
+}
+
+void loaded_code_open(LoadedCode *code, ProcessView *view)
+{
+	if (!place(code, image_cache_open(view->cache, code->mapping, view->tid, view->root_fd))) {
+		code->state = open_from_memory(code, view);
+		return;
+	}
+	code->state = CODE_OPEN;
+	/* V8 maps a piece of its own code a second time, with no header before it. */
+	if (!header_matches(code, view) &&
+	    mapped_file_state(code->mapping, view->tid) == MAPPING_UNCHANGED)
+		code->header_in_process.size = 0;
+}
+
+bool loaded_code_is_current(const LoadedCode *code, ProcessView *view)
+{
+	if (code->state != CODE_OPEN || !header_matches(code, view))
+		return false;
+	/* Two small plug-ins with no build id can have the very same header. */
+	bool header_is_proof = code->header_in_process.size && image_build_id(code->loaded.image);
+	return header_is_proof || !code->mapping->inode ||
+	       mapped_file_state(code->mapping, view->tid) != MAPPING_REPLACED;
+}

@@ -1,0 +1,35 @@
+/* Ties one executable mapping to its image, and notices when other code has taken its place. */
+#pragma once
+
+#include "process/maps.h"
+
+/* Where a process's files and memory are reached. */
+typedef struct {
+	pid_t tid;
+	int memory_fd, root_fd;
+	Maps maps;
+	ImageCache *cache;
+} ProcessView;
+
+typedef enum {
+	CODE_UNOPENED,
+	CODE_OPEN,
+	CODE_UNAVAILABLE, /* not ELF, or beyond recovery */
+	CODE_REPLACED, /* the mappings are out of date */
+} CodeState;
+
+typedef struct {
+	const Mapping *mapping;
+	CodeState state;
+	LoadedImage loaded;
+	/* The file's first bytes, and where the process has them; of size 0 if it has not. */
+	const uint8_t *header;
+	Range header_in_process;
+	bool awaits_confirmation;
+} LoadedCode;
+
+/* A ReadFunction on a ProcessView. */
+size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size);
+
+void loaded_code_open(LoadedCode *code, ProcessView *view);
+bool loaded_code_is_current(const LoadedCode *code, ProcessView *view);

@@ -1,0 +1,189 @@
+/* libunwind's own cache confuses a pc with an equal return address, and its unw_step guesses where
+ * it has no table. So each row is fetched once, kept in its Site, and applied to a fresh cursor. */
+#include "unwind/cfi_step.h"
+
+#include <libunwind.h>
+
+#include "unwind/cfi_record.h"
+#include "unwind/site.h"
+
+/* Not canonical, so no stack can be there. */
+#define RECORD_ADDRESS UINT64_C(0x4000000000000000)
+
+/* Exported, but declared in no installed header. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t ip, unw_dyn_info_t *,
+				       unw_proc_info_t *, int need_unwind_info, void *context);
+
+typedef struct {
+	const Walk *walk;
+	const Cursor *frame;
+	Site *site;
+	GByteArray *record; /* written when libunwind first reads it */
+	Step failure;
+	Register missing;
+	bool has_read_stack;
+} Context;
+
+static int find_entry(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_rules,
+		      void *argument)
+{
+	Range code = ((Context *)argument)->site->entry.code;
+	/* In this format the row's start counts from start_ip, and its FDE from segbase. */
+	unw_dyn_info_t table = {
+		.start_ip = code.address,
+		.end_ip = code.address + code.size,
+		.format = UNW_INFO_FORMAT_IP_OFFSET,
+		.u.rti = { .segbase = RECORD_ADDRESS,
+			   .table_data = RECORD_ADDRESS,
+			   .table_len = CFI_INDEX_BYTES / sizeof(unw_word_t) },
+	};
+	if (!range_contains(code, ip))
+		return -UNW_ESTOPUNWIND;
+	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_rules, argument);
+}
+
+static void release_entry(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+}
+
+static int no_dynamic_entries(unw_addr_space_t space, unw_word_t *address, void *argument)
+{
+	return -UNW_ENOINFO;
+}
+
+static int read_record(Context *context, uint64_t offset, unw_word_t *word)
+{
+	if (!context->record)
+		context->record = cfi_record_new(&context->site->entry);
+	if (offset + sizeof(*word) > context->record->len)
+		return -UNW_EINVAL;
+	memcpy(word, context->record->data + offset, sizeof(*word));
+	return 0;
+}
+
+static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
+		       void *argument)
+{
+	Context *context = argument;
+	*word = 0;
+	if (address - RECORD_ADDRESS < UINT32_MAX)
+		return read_record(context, address - RECORD_ADDRESS, word);
+	context->has_read_stack = true;
+	if (read_stack_word(context->walk, address, word))
+		return 0;
+	context->failure = END_UNREADABLE_STACK;
+	return -UNW_EINVAL;
+}
+
+static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
+			 void *argument)
+{
+	Context *context = argument;
+	const Cursor *frame = context->frame;
+	if (number < 0 || number >= REGISTER_COUNT)
+		return -UNW_EBADREG;
+	if (!register_is_known(&frame->registers, number)) {
+		context->failure = END_UNKNOWN_REGISTER;
+		context->missing = number;
+		return -UNW_EBADREG;
+	}
+	*value = number == REGISTER_PC ? frame->address : frame->registers.values[number];
+	return 0;
+}
+
+static int no_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t *value,
+			     int write, void *argument)
+{
+	return -UNW_EBADREG;
+}
+
+/* It holds no state, as its cache is off, so one serves every image and thread. */
+static unw_addr_space_t shared_space(void)
+{
+	static unw_accessors_t accessors = {
+		.find_proc_info = find_entry,
+		.put_unwind_info = release_entry,
+		.get_dyn_info_list_addr = no_dynamic_entries,
+		.access_mem = read_memory,
+		.access_reg = read_register,
+		.access_fpreg = no_float_register,
+	};
+	static unw_addr_space_t space;
+	if (g_once_init_enter(&space)) {
+		unw_addr_space_t created = unw_create_addr_space(&accessors, 0);
+		unw_set_caching_policy(created, UNW_CACHE_NONE);
+		g_once_init_leave(&space, created);
+	}
+	return space;
+}
+
+static int keep_if_covering(void *argument, void *rule, size_t size, unw_word_t start,
+			    unw_word_t end)
+{
+	Site *site = argument;
+	if (!site->rule && start <= site->address && site->address < end)
+		site->rule = g_bytes_new(rule, size);
+	return site->rule ? -UNW_ESTOPUNWIND : 0;
+}
+
+static bool fetch_rule(Context *context)
+{
+	Site *site = context->site;
+	unw_cursor_t cursor;
+	if (site->has_rule == ANSWER_NOT_SOUGHT && cfi_is_safe(&site->entry) &&
+	    unw_init_remote(&cursor, shared_space(), context) == 0)
+		unw_reg_states_iterate(&cursor, keep_if_covering, site);
+	site->has_rule = site->rule ? ANSWER_YES : ANSWER_NO;
+	return site->rule;
+}
+
+/* libunwind takes the CFA for the caller's sp, even where longjmp and setcontext say otherwise. */
+static bool correct_sp(Context *context, unw_cursor_t *cursor, uint64_t *sp)
+{
+	unw_save_loc_t saved;
+	if (unw_get_save_loc(cursor, UNW_REG_SP, &saved) != 0)
+		return true;
+	if (saved.type == UNW_SLT_REG && saved.u.regnum != UNW_REG_SP)
+		return read_register(NULL, saved.u.regnum, sp, 0, context) == 0;
+	if (saved.type == UNW_SLT_MEMORY && saved.u.addr != *sp)
+		return read_memory(NULL, saved.u.addr, sp, 0, context) == 0;
+	return true;
+}
+
+static Step apply_rule(Context *context, Cursor *caller)
+{
+	static const uint32_t kept_across_calls =
+		1u << REGISTER_RBX | 1u << REGISTER_FP | 1u << REGISTER_SP | 1u << REGISTER_R12 |
+		1u << REGISTER_R13 | 1u << REGISTER_R14 | 1u << REGISTER_R15 | 1u << REGISTER_PC;
+
+	unw_cursor_t cursor;
+	void *rule = (void *)g_bytes_get_data(context->site->rule, NULL);
+	if (unw_init_remote(&cursor, shared_space(), context) < 0 ||
+	    unw_apply_reg_state(&cursor, rule) < 0)
+		return context->failure;
+
+	/* A root's rule leaves the return address undefined. A zero on the stack is no root. */
+	unw_word_t value;
+	if (!context->has_read_stack && unw_get_reg(&cursor, UNW_REG_IP, &value) == 0 && !value)
+		return END_ROOT;
+
+	*caller = (Cursor){ .in_call = !context->site->entry.is_signal_trampoline };
+	for (Register number = 0; number < REGISTER_COUNT; number++)
+		if ((!caller->in_call || kept_across_calls >> number & 1) &&
+		    unw_get_reg(&cursor, number, &value) == 0)
+			register_set(&caller->registers, number, value);
+	bool has_sp = correct_sp(context, &cursor, &caller->registers.values[REGISTER_SP]);
+	return has_sp ? STEPPED : context->failure;
+}
+
+Step step_by_cfi(const Walk *walk, const Cursor *frame, Cursor *caller, Register *missing)
+{
+	Context context = { walk, frame, site_at(frame->image, frame->address),
+			    .failure = END_BAD_UNWIND_INFO };
+	if (!context.site->has_entry)
+		return END_NO_UNWIND_INFO;
+	Step step = fetch_rule(&context) ? apply_rule(&context, caller) : END_BAD_UNWIND_INFO;
+	g_clear_pointer(&context.record, g_byte_array_unref);
+	*missing = context.missing;
+	return step;
+}

@@ -1,0 +1,111 @@
+#include "unwind/known_code.h"
+
+#include <sys/ucontext.h>
+
+enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 16 };
+
+#define HAS_CODE(image, address, bytes) image_has_code(image, address, bytes, sizeof(bytes) - 1)
+
+/* mov $SYS_rt_sigreturn, %rax; syscall */
+#define SIGNAL_RETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
+/* mov $SYS_clone or $SYS_clone3, %eax; syscall */
+#define CLONE "\xb8\x38\0\0\0\x0f\x05"
+#define CLONE3 "\xb8\xb3\x01\0\0\x0f\x05"
+/* push of a GOT slot */
+#define PLT_HEADER "\xff\x35"
+
+bool is_signal_return(Image *image, uint64_t address)
+{
+	return HAS_CODE(image, address, SIGNAL_RETURN);
+}
+
+static Step step_through_signal_context(const Walk *walk, const Cursor *frame, Cursor *caller)
+{
+	static const int slots[REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	uint64_t saved = cursor_sp(frame) + offsetof(ucontext_t, uc_mcontext.gregs);
+	*caller = (Cursor){ .in_call = false };
+	for (Register number = 0; number < REGISTER_COUNT; number++) {
+		uint64_t value;
+		if (!read_stack_word(walk, saved + slots[number] * WORD_BYTES, &value))
+			return END_UNREADABLE_STACK;
+		register_set(&caller->registers, number, value);
+	}
+	return STEPPED;
+}
+
+/* The dynamic loader's _start, and musl's. */
+static bool runs_straight_from_entry(Image *image, uint64_t address)
+{
+	uint64_t at = image_entry(image);
+	if (!at || address - at > MAX_ENTRY_CODE_BYTES)
+		return false;
+	for (Instruction next; decode_in_image(image, at, &next); at += next.size) {
+		if (address < at + next.size)
+			return true;
+		if (next.flow != FLOW_NEXT && next.flow != FLOW_CALL)
+			break;
+	}
+	return false;
+}
+
+/* glibc ends the unwind entry before this call, as parent and child return from it differently. */
+static bool is_around_clone(Image *image, uint64_t address)
+{
+	for (uint64_t back = 0; back <= MAX_BYTES_AFTER_CLONE; back++)
+		if (HAS_CODE(image, address - back, CLONE) ||
+		    HAS_CODE(image, address - back, CLONE3))
+			return true;
+	return false;
+}
+
+/* lld writes no unwind entries for its stubs, nor does any linker in a static program. */
+static bool find_words_pushed_in_plt(Image *image, uint64_t address, uint64_t *words)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		Range section;
+		Instruction next;
+		if (!image_section(image, names[i], &section) ||
+		    !range_contains(section, address) || !decode_in_image(image, address, &next))
+			continue;
+		if (address - section.address < PLT_STUB_BYTES &&
+		    HAS_CODE(image, section.address, PLT_HEADER))
+			*words = address == section.address ? 1 : 2;
+		else
+			*words = next.flow == FLOW_JUMP && next.target;
+		return true;
+	}
+	return false;
+}
+
+/* Unlike a function, these stubs leave every register as their caller had it. */
+static Step step_out_of_stub(const Walk *walk, const Cursor *frame, uint64_t words, Cursor *caller)
+{
+	Step step = step_through_slot(walk, frame, cursor_sp(frame) + words * WORD_BYTES, caller);
+	caller->registers.known |= frame->registers.known;
+	return step;
+}
+
+Step step_out_of_known_code(const Walk *walk, const Cursor *frame, Cursor *caller)
+{
+	Image *image = frame->image;
+	if (runs_straight_from_entry(image, frame->address))
+		return END_ROOT;
+	if (frame->in_call)
+		return END_NO_UNWIND_INFO;
+
+	if (is_signal_return(image, frame->address))
+		return step_through_signal_context(walk, frame, caller);
+	if (is_around_clone(image, frame->address)) {
+		bool is_child = register_is_known(&frame->registers, REGISTER_RAX) &&
+				frame->registers.values[REGISTER_RAX] == 0;
+		return is_child ? END_ROOT : step_out_of_stub(walk, frame, 0, caller);
+	}
+	uint64_t words;
+	if (find_words_pushed_in_plt(image, frame->address, &words))
+		return step_out_of_stub(walk, frame, words, caller);
+	return END_NO_UNWIND_INFO;
+}

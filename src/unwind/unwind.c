@@ -1,0 +1,100 @@
+#include "unwind/unwind.h"
+
+#include "unwind/cfi_step.h"
+#include "unwind/jit_step.h"
+#include "unwind/known_code.h"
+#include "unwind/lost_frame_pointer.h"
+#include "unwind/site.h"
+
+/* Signal stacks and coroutines make sp jump downwards, but only a cycle does so again and again. */
+enum { MAX_STACK_SWITCHES = 32 };
+
+static bool locate(const Walk *walk, Cursor *cursor, uint64_t address)
+{
+	const CodeMap *code = walk->code;
+	bool found = code->find(code->context, address, &cursor->image, &cursor->bias);
+	if (!found || !cursor->image) {
+		cursor->image = NULL;
+		cursor->bias = 0;
+	}
+	cursor->address = address - cursor->bias;
+	return found;
+}
+
+/* The kernel, not a call, put this return address on the stack. */
+static bool is_signal_trampoline(const Cursor *cursor)
+{
+	const Site *site = site_at(cursor->image, cursor->address);
+	return (site->has_entry && site->entry.is_signal_trampoline) ||
+	       is_signal_return(cursor->image, cursor->address + 1);
+}
+
+Step locate_caller(const Walk *walk, Cursor *caller)
+{
+	if (!cursor_pc(caller) || !locate(walk, caller, cursor_pc(caller) - caller->in_call))
+		return END_UNKNOWN_CODE;
+	uint64_t target;
+	if (!caller->in_call || !caller->image ||
+	    site_ends_call(caller->image, caller->address, &target))
+		return STEPPED;
+	if (!is_signal_trampoline(caller))
+		return END_BAD_UNWIND_INFO;
+	caller->in_call = false;
+	caller->address++;
+	return STEPPED;
+}
+
+static Step step_in_image(const Walk *walk, const Cursor *frame, Cursor *caller)
+{
+	Register missing = REGISTER_COUNT;
+	Step step = step_by_cfi(walk, frame, caller, &missing);
+	if (step == END_UNKNOWN_REGISTER && missing == REGISTER_FP)
+		return step_without_frame_pointer(walk, frame, caller);
+	return step == END_NO_UNWIND_INFO ? step_out_of_known_code(walk, frame, caller) : step;
+}
+
+Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller)
+{
+	Step step = frame->image ? step_in_image(walk, frame, caller) : END_UNKNOWN_CODE;
+	if (walk->code->trust_frame_pointers && (step == END_NO_UNWIND_INFO || !frame->image))
+		step = step_out_of_jit_code(walk, frame, caller);
+	return step == STEPPED ? locate_caller(walk, caller) : step;
+}
+
+/* A thread that has just come out of execve is in a system call, yet at its first instruction. */
+static bool follows_syscall(const Cursor *leaf)
+{
+	return !leaf->image || image_has_code(leaf->image, leaf->address - 2, "\x0f\x05", 2);
+}
+
+static void append_frame(GArray *frames, const Cursor *cursor)
+{
+	NativeFrame frame = { cursor->image, cursor->address, cursor_sp(cursor) };
+	g_array_append_val(frames, frame);
+}
+
+StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
+{
+	Walk walk = { snapshot, code };
+	Cursor frame = { snapshot->registers };
+	bool is_code = locate(&walk, &frame, cursor_pc(&frame));
+	if (snapshot->in_syscall && follows_syscall(&frame))
+		frame.address--;
+	g_array_set_size(frames, 0);
+	append_frame(frames, &frame);
+	if (!is_code)
+		return END_UNKNOWN_CODE;
+
+	for (int switches = 0;;) {
+		Cursor caller = { 0 };
+		Step step = step_to_caller(&walk, &frame, &caller);
+		if (step != STEPPED)
+			return step;
+		if (cursor_sp(&caller) <= cursor_sp(&frame) && ++switches > MAX_STACK_SWITCHES)
+			return END_BAD_UNWIND_INFO;
+		if (frames->len == MAX_FRAMES)
+			return END_TOO_DEEP;
+		append_frame(frames, &caller);
+		frame = caller;
+	}
+}

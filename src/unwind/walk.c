@@ -1,0 +1,55 @@
+#include "unwind/walk.h"
+
+bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word)
+{
+	const Snapshot *snapshot = walk->snapshot;
+	uint64_t offset = address - snapshot->stack_address;
+	if (offset < snapshot->stack_size && snapshot->stack_size - offset >= WORD_BYTES) {
+		memcpy(word, snapshot->stack + offset, WORD_BYTES);
+		return true;
+	}
+	return snapshot->read_live &&
+	       snapshot->read_live(snapshot->live_source, address, word, WORD_BYTES) == WORD_BYTES;
+}
+
+bool decode_in_image(Image *image, uint64_t address, Instruction *instruction)
+{
+	for (size_t size = MAX_INSTRUCTION_BYTES; size > 0; size--) {
+		const uint8_t *bytes = image_bytes(image, address, size);
+		if (bytes)
+			return instruction_decode(bytes, size, address, instruction);
+	}
+	return false;
+}
+
+bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size)
+{
+	const uint8_t *code = image_bytes(image, address, size);
+	return code && memcmp(code, bytes, size) == 0;
+}
+
+Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cursor *caller)
+{
+	uint64_t pc;
+	if (!read_stack_word(walk, slot, &pc))
+		return END_UNREADABLE_STACK;
+	*caller = (Cursor){ frame->registers, .in_call = true };
+	caller->registers.known &= 1u << REGISTER_FP;
+	register_set(&caller->registers, REGISTER_PC, pc);
+	register_set(&caller->registers, REGISTER_SP, slot + WORD_BYTES);
+	return STEPPED;
+}
+
+Step step_by_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller)
+{
+	if (!register_is_known(&frame->registers, REGISTER_FP))
+		return END_UNKNOWN_REGISTER;
+	uint64_t fp = frame->registers.values[REGISTER_FP], saved_fp;
+	if (!fp || fp % WORD_BYTES)
+		return END_NO_UNWIND_INFO;
+	if (!read_stack_word(walk, fp, &saved_fp))
+		return END_UNREADABLE_STACK;
+	Step step = step_through_slot(walk, frame, fp + WORD_BYTES, caller);
+	register_set(&caller->registers, REGISTER_FP, saved_fp);
+	return step;
+}

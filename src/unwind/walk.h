@@ -1,0 +1,52 @@
+/* What the ways of stepping from a frame to its caller have in common. */
+#pragma once
+
+#include "arch/instruction.h"
+#include "unwind/unwind.h"
+
+enum { WORD_BYTES = 8 };
+
+/* One frame. */
+typedef struct {
+	Registers registers;
+	bool in_call; /* the pc is a return address, not where the thread was interrupted */
+	Image *image;
+	uint64_t bias;
+	uint64_t address; /* in the image: inside the instruction that the frame is executing */
+} Cursor;
+
+typedef struct {
+	const Snapshot *snapshot;
+	const CodeMap *code;
+	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
+	bool is_trial;
+} Walk;
+
+/* A step either fills in the caller's registers and `in_call`, or gives a StackEnd. */
+typedef StackEnd Step;
+#define STEPPED END_COUNT
+
+static inline uint64_t cursor_sp(const Cursor *cursor)
+{
+	return cursor->registers.values[REGISTER_SP];
+}
+
+static inline uint64_t cursor_pc(const Cursor *cursor)
+{
+	return cursor->registers.values[REGISTER_PC];
+}
+
+bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word);
+bool decode_in_image(Image *image, uint64_t address, Instruction *instruction);
+bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size);
+
+/* Finds the code of a cursor whose registers are set, and checks that a call could have led there.
+ */
+Step locate_caller(const Walk *walk, Cursor *caller);
+/* Steps by whatever means the frame allows, and locates the caller. */
+Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller);
+
+/* For a frame whose return address is in this slot. Of the other registers, only the frame pointer
+ * is passed on. */
+Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cursor *caller);
+Step step_by_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller);
