@@ -11,6 +11,15 @@ typedef struct {
 /* Looks for the image's debug information, once. Slow, so not for the sampling loop. */
 void image_load_debug_info(Image *image, const DebugOptions *options);
 
+/* Why names or lines are missing, where the cause is not simply that there are none. */
+typedef struct {
+	const char *code;
+	char *message;
+} DebugProblem;
+
+/* Those that loading and the lookups so far have met. */
+const DebugProblem *image_debug_problems(Image *image, size_t *count);
+
 typedef struct {
 	const char *function; /* short; for unnamed code, module+0xSTART of its unwind entry */
 	const char *full_name;

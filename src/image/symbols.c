@@ -102,6 +102,7 @@ static Symbol symbol_from(const SymbolTable *table, size_t index, const GElf_Sym
 		.is_resolver = type == STT_GNU_IFUNC,
 		.is_exported = table->is_dynamic && !symbol_table_is_obsolete(table, index),
 		.is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+		.is_weak = GELF_ST_BIND(entry->st_info) == STB_WEAK,
 	};
 }
 
@@ -152,12 +153,11 @@ static void add_placed_symbols(GArray *list, Image *image, const SymbolTable *ta
 		    GELF_ST_TYPE(entry.st_info) == STT_TLS)
 			continue;
 		Symbol symbol = symbol_from(table, i, &entry);
-		/* Assembly often leaves out .type. Markers such as etext have none either. */
+		/* Assembly often leaves out .type. The markers that tools add are hidden. */
 		if (GELF_ST_TYPE(entry.st_info) == STT_NOTYPE) {
 			const Segment *segment = image_segment_at(image, symbol.address);
 			symbol.is_function = segment && (segment->flags & PF_X) &&
-					     GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT &&
-					     (!symbol.is_local || symbol.size);
+					     GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
 		}
 		if (symbol.is_function || symbol.size)
 			g_array_append_val(list, symbol);
@@ -185,25 +185,25 @@ const Symbol *image_symbols(Image *image, size_t *count)
 	return (const Symbol *)symbols->by_address->data;
 }
 
-/* Positive if a is the better name for the code or data that both name. */
-static int compare_aliases(const Symbol *a, const Symbol *b, const char *preferred)
+int symbol_compare_aliases(const Symbol *a, const Symbol *b, const char *preferred)
 {
 	int order = COMPARE(a->is_exported, b->is_exported);
 	if (!order)
 		order = COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
 	if (!order)
 		order = COMPARE(b->is_local, a->is_local);
-	if (!order && preferred && (!a->is_exported || !g_str_has_prefix(preferred, a->name)))
+	if (!order)
+		order = COMPARE(b->is_weak, a->is_weak);
+	if (!order && preferred)
 		order = COMPARE(!strcmp(a->name, preferred), !strcmp(b->name, preferred));
 	if (!order)
 		order = COMPARE(strlen(b->name), strlen(a->name));
 	return order ? order : strcmp(b->name, a->name);
 }
 
-const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const char *preferred)
+static size_t count_up_to(const Symbol *symbols, size_t count, uint64_t address)
 {
-	size_t low = 0, high;
-	const Symbol *symbols = image_symbols(image, &high);
+	size_t low = 0, high = count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 		if (symbols[middle].address <= address)
@@ -211,21 +211,44 @@ const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const c
 		else
 			high = middle;
 	}
-	const Symbol *best = NULL;
-	for (size_t i = low; i-- > 0 && low - i <= MAX_OVERLAPPING;) {
+	return low;
+}
+
+const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const char *preferred)
+{
+	size_t count;
+	const Symbol *symbols = image_symbols(image, &count);
+	size_t end = count_up_to(symbols, count, address);
+	const Symbol *best = NULL, *label = NULL;
+	for (size_t i = end; i-- > 0 && end - i <= MAX_OVERLAPPING;) {
 		const Symbol *symbol = &symbols[i];
 		if (best && symbol->address != best->address)
 			break;
 		if (address - symbol->address >= MAX(symbol->size, 1))
 			continue;
-		if (!best || !best->size > !symbol->size ||
-		    (!best->size == !symbol->size && compare_aliases(symbol, best, preferred) > 0))
-			best = symbol;
+		const Symbol **choice = symbol->size ? &best : &label;
+		if (!*choice || symbol_compare_aliases(symbol, *choice, preferred) > 0)
+			*choice = symbol;
 	}
-	return best;
+	return best ? best : label;
 }
 
 const Symbol *image_symbol_at(Image *image, uint64_t address)
 {
 	return image_symbol_at_preferring(image, address, NULL);
+}
+
+const Symbol *image_label_before(Image *image, uint64_t address, Range *code)
+{
+	size_t count;
+	const Symbol *symbols = image_symbols(image, &count);
+	size_t next = count_up_to(symbols, count, address);
+	if (next == 0 || next == count || image_is_stripped(image))
+		return NULL;
+	const Symbol *label = image_symbol_at(image, symbols[next - 1].address);
+	if (!label || label->size ||
+	    image_segment_at(image, label->address) != image_segment_at(image, address))
+		return NULL;
+	*code = (Range){ label->address, symbols[next].address - label->address };
+	return label;
 }

@@ -17,5 +17,6 @@ Module *symbolize_module(Symbolizer *symbolizer, Image *image);
 /* The variable at this place, as "ledger" or "accounts+0x28"; NULL if there is none. */
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address);
 
-/* Once the samples are in: says how to get names and lines for hot modules that lack them. */
+/* Once the samples are in, and idle ones and interpreters are marked: says what kept names from
+ * being found, and how to get names and lines for a hot module that lacks them. */
 void symbolizer_add_hints(Symbolizer *symbolizer);

@@ -1,0 +1,17 @@
+/* Finds the files that hold an image's debug information, and checks that they are of its build. */
+#pragma once
+
+#include "image/source.h"
+
+bool image_has_dwarf(Image *image);
+
+/* Each is NULL if there is none, and otherwise a new reference. */
+
+/* By build id and by debuglink. It has DWARF, or failing that, symbols. */
+Image *find_debug_file(Image *image, const DebugOptions *options);
+/* For an image that has DWARF of its own: a copy in the user's directories. */
+Image *find_replacement_debug_file(Image *image, const DebugOptions *options);
+/* What dwz moved out of `debug_file` because other files share it. */
+Image *find_shared_debug_file(Image *image, Image *debug_file, const DebugOptions *options);
+/* MiniDebugInfo: symbols in a compressed ELF file inside the image. */
+Image *unpack_mini_debug_file(Image *image);

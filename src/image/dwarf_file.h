@@ -1,0 +1,21 @@
+/* Opens DWARF with libdw, and keeps libdw from opening files that we have not checked. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "image/image.h"
+
+typedef struct DwarfFile DwarfFile;
+
+/* `file` holds the DWARF of `image`; `shared` is its dwz file, or NULL. All must outlive the
+ * result, which is NULL if libdw cannot read it. */
+DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared);
+void dwarf_file_close(DwarfFile *dwarf);
+
+/* NULL once one of the files has changed: its mapping is then unsafe to touch. */
+Dwarf *dwarf_file_handle(DwarfFile *dwarf);
+/* The root of a unit's entries, which is in a .dwo file if `unit` is only a skeleton. */
+Dwarf_Die dwarf_file_entries(DwarfFile *dwarf, Dwarf_Die *unit);
+
+/* NULL if it has none. Follows the links to a declaration or an abstract instance. */
+const char *die_string(Dwarf_Die *die, unsigned attribute);

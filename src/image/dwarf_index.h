@@ -1,0 +1,25 @@
+/* Finds the unit and the function for an address. libdw's own lookups need .debug_aranges, which
+ * clang leaves out, and miss functions inside namespaces. A unit is read when first needed. */
+#pragma once
+
+#include "image/dwarf_file.h"
+
+typedef struct DwarfIndex DwarfIndex;
+
+DwarfIndex *dwarf_index_new(Image *image, DwarfFile *file);
+void dwarf_index_free(DwarfIndex *index);
+
+typedef struct {
+	Dwarf_Die unit; /* the one with the line table */
+	Dwarf_Die function; /* its addr is NULL if no entry covers the address */
+	Range code; /* the piece of the function that holds the address */
+	/* The linker dropped a function but left its lines, at addresses from 0 to beyond ours. */
+	bool lines_are_ambiguous;
+} DwarfPlace;
+
+bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place);
+/* The namespace, module, type or function around a function or a type. False at the top. */
+bool dwarf_index_parent(DwarfIndex *index, Dwarf_Die *die, Dwarf_Die *parent);
+
+/* Like dwarf_siblingof, but it never goes back, whatever the file says. */
+bool die_advance(Dwarf_Die *die);

@@ -1,0 +1,11 @@
+/* Names for code that the linker and the dynamic linker put between a call and its function. */
+#pragma once
+
+#include "image/symbols.h"
+
+/* The stub of the procedure linkage table around an address. *target is the symbol that it leads
+ * to, or NULL for the table's own code. */
+bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char **target);
+
+/* The IFUNC, such as strlen, whose resolver can choose the function that starts here; or NULL. */
+const Symbol *image_ifunc_implemented_at(Image *image, uint64_t start);

@@ -1,0 +1,299 @@
+#include "image/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "image/debug_file.h"
+#include "image/debug_problem.h"
+#include "image/demangle.h"
+#include "image/dwarf_calls.h"
+#include "image/go_table.h"
+#include "image/plt.h"
+#include "image/short_name.h"
+#include "image/unwind_table.h"
+
+typedef struct {
+	Image *image;
+	bool is_loaded;
+	Image *debug_file, *shared_file; /* either may be NULL */
+	bool tried_dwarf;
+	DwarfFile *dwarf;
+	DwarfIndex *index;
+	GHashTable *positions; /* by address */
+	GHashTable *symbol_names; /* of SourceFrame, by symbol */
+	GStringChunk *strings;
+} Source;
+
+static void source_free(void *data)
+{
+	Source *source = data;
+	dwarf_index_free(source->index);
+	dwarf_file_close(source->dwarf);
+	image_unref(source->debug_file);
+	image_unref(source->shared_file);
+	g_hash_table_unref(source->positions);
+	g_hash_table_unref(source->symbol_names);
+	g_string_chunk_free(source->strings);
+	g_free(source);
+}
+
+static Source *source_of(Image *image)
+{
+	static const char key;
+	Source *source = image_attachment(image, &key);
+	if (!source) {
+		source = g_new(Source, 1);
+		*source = (Source){
+			image,
+			.positions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+			.symbol_names =
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+			.strings = g_string_chunk_new(4096),
+		};
+		image_attach(image, &key, source, source_free);
+	}
+	return source;
+}
+
+static Image *file_with_dwarf(const Source *source)
+{
+	Image *file = source->debug_file ? source->debug_file : source->image;
+	return image_has_dwarf(file) ? file : NULL;
+}
+
+void image_load_debug_info(Image *image, const DebugOptions *options)
+{
+	static const DebugOptions defaults;
+	Source *source = source_of(image);
+	if (source->is_loaded)
+		return;
+	source->is_loaded = true;
+	options = options ? options : &defaults;
+
+	/* What the user points to comes first: the image's own may be unreadable or partial. */
+	bool has_own = image_confirm_intact(image, image) && image_has_dwarf(image);
+	if (!has_own)
+		source->debug_file = find_debug_file(image, options);
+	else if (options->directories)
+		source->debug_file = find_replacement_debug_file(image, options);
+	if (source->debug_file && image_is_stripped(image))
+		image_add_symbols_of(image, source->debug_file);
+	if (file_with_dwarf(source))
+		source->shared_file =
+			find_shared_debug_file(image, file_with_dwarf(source), options);
+
+	g_autoptr(Image) mini = image_is_stripped(image) ? unpack_mini_debug_file(image) : NULL;
+	if (mini)
+		image_add_symbols_of(image, mini);
+	if (image_is_stripped(image) && image_is_go(image))
+		image_add_symbols(image, image_go_symbols(image));
+}
+
+/* Inflating DWARF takes long, and Go's code does not need it. */
+static DwarfIndex *index_of(Source *source)
+{
+	if (source->is_loaded && !source->tried_dwarf && file_with_dwarf(source)) {
+		source->tried_dwarf = true;
+		source->dwarf = dwarf_file_open(source->image, file_with_dwarf(source),
+						source->shared_file);
+		if (source->dwarf)
+			source->index = dwarf_index_new(source->image, source->dwarf);
+	}
+	return source->index;
+}
+
+static const char *keep(Source *source, const char *text)
+{
+	return text ? g_string_chunk_insert_const(source->strings, text) : NULL;
+}
+
+static const char *take(Source *source, char *text)
+{
+	g_autofree char *owned = text;
+	return keep(source, owned);
+}
+
+static void name_by_symbol(Source *source, SourceFrame *frame, const char *symbol)
+{
+	SourceFrame *names = g_hash_table_lookup(source->symbol_names, symbol);
+	if (!names) {
+		names = g_new(SourceFrame, 1);
+		*names = (SourceFrame){ take(source, demangle_short(symbol)),
+					take(source, demangle_full(symbol)) };
+		g_hash_table_insert(source->symbol_names, g_strdup(symbol), names);
+	}
+	frame->function = names->function;
+	frame->full_name = names->full_name;
+}
+
+static void name_by_dwarf(Source *source, SourceFrame *frame, const DwarfCall *call)
+{
+	if (call->name) {
+		frame->full_name = keep(source, call->name);
+		frame->function =
+			take(source, call->syntax == SYNTAX_RUST ? shorten_rust_name(call->name)
+								 : shorten_cxx_name(call->name));
+	} else if (call->linkage_name) {
+		name_by_symbol(source, frame, call->linkage_name);
+	}
+}
+
+/* libc inlines __libc_read and __GI___fcntl64, which its users know as read and fcntl64. */
+static void prefer_public_alias(Source *source, SourceFrame *frame)
+{
+	if (!frame->function || frame->function[0] != '_' || strstr(frame->function, "::"))
+		return;
+	frame->function = take(source, demangle_short(frame->function));
+	const char *prefixes[] = { "__libc_", "_IO_new_", "_IO_", "___", "__" };
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+		if (!g_str_has_prefix(frame->function, prefixes[i]))
+			continue;
+		const Symbol *inner = image_symbol_named(source->image, frame->function);
+		const Symbol *public =
+			inner ? image_symbol_at(source->image, inner->address) : NULL;
+		if (public && public->is_function && public->address == inner->address)
+			frame->function = take(source, demangle_short(public->name));
+		return;
+	}
+}
+
+static SourcePosition *position_new(size_t count)
+{
+	SourcePosition *position = g_malloc0(sizeof *position + count * sizeof(SourceFrame));
+	position->count = count;
+	for (size_t i = 0; i + 1 < count; i++)
+		position->frames[i].inlined = true;
+	return position;
+}
+
+static SourcePosition *position_in_go(Source *source, uint64_t address)
+{
+	GoFrame frame;
+	g_autoptr(GArray) calls = image_go_calls_at(source->image, address);
+	if (!calls || !image_go_frame_at(source->image, address, &frame))
+		return NULL;
+	SourcePosition *position = position_new(calls->len);
+	position->function = frame.code;
+	for (guint i = 0; i < calls->len; i++) {
+		const GoCall *call = &g_array_index(calls, GoCall, i);
+		position->frames[i] =
+			(SourceFrame){ take(source, shorten_go_name(call->function)),
+				       call->function, call->file, call->line, i + 1 < calls->len };
+	}
+	return position;
+}
+
+static SourcePosition *position_in_plt(Source *source, uint64_t address)
+{
+	Range stub;
+	const char *target;
+	if (!image_plt_stub_at(source->image, address, &stub, &target))
+		return NULL;
+	SourcePosition *position = position_new(1);
+	SourceFrame *frame = &position->frames[0];
+	position->function = stub;
+	if (target) {
+		name_by_symbol(source, frame, target);
+		frame->function = take(source, g_strconcat(frame->function, "@plt", NULL));
+		frame->full_name = take(source, g_strconcat(frame->full_name, "@plt", NULL));
+	}
+	return position;
+}
+
+/* Completes *code, which may be empty, with the extent of the function. */
+static const Symbol *function_symbol(Image *image, uint64_t address, const char *preferred,
+				     Range *code)
+{
+	const Symbol *symbol = image_symbol_at_preferring(image, address, preferred);
+	if (symbol && symbol->size) {
+		*code = (Range){ symbol->address, symbol->size };
+		return symbol;
+	}
+	if (!code->size && !image_unwind_range(image, address, code)) {
+		*code = (Range){ 0 };
+		return image_label_before(image, address, code);
+	}
+	symbol = image_symbol_at(image, code->address);
+	return symbol && !symbol->size ? symbol : NULL;
+}
+
+/* The symbol is the better name, being the public one, unless it is not how the source spells it:
+ * Fortran's leaf_ and MAIN__, or a symbol too long to demangle. */
+static void name_function(Source *source, SourcePosition *position, const DwarfCall *call,
+			  uint64_t address)
+{
+	SourceFrame *frame = &position->frames[position->count - 1];
+	const char *preferred = call->linkage_name ? call->linkage_name : call->name;
+	const Symbol *symbol =
+		function_symbol(source->image, address, preferred, &position->function);
+	if (symbol)
+		name_by_symbol(source, frame, symbol->name);
+	if (!symbol || call->syntax == SYNTAX_FORTRAN || is_mangled(frame->function))
+		name_by_dwarf(source, frame, call);
+
+	/* __strlen_avx2 is strlen, and has no symbol at all in a stripped libc. */
+	if (position->function.size &&
+	    (!frame->function || g_str_has_prefix(frame->function, "__"))) {
+		const Symbol *ifunc =
+			image_ifunc_implemented_at(source->image, position->function.address);
+		const char *own_name = frame->full_name;
+		if (ifunc)
+			name_by_symbol(source, frame, ifunc->name);
+		if (own_name)
+			frame->full_name = own_name;
+	}
+}
+
+static SourcePosition *position_in_function(Source *source, uint64_t address)
+{
+	Range code = { 0 };
+	g_autoptr(GArray) calls =
+		index_of(source) ? dwarf_calls_at(source->index, address, &code) : NULL;
+	SourcePosition *position = position_new(calls ? calls->len : 1);
+	position->function = code;
+	const DwarfCall *call = &(DwarfCall){ 0 };
+	for (guint i = 0; calls && i < calls->len; i++) {
+		SourceFrame *frame = &position->frames[i];
+		call = &g_array_index(calls, DwarfCall, i);
+		frame->file = keep(source, call->file);
+		frame->line = call->line;
+		if (frame->inlined) {
+			name_by_dwarf(source, frame, call);
+			prefer_public_alias(source, frame);
+		}
+	}
+	name_function(source, position, call, address);
+	return position;
+}
+
+static void name_the_rest(Source *source, SourcePosition *position, uint64_t address)
+{
+	uint64_t start = position->function.size ? position->function.address : address;
+	for (size_t i = 0; i < position->count; i++) {
+		SourceFrame *frame = &position->frames[i];
+		if (frame->function)
+			continue;
+		frame->function = frame->full_name =
+			frame->inlined
+				? "[inlined]"
+				: take(source, g_strdup_printf("%s+0x%" PRIx64,
+							       image_name(source->image), start));
+	}
+}
+
+const SourcePosition *image_source_at(Image *image, uint64_t address)
+{
+	Source *source = source_of(image);
+	SourcePosition *position =
+		g_hash_table_lookup(source->positions, GSIZE_TO_POINTER(address));
+	if (position)
+		return position;
+	position = position_in_go(source, address);
+	if (!position)
+		position = position_in_plt(source, address);
+	if (!position)
+		position = position_in_function(source, address);
+	name_the_rest(source, position, address);
+	g_hash_table_insert(source->positions, GSIZE_TO_POINTER(address), position);
+	return position;
+}

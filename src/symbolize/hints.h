@@ -1,0 +1,16 @@
+/* Finds the module whose lack of names or lines costs a report most. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum {
+	DETAIL_ENOUGH, /* a line, or code that never has one */
+	DETAIL_NO_LINE,
+	DETAIL_STRIPPED, /* no line, in a module that names only what it exports */
+} Detail;
+
+typedef Detail (*DetailFunction)(void *context, const Frame *frame);
+
+/* Adds at most one warning, no_symbols or no_debug_info. */
+void hint_at_debug_info(Profile *profile, bool asked_debuginfod, DetailFunction detail_of,
+			void *context);

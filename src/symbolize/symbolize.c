@@ -1,0 +1,204 @@
+#include "symbolize/symbolize.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "image/demangle.h"
+#include "image/symbols.h"
+#include "symbolize/hints.h"
+
+typedef struct {
+	Image *image;
+	Module *module;
+	GHashTable *frames; /* by address, each a GPtrArray of Frame, the innermost first */
+} NamedImage;
+
+struct Symbolizer {
+	Profile *profile;
+	DebugOptions options;
+	GHashTable *images; /* of NamedImage, by Image */
+	GHashTable *by_module; /* the first NamedImage of each Module */
+	GPtrArray *stack; /* the one being built */
+};
+
+static void named_image_free(void *data)
+{
+	NamedImage *named = data;
+	g_hash_table_unref(named->frames);
+	image_unref(named->image);
+	g_free(named);
+}
+
+Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options)
+{
+	Symbolizer *symbolizer = g_new(Symbolizer, 1);
+	*symbolizer = (Symbolizer){
+		profile,
+		.images = g_hash_table_new_full(NULL, NULL, NULL, named_image_free),
+		.by_module = g_hash_table_new(NULL, NULL),
+		.stack = g_ptr_array_new(),
+	};
+	if (options)
+		symbolizer->options =
+			(DebugOptions){ g_strdupv(options->directories), options->debuginfod };
+	return symbolizer;
+}
+
+void symbolizer_free(Symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	g_strfreev(symbolizer->options.directories);
+	g_hash_table_unref(symbolizer->images);
+	g_hash_table_unref(symbolizer->by_module);
+	g_ptr_array_unref(symbolizer->stack);
+	g_free(symbolizer);
+}
+
+static NamedImage *named_image(Symbolizer *symbolizer, Image *image)
+{
+	NamedImage *named = g_hash_table_lookup(symbolizer->images, image);
+	if (named)
+		return named;
+	named = g_new(NamedImage, 1);
+	*named = (NamedImage){
+		image_ref(image),
+		profile_add_module(symbolizer->profile, image_name(image), image_path(image),
+				   image_build_id(image)),
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+	};
+	g_hash_table_insert(symbolizer->images, image, named);
+	if (!g_hash_table_contains(symbolizer->by_module, named->module))
+		g_hash_table_insert(symbolizer->by_module, named->module, named);
+	return named;
+}
+
+Module *symbolize_module(Symbolizer *symbolizer, Image *image)
+{
+	return named_image(symbolizer, image)->module;
+}
+
+static GPtrArray *frames_at(Symbolizer *symbolizer, Image *image, uint64_t address)
+{
+	NamedImage *named = named_image(symbolizer, image);
+	GPtrArray *frames = g_hash_table_lookup(named->frames, GSIZE_TO_POINTER(address));
+	if (frames)
+		return frames;
+	image_load_debug_info(image, &symbolizer->options);
+	const SourcePosition *position = image_source_at(image, address);
+	frames = g_ptr_array_sized_new(position->count);
+	for (size_t i = 0; i < position->count; i++) {
+		const SourceFrame *source = &position->frames[i];
+		Frame frame = {
+			.function = source->function,
+			.full_name = source->full_name,
+			.file = source->file,
+			.line = source->line,
+			.module = named->module,
+			.address = address,
+			.offset = position->function.size ? address - position->function.address
+							  : NO_ADDRESS,
+			.inlined = source->inlined,
+		};
+		g_ptr_array_add(frames, (void *)profile_add_frame(symbolizer->profile, &frame));
+	}
+	g_hash_table_insert(named->frames, GSIZE_TO_POINTER(address), frames);
+	return frames;
+}
+
+static void push_frame(Symbolizer *symbolizer, const Frame *frame)
+{
+	g_ptr_array_add(symbolizer->stack, (void *)profile_add_frame(symbolizer->profile, frame));
+}
+
+static void push_placeholder(Symbolizer *symbolizer, const char *name, uint64_t address)
+{
+	Frame frame = {
+		.function = name, .full_name = name, .address = address, .offset = NO_ADDRESS
+	};
+	push_frame(symbolizer, &frame);
+}
+
+static const char *name_of_unseen_stack(StackEnd end)
+{
+	switch (end) {
+	case END_KERNEL:
+		return "[kernel]";
+	case END_NOT_PAUSED:
+		return "[not paused]";
+	case END_MISSED:
+		return "[missed]";
+	default:
+		return "[unknown]";
+	}
+}
+
+const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, size_t count,
+			     StackEnd end)
+{
+	GPtrArray *stack = symbolizer->stack;
+	g_ptr_array_set_size(stack, 0);
+	for (size_t i = 0; i < count; i++) {
+		const Location *location = &locations[i];
+		if (location->named)
+			push_frame(symbolizer, location->named);
+		else if (location->image)
+			g_ptr_array_extend(
+				stack, frames_at(symbolizer, location->image, location->address),
+				NULL, NULL);
+		else
+			push_placeholder(symbolizer, "[unknown]", location->address);
+	}
+	if (!count)
+		push_placeholder(symbolizer, name_of_unseen_stack(end), NO_ADDRESS);
+	return profile_add_stack(symbolizer->profile, (const Frame *const *)stack->pdata,
+				 stack->len, end);
+}
+
+char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)
+{
+	image_load_debug_info(image, &symbolizer->options);
+	const Symbol *symbol = image_symbol_at(image, address);
+	if (!symbol || symbol->is_function)
+		return NULL;
+	g_autofree char *name = demangle_short(symbol->name);
+	if (address == symbol->address)
+		return g_steal_pointer(&name);
+	return g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->address);
+}
+
+/* Where a problem has been reported, that is the explanation. */
+static bool has_own_explanation(Image *image)
+{
+	size_t count;
+	const DebugProblem *problems = image_debug_problems(image, &count);
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(problems[i].code, "unreadable_debug_info") == 0 ||
+		    strcmp(problems[i].code, "file_overwritten") == 0)
+			return true;
+	return false;
+}
+
+static Detail detail_of(void *context, const Frame *frame)
+{
+	const Symbolizer *symbolizer = context;
+	const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, frame->module);
+	if (frame->file || !named || has_own_explanation(named->image))
+		return DETAIL_ENOUGH;
+	return image_is_stripped(named->image) ? DETAIL_STRIPPED : DETAIL_NO_LINE;
+}
+
+void symbolizer_add_hints(Symbolizer *symbolizer)
+{
+	for_each (Module, module, symbolizer->profile->modules) {
+		const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, module);
+		size_t count = 0;
+		const DebugProblem *problems =
+			named ? image_debug_problems(named->image, &count) : NULL;
+		for (size_t i = 0; i < count; i++)
+			profile_warn(symbolizer->profile, problems[i].code, "%s",
+				     problems[i].message);
+	}
+	hint_at_debug_info(symbolizer->profile, symbolizer->options.debuginfod, detail_of,
+			   symbolizer);
+}

@@ -1,0 +1,29 @@
+# `make fuzz` runs every tests/fuzz/fuzz_NAME.c for FUZZ_SECONDS; FUZZ=NAME picks some.
+# Inputs start from tests/fuzz/seeds/NAME/ and from what a rule for $(FUZZ_SEEDS)/NAME builds, and
+# tests/fuzz/NAME.dict is used if it exists. Findings go to $(BUILD)/fuzz/findings/.
+TEST_PACKAGES += clang libclang-rt-dev
+
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
+FUZZ_CC ?= clang
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_SEEDS := $(BUILD)/seeds
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+.PHONY: fuzz
+fuzz: | check-libraries
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC="$(FUZZ_CC)" CFLAGS="$(FUZZ_CFLAGS)" \
+		$(addprefix run-fuzzer/,$(FUZZ))
+
+$(FUZZERS): %: %.o $(CORE)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(ALL_LIBS)
+
+.PRECIOUS: $(FUZZ_SEEDS)/%
+$(FUZZ_SEEDS)/%:
+	mkdir -p $@
+
+run-fuzzer/%: $(BUILD)/tests/fuzz/fuzz_% $(FUZZ_SEEDS)/%
+	@mkdir -p $(BUILD)/corpus/$* $(BUILD)/findings
+	G_SLICE=always-malloc G_DEBUG=fatal-criticals $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+		-artifact_prefix=$(BUILD)/findings/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+		$(FUZZ_FLAGS) $(BUILD)/corpus/$* $(FUZZ_SEEDS)/$* $(wildcard tests/fuzz/seeds/$*)
