@@ -4,7 +4,7 @@
 #include "base/base.h"
 
 typedef struct {
-	uint64_t words[4];
+	uint64_t words[5];
 } Key;
 
 #define KEY(...) ((Key){ { __VA_ARGS__ } })

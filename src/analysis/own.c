@@ -7,7 +7,7 @@ static const char *const runtime_modules[] = {
 	"libm.so*",	"libm-[0-9]*",	"libdl[.-]*",	"librt[.-]*",	"libstdc++*",
 	"libc++*",	"libgcc_s*",	"libstd-*",	"libgomp*",	"libomp*",
 	"lib[atl]san*", "libjemalloc*", "libtcmalloc*", "libmimalloc*", "libjvm.so",
-	"libjli.so",	"libnode.so*",	"*vdso*",	NULL,
+	"libjli.so",	"libnode.so*",	"*vdso*",	"node",		NULL,
 };
 
 static const char *const installed_modules[] = {

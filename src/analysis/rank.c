@@ -79,10 +79,9 @@ static Key key_of_frame(const Ranking *ranking, const Frame *frame, const Frame 
 	uint64_t function = ranking->index->function_ids[frame->id];
 	if (ranking->key == RANK_BY_FUNCTION)
 		return KEY(function);
-	/* Without lines, a function's own time would scatter over its instructions. */
-	uint64_t offset = !frame->line && callee ? frame->offset : NO_ADDRESS;
 	const char *called = ranking->key == RANK_BY_SITE && callee ? callee->function : NULL;
-	return KEY(function << 32 | frame->line, WORD(frame->file), offset, WORD(called));
+	return KEY(function, WORD(frame->file), frame->line, ranked_offset(frame, callee),
+		   WORD(called));
 }
 
 const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint32_t index)

@@ -14,6 +14,13 @@ Interval wilson_interval(double fraction, uint32_t shots);
  * does not call its interpreter: its callee is the next frame that is not the interpreter's. */
 const Frame *callee_of(const Stack *stack, uint32_t index);
 
+/* What stands in for a line where there is none: the offset of the call. Otherwise NO_ADDRESS, also
+ * for a function's own time, which would scatter over its instructions. */
+static inline uint64_t ranked_offset(const Frame *frame, const Frame *callee)
+{
+	return !frame->line && callee ? frame->offset : NO_ADDRESS;
+}
+
 typedef struct {
 	uint32_t id; /* its index in the ranking */
 	const Frame *frame; /* one of those in the row; NULL by thread and by process */

@@ -1,0 +1,181 @@
+#include "analysis/idle.h"
+
+#include "analysis/futex.h"
+#include "analysis/keyed.h"
+#include "analysis/timeline.h"
+
+/* A thread does next to nothing else when this much of it is asleep. */
+static const double SLEEPER = 0.95;
+/* Others work when, between them, they are busy in this share of the shots. */
+static const double OTHERS_WORK = 0.05;
+
+typedef enum {
+	BUSY,
+	WAITS_FOR_WORK,
+	DOZES, /* idle if that is all that its thread does */
+} Activity;
+
+typedef struct {
+	uint64_t first, end; /* shots; empty while end is 0 */
+} Span;
+
+typedef struct {
+	Span life, children;
+	uint32_t child_count;
+	uint64_t thread_count;
+	bool serves; /* a thread of its waits for events */
+} ProcessFacts;
+
+typedef struct {
+	uint64_t samples, dozing_samples;
+	uint64_t holding_covered;
+} ThreadFacts;
+
+typedef struct {
+	Profile *profile;
+	Timelines *timelines;
+	KeyedRows *processes; /* of ProcessFacts, by pid, with a row for each parent too */
+	ThreadFacts *threads;
+	FutexPurpose *purposes; /* for each stack; 0 until it is needed */
+} Judge;
+
+static void widen(Span *span, uint64_t first, uint64_t end)
+{
+	span->first = span->end ? MIN(span->first, first) : first;
+	span->end = MAX(span->end, end);
+}
+
+static bool overlaps(Span span, const Sample *sample)
+{
+	return sample->shot < span.end && end_shot(sample) > span.first;
+}
+
+static ProcessFacts *facts_of(const Judge *judge, int pid)
+{
+	return keyed_row(judge->processes, KEY(pid));
+}
+
+static void study_processes(const Judge *judge)
+{
+	for_each (ProfileProcess, process, judge->profile->processes)
+		facts_of(judge, process->ppid)->child_count++;
+	for_each (ProfileThread, thread, judge->profile->threads)
+		facts_of(judge, thread->process->pid)->thread_count++;
+	for_each_sample (sample, judge->profile) {
+		const ProfileProcess *process = sample->thread->process;
+		ProcessFacts *facts = facts_of(judge, process->pid);
+		facts->serves |= sample->wait == WAIT_EVENT;
+		widen(&facts->life, sample->shot, end_shot(sample));
+		widen(&facts_of(judge, process->ppid)->children, sample->shot, end_shot(sample));
+	}
+}
+
+static bool never_ran(const Judge *judge, const Sample *sample)
+{
+	return timeline_of(judge->timelines, sample->thread)->len == 1;
+}
+
+static Activity futex_activity(const Judge *judge, const Sample *sample)
+{
+	FutexPurpose *purpose = &judge->purposes[sample->stack->id];
+	if (!*purpose)
+		*purpose = futex_purpose(sample->stack);
+	if (*purpose == FUTEX_FOR_WORK)
+		return WAITS_FOR_WORK;
+	if (*purpose == FUTEX_FOR_TIME ||
+	    (*purpose == FUTEX_FOR_UNKNOWN && never_ran(judge, sample)))
+		return DOZES;
+	return BUSY;
+}
+
+static Activity activity_of(const Judge *judge, const Sample *sample)
+{
+	if (sample->state != STATE_BLOCKED)
+		return BUSY;
+	const ProfileProcess *process = sample->thread->process;
+	const ProcessFacts *facts = facts_of(judge, process->pid);
+	const ProcessFacts *parent = facts_of(judge, process->ppid);
+	bool has_child = overlaps(facts->children, sample);
+	bool is_alone = facts->thread_count == 1;
+	switch (sample->wait) {
+	case WAIT_EVENT:
+	case WAIT_TERMINAL:
+		return WAITS_FOR_WORK;
+	case WAIT_FUTEX:
+		return futex_activity(judge, sample);
+	case WAIT_CHILD:
+		return has_child ? WAITS_FOR_WORK : BUSY;
+	case WAIT_PIPE:
+		/* The other end is most likely a child, or a neighbour in a pipeline. */
+		if (has_child || (is_alone && parent->life.end && parent->child_count > 1))
+			return WAITS_FOR_WORK;
+		return !is_alone && never_ran(judge, sample) ? DOZES : BUSY;
+	case WAIT_POLL:
+		return is_alone && has_child ? WAITS_FOR_WORK : DOZES;
+	case WAIT_SLEEP:
+		/* A process whose one thread sleeps is holding up whoever waits for it. */
+		return is_alone && !has_child ? BUSY : DOZES;
+	default:
+		return BUSY;
+	}
+}
+
+/* A thread that lives only to sleep once, as one for each request may, is no housekeeper. */
+static bool is_sleeper(const Judge *judge, const ProfileThread *thread)
+{
+	const ThreadFacts *facts = &judge->threads[thread->id];
+	Span life = facts_of(judge, thread->process->pid)->life;
+	return facts->dozing_samples >= SLEEPER * facts->samples &&
+	       2 * facts->samples >= life.end - life.first;
+}
+
+static void mark_sleepers(const Judge *judge)
+{
+	uint64_t working = 0;
+	for_each_sample (sample, judge->profile)
+		if (!sample->idle && !is_sleeper(judge, sample->thread))
+			working += sample->count;
+	bool others_work = working > 0 && working >= OTHERS_WORK * judge->profile->summary.shots;
+	for_each_sample (sample, judge->profile)
+		if (is_sleeper(judge, sample->thread) && activity_of(judge, sample) == DOZES)
+			sample->idle = others_work ||
+				       facts_of(judge, sample->thread->process->pid)->serves;
+}
+
+/* Whatever a thread does while others wait for its lock, it is keeping them from their work. */
+static void unmark_lock_holders(const Judge *judge)
+{
+	for_each_sample (waiter, judge->profile) {
+		const ProfileThread *holder = holder_of(judge->timelines, waiter);
+		if (!holder)
+			continue;
+		const GPtrArray *timeline = timeline_of(judge->timelines, holder);
+		uint64_t *covered = &judge->threads[holder->id].holding_covered;
+		for (Sample *row; (row = row_from_shot(timeline, MAX(*covered, waiter->shot))) &&
+				  row->shot < end_shot(waiter);
+		     *covered = end_shot(row))
+			row->idle = false;
+	}
+}
+
+void mark_idle_samples(Profile *profile)
+{
+	if (profile->threads->len < 2)
+		return;
+	g_autoptr(Timelines) timelines = timelines_new(profile);
+	g_autoptr(KeyedRows) processes = keyed_rows_new(sizeof(ProcessFacts));
+	g_autofree ThreadFacts *threads = g_new0(ThreadFacts, profile->threads->len);
+	g_autofree FutexPurpose *purposes = g_new0(FutexPurpose, profile->stacks->len);
+	Judge judge = { profile, timelines, processes, threads, purposes };
+
+	study_processes(&judge);
+	for_each_sample (sample, profile) {
+		Activity activity = activity_of(&judge, sample);
+		sample->idle = activity == WAITS_FOR_WORK;
+		threads[sample->thread->id].samples += sample->count;
+		if (activity == DOZES)
+			threads[sample->thread->id].dozing_samples += sample->count;
+	}
+	mark_sleepers(&judge);
+	unmark_lock_holders(&judge);
+}

@@ -1,0 +1,71 @@
+#include "analysis/mostly.h"
+
+#include "analysis/keyed.h"
+
+enum { ASPECT_WAIT, ASPECT_WAITING_ON, ASPECT_FUNCTION };
+
+/* The name for the work at the bottom of a stack, beneath the call at `index`: the function by
+ * which it entered a runtime's library (malloc, not _int_malloc), or else the leaf. */
+static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t index)
+{
+	const Frame *const *frames = stack->frames, *callee = callee_of(stack, index);
+	const Module *module = frames[0]->module;
+	uint32_t at = 0;
+	if (module && module != frames[index]->module && !module->is_interpreter)
+		while (at + 1 < index && frames[at + 1]->module == module &&
+		       tiers[frames[at + 1]->id] == TIER_RUNTIME)
+			at++;
+	while (at + 1 < index && frames[at]->inlined && tiers[frames[at]->id] == TIER_RUNTIME)
+		at++;
+	bool says_more = at < index && (!callee || frames[at]->function != callee->function);
+	return says_more ? frames[at]->function : NULL;
+}
+
+/* For each stack and row, the deepest index of the row's site in the stack plus one, or 0. */
+static uint32_t *locate_rows(const Outline *outline, const Selection *selection)
+{
+	const GPtrArray *stacks = selection->profile->stacks;
+	uint32_t *places = g_new0(uint32_t, (size_t)stacks->len * OUTLINE_MAX_ROWS);
+	for_each (Stack, stack, stacks)
+		for (uint32_t i = stack->depth; selection->stack_samples[stack->id] && i-- > 0;) {
+			const RankedRow *site = ranking_row_at(outline->sites, stack, i);
+			for (uint32_t row = 0; row < outline->rows->len; row++)
+				if (outline_row(outline, row)->site == site)
+					places[(size_t)stack->id * OUTLINE_MAX_ROWS + row] = i + 1;
+		}
+	return places;
+}
+
+/* Returns whether this value now has more than half of the row's samples. */
+static bool wins(KeyedRows *votes, const OutlineRow *row, int aspect, uint64_t value,
+		 const Sample *sample)
+{
+	uint64_t *count = keyed_row(votes, KEY(WORD(row), aspect, value));
+	*count += sample->count;
+	return *count > row->site->samples / 2;
+}
+
+static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, const char *work)
+{
+	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, sample))
+		row->mostly.wait = sample->wait;
+	if (sample->waiting_on &&
+	    wins(votes, row, ASPECT_WAITING_ON, WORD(sample->waiting_on), sample))
+		row->mostly.waiting_on = sample->waiting_on;
+	if (work && wins(votes, row, ASPECT_FUNCTION, WORD(work), sample))
+		row->mostly.function = work;
+}
+
+void find_what_rows_mostly_do(Outline *outline, const Selection *selection, const Tier *tiers)
+{
+	g_autofree uint32_t *places = locate_rows(outline, selection);
+	g_autoptr(KeyedRows) votes = keyed_rows_new(sizeof(uint64_t));
+	for_each_sample (sample, selection->profile)
+		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++) {
+			uint32_t place = places[(size_t)sample->stack->id * OUTLINE_MAX_ROWS + i];
+			OutlineRow *row = outline_row(outline, i);
+			if (place && !row->has_children)
+				vote(votes, row, sample,
+				     work_below(tiers, sample->stack, place - 1));
+		}
+}

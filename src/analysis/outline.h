@@ -1,0 +1,38 @@
+/* The few call sites that a person should read, as a tree: the rows of the text report. */
+#pragma once
+
+#include "analysis/own.h"
+#include "analysis/rank.h"
+
+/* What more than half of a row's samples were doing. */
+typedef struct {
+	WaitKind wait; /* WAIT_NONE if they were not all in one kind of wait */
+	const char *waiting_on;
+	const char *function; /* below the callee */
+} Mostly;
+
+typedef struct {
+	const RankedRow *site;
+	uint32_t indent; /* a row follows its caller, one level further in */
+	bool has_children;
+	Mostly mostly; /* zeros for a row that has children */
+} OutlineRow;
+
+typedef struct {
+	Ranking *sites;
+	GArray *rows; /* of OutlineRow */
+	/* Own sites that are neither shown nor stood for by a row that is. */
+	uint32_t left_out;
+	double largest_left_out, threshold; /* shares */
+} Outline;
+
+enum { OUTLINE_MAX_ROWS = 12 };
+
+Outline *outline_new(const Selection *selection, const Tier *tiers);
+void outline_free(Outline *outline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
+
+static inline OutlineRow *outline_row(const Outline *outline, uint32_t index)
+{
+	return &g_array_index(outline->rows, OutlineRow, index);
+}

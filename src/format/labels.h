@@ -1,0 +1,25 @@
+/* How reports name things. Results are printable and of bounded length; free them with g_free. */
+#pragma once
+
+#include "analysis/outline.h"
+
+/* "main  index.cc:15 -> rank", or without lines "main  +0x2b in indexer -> rank".
+ * `callee` may be NULL. */
+char *site_label(const Frame *frame, const Frame *callee);
+/* The same for a ranking by line, where the callee only tells whether the offset counts. */
+char *line_label(const Frame *frame, const Frame *callee);
+/* "rank  index.cc", or "rank  in indexer" */
+char *function_label(const Frame *frame);
+
+/* "mostly memcpy", "/var/wal.log" or "asleep"; NULL if there is nothing to add. */
+char *mostly_label(const Mostly *mostly);
+
+/* "4250 pool-7" */
+char *thread_label(const ProfileThread *thread);
+/* The name of the program, without its folder and arguments. */
+char *command_name(char *const *command);
+
+/* "on a lock", "asleep": each follows "3 threads". */
+extern const char *const wait_phrases[WAIT_COUNT];
+/* "no unwind information": why a stack is incomplete. */
+extern const char *const stack_end_phrases[END_COUNT];

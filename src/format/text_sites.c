@@ -1,0 +1,175 @@
+/* Call sites: the outline, and the callers and callees of --focus. */
+#include "format/text.h"
+
+#include <string.h>
+
+#include "format/labels.h"
+#include "format/source_text.h"
+#include "format/units.h"
+
+enum {
+	INDENT = 2,
+	MIN_REMARK_OFFSET = 40,
+	MAX_REMARK_OFFSET = 64,
+	SOURCE_WIDTH = 96,
+	MIN_SOURCE_LINES = 2,
+	LINES_AROUND_ROWS = 3, /* the blank line, the titles and the footnote */
+	NEIGHBOURS_SHOWN = 8,
+};
+
+typedef struct {
+	char *label, *remark, *source;
+} RowText;
+
+static void row_text_clear(void *data)
+{
+	RowText *text = data;
+	g_free(text->label);
+	g_free(text->remark);
+	g_free(text->source);
+}
+
+static bool is_line_shown(const Outline *outline, const RowText *texts, const Frame *frame)
+{
+	for (guint i = 0; i < outline->rows->len; i++) {
+		const Frame *other = outline_row(outline, i)->site->frame;
+		if (texts[i].source && other->file == frame->file && other->line == frame->line)
+			return true;
+	}
+	return false;
+}
+
+/* A row without children is where the time goes, so the largest of those have the first claim. */
+static int claims_source_first(const void *left, const void *right)
+{
+	const OutlineRow *a = *(OutlineRow *const *)left, *b = *(OutlineRow *const *)right;
+	return a->has_children != b->has_children ? COMPARE(a->has_children, b->has_children)
+						  : COMPARE(b->site->samples, a->site->samples);
+}
+
+static void add_source_lines(const Outline *outline, RowText *texts, int room)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	for (guint i = 0; i < outline->rows->len; i++)
+		g_ptr_array_add(rows, outline_row(outline, i));
+	g_ptr_array_sort(rows, claims_source_first);
+
+	g_autoptr(SourceCache) sources = source_cache_new();
+	for_each (OutlineRow, row, rows) {
+		const Frame *frame = row->site->frame;
+		if (room == 0 || is_line_shown(outline, texts, frame))
+			continue;
+		g_autofree char *line = source_line(sources, frame->file, frame->line);
+		if (!line || strlen(g_strstrip(line)) < 2)
+			continue; /* a lone brace tells nothing */
+		texts[row - outline_row(outline, 0)].source = shortened(line, SOURCE_WIDTH);
+		room--;
+	}
+}
+
+/* Where the page is narrow, the label gives way, since its end and the remark say the most. */
+static void print_label(Page *page, const RowText *text, Style style, int remark_column)
+{
+	int remark_width = text->remark ? MIN(text_width(text->remark), page->columns / 3) + 2 : 0;
+	int right = page->columns ? page->columns - remark_width : G_MAXINT;
+	g_autofree char *label = shortened(text->label, right - page->column);
+	page_print(page, style, "%s", label);
+	if (text->remark) {
+		page_pad(page, MIN(remark_column, right), 2);
+		page_print(page, STYLE_NOTE, "%s", text->remark);
+	}
+	page_end_line(page);
+}
+
+static void print_footnote(Page *page, const Outline *outline)
+{
+	g_autoptr(GString) note = g_string_new(NULL);
+	if (outline->rows->len > 1)
+		g_string_append(note, "A row includes what it calls, so rows overlap. ");
+	if (outline->left_out) {
+		bool all_small = outline->largest_left_out < outline->threshold;
+		g_string_append_printf(
+			note, "%s %s %s %s left out (--all).",
+			counted(outline->left_out, "row").text, all_small ? "under" : "of up to",
+			percent(MAX(outline->threshold, outline->largest_left_out)).text,
+			outline->left_out == 1 ? "is" : "are");
+	}
+	if (note->len)
+		page_say(page, STYLE_FAINT, "%s", g_strchomp(note->str));
+}
+
+void print_outline(Page *page, const Subject *subject, int lines_left)
+{
+	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
+	g_autoptr(GArray) all_texts = g_array_new(FALSE, TRUE, sizeof(RowText));
+	g_array_set_clear_func(all_texts, row_text_clear);
+	RowText *texts = (RowText *)g_array_set_size(all_texts, outline->rows->len)->data;
+	int remark_offset = MIN_REMARK_OFFSET;
+	for (guint i = 0; i < outline->rows->len; i++) {
+		const OutlineRow *row = outline_row(outline, i);
+		texts[i].label = site_label(row->site->frame, row->site->callee);
+		texts[i].remark = mostly_label(&row->mostly);
+		int end = INDENT * (int)row->indent + text_width(texts[i].label) + 2;
+		if (texts[i].remark && end <= MAX_REMARK_OFFSET)
+			remark_offset = MAX(remark_offset, end);
+	}
+	add_source_lines(
+		outline, texts,
+		MAX(lines_left - LINES_AROUND_ROWS - (int)outline->rows->len, MIN_SOURCE_LINES));
+
+	print_share_titles(page, subject);
+	int left = page->column;
+	page_say(page, STYLE_FAINT, "call site");
+	for (guint i = 0; i < outline->rows->len; i++) {
+		const OutlineRow *row = outline_row(outline, i);
+		int column = left + INDENT * (int)row->indent;
+		print_share(page, subject, row->site->samples);
+		page_pad(page, column, 0);
+		print_label(page, &texts[i], row->has_children ? STYLE_PLAIN : STYLE_STRONG,
+			    left + remark_offset);
+		if (texts[i].source) {
+			page_pad(page, column + INDENT, 0);
+			page_print(page, STYLE_FAINT, "%s", texts[i].source);
+			page_end_line(page);
+		}
+	}
+	print_footnote(page, outline);
+}
+
+/* A function that calls itself is not listed as its own caller. */
+static bool is_neighbour(const RankedRow *site, const char *glob, bool callers)
+{
+	if (function_matches(glob, site->frame))
+		return !callers;
+	return callers && site->callee && function_matches(glob, site->callee) &&
+	       !(is_interpreter_frame(site->frame) && is_script_frame(site->callee));
+}
+
+static void print_neighbours(Page *page, const Subject *subject, const Ranking *sites, bool callers)
+{
+	const char *glob = subject->view->focus_glob;
+	uint32_t count = 0;
+	for_each (RankedRow, site, sites->rows) {
+		if (!is_neighbour(site, glob, callers))
+			continue;
+		if (count++ == 0) {
+			print_share_titles(page, subject);
+			page_say(page, STYLE_FAINT,
+				 callers ? "callers of %s" : "callees and lines of %s", glob);
+		}
+		if (count > NEIGHBOURS_SHOWN && !subject->view->all)
+			continue;
+		g_autofree char *label = site_label(site->frame, site->callee);
+		print_share(page, subject, site->samples);
+		print_label(page, &(RowText){ label }, STYLE_PLAIN, 0);
+	}
+	if (count > NEIGHBOURS_SHOWN && !subject->view->all)
+		page_say(page, STYLE_FAINT, "and %u more (--all)", count - NEIGHBOURS_SHOWN);
+}
+
+void print_callers_and_callees(Page *page, const Subject *subject)
+{
+	g_autoptr(Ranking) sites = rank(subject->selection, RANK_BY_SITE);
+	print_neighbours(page, subject, sites, true);
+	print_neighbours(page, subject, sites, false);
+}
