@@ -1,7 +1,209 @@
-#include "cli/cli.h"
+/* stackshot top: the ranking, live. */
+#include "cli/top.h"
+
+#include <unistd.h>
+
+#include "cli/outputs.h"
+#include "cli/signals.h"
+
+#define STEP_NS (50 * NS_PER_MS)
+#define FIRST_REFRESH_NS (250 * NS_PER_MS)
+#define REFRESH_NS NS_PER_S
+#define EXIT_GRACE_NS (500 * NS_PER_MS)
+/* No shot is taken during a refresh, so a slow one must come seldom. */
+#define SAMPLING_PER_REFRESH 10
+
+static const char usage[] = "Watch the ranking live. Press ? for the keys.\n"
+			    "\n"
+			    "  stackshot top -p PID\n"
+			    "  stackshot top --by function -o run.json -- ./prog args\n";
+
+static void top_clear(Top *top)
+{
+	g_clear_pointer(&top->profile, profile_free);
+	g_clear_pointer(&top->recorder, recorder_free);
+	close_descriptor(&top->output.fd);
+	g_strfreev(top->lines);
+	g_array_unref(top->tids);
+	g_string_free(top->typed, TRUE);
+	g_free(top->notice);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Top, top_clear)
+
+/* Ctrl-Z waits for the end of the step, when no thread of the target is paused. */
+static void sample_a_while(Top *top)
+{
+	if (top->ended) {
+		sleep_until(now_ns() + STEP_NS);
+		return;
+	}
+	sigset_t suspend, before;
+	sigemptyset(&suspend);
+	sigaddset(&suspend, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &suspend, &before);
+	top->ended = !recorder_step(top->recorder, STEP_NS);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	program_output_trim(&top->output);
+}
+
+static bool take_profile(Top *top, GError **error)
+{
+	profile_free(top->profile);
+	top->profile = recorder_profile(top->recorder, error);
+	top_outdate_page(top);
+	return top->profile;
+}
+
+/* The list of threads holds still, so that the line under the cursor is the one that is picked. */
+static bool holds_still(const Top *top)
+{
+	return top->paused || top->page == PAGE_THREADS;
+}
+
+static bool refresh_if_due(Top *top, int64_t *due_ns, GError **error)
+{
+	int64_t start_ns = now_ns();
+	bool is_first = !top->profile;
+	if (!is_first && (start_ns < *due_ns || holds_still(top)))
+		return true;
+	if (!take_profile(top, error))
+		return false;
+	top_draw(top);
+	int64_t gap_ns = MAX(REFRESH_NS, SAMPLING_PER_REFRESH * (now_ns() - start_ns));
+	/* The first refreshes are slow only because they load the debug information. */
+	if (recorder_progress(top->recorder).seconds < 1)
+		gap_ns = FIRST_REFRESH_NS;
+	*due_ns = now_ns() + gap_ns;
+	return true;
+}
+
+/* The end of the run closes the view, but not under someone who is in the middle of something. */
+static bool is_over(const Top *top)
+{
+	return top->quitting || interrupting_signal() ||
+	       (top->ended && !top->paused && !top->prompt && top->page == PAGE_REPORT);
+}
+
+static bool watch(Top *top, GError **error)
+{
+	int64_t due_ns = 0;
+	while (!is_over(top)) {
+		if (!refresh_if_due(top, &due_ns, error))
+			return false;
+		int key;
+		while (top->profile && !top->quitting && (key = screen_next_key()) != PRESS_NONE) {
+			top_press(top, key);
+			if (top->profile)
+				top_draw(top);
+		}
+		bool had_ended = top->ended;
+		sample_a_while(top);
+		if (top->ended != had_ended && top->profile)
+			top_draw(top);
+	}
+	return true;
+}
+
+static void relay_until_exit(Top *top, Launch *launch, int64_t deadline_ns)
+{
+	while (!launch_has_exited(launch) && !interrupting_signal() && now_ns() < deadline_ns) {
+		program_output_relay(&top->output);
+		program_output_trim(&top->output);
+		sleep_until(now_ns() + STEP_NS);
+	}
+	program_output_relay(&top->output);
+}
+
+/* A signal from the terminal went to the program too, which gets a moment to exit. Returns it. */
+static int take_signal(Top *top, Launch *launch)
+{
+	int number = interrupting_signal();
+	clear_interrupting_signal();
+	if (launch)
+		relay_until_exit(top, launch, number ? now_ns() + EXIT_GRACE_NS : 0);
+	return number;
+}
+
+static int status_of_program(Top *top, Launch *launch, int signal_number)
+{
+	g_autofree char *name = printable(launch->program);
+	if (!signal_number && !launch_has_exited(launch)) {
+		fprintf(stderr,
+			"stackshot: waiting for %s (pid %d) to exit; Ctrl-C interrupts it\n", name,
+			launch->pid);
+		relay_until_exit(top, launch, INT64_MAX);
+		signal_number = take_signal(top, launch);
+	}
+	if (launch_has_exited(launch))
+		return launch->exit_code;
+	fprintf(stderr, "stackshot: %s (pid %d) is still running; its output is not shown\n", name,
+		launch->pid);
+	return 128 + signal_number;
+}
+
+static int run_top(Top *top, const RecordOptions *options, const Outputs *outputs)
+{
+	g_autoptr(GError) error = NULL;
+	top->recorder = start_off_terminal(options, &top->output, &error);
+	if (!top->recorder)
+		return report_error(error, options->launch.argv);
+	if (screen_open(&error)) {
+		watch(top, &error);
+		screen_close();
+	}
+	recorder_stop(top->recorder);
+	while (recorder_step(top->recorder, STEP_NS))
+		;
+
+	Launch *launch = recorder_launch(top->recorder);
+	int signal_number = take_signal(top, launch), status = STATUS_OK;
+	if (error || !take_profile(top, &error))
+		status = report_error(error, launch);
+	else if (!outputs_write(outputs, top->profile, top->view, stdout))
+		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
+	int program_status = launch ? status_of_program(top, launch, signal_number) : STATUS_OK;
+	return status ? status : program_status;
+}
+
+static OptionGroup file_options(Outputs *outputs)
+{
+	static const Option table[] = {
+		{ "output", 'o', "FILE",
+		  "write FILE on leaving, in the format of its ending;\nrepeats; %p is the target's pid and %h the host" },
+		{ "format", 0, "NAME", "the format for -o, whatever the ending" },
+		{ NULL },
+	};
+	OptionGroup group = output_options(outputs);
+	group.options = table;
+	return group;
+}
 
 int command_top(int argc, char **argv)
 {
-	fputs("stackshot: top is not built yet\n", stderr);
-	return STATUS_FAILED;
+	g_auto(RecordOptions) options;
+	record_options_init(&options);
+	g_auto(View) view = { 0 };
+	g_auto(Outputs) outputs = { 0 };
+	g_auto(Operands) operands = { 0 };
+	const OptionGroup groups[] = {
+		target_options(&options), sampling_options(&options), view_options(&view),
+		file_options(&outputs),	  naming_options(&options),   { NULL },
+	};
+	g_autoptr(GError) error = NULL;
+	if (!parse_arguments(argc, argv, usage, groups, &operands, &error) ||
+	    !take_target(&options, &operands, &error) ||
+	    (outputs_use_stdout(&outputs) &&
+	     !fail_usage(&error, "in top, --format needs -o FILE")) ||
+	    !outputs_check(&outputs, &error) || !screen_check(&error))
+		return report_error(error, options.launch.argv);
+
+	options.endless = true;
+	prepare_to_sample(&options.launch);
+	g_auto(Top) top = {
+		.view = &view,
+		.output.fd = -1,
+		.tids = g_array_new(FALSE, TRUE, sizeof(int)),
+		.typed = g_string_new(NULL),
+	};
+	return run_top(&top, &options, &outputs);
 }

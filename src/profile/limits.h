@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-	LIMIT_FILE_MIB = 2048,
+	LIMIT_FILE_MIB = 4096,
 	LIMIT_ROW_MIB = 8,
 	LIMIT_ROWS = 10000000, /* of a table */
 	LIMIT_WARNINGS = 10000,

@@ -1,0 +1,13 @@
+/* The steps that make a table of a diff. */
+#pragma once
+
+#include "analysis/diff.h"
+
+/* Once, before the tables. */
+void diff_name_frames(Diff *diff);
+/* Counts both runs' samples. The rows of the user's own code start out notable. */
+KeyedRows *diff_count_rows(const Diff *diff, RankKey key);
+/* Sets each row's change and noise, and sorts by the size of the change. */
+void diff_measure_rows(const Diff *diff, GPtrArray *rows);
+/* Leaves notable only the rows that tell something of their own. */
+void diff_choose_rows(GPtrArray *rows);

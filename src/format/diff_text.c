@@ -1,0 +1,157 @@
+#include <math.h>
+
+#include "format/diff_output.h"
+#include "format/labels.h"
+#include "format/page.h"
+#include "format/units.h"
+
+enum { MOST_CHANGES = 15, MOST_UNCHANGED = 5, NAME_WIDTH = 60 };
+
+static void write_run(Page *page, const char *title, const DiffRun *run)
+{
+	const Summary *summary = &run->profile->summary;
+	g_autofree char *name = command_name(summary->command);
+	g_autoptr(GString) line = g_string_new(name);
+	if (summary->runs > 1)
+		g_string_append_printf(line, " (mean of %u runs)", summary->runs);
+	else if (summary->exit_code >= 0)
+		g_string_append_printf(line, " (exit %d)", summary->exit_code);
+	else if (summary->pid > 0)
+		g_string_append_printf(line, " (pid %d)", summary->pid);
+	g_string_append_printf(line, ": %s", duration(run->wall_seconds).text);
+	if (run->cpu_seconds >= 0)
+		g_string_append_printf(line, ", %s of CPU", duration(run->cpu_seconds).text);
+	g_string_append_printf(line, ", %s", counted(summary->shots, "shot").text);
+	const WindowSummary *windows = &run->profile->window_summary;
+	if (windows->counts[WINDOW_KEPT] && windows->median_seconds >= 0)
+		g_string_append_printf(line, ", median window %s",
+				       duration(windows->median_seconds).text);
+	page_say(page, STYLE_PLAIN, "%-7s %s", title, line->str);
+}
+
+static void write_total_change(Page *page, const Diff *diff)
+{
+	double before = diff->runs[BEFORE].wall_seconds, after = diff->runs[AFTER].wall_seconds;
+	if (!diff->seconds_compare || before <= 0)
+		return;
+	bool is_noise = fabs(after - before) <= RUN_TO_RUN_NOISE * MAX(before, after);
+	page_say(page, STYLE_STRONG, "The run takes %s %s (%+.0f%%)%s.",
+		 duration(fabs(after - before)).text, after > before ? "more" : "less",
+		 100 * (after - before) / before,
+		 is_noise ? ", which is as little as equal runs differ" : "");
+}
+
+static void write_heading(Page *page, const Diff *diff, const View *view)
+{
+	write_run(page, "before", &diff->runs[BEFORE]);
+	write_run(page, "after", &diff->runs[AFTER]);
+	write_total_change(page, diff);
+	if (view->cpu || view->thread_glob || view->focus_glob)
+		page_say(page, STYLE_PLAIN, "The view leaves %s and %s to compare.",
+			 counted(diff->runs[BEFORE].selection->samples, "sample").text,
+			 counted(diff->runs[AFTER].selection->samples, "sample").text);
+	for (guint i = 0; i < diff->warnings->len; i++)
+		page_say(page, STYLE_NOTE, "Note: %s.",
+			 g_array_index(diff->warnings, Warning, i).message);
+}
+
+static Phrase amount(const Diff *diff, const char *sign, double size)
+{
+	Phrase phrase;
+	if (diff->seconds_compare)
+		g_snprintf(phrase.text, sizeof phrase.text, "%s%s", sign, duration(size).text);
+	else
+		g_snprintf(phrase.text, sizeof phrase.text, "%s%.0f pt", sign, 100 * size);
+	return phrase;
+}
+
+static char *row_label(const DiffRow *row, RankKey key)
+{
+	const Frame *frame = diff_row_frame(row);
+	g_autofree char *name = shortened(row->name, NAME_WIDTH);
+	GString *label = g_string_new(name);
+	if (key != RANK_BY_MODULE && frame->file) {
+		g_autofree char *file = g_path_get_basename(frame->file);
+		g_autofree char *short_file = shortened(file, NAME_WIDTH);
+		g_string_append_printf(label, "  %s", short_file);
+		if (key == RANK_BY_SITE && frame->line)
+			g_string_append_printf(label, ":%u", frame->line);
+	}
+	if (row->callee) {
+		g_autofree char *callee = shortened(row->callee, NAME_WIDTH);
+		g_string_append_printf(label, " -> %s", callee);
+	}
+	return g_string_free(label, FALSE);
+}
+
+static void write_row(Page *page, const Diff *diff, const DiffRow *row, RankKey key)
+{
+	const DiffSide *before = &row->sides[BEFORE], *after = &row->sides[AFTER];
+	Style style = row->significant ? STYLE_PLAIN : STYLE_FAINT;
+	const char *sign = row->change < 0 ? "-" : row->change > 0 ? "+" : "";
+	page_print(page, row->significant ? STYLE_STRONG : style, "%c%8s",
+		   row->significant ? ' ' : '~', amount(diff, sign, fabs(row->change)).text);
+	page_print(page, style, " %7s ", amount(diff, "", row->noise).text);
+	if (diff->seconds_compare)
+		page_print(page, style, " %7s %7s ", duration(before->seconds).text,
+			   duration(after->seconds).text);
+	g_autofree char *label = row_label(row, key);
+	page_print(page, style, " %4s -> %-4s  %s", percent(before->fraction).text,
+		   percent(after->fraction).text, label);
+	/* A row with a few samples may only have been missed by the other run. */
+	if (row->significant && (!before->samples || !after->samples))
+		page_print(page, STYLE_NOTE, "  (%s)", before->samples ? "gone" : "new");
+	page_end_line(page);
+}
+
+static bool is_shown(const DiffRow *row, const View *view, bool significant)
+{
+	return row->significant == significant && (row->notable || view->all);
+}
+
+static guint write_rows(Page *page, const Diff *diff, const View *view, bool significant)
+{
+	guint shown = 0, most = significant ? MOST_CHANGES : MOST_UNCHANGED;
+	for_each (DiffRow, row, diff->tables[view->by]->rows)
+		if (is_shown(row, view, significant) && (shown < most || view->all)) {
+			write_row(page, diff, row, view->by);
+			shown++;
+		}
+	return shown;
+}
+
+static void write_table(Page *page, const Diff *diff, const View *view)
+{
+	const GPtrArray *rows = diff->tables[view->by]->rows;
+	guint significant = 0;
+	for_each (DiffRow, row, rows)
+		significant += row->significant;
+	if (!significant)
+		page_say(page, STYLE_STRONG, "No change is larger than the noise.");
+	page_end_line(page);
+	page_print(page, STYLE_STRONG, "%9s %7s %s %9s     %s", "change", "noise",
+		   diff->seconds_compare ? "  before   after " : "", "share",
+		   view->by == RANK_BY_SITE ? "call site" : rank_key_names[view->by]);
+	page_end_line(page);
+
+	guint changes = write_rows(page, diff, view, true);
+	guint others = write_rows(page, diff, view, false);
+	g_autoptr(GString) notes = g_string_new("A row includes what it calls.");
+	if (others)
+		g_string_append(notes, " ~ is within sampling noise.");
+	if (!diff->seconds_compare)
+		g_string_append(notes, " pt is percentage points.");
+	if (changes + others < rows->len)
+		g_string_append_printf(notes, " Left out (--all): %s, %u of them beyond noise.",
+				       counted(rows->len - changes - others, "row").text,
+				       significant - changes);
+	page_say(page, STYLE_FAINT, "%s", notes->str);
+}
+
+void write_diff_text(const Diff *diff, const View *view, bool colour, int columns, FILE *out)
+{
+	g_auto(Page) page = page_new(colour, columns);
+	write_heading(&page, diff, view);
+	write_table(&page, diff, view);
+	fputs(page.text->str, out);
+}
