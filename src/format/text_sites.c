@@ -101,6 +101,14 @@ static void print_footnote(Page *page, const Outline *outline)
 void print_outline(Page *page, const Subject *subject, int lines_left)
 {
 	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
+	if (!outline->rows->len) {
+		page_end_line(page);
+		page_say(
+			page, STYLE_PLAIN,
+			"No call site stands out: the largest has %s. Take more shots, or try --by function.",
+			percent(outline->largest_left_out).text);
+		return;
+	}
 	g_autoptr(GArray) all_texts = g_array_new(FALSE, TRUE, sizeof(RowText));
 	g_array_set_clear_func(all_texts, row_text_clear);
 	RowText *texts = (RowText *)g_array_set_size(all_texts, outline->rows->len)->data;

@@ -1,0 +1,1 @@
+tidy/tests/targets/hot_extension.c: TIDY_FLAGS += $(shell $(PKG_CONFIG) --cflags ruby | sed 's/-I/-isystem /g')

@@ -1,0 +1,24 @@
+"""Reads the text report as a person would."""
+import re
+from collections import namedtuple
+
+from harness import Profile, run
+
+TextRow = namedtuple("TextRow", "share samples label")
+ROW = re.compile(r" *[<>]?(\d+)% +\d+-\d+% +(\d+)  (.*)")
+
+
+def rows_of(text):
+    return [TextRow(int(match[1]) / 100, int(match[2]), match[3])
+            for match in map(ROW.fullmatch, text.splitlines()) if match]
+
+
+def first_screen(text):
+    return "\n".join(text.splitlines()[:24])
+
+
+def record(saved, *arguments, **options):
+    """Returns the text, and the profile that was saved with it."""
+    result = run("-o", saved, *arguments, **options)
+    profile = Profile(saved.read_text())
+    return result.stderr if profile.summary.launched else result.stdout, profile

@@ -1,0 +1,151 @@
+#include <glib/gstdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "format/format.h"
+#include "format/page.h"
+#include "format/source_text.h"
+#include "format/units.h"
+#include "stacks.h"
+#include "unit.h"
+
+static char *text_of(const Profile *profile, View view, int columns)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	assert_true(write_text(&(Report){ profile, &view, false, columns }, out, NULL));
+	fclose(out);
+	return text;
+}
+
+static void assert_says(const Profile *profile, View view, const char *expected)
+{
+	g_autofree char *text = text_of(profile, view, 0);
+	if (!strstr(text, expected))
+		fail_msg("no '%s' in\n%s", expected, text);
+}
+
+static void numbers_have_no_false_digits(void **state)
+{
+	assert_string_equal(percent(0.245).text, "25%");
+	assert_string_equal(percent(0.001).text, "<1%");
+	assert_string_equal(percent(0.999).text, ">99%");
+	assert_string_equal(percent(1).text, "100%");
+	assert_string_equal(duration(81e-6).text, "81 us");
+	assert_string_equal(duration(200e-6).text, "0.2 ms");
+	assert_string_equal(duration(0.9999).text, "1.0 s");
+	assert_string_equal(duration(9.99).text, "10 s");
+	assert_string_equal(counted(2, "process").text, "2 processes");
+}
+
+static void source_comes_only_from_regular_text_files(void **state)
+{
+	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *file = g_build_filename(folder, "a.c", NULL);
+	g_autofree char *fifo = g_build_filename(folder, "fifo", NULL);
+	assert_true(g_file_set_contents(file, "\xef\xbb\xbfone\r\n\n\tx\033[2J", -1, NULL));
+	assert_int_equal(mkfifo(fifo, 0600), 0);
+
+	g_autoptr(SourceCache) cache = source_cache_new();
+	const char *expected[] = { NULL, "one", "", "        x\\x1b[2J", NULL };
+	for (uint32_t number = 0; number < G_N_ELEMENTS(expected); number++) {
+		g_autofree char *line = source_line(cache, file, number);
+		assert_int_equal(g_strcmp0(line, expected[number]), 0);
+	}
+	const char *others[] = { fifo, folder, "/dev/zero", "/proc/self/exe", "", NULL };
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		assert_int_equal(source_line_count(cache, others[i]), 0);
+	g_remove(file);
+	g_remove(fifo);
+	g_remove(folder);
+}
+
+static void no_view_is_wider_than_the_terminal_or_passes_on_an_escape(void **state)
+{
+	g_autofree char *long_name = g_strnfill(3000, 'x');
+	g_autofree char *stack = g_strconcat("main:1;\033[2J\r漢字漢字漢字漢字漢字漢字:2;",
+					     long_name, "@libc.so.6", NULL);
+	g_autoptr(Profile) profile = profile_new();
+	add_row(profile, 1, 1, stack,
+		(Sample){ 0, 9, .wait = WAIT_LOCK, .waiting_on = stack, .holder_tid = 1 });
+	add_row(profile, 10, 10, stack, (Sample){ 0, 9, .wait = WAIT_EVENT, .idle = true });
+	for_each (ProfileThread, thread, profile->threads)
+		thread->name = profile_intern(profile, stack);
+	profile_set_command(&profile->summary.command, (char *[]){ stack, NULL });
+	profile_warn(profile, "code", "%s", stack);
+	for (int columns = 20; columns < 130; columns++) {
+		View view = { .by = columns % RANK_KEY_COUNT,
+			      .stacks = columns % 7 == 0,
+			      .all = columns % 11 == 0,
+			      .focus_glob = columns % 5 ? NULL : "main" };
+		g_autofree char *text = text_of(profile, view, columns);
+		assert_true(g_utf8_validate(text, -1, NULL));
+		assert_null(strpbrk(text, "\033\r"));
+		g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+		for (char **line = lines; *line; line++)
+			assert_in_range(text_width(*line), 0, columns);
+	}
+}
+
+static void doubts_are_stated(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("main:1;f:2 10\n");
+	const Stack *whole = profile->stacks->pdata[0];
+	profile_sample(profile, 0)->stack =
+		profile_add_stack(profile, whole->frames, 1, END_NO_UNWIND_INFO);
+	profile->summary.cpu_seconds = 0.025;
+	profile->summary.runnable_seconds = 0.075;
+	assert_says(profile, (View){ 0 },
+		    "10% of the stacks are incomplete (no unwind information)");
+	assert_says(profile, (View){ .stacks = true }, "incomplete: no unwind information");
+	assert_says(profile, (View){ 0 },
+		    "75% of its running time (75 ms) was spent waiting for a CPU");
+	assert_says(profile, (View){ 0 }, "only 10 shots");
+	assert_says(profile, (View){ .focus_glob = "g" }, "No sample matches");
+	g_autoptr(Profile) empty = profile_new();
+	assert_says(empty, (View){ 0 }, "too short to sample");
+}
+
+static void deep_recursion_is_listed_in_a_few_lines(void **state)
+{
+	g_autoptr(GString) stack = g_string_new("main:1");
+	for (int i = 0; i < 5000; i++)
+		g_string_append(stack, ";even:2;odd:3");
+	g_autoptr(Profile) profile = profile_from_stacks(g_string_append(stack, " 1\n")->str);
+	assert_says(profile, (View){ .stacks = true },
+		    "  #1   even  app.c:2\n"
+		    "       the 2 frames above, 4999 more times\n"
+		    "  #10000 main  app.c:1\n");
+}
+
+static void the_slowest_windows_say_what_they_did(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("serve:1;cache:2 1\nserve:1;disk:3 4\n");
+	const Window windows[] = { { 100, 0, 0.01, WINDOW_KEPT },
+				   { 100, 0.01, 0.04, WINDOW_KEPT },
+				   { 100, 0.05, 9, WINDOW_CANCELLED } };
+	g_array_append_vals(profile->windows, windows, G_N_ELEMENTS(windows));
+	profile->window_summary = (WindowSummary){ "during serve", { 2, 1 }, 3, 0.01, 0.04, 0.04 };
+	for_each_sample (sample, profile)
+		sample->window = sample->shot > 0;
+	assert_says(profile, (View){ 0 },
+		    "2 kept, 1 cancelled; median 10 ms, p99 40 ms, longest 40 ms; 3 events lost");
+	assert_says(profile, (View){ 0 },
+		    "Slowest windows:\n"
+		    "   40 ms  at 0.010 s, thread 100: 4 of 4 samples in disk  app.c:3\n"
+		    "   10 ms  at 0.000 s, thread 100: 1 of 1 sample in cache  app.c:2\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(numbers_have_no_false_digits),
+		cmocka_unit_test(source_comes_only_from_regular_text_files),
+		cmocka_unit_test(no_view_is_wider_than_the_terminal_or_passes_on_an_escape),
+		cmocka_unit_test(doubts_are_stated),
+		cmocka_unit_test(deep_recursion_is_listed_in_a_few_lines),
+		cmocka_unit_test(the_slowest_windows_say_what_they_did),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
