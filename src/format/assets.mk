@@ -18,3 +18,4 @@ lint-assets: export NODE_PATH := /usr/share/nodejs
 lint-assets: | check-libraries
 	eslint --format unix --no-eslintrc -c tests/lint/eslintrc.json --max-warnings 0 $(filter %.js,$(ASSETS))
 	node tests/lint/check_css.js $(filter %.css,$(ASSETS))
+	tidy -quiet -errors --drop-empty-elements no $(filter %.html,$(ASSETS))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/labels.h"
+
 char *run_title(const Profile *profile)
 {
 	char **command = profile->summary.command;
@@ -19,10 +21,18 @@ char *thread_title(const ProfileThread *thread)
 
 char *process_title(const ProfileProcess *process)
 {
-	const char *program = process->command[0];
-	g_autofree char *name = g_path_get_basename(program ? program : "process");
-	g_autofree char *shown = printable(name);
-	return g_strdup_printf("%s (pid %d)", shown, process->pid);
+	g_autofree char *name = command_name(process->command);
+	g_autofree char *host = process->host ? printable(process->host) : NULL;
+	return g_strdup_printf("%s (pid %d%s%s)", name, process->pid, host ? " on " : "",
+			       host ? host : "");
+}
+
+const char *frame_origin(const Frame *frame, const Tier *tiers)
+{
+	static const char *const origins[TIER_COUNT] = { "own", "library", "runtime" };
+	if (!frame)
+		return "plain";
+	return is_script_frame(frame) ? "script" : origins[tiers[frame->id]];
 }
 
 static guint hash_sample(const void *key)

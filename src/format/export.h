@@ -1,6 +1,7 @@
 /* Pictures and the formats of other tools. Each holds the samples that the view ranks. */
 #pragma once
 
+#include "analysis/own.h"
 #include "format/format.h"
 
 bool write_html(const Report *report, FILE *out, GError **error);
@@ -13,6 +14,9 @@ bool write_speedscope(const Report *report, FILE *out, GError **error);
 char *run_title(const Profile *profile);
 char *thread_title(const ProfileThread *thread);
 char *process_title(const ProfileProcess *process);
+
+/* What gives a box its colour: "own", "script", "library", "runtime", or for NULL "plain". */
+const char *frame_origin(const Frame *frame, const Tier *tiers);
 
 /* Ranked samples of one thread that are alike in all but their time. */
 typedef struct {

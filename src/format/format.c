@@ -5,9 +5,13 @@
 #include "format/export.h"
 
 static const Format formats[] = {
-	{ "text", ".txt", write_text },	    { "json", ".json", write_json },
-	{ "svg", ".svg", write_svg },	    { "folded", ".folded", write_folded },
-	{ "pprof", ".pb.gz", write_pprof }, { "speedscope", ".speedscope.json", write_speedscope },
+	{ "text", ".txt", write_text },
+	{ "json", ".json", write_json },
+	{ "html", ".html", write_html },
+	{ "svg", ".svg", write_svg },
+	{ "folded", ".folded", write_folded },
+	{ "pprof", ".pb.gz", write_pprof },
+	{ "speedscope", ".speedscope.json", write_speedscope },
 };
 
 const Format *format_named(const char *name, GError **error)

@@ -2,7 +2,6 @@
  * width, and it needs its script only for zooming and searching. */
 #include <inttypes.h>
 
-#include "analysis/own.h"
 #include "format/export.h"
 #include "format/flame.h"
 #include "format/units.h"
@@ -73,15 +72,6 @@ static char *xml_text(const char *text)
 	return g_markup_escape_text(allowed->str, -1);
 }
 
-static const char *colour_class(const Frame *frame, const Tier *tiers)
-{
-	if (!frame)
-		return "plain";
-	if (is_script_frame(frame))
-		return "script";
-	return tiers[frame->id] == TIER_OWN ? "own" : "library";
-}
-
 static void write_box(FILE *out, const Box *box, uint64_t total, const Tier *tiers)
 {
 	enum { SHADES = 3 };
@@ -96,7 +86,7 @@ static void write_box(FILE *out, const Box *box, uint64_t total, const Tier *tie
 		" data-start='%" PRIu64 "' data-samples='%" PRIu64 "'>"
 		"<title>%s: %s, %s</title>"
 		"<rect width='100%%' height='100%%'/><text x='5' y='14'>%s</text></svg>\n",
-		colour_class(box->label->frame, tiers), g_str_hash(name) % SHADES, x,
+		frame_origin(box->label->frame, tiers), g_str_hash(name) % SHADES, x,
 		HEADER_HEIGHT + (uint64_t)box->row * ROW_HEIGHT, width, ROW_HEIGHT, box->start,
 		box->samples, name, counted(box->samples, "sample").text, percentage, name);
 }
