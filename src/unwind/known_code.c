@@ -8,15 +8,17 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 #define SIGNAL_RETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
+#define SIGNAL_RETURN_MOVE_BYTES 7
 /* mov $SYS_clone or $SYS_clone3, %eax; syscall */
 #define CLONE "\xb8\x38\0\0\0\x0f\x05"
 #define CLONE3 "\xb8\xb3\x01\0\0\x0f\x05"
 /* push of a GOT slot */
 #define PLT_HEADER "\xff\x35"
 
-bool is_signal_return(Image *image, uint64_t address)
+bool is_in_signal_return(Image *image, uint64_t address)
 {
-	return HAS_CODE(image, address, SIGNAL_RETURN);
+	return HAS_CODE(image, address, SIGNAL_RETURN) ||
+	       HAS_CODE(image, address - SIGNAL_RETURN_MOVE_BYTES, SIGNAL_RETURN);
 }
 
 static Step step_through_signal_context(const Walk *walk, const Cursor *frame, Cursor *caller)
@@ -97,7 +99,7 @@ Step step_out_of_known_code(const Walk *walk, const Cursor *frame, Cursor *calle
 	if (frame->in_call)
 		return END_NO_UNWIND_INFO;
 
-	if (is_signal_return(image, frame->address))
+	if (is_in_signal_return(image, frame->address))
 		return step_through_signal_context(walk, frame, caller);
 	if (is_around_clone(image, frame->address)) {
 		bool is_child = register_is_known(&frame->registers, REGISTER_RAX) &&

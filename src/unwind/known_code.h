@@ -3,7 +3,7 @@
 
 #include "unwind/walk.h"
 
-bool is_signal_return(Image *image, uint64_t address);
+bool is_in_signal_return(Image *image, uint64_t address);
 
 /* Entry points, PLT stubs, clone and musl's return from a signal handler. For anything else,
  * END_NO_UNWIND_INFO. */

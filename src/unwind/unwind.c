@@ -1,6 +1,7 @@
 #include "unwind/unwind.h"
 
 #include "unwind/cfi_step.h"
+#include "unwind/go_step.h"
 #include "unwind/jit_step.h"
 #include "unwind/known_code.h"
 #include "unwind/lost_frame_pointer.h"
@@ -26,10 +27,11 @@ static bool is_signal_trampoline(const Cursor *cursor)
 {
 	const Site *site = site_at(cursor->image, cursor->address);
 	return (site->has_entry && site->entry.is_signal_trampoline) ||
-	       is_signal_return(cursor->image, cursor->address + 1);
+	       is_in_signal_return(cursor->image, cursor->address + 1);
 }
 
-Step locate_caller(const Walk *walk, Cursor *caller)
+/* Finds the code of a caller whose registers are set, and checks that a call leads there. */
+static Step locate_caller(const Walk *walk, Cursor *caller)
 {
 	if (!cursor_pc(caller) || !locate(walk, caller, cursor_pc(caller) - caller->in_call))
 		return END_UNKNOWN_CODE;
@@ -37,8 +39,12 @@ Step locate_caller(const Walk *walk, Cursor *caller)
 	if (!caller->in_call || !caller->image ||
 	    site_ends_call(caller->image, caller->address, &target))
 		return STEPPED;
+	/* A goroutine's stack is made up to look as if goexit had called it. */
+	GoFrame go;
 	if (!is_signal_trampoline(caller))
-		return END_BAD_UNWIND_INFO;
+		return image_go_frame_at(caller->image, caller->address, &go) && go.is_top
+			       ? STEPPED
+			       : END_BAD_UNWIND_INFO;
 	caller->in_call = false;
 	caller->address++;
 	return STEPPED;
@@ -46,6 +52,12 @@ Step locate_caller(const Walk *walk, Cursor *caller)
 
 static Step step_in_image(const Walk *walk, const Cursor *frame, Cursor *caller)
 {
+	GoFrame go;
+	if (image_go_frame_at(frame->image, frame->address, &go))
+		return is_in_signal_return(frame->image, frame->address)
+			       ? step_out_of_known_code(walk, frame, caller)
+			       : step_out_of_go(walk, frame, &go, caller);
+
 	Register missing = REGISTER_COUNT;
 	Step step = step_by_cfi(walk, frame, caller, &missing);
 	if (step == END_UNKNOWN_REGISTER && missing == REGISTER_FP)
@@ -75,7 +87,9 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 {
-	Walk walk = { snapshot, code };
+	LivePage live_page;
+	live_page.address = live_page.size = 0;
+	Walk walk = { snapshot, code, &live_page };
 	Cursor frame = { snapshot->registers };
 	bool is_code = locate(&walk, &frame, cursor_pc(&frame));
 	if (snapshot->in_syscall && follows_syscall(&frame))

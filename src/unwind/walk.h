@@ -15,9 +15,17 @@ typedef struct {
 	uint64_t address; /* in the image: inside the instruction that the frame is executing */
 } Cursor;
 
+/* The last page of stack that was read from the live thread. */
+typedef struct {
+	uint64_t address;
+	size_t size;
+	uint8_t bytes[4096];
+} LivePage;
+
 typedef struct {
 	const Snapshot *snapshot;
 	const CodeMap *code;
+	LivePage *live_page;
 	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
 	bool is_trial;
 } Walk;
@@ -40,9 +48,6 @@ bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word);
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction);
 bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size);
 
-/* Finds the code of a cursor whose registers are set, and checks that a call could have led there.
- */
-Step locate_caller(const Walk *walk, Cursor *caller);
 /* Steps by whatever means the frame allows, and locates the caller. */
 Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller);
 

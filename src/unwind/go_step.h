@@ -1,0 +1,7 @@
+/* Steps out of Go functions by the frame sizes in their own table. */
+#pragma once
+
+#include "image/go_table.h"
+#include "unwind/walk.h"
+
+Step step_out_of_go(const Walk *walk, const Cursor *frame, const GoFrame *go, Cursor *caller);
