@@ -7,10 +7,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 #include "process/address_space.h"
 #include "unwind/unwind.h"
+
+#undef fail
+#include <cmocka.h>
 
 enum { MAX_TRUE_FRAMES = 64 };
 

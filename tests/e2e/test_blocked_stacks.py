@@ -1,0 +1,64 @@
+"""A blocked thread shows no frame pointer, yet its stack must be whole or honestly cut short."""
+from pathlib import Path
+
+import pytest
+
+from harness import wait_for
+from stack_checks import describe
+
+FIXED_SHAPES = {"plain", "buffer", "pushes"}
+DISTURBED_BY_A_PAUSE = {"epoll", "sigw"}
+
+
+def switches_once_asleep(pid):
+    """How often each thread has left a CPU; None while any of them runs."""
+    counts = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        status = (task / "status").read_text()
+        if "(sleeping)" not in status:
+            return None
+        counts[int(task.name)] = [line for line in status.splitlines() if "ctxt_switches" in line]
+    return counts
+
+
+def settled_switches(pid):
+    counts = switches_once_asleep(pid)
+    return counts if counts == switches_once_asleep(pid) else None
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", "-O2"),
+    ("gcc", "-O0"),
+    ("gcc", "-O2 -fno-omit-frame-pointer -fstack-clash-protection -fcf-protection"),
+    ("gcc", "-O0 -static"),
+    ("gcc", "-O0 -fno-asynchronous-unwind-tables"),
+    ("clang", "-O0"),
+    ("clang", "-O2 -fno-omit-frame-pointer"),
+])
+def test_never_a_wrong_frame_and_no_needless_wake_up(build, start, attach, compiler, flags):
+    target = start(build("blocked_frames.c", *flags.split(), compiler=compiler))
+    before = wait_for(lambda: settled_switches(target.pid))
+    profile = attach(target, shots=3)
+    after = wait_for(lambda: settled_switches(target.pid))
+    assert target.poll() is None
+
+    names = {thread.tid: thread.name for thread in profile.threads if thread.tid != target.pid}
+    assert len(names) == 77
+    for sample in (sample for sample in profile.samples if sample.tid in names):
+        shape, wait = names[sample.tid].split(":")
+        stack = profile.stacks[sample.stack_id]
+        context = f"{shape}:{wait} {describe(profile, stack)}"
+        own = [frame.function for frame in profile.frames_of(stack)
+               if not frame.inlined and (frame.file or "").endswith("blocked_frames.c")]
+        truth = [shape] * (2 if shape == "recursive" else 1) + ["outer", "thread_main"]
+        woken = before[sample.tid] != after[sample.tid]
+
+        if stack.complete:
+            assert own == truth, context
+        else:
+            assert (own, stack.end) == ([shape], "unknown_register"), context
+            assert wait in DISTURBED_BY_A_PAUSE, context
+        if shape in FIXED_SHAPES or (shape, wait) == ("vla", "epoll"):
+            assert stack.complete and not woken, context
+        if wait in DISTURBED_BY_A_PAUSE:
+            assert not woken, context
