@@ -171,22 +171,42 @@ static bool table_find(const Table *table, uint64_t address, UnwindEntry *entry)
 	       range_contains(entry->code, address);
 }
 
-typedef void (*TableLoader)(Image *image, Table *table);
+typedef enum { EH_FRAME, DEBUG_FRAME } TableKind;
+
+static const Table *table_of(Image *image, TableKind kind)
+{
+	static const char keys[2];
+	Table *table = image_attachment(image, &keys[kind]);
+	if (!table) {
+		table = g_new0(Table, 1);
+		(kind == EH_FRAME ? load_eh_frame : load_debug_frame)(image, table);
+		image_attach(image, &keys[kind], table, table_free);
+	}
+	return table;
+}
 
 bool image_unwind_entry(Image *image, uint64_t address, UnwindEntry *entry)
 {
-	static const TableLoader loaders[] = { load_eh_frame, load_debug_frame };
-	for (size_t i = 0; i < G_N_ELEMENTS(loaders); i++) {
-		Table *table = image_attachment(image, &loaders[i]);
-		if (!table) {
-			table = g_new0(Table, 1);
-			loaders[i](image, table);
-			image_attach(image, &loaders[i], table, table_free);
+	return table_find(table_of(image, EH_FRAME), address, entry) ||
+	       table_find(table_of(image, DEBUG_FRAME), address, entry);
+}
+
+GArray *image_unwind_entries(Image *image)
+{
+	GArray *entries = g_array_new(FALSE, FALSE, sizeof(UnwindEntry));
+	for (TableKind kind = EH_FRAME; kind <= DEBUG_FRAME; kind++) {
+		const Table *table = table_of(image, kind);
+		for (size_t i = 0; i < table->count; i++) {
+			UnwindEntry entry, other;
+			uint64_t next;
+			if (cfi_entry_at(&table->section, row_at(table, i).entry_offset, &entry,
+					 &next) &&
+			    (kind == EH_FRAME ||
+			     !table_find(table_of(image, EH_FRAME), entry.code.address, &other)))
+				g_array_append_val(entries, entry);
 		}
-		if (table_find(table, address, entry))
-			return true;
 	}
-	return false;
+	return entries;
 }
 
 bool image_unwind_range(Image *image, uint64_t address, Range *range)

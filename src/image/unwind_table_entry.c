@@ -7,7 +7,7 @@
 
 enum { ENCODING_FORMAT = 0x0f, ENCODING_BASE = 0x70, MAX_AUGMENTATION_LETTERS = 8 };
 
-static uint64_t read_encoded(CfiReader *reader, uint8_t encoding)
+uint64_t cfi_read_encoded(CfiReader *reader, uint8_t encoding)
 {
 	switch (encoding & ENCODING_FORMAT) {
 	case DW_EH_PE_absptr:
@@ -28,25 +28,40 @@ static uint64_t read_encoded(CfiReader *reader, uint8_t encoding)
 	}
 }
 
-static bool parse_augmentation(const Dwarf_CIE *cie, uint8_t *encoding, bool *is_signal)
+/* A null pointer stays null, whatever it is relative to. */
+static uint64_t read_pointer(const CfiSection *section, CfiReader *reader, uint8_t encoding)
 {
-	*encoding = DW_EH_PE_absptr;
-	*is_signal = strcmp(cie->augmentation, "S") == 0;
-	if (cie->augmentation[0] != 'z')
-		return *is_signal || !cie->augmentation[0];
-	if (strnlen(cie->augmentation, MAX_AUGMENTATION_LETTERS) == MAX_AUGMENTATION_LETTERS)
+	uint64_t place = section->address + (reader->at - section->bytes);
+	uint64_t value = cfi_read_encoded(reader, encoding);
+	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
+		return value ? place + value : 0;
+	return encoding & ENCODING_BASE ? 0 : value;
+}
+
+typedef struct {
+	uint8_t code_encoding, handler_table_encoding;
+	bool is_signal_trampoline;
+} Augmentation;
+
+static bool parse_augmentation(const Dwarf_CIE *cie, Augmentation *parsed)
+{
+	const char *letters = cie->augmentation;
+	*parsed = (Augmentation){ DW_EH_PE_absptr, DW_EH_PE_omit, strcmp(letters, "S") == 0 };
+	if (letters[0] != 'z')
+		return parsed->is_signal_trampoline || !letters[0];
+	if (strnlen(letters, MAX_AUGMENTATION_LETTERS) == MAX_AUGMENTATION_LETTERS)
 		return false;
 
 	CfiReader data = { cie->augmentation_data, cie->initial_instructions };
-	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
+	for (const char *letter = letters + 1; *letter; letter++) {
 		if (*letter == 'R')
-			*encoding = cfi_read_unsigned(&data, 1);
+			parsed->code_encoding = cfi_read_unsigned(&data, 1);
 		else if (*letter == 'L')
-			cfi_skip(&data, 1);
+			parsed->handler_table_encoding = cfi_read_unsigned(&data, 1);
 		else if (*letter == 'P')
-			read_encoded(&data, cfi_read_unsigned(&data, 1));
+			cfi_read_encoded(&data, cfi_read_unsigned(&data, 1));
 		else if (*letter == 'S')
-			*is_signal = true;
+			parsed->is_signal_trampoline = true;
 		else
 			return false;
 	}
@@ -81,22 +96,21 @@ bool cfi_entry_at(const CfiSection *section, uint64_t offset, UnwindEntry *entry
 		return false;
 
 	const Dwarf_CIE *cie = &common.cie;
-	uint8_t encoding;
+	Augmentation augmentation;
 	if (!is_inside(section, own.fde.start, own.fde.end) ||
 	    !is_inside(section, cie->initial_instructions, cie->initial_instructions_end) ||
-	    !parse_augmentation(cie, &encoding, &entry->is_signal_trampoline))
+	    !parse_augmentation(cie, &augmentation))
 		return false;
 
 	CfiReader reader = { own.fde.start, own.fde.end };
-	entry->code.address = read_encoded(&reader, encoding);
-	entry->code.size = read_encoded(&reader, encoding);
-	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
-		entry->code.address += section->address + (own.fde.start - section->bytes);
-	else if (encoding & ENCODING_BASE)
-		return false;
-	if (cie->augmentation[0] == 'z')
-		cfi_skip(&reader, cfi_read_uleb(&reader));
+	entry->code.address = read_pointer(section, &reader, augmentation.code_encoding);
+	entry->code.size = cfi_read_encoded(&reader, augmentation.code_encoding);
+	uint64_t extra_size = cie->augmentation[0] == 'z' ? cfi_read_uleb(&reader) : 0;
+	CfiReader extra = reader;
+	cfi_skip(&reader, extra_size);
+	entry->handler_table = read_pointer(section, &extra, augmentation.handler_table_encoding);
 
+	entry->is_signal_trampoline = augmentation.is_signal_trampoline;
 	entry->code_alignment = cie->code_alignment_factor;
 	entry->data_alignment = cie->data_alignment_factor;
 	entry->return_register = cie->return_address_register;

@@ -40,3 +40,6 @@ static inline uint64_t cfi_read_uleb(CfiReader *reader)
 	reader->failed = true;
 	return 0;
 }
+
+/* A number in one of the DW_EH_PE_* formats. What it is relative to is left to the caller. */
+uint64_t cfi_read_encoded(CfiReader *reader, uint8_t encoding);
