@@ -1,0 +1,17 @@
+"""Runs inside gdb: prints the pc of every frame of every thread, as one line of JSON."""
+import json
+
+import gdb
+
+
+def frame_pcs(thread):
+    thread.switch()
+    frame = gdb.newest_frame()
+    while frame:
+        yield frame.pc()
+        frame = frame.older()
+
+
+gdb.execute("set backtrace past-main on")
+print("FRAMES", json.dumps({thread.ptid[1]: list(frame_pcs(thread))
+                            for thread in gdb.selected_inferior().threads()}))

@@ -1,0 +1,126 @@
+"""Debian's own programs at work: the same frames as gdb finds, and nearly all stacks whole."""
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import wait_for
+from stack_checks import describe
+
+THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
+STOPS = 30 if THOROUGH else 2
+SHOTS = 5000 if THOROUGH else 400
+
+PYTHON = """
+import json, re, signal, time, zlib
+signal.alarm(100); print("ready", flush=True)
+while True:
+    text = json.dumps(sorted(({"n": str(i * i)} for i in range(500)), key=lambda row: row["n"]))
+    zlib.compress(re.sub(r"\\d+", lambda match: match[0][::-1], text).encode())
+    json.loads(text); time.sleep(0.0001)
+"""
+PERL = """
+use List::Util "sum"; alarm 100; $| = 1; print "ready\\n";
+while (1) {
+    my %rows = map { $_ => sprintf "%x", $_ * $_ } 1..1000;
+    (my $text = join ",", sort { $b cmp $a } values %rows) =~ s/(\\d+)/sum(split "", $1)/ge;
+    eval "1 + " . length $text; select undef, undef, undef, 0.0001;
+}
+"""
+RUBY = """
+require "json"; finish = Time.now + 100; puts "ready"; STDOUT.flush
+while Time.now < finish
+  text = JSON.generate((1..500).map { |i| { n: (i**9).to_s } }.sort_by { |row| row[:n] })
+  JSON.parse(text.gsub(/\\d+/) { |digits| digits.reverse }); sleep 0.0001
+end
+"""
+BASH = """
+fib() { if (($1 < 2)); then sum=$((sum + $1)); else fib $(($1 - 1)); fib $(($1 - 2)); fi; }
+echo ready
+while ((SECONDS < 100)); do fib 10; [[ $(printf %x $sum) =~ a+ ]]; text=${PATH//:/ }; done
+"""
+SQL = """
+with recursive rows(n) as (select 1 union all select n + 1 from rows limit 300000000)
+select count(distinct printf('%x', n * n % 99991)), max(upper(hex(random()))) from rows
+"""
+COMMANDS = {
+    "python3": ("/usr/bin/python3", "-c", PYTHON),
+    "perl": ("/usr/bin/perl", "-e", PERL),
+    "ruby": ("/usr/bin/ruby", "-e", RUBY),
+    "bash": ("/bin/bash", "-c", BASH),
+    "sqlite3": ("sh", "-c", 'echo ready; ulimit -t 100; exec /usr/bin/sqlite3 :memory: "$0"', SQL),
+}
+
+
+@pytest.fixture(params=[*COMMANDS, "redis-server"])
+def target(request, start, tmp_path):
+    if request.param in COMMANDS:
+        process = start(*COMMANDS[request.param])
+        wait_for(lambda: os.readlink(f"/proc/{process.pid}/exe") != os.path.realpath("/bin/sh"))
+        return process
+    server = start("sh", "-c", "ulimit -t 100; exec redis-server --port 0 --unixsocket socket "
+                   "--save '' --logfile log", ready=False, cwd=tmp_path)
+    wait_for((tmp_path / "socket").exists)
+    start("redis-benchmark", "-s", "socket", "-n", 20000, "-P", 16, "-r", 10000, "-l", "--csv",
+          "-t", "set,get,zadd,sadd,hset", ready=False, cwd=tmp_path, stderr=subprocess.DEVNULL)
+    return server
+
+
+def is_stopped(pid):
+    return all("(stopped)" in (task / "status").read_text()
+               for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def gdb_frames(pid):
+    result = subprocess.run(["gdb", "-nx", "-batch", "--readnever", "-iex", "set auto-load off",
+                             "-iex", "set debuginfod enabled off", "-p", str(pid),
+                             "-x", Path(__file__).with_name("gdb_frames.py")],
+                            capture_output=True, text=True)
+    assert "FRAMES" in result.stdout, result.stderr
+    return {int(tid): pcs for tid, pcs in json.loads(result.stdout.split("FRAMES")[1]
+                                                     .splitlines()[0]).items()}
+
+
+def load_biases(pid):
+    """By module name. Of these programs, only one that is not position-independent lies low."""
+    biases = {}
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        start = int(line.split("-")[0], 16)
+        biases.setdefault(Path(line.split()[-1]).name, start if start >> 32 else 0)
+    return biases
+
+
+def test_same_frames_as_gdb(target, attach):
+    for _ in range(STOPS):
+        time.sleep(random.uniform(0.01, 0.05))
+        target.send_signal(signal.SIGSTOP)
+        wait_for(lambda: is_stopped(target.pid))
+        profile = attach(target, shots=1, options=["--native-only"])
+        truth, biases = gdb_frames(target.pid), load_biases(target.pid)
+        target.send_signal(signal.SIGCONT)
+
+        assert {sample.tid for sample in profile.samples} == set(truth)
+        for sample in profile.samples:
+            stack = profile.stacks[sample.stack_id]
+            ours = [int(frame.address, 16) + biases[frame.module]
+                    for frame in profile.frames_of(stack) if not frame.inlined]
+            # Ours lie inside the call, one byte before gdb's return addresses.
+            theirs = truth[sample.tid]
+            assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
+            assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
+
+
+def test_nearly_all_live_stacks_are_complete(target, attach):
+    profile = attach(target, shots=SHOTS, rate=1000, options=["--native-only"])
+    own = [(profile.stacks[row.stack_id], row["count"])
+           for row in profile.samples if row.tid == target.pid]
+    incomplete = [(stack, count) for stack, count in own if not stack.complete]
+    total, lost = (sum(count for _, count in rows) for rows in (own, incomplete))
+    print(f"{total - lost} of {total} complete")
+    assert total == SHOTS
+    assert lost <= 0.005 * total, [describe(profile, stack) for stack, _ in incomplete]
