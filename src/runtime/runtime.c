@@ -1,59 +1,268 @@
 #include "runtime/runtime.h"
 
+#include <string.h>
+
+#include "process/script_path.h"
+#include "runtime/frame_pooling.h"
+#include "runtime/outline.h"
+#include "runtime/thread_pointers.h"
+
+static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader };
+enum { LANGUAGES = G_N_ELEMENTS(languages) };
+
 struct Runtimes {
-	FramePool *pool;
+	FramePooler *pooler;
+	Memory *memory;
+	GPtrArray *sightings;
 };
 
 struct Runtime {
 	Runtimes *runtimes;
 	AddressSpace *space;
+	bool has_searched;
+	uint32_t generation; /* of the mappings that were searched */
+	LoadedInterpreter *interpreters[LANGUAGES];
+	ThreadPointers *threads;
+	char *first_directory; /* a script may move away from where its name makes sense */
+};
+
+struct ScriptStack {
+	size_t language;
+	ScriptFrames *frames;
+	StackChanges *changes; /* NULL unless the thread was moving */
 };
 
 Runtimes *runtimes_new(FramePool *pool)
 {
-	Runtimes *runtimes = g_new0(Runtimes, 1);
-	runtimes->pool = pool;
+	Runtimes *runtimes = g_new(Runtimes, 1);
+	*runtimes = (Runtimes){ frame_pooler_new(pool), memory_new(),
+				g_ptr_array_new_with_free_func(sighting_free) };
 	return runtimes;
 }
 
 void runtimes_free(Runtimes *runtimes)
 {
+	if (!runtimes)
+		return;
+	frame_pooler_free(runtimes->pooler);
+	memory_free(runtimes->memory);
+	g_ptr_array_unref(runtimes->sightings);
 	g_free(runtimes);
 }
 
 void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 {
+	for_each (Sighting, sighting, runtimes->sightings)
+		sighting_describe(sighting, profile);
+	frame_pooler_describe(runtimes->pooler, profile);
 }
 
 Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space)
 {
-	Runtime *runtime = g_new0(Runtime, 1);
-	runtime->runtimes = runtimes;
-	runtime->space = space;
+	Runtime *runtime = g_new(Runtime, 1);
+	*runtime = (Runtime){ runtimes, space, .threads = thread_pointers_new() };
 	return runtime;
 }
 
 void runtime_free(Runtime *runtime)
 {
+	if (!runtime)
+		return;
+	for (size_t i = 0; i < LANGUAGES; i++)
+		loaded_interpreter_free(runtime->interpreters[i]);
+	thread_pointers_free(runtime->threads);
+	g_free(runtime->first_directory);
 	g_free(runtime);
+}
+
+static uint64_t find_libc_symbol(void *context, const char *name)
+{
+	const GArray *images = context;
+	uint64_t address = 0;
+	for (guint i = 0; i < images->len && !address; i++) {
+		LoadedImage loaded = g_array_index(images, LoadedImage, i);
+		const char *file = image_name(loaded.image);
+		if (i == 0 || g_str_has_prefix(file, "libc.") || g_str_has_prefix(file, "libc-") ||
+		    g_str_has_prefix(file, "libpthread") || g_str_has_prefix(file, "ld-"))
+			address = loaded_symbol(loaded, name);
+	}
+	return address;
+}
+
+static void search_images(Runtime *runtime)
+{
+	Runtimes *runtimes = runtime->runtimes;
+	g_autoptr(GArray) images = address_space_images(runtime->space);
+	bool found_any = false;
+	for (size_t i = 0; i < LANGUAGES; i++) {
+		const LoadedImage *file = find_interpreter(languages[i], images);
+		LoadedInterpreter **known = &runtime->interpreters[i];
+		if (*known && (!file || file->image != (*known)->file.image ||
+			       file->bias != (*known)->file.bias))
+			g_clear_pointer(known, loaded_interpreter_free);
+		if (file && !*known)
+			*known = loaded_interpreter_new(languages[i], runtime->space, *file,
+							g_array_index(images, LoadedImage, 0),
+							runtimes->memory, runtimes->sightings);
+		found_any |= file != NULL;
+	}
+	if (!found_any)
+		return;
+	if (!runtime->first_directory)
+		runtime->first_directory = working_directory_of(runtime->space);
+	memory_begin_look(runtimes->memory, address_space_read, runtime->space);
+	thread_pointers_find_lists(runtime->threads,
+				   &(Host){ runtimes->memory, find_libc_symbol, images });
 }
 
 bool runtime_prepare(Runtime *runtime, pid_t tid)
 {
-	return false;
-}
-
-ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving)
-{
-	return NULL;
+	uint32_t generation = address_space_generation(runtime->space);
+	if (!runtime->has_searched || generation != runtime->generation) {
+		runtime->has_searched = true;
+		runtime->generation = generation;
+		search_images(runtime);
+	}
+	bool has_interpreter = false;
+	for (size_t i = 0; i < LANGUAGES; i++)
+		if (runtime->interpreters[i]) {
+			loaded_interpreter_open(runtime->interpreters[i], false);
+			has_interpreter = true;
+		}
+	return has_interpreter;
 }
 
 void script_stack_free(ScriptStack *script)
 {
+	if (!script)
+		return;
+	script_frames_free(script->frames);
+	g_free(script->changes);
 	g_free(script);
+}
+
+static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t tid,
+				     const Snapshot *snapshot, bool moving)
+{
+	const LoadedInterpreter *interpreter = runtime->interpreters[language];
+	if (!interpreter || !interpreter->is_open)
+		return NULL;
+	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
+	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
+	ScriptStack *script = g_new(ScriptStack, 1);
+	*script = (ScriptStack){ language, moving ? script_read_moving(interpreter->reader, &thread)
+						  : script_read(interpreter->reader, &thread) };
+	if (moving)
+		script->changes = stack_changes_since(snapshot, runtime->space);
+	if (script->frames->result == WALK_DONE && !script->frames->count)
+		g_clear_pointer(&script, script_stack_free);
+	return script;
+}
+
+/* Of several interpreters in one process, the first that has frames for this thread is taken. */
+ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving)
+{
+	ScriptStack *script = NULL;
+	for (size_t i = 0; i < LANGUAGES && (!script || script->frames->result != WALK_DONE); i++) {
+		ScriptStack *found = capture_language(runtime, i, tid, snapshot, moving);
+		if (found) {
+			script_stack_free(script);
+			script = found;
+		}
+	}
+	return script;
+}
+
+static bool has_frame_in(const GArray *native_frames, const Image *image)
+{
+	for (guint i = 0; i < native_frames->len; i++)
+		if (g_array_index(native_frames, NativeFrame, i).image == image)
+			return true;
+	return false;
+}
+
+static char *absolute_path(const Runtime *runtime, const char *file)
+{
+	if (!*file || strchr("/(<", *file))
+		return NULL;
+	char *path = path_in_directory(runtime->space, runtime->first_directory, file);
+	if (path)
+		return path;
+	g_autofree char *directory = working_directory_of(runtime->space);
+	return path_in_directory(runtime->space, directory, file);
+}
+
+static Location location_of(Runtime *runtime, Language language, KnownFrame *known)
+{
+	if (!known->pooled) {
+		g_autofree char *path = absolute_path(runtime, known->file);
+		known->pooled =
+			pool_script_frame(runtime->runtimes->pooler, language, known->function,
+					  path ?: known->file, known->line);
+	}
+	return (Location){ .named = known->pooled };
+}
+
+/* Returns whether any frame was shown. */
+static bool insert_frames(Runtime *runtime, const ScriptStack *script, const NativeOutline *native,
+			  GArray *locations)
+{
+	const ScriptFrames *frames = script->frames;
+	g_autofree size_t *places = place_script_frames(frames, native);
+	g_autofree Location *natives = g_memdup2(locations->data, native->count * sizeof *natives);
+	g_array_set_size(locations, 0);
+	size_t next = 0;
+	for (size_t i = 0; i <= frames->count; i++) {
+		for (; next < (i < frames->count ? places[i] : native->count); next++)
+			g_array_append_val(locations, natives[next]);
+		if (i < frames->count && frames->frames[i].known) {
+			Location location =
+				location_of(runtime, languages[script->language]->language,
+					    frames->frames[i].known);
+			g_array_append_val(locations, location);
+		}
+	}
+	return locations->len > native->count;
+}
+
+static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const ScriptStack *script,
+			const GArray *native_frames, StackEnd end, GArray *locations)
+{
+	Sighting *sighting = interpreter->sighting;
+	Tally *tally = script->changes ? &sighting->moving : &sighting->still;
+	const ScriptFrames *frames = script->frames;
+	if (frames->result != WALK_DONE) {
+		uint64_t *count =
+			frames->result == WALK_FAILED ? &tally->failed : &sighting->not_started;
+		*count += has_frame_in(native_frames, interpreter->file.image);
+		return;
+	}
+
+	g_autofree Landmark *landmarks = find_landmarks(interpreter, frames, native_frames);
+	NativeOutline native = { landmarks, native_frames->len, end == END_ROOT };
+	/* A thread that waits to be reused still points at a context, now perhaps another's. */
+	if (interpreter->language->always_in_loop && native.is_complete && !script->changes &&
+	    count_script_loops(frames) && !count_native_loops(&native) &&
+	    !has_frame_in(native_frames, NULL))
+		return;
+	if ((script->changes &&
+	     !stacks_fit(interpreter, frames, native_frames, &native, script->changes)) ||
+	    !script_confirm(interpreter->reader, frames))
+		tally->failed++;
+	else
+		tally->read += insert_frames(runtime, script, &native, locations);
 }
 
 void runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
 			StackEnd end, GArray *locations)
 {
+	for (size_t i = 0; i < LANGUAGES; i++) {
+		LoadedInterpreter *interpreter = runtime->interpreters[i];
+		if (!interpreter || interpreter->is_refused)
+			continue;
+		if (!interpreter->is_open && has_frame_in(native_frames, interpreter->file.image))
+			loaded_interpreter_open(interpreter, true);
+		else if (interpreter->is_open && script && script->language == i)
+			join_stacks(runtime, interpreter, script, native_frames, end, locations);
+	}
 }

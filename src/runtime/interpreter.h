@@ -1,0 +1,100 @@
+/* What each language provides. A reader sees symbols and bytes, never a process, and trusts
+ * neither. It works in two steps, so that most of the work can wait until the thread has resumed:
+ * `walk` collects pointers, and `name` turns one frame's pointers into text. */
+#pragma once
+
+#include "image/image.h"
+#include "profile/profile.h"
+#include "runtime/memory.h"
+
+enum { MAX_SCRIPT_FRAMES = 65536 };
+
+/* Where an interpreter is loaded. */
+typedef struct {
+	Memory *memory;
+	/* The address in the process, or 0. */
+	uint64_t (*find_symbol)(void *context, const char *name);
+	void *context;
+	Range writable_data;
+	uint64_t tls_size;
+} Host;
+
+static inline uint64_t host_symbol(const Host *host, const char *name)
+{
+	return host->find_symbol(host->context, name);
+}
+
+typedef struct {
+	int tid; /* in the process's own namespace */
+	uint64_t pointer; /* fs_base, or 0 */
+	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
+} ThreadIdentity;
+
+/* All that `name` needs. Equal keys have equal names until the objects behind them are freed. */
+typedef struct {
+	uint64_t code, position, detail;
+} FrameKey;
+
+typedef struct {
+	FrameKey key; /* all zero for a frame that only marks a loop */
+	/* The frame was called from C, so a new call of the interpreter's loop runs it. */
+	bool starts_loop;
+	uint64_t loop_stack_address; /* within that call's native frame, where it is known */
+} RawFrame;
+
+typedef struct {
+	GArray *frames; /* of RawFrame, leaf first */
+	uint64_t loop_code; /* any address in the function that is the interpreter's loop */
+	/* A function, or 0. Its direct callees may call the loop again, to go on with a frame
+	 * that is already running. */
+	uint64_t loop_restarter;
+} RawStack;
+
+/* False once the stack is too deep. */
+static inline bool raw_stack_add(RawStack *stack, RawFrame frame)
+{
+	g_array_append_val(stack->frames, frame);
+	return stack->frames->len <= MAX_SCRIPT_FRAMES;
+}
+
+typedef enum {
+	WALK_DONE, /* with no frames, if the thread runs no script */
+	WALK_NOT_STARTED, /* there is no sign of a working interpreter yet */
+	WALK_FAILED,
+} WalkResult;
+
+typedef struct {
+	GString *function; /* left empty for a frame that the language itself does not show */
+	GString *file;
+	uint32_t line;
+	uint64_t native_function; /* that implements a method written in C */
+	bool is_transient; /* its objects may be freed and their addresses reused at any moment */
+} FrameText;
+
+typedef enum {
+	OPEN_DONE,
+	OPEN_UNKNOWN_VERSION,
+	OPEN_FAILED, /* which is normal while the file is still being loaded */
+} OpenResult;
+
+typedef struct {
+	Language language;
+	const char *title; /* "Perl" */
+	const char *versions; /* those that it can read, for a message */
+	const char *signature; /* a function that only this interpreter defines */
+	size_t state_size;
+	/* A thread that runs a script always has a native frame of `loop_code`, JITs aside. */
+	bool always_in_loop;
+
+	/* `state` starts as zeros, and `host` outlives it. Appends the version, once known. */
+	OpenResult (*open)(void *state, const Host *host, GString *version);
+	/* Frees what `state` points to, whatever `open` returned. May be NULL. */
+	void (*close)(void *state);
+	WalkResult (*walk)(void *state, const ThreadIdentity *thread, RawStack *stack);
+	/* False if the objects are not what they should be. `text` starts empty. */
+	bool (*name)(void *state, const FrameKey *key, FrameText *text);
+	/* For a leaf that was read while it ran. NULL where `name` checks this anyway. */
+	bool (*position_is_in_code)(void *state, const FrameKey *key);
+} Reader;
+
+extern const Reader perl_reader, ruby_reader, python_reader;

@@ -1,0 +1,32 @@
+/* A target's memory as it is during one look. Each page is fetched once, since a system call costs
+ * as much as a hundred reads from a copy. What cannot be read is zero, so that a walker can follow
+ * pointers freely and judge what it arrives at. A look has a budget, after which all reads fail:
+ * no structure, however tangled, can hold a thread for long. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct Memory Memory;
+
+Memory *memory_new(void);
+void memory_free(Memory *memory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
+
+/* Forgets all pages, and renews the budget. */
+void memory_begin_look(Memory *memory, ReadFunction read, void *source);
+bool memory_is_exhausted(const Memory *memory);
+
+/* On failure the buffer is all zeros. */
+bool memory_read(Memory *memory, uint64_t address, void *buffer, size_t size);
+
+uint64_t peek(Memory *memory, uint64_t address);
+uint32_t peek32(Memory *memory, uint64_t address);
+uint8_t peek8(Memory *memory, uint64_t address);
+/* A bit field that starts `bit` bits into the structure and lies within two bytes. */
+uint32_t peek_bits(Memory *memory, uint64_t structure, uint32_t bit, uint32_t width);
+
+enum { MAX_TEXT_BYTES = 4096 };
+
+/* These fail for text past the limit. */
+bool memory_append_text(Memory *memory, uint64_t address, uint64_t size, GString *text);
+bool memory_append_c_string(Memory *memory, uint64_t address, GString *text);

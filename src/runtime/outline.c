@@ -1,0 +1,85 @@
+#include "runtime/outline.h"
+
+#include <string.h>
+
+#include "image/unwind_table.h"
+#include "runtime/loop_code.h"
+
+/* Native frames are relative to their files, so each method's function says where its file is. */
+static GHashTable *biases_of_methods(AddressSpace *space, const ScriptFrames *script)
+{
+	GHashTable *biases = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < script->count; i++) {
+		const KnownFrame *known = script->frames[i].known;
+		LoadedImage loaded;
+		if (known && known->native_function &&
+		    address_space_image_at(space, known->native_function, &loaded))
+			g_hash_table_insert(biases, loaded.image, GSIZE_TO_POINTER(loaded.bias));
+	}
+	return biases;
+}
+
+Landmark *find_landmarks(const LoadedInterpreter *interpreter, const ScriptFrames *script,
+			 const GArray *native_frames)
+{
+	LoadedImage file = interpreter->file;
+	const LoopCode *loop = loop_code_of(file.image, script->loop_code - file.bias,
+					    script->loop_restarter - file.bias);
+	g_autoptr(GHashTable) biases = biases_of_methods(interpreter->space, script);
+	Landmark *landmarks = g_new(Landmark, native_frames->len);
+	for (guint i = 0; i < native_frames->len; i++) {
+		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
+		landmarks[i] = (Landmark){ is_loop_frame(loop, native_frames, i), frame->sp };
+		void *bias;
+		Range function;
+		if (g_hash_table_lookup_extended(biases, frame->image, NULL, &bias) &&
+		    image_unwind_range(frame->image, frame->address, &function))
+			landmarks[i].function = function.address + GPOINTER_TO_SIZE(bias);
+	}
+	return landmarks;
+}
+
+struct StackChanges {
+	uint64_t address;
+	size_t size;
+	uint8_t differences[]; /* the two copies, exclusive-ored */
+};
+
+StackChanges *stack_changes_since(const Snapshot *snapshot, AddressSpace *space)
+{
+	StackChanges *changes = g_malloc(sizeof *changes + snapshot->stack_size);
+	changes->address = snapshot->stack_address;
+	changes->size = address_space_read(space, snapshot->stack_address, changes->differences,
+					   snapshot->stack_size);
+	for (size_t i = 0; i < changes->size; i++)
+		changes->differences[i] ^= snapshot->stack[i];
+	return changes;
+}
+
+static bool is_unchanged(const StackChanges *changes, uint64_t address)
+{
+	uint64_t offset = address - changes->address, difference;
+	if (offset > changes->size || changes->size - offset < sizeof difference)
+		return false;
+	memcpy(&difference, changes->differences + offset, sizeof difference);
+	return !difference;
+}
+
+bool stacks_fit(const LoadedInterpreter *interpreter, const ScriptFrames *script,
+		const GArray *native_frames, const NativeOutline *native,
+		const StackChanges *changes)
+{
+	size_t native_loops = count_native_loops(native), script_loops = count_script_loops(script);
+	if (native->is_complete ? native_loops != script_loops : native_loops > script_loops)
+		return false;
+	bool must_be_there = false;
+	for (size_t i = 0; i + 1 < native->count; i++) {
+		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
+		must_be_there |=
+			native->frames[i].is_loop || frame->image != interpreter->file.image;
+		/* Its return address is just below its caller's sp. */
+		if (must_be_there && !is_unchanged(changes, frame[1].sp - 8))
+			return false;
+	}
+	return true;
+}

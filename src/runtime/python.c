@@ -1,0 +1,223 @@
+/* Finds a thread's state in CPython, and walks its frames. */
+#include <string.h>
+
+#include "runtime/python_layout.h"
+
+static const PythonLayout layouts[] = {
+#include "runtime/python_layouts.inc"
+};
+
+enum {
+	MAX_THREAD_STATES = 65536,
+	MAX_PUBLISHED_OFFSET = 1 << 20,
+	/* _Py_DebugOffsets starts with a cookie, the version and this flag. */
+	PUBLISHED_FREE_THREADED = 16,
+	/* From 3.14, the low bits of a frame's reference to its code are flags. */
+	REFERENCE_FLAGS = 7,
+};
+
+/* Py_Version came with 3.11. Before it, each release is told by a function that it added. */
+static uint32_t read_minor(const Host *host, GString *version)
+{
+	uint64_t symbol = host_symbol(host, "Py_Version");
+	if (symbol) {
+		uint32_t hex = peek32(host->memory, symbol);
+		g_string_append_printf(version, "%u.%u.%u", hex >> 24, hex >> 16 & 255,
+				       hex >> 8 & 255);
+		return hex >> 24 == 3 ? hex >> 16 & 255 : 0;
+	}
+	uint32_t minor = host_symbol(host, "Py_NewRef")		? 10
+			 : host_symbol(host, "PyFrame_GetBack") ? 9
+								: 0;
+	if (minor)
+		g_string_append_printf(version, "3.%u", minor);
+	else
+		g_string_append(version, "3.8 or older");
+	return minor;
+}
+
+static bool read_published_offsets(Python *python)
+{
+	char cookie[8];
+	memory_read(python->memory, python->runtime, cookie, sizeof cookie);
+	if (memcmp(cookie, "xdebugpy", sizeof cookie) != 0)
+		return false;
+	PythonThreadLayout *threads = &python->threads;
+	uint32_t *fields[] = { &threads->first_interpreter,
+			       &threads->next_interpreter,
+			       &threads->first,
+			       &threads->next,
+			       &threads->pointer,
+			       &threads->tid,
+			       &threads->frame };
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+		uint64_t offset = peek(python->memory, python->runtime + *fields[i]);
+		if (offset > MAX_PUBLISHED_OFFSET || offset % 8)
+			return false;
+		*fields[i] = offset;
+	}
+	return true;
+}
+
+static OpenResult python_open(void *state, const Host *host, GString *version)
+{
+	Python *python = state;
+	*python = (Python){
+		.memory = host->memory,
+		.runtime = host_symbol(host, "_PyRuntime"),
+		.code_type = host_symbol(host, "PyCode_Type"),
+		.string_type = host_symbol(host, "PyUnicode_Type"),
+		.bytes_type = host_symbol(host, "PyBytes_Type"),
+		.loop_code = host_symbol(host, "_PyEval_EvalFrameDefault"),
+		.thread_states = g_hash_table_new(NULL, NULL),
+	};
+	uint32_t minor = read_minor(host, version);
+	bool free_threaded =
+		minor >= 13 && peek(host->memory, python->runtime + PUBLISHED_FREE_THREADED) == 1;
+	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
+		if (layouts[i].minor == minor && layouts[i].free_threaded == free_threaded)
+			python->layout = &layouts[i];
+	if (!python->layout)
+		return OPEN_UNKNOWN_VERSION;
+
+	python->threads = python->layout->threads;
+	if (!python->runtime || !python->code_type || !python->string_type || !python->bytes_type ||
+	    (python->layout->published && !read_published_offsets(python)))
+		return OPEN_FAILED;
+	return OPEN_DONE;
+}
+
+static void python_close(void *state)
+{
+	g_hash_table_unref(((Python *)state)->thread_states);
+}
+
+static FrameKey key_of(const Python *python, uint64_t frame)
+{
+	const PythonLayout *layout = python->layout;
+	Memory *memory = python->memory;
+	uint64_t position = frame + layout->frame_position;
+	return (FrameKey){
+		.code = peek(memory, frame + layout->frame_code) & ~(uint64_t)REFERENCE_FLAGS,
+		.position = layout->minor <= 10 ? peek32(memory, position) : peek(memory, position),
+		.detail =
+			layout->code_copies ? peek32(memory, frame + layout->frame_copy_index) : 0,
+	};
+}
+
+/* Up to 3.10 every frame has a call of the loop to itself. 3.11 flags the frames that have, and
+ * keeps a list of the calls, from `loop`, on the native stack. From 3.12 each call puts a frame
+ * with no code of the user's there. */
+static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, RawStack *stack)
+{
+	const PythonLayout *layout = python->layout;
+	Memory *memory = python->memory;
+	while (frame) {
+		uint64_t previous;
+		if (frame % 8 || !memory_read(memory, frame + layout->frame_previous, &previous,
+					      sizeof previous))
+			return false;
+		RawFrame raw = { .starts_loop = layout->minor <= 10 ||
+						peek8(memory, frame + layout->frame_entry) >=
+							layout->entry_value };
+		if (raw.starts_loop && layout->minor >= 12)
+			raw.loop_stack_address = frame;
+		else
+			raw.key = key_of(python, frame);
+		if (raw.starts_loop && layout->minor == 11) {
+			raw.loop_stack_address = loop;
+			loop = peek(memory, loop + layout->loop_previous);
+		}
+		if (!raw_stack_add(stack, raw))
+			return false;
+		frame = previous;
+	}
+	return true;
+}
+
+static bool walk_thread_state(const Python *python, uint64_t thread_state, RawStack *stack)
+{
+	const PythonLayout *layout = python->layout;
+	Memory *memory = python->memory;
+	uint64_t top = peek(memory, thread_state + python->threads.frame);
+	if (!layout->loop_previous)
+		return walk_frames(python, top, 0, stack);
+
+	/* A call of the loop joins the list a moment before it fills in its frame. */
+	guint length = stack->frames->len;
+	if (walk_frames(python, peek(memory, top + layout->loop_frame), top, stack))
+		return true;
+	g_array_set_size(stack->frames, length);
+	top = peek(memory, top + layout->loop_previous);
+	return top && walk_frames(python, peek(memory, top + layout->loop_frame), top, stack);
+}
+
+static bool belongs_to(const Python *python, uint64_t thread_state, const ThreadIdentity *thread)
+{
+	if (thread->pointer)
+		return peek(python->memory, thread_state + python->threads.pointer) ==
+		       thread->pointer;
+	return peek(python->memory, thread_state + python->threads.tid) == (uint64_t)thread->tid;
+}
+
+static WalkResult walk_interpreter(Python *python, uint64_t interpreter,
+				   const ThreadIdentity *thread, RawStack *stack)
+{
+	uint64_t state = peek(python->memory, interpreter + python->threads.first);
+	for (; state; state = peek(python->memory, state + python->threads.next)) {
+		guint length = stack->frames->len;
+		if (!belongs_to(python, state, thread))
+			continue;
+		if (!walk_thread_state(python, state, stack))
+			return WALK_FAILED;
+		if (stack->frames->len == length)
+			continue;
+		if (g_hash_table_size(python->thread_states) >= MAX_THREAD_STATES)
+			g_hash_table_remove_all(python->thread_states);
+		g_hash_table_insert(python->thread_states, GSIZE_TO_POINTER(thread->pointer),
+				    GSIZE_TO_POINTER(state));
+		break;
+	}
+	return WALK_DONE;
+}
+
+static WalkResult python_walk(void *state, const ThreadIdentity *thread, RawStack *stack)
+{
+	Python *python = state;
+	Memory *memory = python->memory;
+	const PythonThreadLayout *threads = &python->threads;
+	stack->loop_code = python->loop_code;
+	uint64_t interpreter = peek(memory, python->runtime + threads->first_interpreter);
+	if (!interpreter)
+		return WALK_NOT_STARTED;
+	if (!thread->pointer && !threads->tid)
+		return WALK_FAILED;
+
+	/* The list of a thousand threads is too long to follow in a pause. A state that has been
+	 * freed since has no frames, or is another thread's. */
+	uint64_t known = GPOINTER_TO_SIZE(
+		g_hash_table_lookup(python->thread_states, GSIZE_TO_POINTER(thread->pointer)));
+	if (known && !peek(memory, interpreter + threads->next_interpreter) &&
+	    belongs_to(python, known, thread) && walk_thread_state(python, known, stack) &&
+	    stack->frames->len)
+		return WALK_DONE;
+	g_array_set_size(stack->frames, 0);
+
+	/* The newest comes first, as it would in a thread that has called into a subinterpreter. */
+	for (; interpreter; interpreter = peek(memory, interpreter + threads->next_interpreter))
+		if (walk_interpreter(python, interpreter, thread, stack) == WALK_FAILED)
+			return WALK_FAILED;
+	return WALK_DONE;
+}
+
+const Reader python_reader = {
+	.language = LANGUAGE_PYTHON,
+	.title = "Python",
+	.versions = "3.9 to 3.14",
+	.signature = "Py_InitializeEx",
+	.state_size = sizeof(Python),
+	.open = python_open,
+	.close = python_close,
+	.walk = python_walk,
+	.name = python_name,
+};

@@ -1,0 +1,41 @@
+/* Where CPython keeps what we read. Numbers are offsets in bytes unless named otherwise, and 0
+ * where a version lacks the field. */
+#pragma once
+
+#include "runtime/interpreter.h"
+
+typedef struct {
+	uint32_t first_interpreter, next_interpreter;
+	uint32_t first, next, pointer, tid, frame;
+} PythonThreadLayout;
+
+typedef struct {
+	uint32_t minor;
+	bool free_threaded;
+	/* The process publishes these offsets, and `threads` says where in _PyRuntime. */
+	bool published;
+	PythonThreadLayout threads;
+	uint32_t loop_frame, loop_previous; /* of a _PyCFrame */
+	uint32_t frame_previous, frame_code, frame_position, frame_copy_index;
+	uint32_t frame_entry, entry_value; /* a byte, and its least value in an entry frame */
+	uint32_t code_name, code_file, code_lines, code_first_line;
+	uint32_t code_instructions, code_first_traceable, code_copies, copies_entries;
+	uint32_t object_type, object_size, bytes_data;
+	uint32_t string_length, string_kind_bit, string_ascii_data, string_wide_data;
+} PythonLayout;
+
+typedef struct {
+	Memory *memory;
+	const PythonLayout *layout;
+	PythonThreadLayout threads;
+	uint64_t runtime, code_type, string_type, bytes_type, loop_code;
+	GHashTable *thread_states; /* by thread pointer */
+} Python;
+
+/* A key's code is a code object. Its position is f_lasti up to 3.10 and then the address of an
+ * instruction, in the thread-local copy of the bytecode whose index is the detail. */
+bool python_name(void *state, const FrameKey *key, FrameText *text);
+
+/* The line of the instruction at this offset in bytes, or 0 if it has none. */
+uint32_t python_line_at(Memory *memory, uint32_t minor, Range table, uint32_t first_line,
+			uint64_t offset);

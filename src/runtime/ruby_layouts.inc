@@ -1,0 +1,10 @@
+/* Written by contrib/layouts/layouts.py; `make layouts` writes it again. */
+{ .major=3, .minor=1, .frame_size=64, .frame_code=16, .frame_environment=32, .body_path=64,
+  .body_label=80, .body_lines=120, .line_entry_size=12, .method_definition=16, .method_owner=32,
+  .definition_function=8, .definition_name=32, .string_embedded=16, .array_length_mask=3,
+  .singleton_flag=4096, .class_extension=24, .extension_variables=8, },
+{ .major=3, .minor=2, .frame_size=64, .frame_code=16, .frame_environment=32, .body_path=64,
+  .body_label=80, .body_lines=112, .line_entry_size=12, .method_definition=16, .method_owner=32,
+  .definition_function=8, .definition_name=32, .string_embedded=24, .array_length_mask=127,
+  .singleton_flag=4096, .class_variables=32, .shape_size=32, .vm_shapes=376, .shape_name=8,
+  .shape_count=16, .shape_parent=28, },
