@@ -4,7 +4,7 @@ TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist python3-jsons
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-PYTEST_FLAGS ?= -n 3
+PYTEST_FLAGS ?= -n 3 --dist loadgroup
 
 .PHONY: test test-unit test-e2e lint lint-format lint-scripts format
 test: test-unit test-e2e

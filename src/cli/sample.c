@@ -1,12 +1,11 @@
 /* The main command: attach or launch, sample, report. */
 #include "cli/outputs.h"
+#include "cli/program_status.h"
 #include "cli/signals.h"
 #include "record/recorder.h"
 
 #define STEP_NS (100 * NS_PER_MS)
 #define PROGRESS_AFTER_SECONDS 0.5
-#define EXIT_GRACE_NS (500 * NS_PER_MS)
-#define EXIT_POLL_NS (10 * NS_PER_MS)
 
 static const char usage[] =
 	"Find out where a program's time goes, running or waiting.\n"
@@ -43,33 +42,6 @@ static void sample_to_the_end(Recorder *recorder)
 	show_progress(NULL);
 }
 
-/* Returns early on a signal. */
-static bool wait_for_exit(Launch *launch, int64_t deadline_ns)
-{
-	while (!launch_has_exited(launch) && !interrupting_signal() && now_ns() < deadline_ns)
-		sleep_until(now_ns() + EXIT_POLL_NS);
-	return launch_has_exited(launch);
-}
-
-/* A program that outlives the sampling is waited for, unless we alone were told to end. */
-static int status_of_program(Launch *launch, int told_to_end)
-{
-	g_autofree char *name = printable(launch->program);
-	if (!told_to_end && !launch_has_exited(launch)) {
-		fprintf(stderr, "stackshot: sampling is over; waiting for %s (pid %d) to exit\n",
-			name, launch->pid);
-		if (!wait_for_exit(launch, INT64_MAX) && interrupted_from_terminal()) {
-			told_to_end = interrupting_signal();
-			clear_interrupting_signal();
-			wait_for_exit(launch, now_ns() + EXIT_GRACE_NS);
-		}
-	}
-	if (launch_has_exited(launch))
-		return launch->exit_code;
-	fprintf(stderr, "stackshot: %s (pid %d) is still running\n", name, launch->pid);
-	return 128 + (told_to_end ? told_to_end : interrupting_signal());
-}
-
 static int sample_and_report(const RecordOptions *options, const View *view, const Outputs *outputs)
 {
 	g_autoptr(GError) error = NULL;
@@ -79,11 +51,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	sample_to_the_end(recorder);
 
 	Launch *launch = recorder_launch(recorder);
-	int signal_number = interrupting_signal();
-	int told_to_end = interrupted_from_terminal() ? 0 : signal_number;
-	clear_interrupting_signal();
-	if (launch && signal_number) /* it probably got the signal too, and its status is wanted */
-		wait_for_exit(launch, now_ns() + EXIT_GRACE_NS);
+	int told_to_end = launch ? settle_interruption(launch) : 0;
 
 	g_autoptr(Profile) profile = recorder_profile(recorder, &error);
 	int status = STATUS_OK;

@@ -1,0 +1,69 @@
+#include "arch/registers.h"
+
+#include <asm/perf_regs.h>
+
+/* The kernel's ERESTARTNOHAND: start the call again, unless a signal handler runs first. Its
+ * siblings would swallow the EINTR that a real signal is owed. */
+enum { RESTART_UNLESS_HANDLED = 514 };
+
+void registers_from_ptrace(const PtraceRegisters *from, Snapshot *snapshot, Syscall *call)
+{
+	snapshot->registers = (Registers){
+		{ from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp,
+		  from->rsp, from->r8, from->r9, from->r10, from->r11, from->r12, from->r13,
+		  from->r14, from->r15, from->rip },
+		(1u << REGISTER_COUNT) - 1,
+	};
+	snapshot->thread_pointer = from->fs_base;
+	/* The syscall instruction leaves the pc in rcx. Without that, the call is over and the pc
+	 * has been moved: to a signal handler, or to a new program. */
+	snapshot->in_syscall = (int64_t)from->orig_rax >= 0 && from->rcx == from->rip;
+	*call = (Syscall){
+		snapshot->in_syscall ? (long)from->orig_rax : NO_SYSCALL,
+		{ from->rdi, from->rsi, from->rdx, from->r10, from->r8, from->r9 },
+	};
+}
+
+void registers_from_syscall(const Syscall *call, uint64_t sp, uint64_t pc, Snapshot *snapshot)
+{
+	static const Register arguments[] = { REGISTER_RDI, REGISTER_RSI, REGISTER_RDX,
+					      REGISTER_R10, REGISTER_R8,  REGISTER_R9 };
+	snapshot->registers = (Registers){ 0 };
+	register_set(&snapshot->registers, REGISTER_SP, sp);
+	register_set(&snapshot->registers, REGISTER_PC, pc);
+	snapshot->in_syscall = call->number != NO_SYSCALL;
+	for (size_t i = 0; snapshot->in_syscall && i < G_N_ELEMENTS(arguments); i++)
+		register_set(&snapshot->registers, arguments[i], call->arguments[i]);
+}
+
+uint64_t perf_register_mask(void)
+{
+	return ((1ULL << (PERF_REG_X86_IP + 1)) - 1) | 0xffULL << PERF_REG_X86_R8;
+}
+
+void registers_from_perf(const uint64_t *values, Snapshot *snapshot)
+{
+	static const Register order[REGISTER_COUNT] = {
+		REGISTER_RAX, REGISTER_RBX, REGISTER_RCX, REGISTER_RDX, REGISTER_RSI, REGISTER_RDI,
+		REGISTER_FP,  REGISTER_SP,  REGISTER_PC,  REGISTER_R8,	REGISTER_R9,  REGISTER_R10,
+		REGISTER_R11, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15,
+	};
+	Registers *registers = &snapshot->registers;
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
+		register_set(registers, order[i], values[i]);
+	snapshot->in_syscall = registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
+}
+
+int64_t syscall_result(const PtraceRegisters *registers)
+{
+	return (int64_t)registers->rax;
+}
+
+bool restart_interrupted_call(PtraceRegisters *registers)
+{
+	if (syscall_result(registers) != -EINTR ||
+	    !syscall_fails_when_stopped((long)registers->orig_rax))
+		return false;
+	registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+	return true;
+}

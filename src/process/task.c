@@ -1,0 +1,158 @@
+#include "process/task.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SMALL_FILE_BYTES = 1024, STATUS_BYTES = 16384, MAX_COMMAND_BYTES = 4096 };
+
+static const char *const file_names[] = { "schedstat", "syscall", "stat", "status" };
+
+Task task_of(pid_t pid, pid_t tid)
+{
+	return (Task){ pid, tid, false, { -1, -1, -1, -1 } };
+}
+
+void task_close(Task *task)
+{
+	for (int file = 0; file < TASK_FILE_COUNT; file++)
+		close_descriptor(&task->files[file]);
+}
+
+char *task_path(const Task *task, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *name = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return g_strdup_printf("/proc/%d/task/%d/%s", task->pid, task->tid, name);
+}
+
+/* A new descriptor is the lowest free one, so its number tells how full the table is. A quarter is
+ * left for the target's binaries and memory. */
+static bool descriptors_are_plentiful(int newest)
+{
+	static rlim_t last_limit;
+	struct rlimit limit;
+	if ((!last_limit || newest % 64 == 0) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		last_limit = limit.rlim_cur;
+	return (rlim_t)newest < last_limit / 4 * 3;
+}
+
+static bool read_text(Task *task, TaskFile file, char *text, size_t capacity)
+{
+	auto_close int passing = -1;
+	int fd = task->files[file];
+	if (fd < 0) {
+		char path[64];
+		g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", task->pid, task->tid,
+			   file_names[file]);
+		if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+			return false;
+		bool keep = (task->busy || file == TASK_SCHEDSTAT) && descriptors_are_plentiful(fd);
+		*(keep ? &task->files[file] : &passing) = fd;
+	}
+	ssize_t size = pread(fd, text, capacity - 1, 0);
+	if (size < 0)
+		return false;
+	text[size] = '\0';
+	errno = EINVAL; /* should the text then not parse */
+	return true;
+}
+
+bool task_read_schedstat(Task *task, Schedstat *schedstat)
+{
+	char text[SMALL_FILE_BYTES];
+	return read_text(task, TASK_SCHEDSTAT, text, sizeof text) &&
+	       parse_schedstat(text, schedstat);
+}
+
+bool task_read_stat(Task *task, TaskStat *stat)
+{
+	char text[SMALL_FILE_BYTES];
+	return read_text(task, TASK_STAT, text, sizeof text) && parse_stat(text, stat);
+}
+
+bool task_read_syscall(Task *task, SyscallLine *line)
+{
+	char text[SMALL_FILE_BYTES];
+	return read_text(task, TASK_SYSCALL, text, sizeof text) && parse_syscall_line(text, line);
+}
+
+bool task_read_status(Task *task, const char *field, int base, uint64_t *value)
+{
+	char text[STATUS_BYTES];
+	return read_text(task, TASK_STATUS, text, sizeof text) &&
+	       parse_field(text, field, base, value);
+}
+
+char *task_read_file(const Task *task, const char *name, size_t *size)
+{
+	g_autofree char *path = task_path(task, "%s", name);
+	char *contents = NULL;
+	g_file_get_contents(path, &contents, size, NULL);
+	return contents;
+}
+
+char *task_descriptor_target(const Task *task, int fd)
+{
+	g_autofree char *path = task_path(task, "fd/%d", fd);
+	return g_file_read_link(path, NULL);
+}
+
+GArray *list_threads(pid_t pid)
+{
+	GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	for (const char *name; directory && (name = g_dir_read_name(directory));) {
+		pid_t tid = atoi(name);
+		g_array_append_val(tids, tid);
+	}
+	return tids;
+}
+
+GArray *task_list_children(const Task *task)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	g_autofree char *text = task_read_file(task, "children", NULL);
+	char *at = text;
+	for (pid_t pid; at && (pid = (pid_t)strtol(at, &at, 10)) > 0;)
+		g_array_append_val(pids, pid);
+	return pids;
+}
+
+size_t count_threads(pid_t pid)
+{
+	char path[32];
+	g_snprintf(path, sizeof path, "/proc/%d/task", pid);
+	struct stat status;
+	return stat(path, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+}
+
+char **task_read_command(const Task *task)
+{
+	size_t size = 0;
+	g_autofree char *text = task_read_file(task, "cmdline", &size);
+	size = MIN(size, MAX_COMMAND_BYTES);
+	/* A program that sets its title pads it. */
+	while (size && (text[size - 1] == '\0' || text[size - 1] == ' '))
+		size--;
+	if (!size)
+		return NULL;
+	text[size] = '\0';
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	for (const char *word = text; word < text + size; word += strlen(word) + 1)
+		g_strv_builder_add(words, word);
+	return g_strv_builder_end(words);
+}
+
+pid_t task_inner_tid(Task *task)
+{
+	uint64_t tid;
+	return task_read_status(task, "NSpid", 10, &tid) ? (pid_t)tid : task->tid;
+}

@@ -1,0 +1,41 @@
+/* One thread, as /proc shows it. Reading disturbs nothing; on failure, errno says why. */
+#pragma once
+
+#include "process/task_files.h"
+
+typedef enum { TASK_SCHEDSTAT, TASK_SYSCALL, TASK_STAT, TASK_STATUS, TASK_FILE_COUNT } TaskFile;
+
+typedef struct {
+	pid_t pid, tid;
+	/* Opening costs more than reading, so files stay open while descriptors are plentiful:
+	 * schedstat always, and the others once the thread is marked as busy. */
+	bool busy;
+	int files[TASK_FILE_COUNT];
+} Task;
+
+Task task_of(pid_t pid, pid_t tid);
+void task_close(Task *task);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_close)
+
+bool task_read_schedstat(Task *task, Schedstat *schedstat);
+bool task_read_stat(Task *task, TaskStat *stat);
+bool task_read_syscall(Task *task, SyscallLine *line);
+bool task_read_status(Task *task, const char *field, int base, uint64_t *value);
+
+/* The path of one of its files: task_path(task, "fd/%d", 3) */
+char *task_path(const Task *task, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The whole of one of its files, or NULL. */
+char *task_read_file(const Task *task, const char *name, size_t *size);
+/* What a descriptor refers to: a path, "pipe:[12]" or "socket:[34]"; or NULL. */
+char *task_descriptor_target(const Task *task, int fd);
+
+/* Of pid_t; empty if the process or thread is gone. */
+GArray *list_threads(pid_t pid);
+GArray *task_list_children(const Task *task);
+/* Far cheaper than listing them. */
+size_t count_threads(pid_t pid);
+
+/* NULL while it has none, as during an exec. */
+char **task_read_command(const Task *task);
+/* Its id as its own process knows it, which differs in a container. */
+pid_t task_inner_tid(Task *task);

@@ -1,0 +1,97 @@
+#include "process/task_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The kernel's PF_ flags */
+enum {
+	FLAG_EXITING = 0x4,
+	FLAG_IO_WORKER = 0x10,
+	FLAG_FORKED_WITHOUT_EXEC = 0x40,
+	FLAG_KERNEL_THREAD = 0x200000,
+};
+
+/* As proc(5) numbers them */
+enum { STAT_PPID = 4, STAT_FLAGS = 9, STAT_CODE_START = 26, STAT_STACK_START = 28, STAT_CPU = 39 };
+
+static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t most)
+{
+	size_t count = 0;
+	for (char *end; count < most; count++, text = end) {
+		uint64_t number = strtoull(text, &end, base);
+		if (end == text)
+			break;
+		numbers[count] = number;
+	}
+	return count;
+}
+
+bool parse_schedstat(const char *text, Schedstat *schedstat)
+{
+	uint64_t numbers[3];
+	if (parse_numbers(text, 10, numbers, 3) != 3)
+		return false;
+	*schedstat = (Schedstat){ numbers[0], numbers[1], numbers[2] };
+	return true;
+}
+
+bool parse_stat(const char *text, TaskStat *stat)
+{
+	/* The name can hold anything, brackets too; nothing after it can. */
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	uint64_t fields[STAT_CPU + 1];
+	size_t wanted = STAT_CPU + 1 - STAT_PPID;
+	if (!open || !close || close < open || close[1] != ' ' || !close[2] ||
+	    parse_numbers(close + 3, 10, fields + STAT_PPID, wanted) != wanted)
+		return false;
+	uint64_t flags = fields[STAT_FLAGS];
+	*stat = (TaskStat){
+		.state = close[2],
+		.ppid = (pid_t)fields[STAT_PPID],
+		.cpu = (int)fields[STAT_CPU],
+		.is_kernel_thread = flags & FLAG_KERNEL_THREAD,
+		.has_no_user_stack = flags & (FLAG_EXITING | FLAG_IO_WORKER),
+		.program = { fields[STAT_CODE_START], fields[STAT_STACK_START],
+			     flags & FLAG_FORKED_WITHOUT_EXEC },
+	};
+	memcpy(stat->name, open + 1, MIN((size_t)(close - open - 1), sizeof stat->name - 1));
+	return true;
+}
+
+bool parse_syscall_line(const char *text, SyscallLine *line)
+{
+	*line = (SyscallLine){ g_str_has_prefix(text, "running"), { NO_SYSCALL } };
+	if (line->running)
+		return true;
+	uint64_t numbers[1 + SYSCALL_ARGUMENT_COUNT + 2];
+	size_t count = parse_numbers(text, 0, numbers, G_N_ELEMENTS(numbers));
+	if (count == G_N_ELEMENTS(numbers)) {
+		line->call.number = (long)numbers[0];
+		memcpy(line->call.arguments, numbers + 1, sizeof line->call.arguments);
+	} else if (count != 3) {
+		return false;
+	}
+	line->sp = numbers[count - 2];
+	line->pc = numbers[count - 1];
+	return true;
+}
+
+bool parse_field(const char *text, const char *name, int base, uint64_t *value)
+{
+	size_t length = strlen(name);
+	for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+		if (strncmp(line, name, length) != 0 || line[length] != ':')
+			continue;
+		const char *word = strchrnul(line, '\n');
+		while (word[-1] != ':' && !g_ascii_isspace(word[-1]))
+			word--;
+		return g_ascii_isxdigit(*word) && parse_numbers(word, base, value, 1);
+	}
+	return false;
+}
+
+bool same_program(const ProgramMark *a, const ProgramMark *b)
+{
+	return a->code_start == b->code_start && a->stack_start == b->stack_start &&
+	       a->forked_without_exec == b->forked_without_exec;
+}

@@ -1,0 +1,42 @@
+/* Parses the small files under /proc/PID/task/TID. Each function fails on any other text. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "arch/syscalls.h"
+
+enum { THREAD_NAME_SIZE = 64 };
+
+typedef struct {
+	uint64_t run_ns, runnable_ns, times_scheduled;
+} Schedstat;
+
+/* Differs after an exec, even of the same program. */
+typedef struct {
+	uint64_t code_start, stack_start;
+	bool forked_without_exec;
+} ProgramMark;
+
+typedef struct {
+	char name[THREAD_NAME_SIZE];
+	char state;
+	pid_t ppid;
+	int cpu;
+	bool is_kernel_thread;
+	bool has_no_user_stack; /* an io_uring worker, or a thread that is exiting */
+	ProgramMark program;
+} TaskStat;
+
+typedef struct {
+	bool running; /* nothing else is known then */
+	Syscall call;
+	uint64_t sp, pc;
+} SyscallLine;
+
+bool parse_schedstat(const char *text, Schedstat *schedstat);
+bool parse_stat(const char *text, TaskStat *stat);
+bool parse_syscall_line(const char *text, SyscallLine *line);
+/* The last number on the line "NAME: ..." of status or fdinfo. */
+bool parse_field(const char *text, const char *name, int base, uint64_t *value);
+
+bool same_program(const ProgramMark *a, const ProgramMark *b);

@@ -1,0 +1,119 @@
+#include "record/catch.h"
+
+#include "record/pausing.h"
+#include "record/ticks.h"
+#include "record/watched.h"
+
+/* Long enough for a thread to leave the spot where our arrival pushed it off its CPU. */
+enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
+/* A thread that is runnable will get its turn; one that has blocked may not run for long. */
+enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4, MOST_EFFORT = 96 };
+enum { YIELDS = 3 };
+#define SWITCHING_NS (25 * NS_PER_US)
+
+bool is_being_chased(const WatchedThread *thread)
+{
+	return thread->owed->len && !thread->is_paused && !thread->is_gone && !thread->is_zombie &&
+	       thread->process->space && thread->chase.effort < MOST_EFFORT &&
+	       !thread->ticking.is_due && !is_spared(thread);
+}
+
+static bool read_preemptions(WatchedThread *thread, uint64_t *count)
+{
+	return task_read_status(&thread->task, "nonvoluntary_ctxt_switches", 10, count);
+}
+
+/* A thread that is runnable on our CPU is not running, as we are. But it may only just have been
+ * woken, even by the timer that woke us, or may not have moved since our arrival displaced it. */
+static bool stands_at_a_fair_spot(WatchedThread *thread, const Schedstat *now, int64_t nap_ns)
+{
+	Chase *chase = &thread->chase;
+	if (same_schedstat(now, &chase->when_displaced))
+		return false;
+	bool has_queued_all_along = same_schedstat(now, &chase->when_seen);
+	bool ran_until_we_woke =
+		now->times_scheduled == chase->before_nap.times_scheduled + 1 &&
+		(int64_t)(now->run_ns - chase->before_nap.run_ns) > nap_ns - SWITCHING_NS;
+	uint64_t preemptions;
+	return has_queued_all_along || ran_until_we_woke ||
+	       (chase->knows_preemptions && read_preemptions(thread, &preemptions) &&
+		preemptions > chase->preemptions);
+}
+
+static void attempt(WatchedThread *thread, int cpu, int64_t nap_ns)
+{
+	Chase *chase = &thread->chase;
+	Schedstat schedstat;
+	TaskStat stat;
+	chase->effort += EFFORT_IF_RUNNABLE;
+	if (!thread_read_schedstat(thread, &schedstat) || !thread_read_stat(thread, &stat) ||
+	    !confirm_program(thread, &stat))
+		return;
+	chase->cpu = stat.cpu;
+	if (stat.state != 'R')
+		chase->effort += EFFORT_IF_BLOCKED - EFFORT_IF_RUNNABLE;
+	else if (stat.cpu == cpu && !stat.has_no_user_stack &&
+		 stands_at_a_fair_spot(thread, &schedstat, nap_ns) && begin_pause(thread))
+		return;
+	/* A perf event can wait for a thread that seldom runs, where we could only poll. */
+	if (chase->effort >= MOST_EFFORT && !walk_prepare(thread))
+		request_tick(thread);
+}
+
+static void catch_from_afar(WatchedThread *thread)
+{
+	TaskStat stat;
+	thread->chase.effort += EFFORT_IF_BLOCKED;
+	if ((!walk_prepare(thread) && request_tick(thread)) || !thread_read_stat(thread, &stat) ||
+	    stat.state != 'R' || !begin_pause(thread))
+		return;
+	sampler_warn(thread->process->sampler, "cpu_out_of_reach",
+		     "process %d runs on CPUs outside our cpuset, so system calls get more than "
+		     "their share of its samples; run stackshot in its cgroup, or use --no-pause",
+		     thread->task.pid);
+}
+
+static void note_arrival(WatchedThread *thread, bool moved)
+{
+	Chase *chase = &thread->chase;
+	Schedstat before = chase->before_nap;
+	if (moved && thread_read_schedstat(thread, &chase->before_nap) &&
+	    !same_schedstat(&before, &chase->before_nap))
+		chase->when_displaced = chase->before_nap;
+	/* status is dear to read, and the first attempt mostly does without. */
+	chase->knows_preemptions = chase->effort && read_preemptions(thread, &chase->preemptions);
+}
+
+void catch_on_cpu(Sampler *sampler, int cpu)
+{
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+	for_each (WatchedThread, thread, sampler->active)
+		if (is_being_chased(thread) && thread->chase.cpu == cpu)
+			g_ptr_array_add(threads, thread);
+	for_each (WatchedThread, thread, threads) {
+		walk_prepare(thread);
+		thread_read_schedstat(thread, &thread->chase.before_nap);
+	}
+
+	bool moves = sched_getcpu() != cpu;
+	if (placement_visit(&sampler->placement, cpu)) {
+		for_each (WatchedThread, thread, threads)
+			note_arrival(thread, moves);
+		int64_t began_ns = now_ns();
+		sleep_until(began_ns + NS_PER_US * g_rand_int_range(sampler->jitter,
+								    SHORTEST_NAP_US,
+								    LONGEST_NAP_US));
+		int64_t nap_ns = now_ns() - began_ns;
+		for_each (WatchedThread, thread, threads)
+			attempt(thread, cpu, nap_ns);
+	} else {
+		for_each (WatchedThread, thread, threads)
+			catch_from_afar(thread);
+	}
+
+	/* A thread needs its CPU in order to stop. */
+	for (int i = 0; i < YIELDS && g_hash_table_size(sampler->seized); i++) {
+		sched_yield();
+		collect_pauses(sampler);
+	}
+}

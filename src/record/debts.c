@@ -1,0 +1,90 @@
+#include "record/debts.h"
+
+#include "record/watched.h"
+
+void owe_running(WatchedThread *thread, Row *row)
+{
+	g_ptr_array_add(thread->owed, g_rc_box_acquire(row));
+	activate(thread);
+}
+
+void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc)
+{
+	BlockedDebt debt = { g_rc_box_acquire(row), sp, pc };
+	g_array_append_val(thread->owed_blocked, debt);
+	activate(thread);
+}
+
+void pay_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
+		 int64_t captured_ns)
+{
+	for (guint i = 0; i < count; i++) {
+		Row *row = thread->owed->pdata[i];
+		row->stack = g_rc_box_acquire(stack);
+		row->syscall = syscall;
+		row->captured_ns = captured_ns;
+	}
+	if (count)
+		g_ptr_array_remove_range(thread->owed, 0, count);
+}
+
+static void close_blocked_debt(WatchedThread *thread, guint index, RawStack *stack)
+{
+	Row *row = g_array_index(thread->owed_blocked, BlockedDebt, index).row;
+	row->stack = stack;
+	row_release(row);
+	g_array_remove_index(thread->owed_blocked, index);
+}
+
+void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc)
+{
+	for (guint i = thread->owed_blocked->len; i-- > 0;) {
+		BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
+		if (debt->sp != sp || debt->pc != pc)
+			continue;
+		debt->row->captured_ns = now_ns();
+		close_blocked_debt(thread, i, g_rc_box_acquire(stack));
+	}
+}
+
+RawStack *empty_stack(WatchedThread *thread, StackEnd end)
+{
+	return recording_stack(thread->process->sampler->recording, NULL, 0, end);
+}
+
+void write_off_running(WatchedThread *thread, int64_t before_ns, StackEnd end)
+{
+	while (thread->owed->len) {
+		int64_t seen_ns = ((Row *)thread->owed->pdata[0])->captured_ns;
+		if (seen_ns >= before_ns)
+			return;
+		g_autoptr(RawStack) stack = empty_stack(thread, end);
+		pay_running(thread, 1, stack, NULL, seen_ns);
+	}
+}
+
+/* The first look showed the pc, so one frame is known. */
+static RawStack *leaf_only(WatchedThread *thread, uint64_t pc)
+{
+	LoadedImage code;
+	AddressSpace *space = thread->process->space;
+	if (!space || !address_space_image_at(space, pc, &code))
+		return empty_stack(thread, END_MISSED);
+	Location leaf = { code.image, pc - code.bias };
+	return recording_stack(thread->process->sampler->recording, &leaf, 1, END_MISSED);
+}
+
+void write_off_blocked(WatchedThread *thread, int64_t before_ns)
+{
+	for (guint i = thread->owed_blocked->len; i-- > 0;) {
+		const BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
+		if (debt->row->captured_ns < before_ns)
+			close_blocked_debt(thread, i, leaf_only(thread, debt->pc));
+	}
+}
+
+void write_off_debts(WatchedThread *thread, StackEnd end)
+{
+	write_off_running(thread, INT64_MAX, end);
+	write_off_blocked(thread, INT64_MAX);
+}

@@ -1,0 +1,21 @@
+/* Rows whose state is known and whose stack is still to come. */
+#pragma once
+
+#include "record/sampler.h"
+
+void owe_running(WatchedThread *thread, Row *row);
+void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc);
+
+/* Gives the stack to the oldest `count` rows that were seen running. */
+void pay_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
+		 int64_t captured_ns);
+/* Gives the stack to the rows that were seen blocked at the same place. */
+void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc);
+
+/* Rows from before a time get an incomplete stack that says why. */
+void write_off_running(WatchedThread *thread, int64_t before_ns, StackEnd end);
+void write_off_blocked(WatchedThread *thread, int64_t before_ns);
+void write_off_debts(WatchedThread *thread, StackEnd end);
+
+/* A stack of which nothing was seen. */
+RawStack *empty_stack(WatchedThread *thread, StackEnd end);

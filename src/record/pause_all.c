@@ -1,0 +1,141 @@
+#include "record/pause_all.h"
+
+#include "record/debts.h"
+#include "record/look.h"
+#include "record/pausing.h"
+#include "record/watched.h"
+
+/* The others stay stopped while we wait for a thread that is slow to. */
+#define PATIENCE_NS (100 * NS_PER_MS)
+#define POLL_NS (30 * NS_PER_US)
+/* Threads that have not yet stopped can start others. */
+enum { MOST_LISTINGS = 4 };
+
+typedef struct {
+	WatchedThread *thread;
+	char state; /* as it was before the pause */
+	bool has_stopped, is_copied;
+	Walk walk;
+	Syscall call;
+	GByteArray *buffer;
+	Row *row;
+} Member;
+
+static void member_free(void *element)
+{
+	Member *member = element;
+	walk_clear(&member->walk);
+	g_byte_array_unref(member->buffer);
+	g_free(member);
+}
+
+static void enlist(WatchedThread *thread, GPtrArray *members)
+{
+	TaskStat stat;
+	Schedstat schedstat;
+	thread_read_schedstat(thread, &schedstat);
+	if (!thread_read_stat(thread, &stat) || thread->is_zombie)
+		return;
+	confirm_program(thread, &stat);
+	if (thread->process->space)
+		walk_prepare(thread);
+	thread->ran_since_last_shot = true;
+	thread->record->last_seen_ns = thread->process->sampler->shot_ns;
+	Member *member = g_new(Member, 1);
+	*member = (Member){ thread, stat.has_no_user_stack ? 'K' : stat.state, .walk = { thread },
+			    .buffer = g_byte_array_new() };
+	g_ptr_array_add(members, member);
+}
+
+static bool should_pause(const Member *member)
+{
+	const WatchedThread *thread = member->thread;
+	/* One that job control has stopped stands still anyway, and its parent would notice. */
+	bool is_readable_as_it_is =
+		member->state == 'T' && thread->process->sampler->can_look_gently;
+	return thread->process->space && !thread->is_paused && !is_spared(thread) &&
+	       member->state != 'K' && !is_readable_as_it_is;
+}
+
+static void wait_for_stops(GPtrArray *members, int64_t deadline_ns)
+{
+	for (bool waiting = true; waiting && now_ns() < deadline_ns;) {
+		waiting = false;
+		for_each (Member, member, members) {
+			if (!member->thread->is_paused || member->has_stopped)
+				continue;
+			member->has_stopped = has_stopped(member->thread);
+			/* One in uninterruptible sleep is not going anywhere. */
+			waiting |= !member->has_stopped && member->state != 'D';
+		}
+		if (waiting)
+			sleep_until(now_ns() + POLL_NS);
+	}
+}
+
+static void stop_everyone(WatchedProcess *process, GPtrArray *members)
+{
+	int64_t deadline_ns = now_ns() + PATIENCE_NS;
+	guint enlisted = 0;
+	for (int listing = 0; listing < MOST_LISTINGS && enlisted < process->threads->len;
+	     listing++) {
+		guint first = members->len;
+		while (enlisted < process->threads->len)
+			enlist(process->threads->pdata[enlisted++], members);
+		for (guint i = first; i < members->len; i++) {
+			Member *member = members->pdata[i];
+			if (should_pause(member) &&
+			    (member->state != 'D' || !process->sampler->can_look_gently))
+				begin_pause(member->thread);
+		}
+		wait_for_stops(members, deadline_ns);
+		if (count_threads(process->record->pid) > process->threads->len)
+			find_new_threads(process);
+	}
+}
+
+static void copy_member(Member *member)
+{
+	WatchedThread *thread = member->thread;
+	Sampler *sampler = thread->process->sampler;
+	if (!member->has_stopped && sampler->can_look_gently) {
+		look_at(thread);
+		return;
+	}
+	ThreadState state = member->state == 'R'   ? STATE_RUNNING
+			    : member->state == 'T' ? STATE_STOPPED
+						   : STATE_BLOCKED;
+	/* There is no second chance for a stack that the copy does not hold. */
+	thread->needs_live_walk = true;
+	member->is_copied =
+		member->has_stopped && copy_paused(&member->walk, &member->call, member->buffer);
+	if (member->is_copied && state == STATE_BLOCKED && member->call.number == NO_SYSCALL)
+		state = STATE_RUNNING; /* it woke in between */
+	member->row = recording_add_row(sampler->recording, thread->record, state);
+	if (member->is_copied) {
+		member->row->syscall = syscall_name(member->call.number);
+		describe_wait(thread, member->row, &member->call,
+			      member->walk.snapshot.registers.values[REGISTER_PC]);
+	}
+}
+
+void shoot_all_at_once(WatchedProcess *process)
+{
+	g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_free);
+	stop_everyone(process, members);
+	for_each (Member, member, members)
+		copy_member(member);
+	for_each (Member, member, members)
+		if (member->has_stopped)
+			end_pause(member->thread);
+
+	uint32_t programs = process->programs;
+	for_each (Member, member, members) {
+		/* An exec that one walk brings to light voids the rest. */
+		if (member->is_copied && process->programs == programs)
+			member->row->stack = walk_finish(&member->walk);
+		if (member->row && !member->row->stack)
+			member->row->stack = empty_stack(
+				member->thread, member->has_stopped ? END_MISSED : END_NOT_PAUSED);
+	}
+}

@@ -1,0 +1,203 @@
+#include "record/recorder_state.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "process/access.h"
+#include "record/pausing.h"
+#include "record/ticks.h"
+#include "record/watched.h"
+
+#define TRIM_INTERVAL_NS (2 * NS_PER_S)
+#define WATCHDOG_INTERVAL_NS (20 * NS_PER_MS)
+
+static bool check_method(Recorder *recorder, GError **error)
+{
+	Method method = recorder->options->method;
+	recorder->sampler->can_look_gently =
+		check_gentle_sampling(method == METHOD_PAUSE_ALL ? NULL : error);
+	if (method == METHOD_PAUSE_ALL)
+		return true;
+	return recorder->sampler->can_look_gently &&
+	       (method != METHOD_NO_PAUSE || check_ticks(0, error));
+}
+
+static WatchedProcess *watch(Recorder *recorder, pid_t pid)
+{
+	WatchedProcess *process = sampler_watch(recorder->sampler, pid);
+	if (process && !recorder->first_process)
+		recorder->first_process = g_rc_box_acquire(process->record);
+	return process;
+}
+
+static bool attach(Recorder *recorder, GError **error)
+{
+	const GArray *pids = recorder->options->pids;
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		if (!check_target(&pid, recorder->sampler->can_look_gently, error))
+			return false;
+		WatchedProcess *process = watch(recorder, pid);
+		if (!process)
+			continue;
+		if (recorder->windows && !window_watch_attach(recorder->windows, pid, error))
+			return false;
+		open_watched_process(process);
+	}
+	return true;
+}
+
+static bool launch(Recorder *recorder, GError **error)
+{
+	recorder->launch = launch_prepare(&recorder->options->launch, error);
+	if (!recorder->launch)
+		return false;
+	recorder->exit_watch = (int)syscall(SYS_pidfd_open, recorder->launch->pid, 0);
+	if (recorder->windows ? !window_watch_launch(recorder->windows, recorder->launch, error)
+			      : !launch_release(recorder->launch, error))
+		return false;
+	watch(recorder, recorder->launch->pid);
+	return true;
+}
+
+static void start_clock(Recorder *recorder, int64_t delay_ns)
+{
+	recorder->start_ns = recorder->load_since_ns = now_ns() + delay_ns;
+	recorder->started_unix_us = g_get_real_time() + delay_ns / NS_PER_US;
+	schedule_clear(&recorder->schedule);
+	schedule_init(&recorder->schedule, recorder->options, recorder->seed, recorder->start_ns);
+	recorder->sampler->rate_hz = recorder->first_rate_hz = recorder->schedule.rate_hz;
+	recorder->is_delayed = delay_ns > 0;
+}
+
+Recorder *recorder_start(const RecordOptions *options, GError **error)
+{
+	g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
+	recorder->options = options;
+	recorder->exit_watch = -1;
+	recorder->seed = options->seed >= 0 ? options->seed : g_random_int();
+	recorder->sampler = sampler_new(options);
+	if (!check_method(recorder, error))
+		return NULL;
+	if (has_windows(options) &&
+	    !(recorder->windows = window_watch_new(options, recorder->sampler->images, error)))
+		return NULL;
+	if (options->launch.argv ? !launch(recorder, error) : !attach(recorder, error))
+		return NULL;
+	start_clock(recorder, options->delay_ns);
+	return g_steal_pointer(&recorder);
+}
+
+void recorder_free(Recorder *recorder)
+{
+	if (!recorder)
+		return;
+	g_clear_pointer(&recorder->windows, window_watch_free);
+	sampler_free(recorder->sampler);
+	schedule_clear(&recorder->schedule);
+	launch_free(recorder->launch);
+	close_descriptor(&recorder->exit_watch);
+	g_clear_pointer(&recorder->first_process, process_record_release);
+	g_clear_error(&recorder->failure);
+	g_free(recorder);
+}
+
+static void *step_thread(void *recorder)
+{
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	become_punctual();
+	run_step(recorder);
+	return NULL;
+}
+
+static void supervise(pthread_t thread, Sampler *sampler, int64_t step_end_ns)
+{
+	for (int64_t wake_ns = step_end_ns;; wake_ns = now_ns()) {
+		wake_ns += WATCHDOG_INTERVAL_NS;
+		struct timespec deadline = { wake_ns / NS_PER_S, wake_ns % NS_PER_S };
+		if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT)
+			return;
+		reap_seized_threads(sampler);
+	}
+}
+
+/* Each step has a thread of its own, because only its end can release a thread that will not stop.
+ * It also keeps our changes of CPU and of scheduling away from the caller. */
+static void run_step_in_thread(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	/* Suspended in the middle of a pause, we would leave the target frozen. */
+	sigset_t suspensions, before;
+	sigemptyset(&suspensions);
+	sigaddset(&suspensions, SIGTSTP);
+	sigaddset(&suspensions, SIGTTIN);
+	sigaddset(&suspensions, SIGTTOU);
+	pthread_sigmask(SIG_BLOCK, &suspensions, &before);
+
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	placement_avoid_from_start(&sampler->placement, &sampler->busy_cpus, &attributes);
+	pthread_t thread;
+	errno = pthread_create(&thread, &attributes, step_thread, recorder);
+	pthread_attr_destroy(&attributes);
+	if (errno) {
+		fail_with_errno(&recorder->failure, "cannot start the sampling thread");
+		recorder->end_ns = now_ns();
+	} else {
+		supervise(thread, sampler, recorder->step_end_ns);
+		forget_pauses(sampler);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool recorder_step(Recorder *recorder, int64_t duration_ns)
+{
+	if (recorder->end_ns)
+		return false;
+	if (recorder->launch && launch_has_exited(recorder->launch))
+		recorder->must_stop = true;
+	recorder->step_end_ns = now_ns() + duration_ns;
+	run_step_in_thread(recorder);
+	if (now_ns() - recorder->trimmed_ns > TRIM_INTERVAL_NS) {
+		recorder->trimmed_ns = now_ns();
+		image_cache_trim(recorder->sampler->images);
+	}
+	if (recorder->end_ns)
+		finish_run(recorder);
+	return !recorder->end_ns;
+}
+
+void recorder_stop(Recorder *recorder)
+{
+	recorder->must_stop = true;
+}
+
+void recorder_reset(Recorder *recorder)
+{
+	sampler_reset(recorder->sampler);
+	recorder->was_reset = true;
+	recorder->slowed_for_pauses = recorder->slowed_for_load = recorder->hit_limit = false;
+	recorder->idle_ns = 0;
+	start_clock(recorder, 0);
+	if (recorder->end_ns)
+		recorder->end_ns = recorder->start_ns;
+}
+
+Progress recorder_progress(const Recorder *recorder)
+{
+	const Schedule *schedule = &recorder->schedule;
+	int64_t until_ns = recorder->end_ns ? recorder->end_ns : now_ns();
+	return (Progress){
+		MIN(recorder->sampler->recording->counted_shots, schedule->wanted_shots),
+		schedule->thins ? 0 : schedule->wanted_shots,
+		(double)MAX(until_ns - recorder->start_ns, 0) / 1e9,
+	};
+}
+
+Launch *recorder_launch(Recorder *recorder)
+{
+	return recorder->launch;
+}

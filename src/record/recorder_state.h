@@ -1,0 +1,41 @@
+/* The inside of a Recorder, for the files that run it and turn it into a profile. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "record/recorder.h"
+#include "record/sampler.h"
+#include "record/schedule.h"
+#include "record/windows.h"
+
+struct Recorder {
+	const RecordOptions *options;
+	Sampler *sampler;
+	Schedule schedule;
+	WindowWatch *windows;
+	Launch *launch;
+	int exit_watch; /* a pidfd of the launched program, or -1 */
+	ProcessRecord *first_process;
+	int64_t seed;
+	gint64 started_unix_us;
+	int64_t start_ns, end_ns; /* of the sampling; end_ns is 0 until then */
+	atomic_bool must_stop;
+	GError *failure;
+
+	int64_t step_end_ns;
+	int64_t judged_ns, trimmed_ns;
+	guint rows_after_compaction;
+
+	/* Whether we keep up, over the last half second or so */
+	int64_t load_since_ns, idle_ns;
+	int shots_under_load;
+	double first_rate_hz;
+	bool slowed_for_pauses, slowed_for_load, hit_limit;
+	bool is_delayed, was_reset;
+};
+
+/* Runs in a thread of its own until step_end_ns or the end of the run, with nothing left seized
+ * unless it would not stop. */
+void run_step(Recorder *recorder);
+/* Settles everything that is still open. */
+void finish_run(Recorder *recorder);

@@ -1,0 +1,276 @@
+#include "record/recording.h"
+
+#include <string.h>
+
+ProcessRecord *process_record_new(pid_t pid)
+{
+	ProcessRecord *record = g_rc_box_new0(ProcessRecord);
+	record->pid = pid;
+	return record;
+}
+
+static void process_record_clear(void *record)
+{
+	g_strfreev(((ProcessRecord *)record)->command);
+}
+
+void process_record_release(ProcessRecord *record)
+{
+	g_rc_box_release_full(record, process_record_clear);
+}
+
+ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid)
+{
+	ThreadRecord *record = g_rc_box_new0(ThreadRecord);
+	record->process = g_rc_box_acquire(process);
+	record->tid = tid;
+	return record;
+}
+
+static void thread_record_clear(void *record)
+{
+	process_record_release(((ThreadRecord *)record)->process);
+}
+
+void thread_record_release(ThreadRecord *record)
+{
+	g_rc_box_release_full(record, thread_record_clear);
+}
+
+WaitRecord *wait_record_new(Wait wait, AddressSpace *space)
+{
+	WaitRecord *record = g_rc_box_new0(WaitRecord);
+	record->wait = wait;
+	LoadedImage home;
+	if (wait.futex && address_space_image_at(space, wait.futex, &home))
+		record->futex_home = (LoadedImage){ image_ref(home.image), home.bias };
+	return record;
+}
+
+static void wait_record_clear(void *box)
+{
+	WaitRecord *record = box;
+	g_free(record->wait.target);
+	g_clear_pointer(&record->futex_home.image, image_unref);
+}
+
+void wait_record_release(WaitRecord *record)
+{
+	g_rc_box_release_full(record, wait_record_clear);
+}
+
+static guint stack_hash(const void *stack)
+{
+	return ((const RawStack *)stack)->hash;
+}
+
+static gboolean stacks_equal(const void *first, const void *second)
+{
+	const RawStack *a = first, *b = second;
+	return a->end == b->end && a->count == b->count &&
+	       !memcmp(a->locations, b->locations, a->count * sizeof *a->locations);
+}
+
+static void raw_stack_clear(void *box)
+{
+	RawStack *stack = box;
+	g_hash_table_remove(stack->pool, stack);
+	g_hash_table_unref(stack->pool);
+	for (uint32_t i = 0; i < stack->count; i++)
+		g_clear_pointer(&stack->locations[i].image, image_unref);
+}
+
+void raw_stack_release(RawStack *stack)
+{
+	g_rc_box_release_full(stack, raw_stack_clear);
+}
+
+RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
+			  StackEnd end)
+{
+	RawStack *stack = g_rc_box_alloc(sizeof *stack + count * sizeof *locations);
+	*stack = (RawStack){ .hash = end, .end = end, .count = count };
+	for (uint32_t i = 0; i < count; i++) {
+		stack->locations[i] = locations[i];
+		stack->hash = stack->hash * 31 +
+			      (guint)(locations[i].address ^ (uintptr_t)locations[i].named);
+	}
+	RawStack *known = g_hash_table_lookup(recording->stacks, stack);
+	if (known) {
+		g_rc_box_release(stack);
+		return g_rc_box_acquire(known);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		if (locations[i].image)
+			image_ref(locations[i].image);
+	stack->pool = g_hash_table_ref(recording->stacks);
+	g_hash_table_add(stack->pool, stack);
+	return stack;
+}
+
+static void row_clear(void *box)
+{
+	Row *row = box;
+	thread_record_release(row->thread);
+	g_clear_pointer(&row->stack, raw_stack_release);
+	g_clear_pointer(&row->wait, wait_record_release);
+}
+
+void row_release(Row *row)
+{
+	g_rc_box_release_full(row, row_clear);
+}
+
+Recording *recording_new(bool has_windows)
+{
+	Recording *recording = g_new0(Recording, 1);
+	recording->shots = g_array_new(FALSE, FALSE, sizeof(Shot));
+	recording->rows = g_ptr_array_new();
+	recording->undecided =
+		has_windows ? g_ptr_array_new_with_free_func((GDestroyNotify)row_release) : NULL;
+	recording->stacks = g_hash_table_new(stack_hash, stacks_equal);
+	return recording;
+}
+
+void recording_free(Recording *recording)
+{
+	recording_clear(recording);
+	g_array_unref(recording->shots);
+	g_ptr_array_unref(recording->rows);
+	g_clear_pointer(&recording->undecided, g_ptr_array_unref);
+	g_hash_table_unref(recording->stacks);
+	g_free(recording);
+}
+
+static Shot *shot_at(const Recording *recording, uint32_t index)
+{
+	return &g_array_index(recording->shots, Shot, index);
+}
+
+void recording_begin_shot(Recording *recording, int64_t time_ns)
+{
+	Shot shot = { time_ns };
+	g_array_append_val(recording->shots, shot);
+}
+
+static void count_shot(Recording *recording, uint32_t index)
+{
+	recording->counted_shots += !shot_at(recording, index)->counts;
+	shot_at(recording, index)->counts = true;
+}
+
+Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state)
+{
+	uint32_t shot = recording->shots->len - 1;
+	Row *row = g_rc_box_new(Row);
+	*row = (Row){
+		shot,
+		1,
+		shot_at(recording, shot)->time_ns,
+		g_rc_box_acquire(thread),
+		.state = state,
+		.window = NO_WINDOW,
+		.undecided = recording->undecided != NULL,
+	};
+	g_ptr_array_add(recording->rows, row);
+	if (row->undecided) {
+		g_ptr_array_add(recording->undecided, g_rc_box_acquire(row));
+		shot_at(recording, shot)->undecided_rows++;
+	} else {
+		count_shot(recording, shot);
+	}
+	return row;
+}
+
+Row *recording_repeat_row(Recording *recording, Row *last, pid_t holder_tid)
+{
+	uint32_t shot = recording->shots->len - 1;
+	if (!recording->undecided && last->count && last->shot + last->count == shot &&
+	    last->holder_tid == holder_tid) {
+		last->count++;
+		count_shot(recording, shot);
+		return last;
+	}
+	Row *row = recording_add_row(recording, last->thread, last->state);
+	row->stack = g_rc_box_acquire(last->stack);
+	row->wait = last->wait ? g_rc_box_acquire(last->wait) : NULL;
+	row->syscall = last->syscall;
+	row->holder_tid = holder_tid;
+	return row;
+}
+
+void recording_decide(Recording *recording, Row *row, bool keep)
+{
+	row->undecided = false;
+	shot_at(recording, row->shot)->undecided_rows--;
+	if (keep)
+		count_shot(recording, row->shot);
+	else
+		row->count = 0;
+}
+
+/* `picked_before` is as recording_pick_shots gives it. */
+static void keep_shots(Recording *recording, const uint32_t *picked_before)
+{
+	guint kept = 0;
+	for_each (Row, row, recording->rows) {
+		if (row->count) {
+			row->count =
+				picked_before[row->shot + row->count] - picked_before[row->shot];
+			row->shot = picked_before[row->shot];
+		}
+		if (row->count)
+			recording->rows->pdata[kept++] = row;
+		else
+			row_release(row);
+	}
+	g_ptr_array_set_size(recording->rows, (gint)kept);
+
+	recording->counted_shots = kept = 0;
+	for (guint i = 0; i < recording->shots->len; i++) {
+		if (picked_before[i + 1] == picked_before[i])
+			continue;
+		recording->counted_shots += shot_at(recording, i)->counts;
+		*shot_at(recording, kept++) = *shot_at(recording, i);
+	}
+	g_array_set_size(recording->shots, kept);
+}
+
+/* Keeps one in `step` of the shots that count or still may. */
+static void keep_every(Recording *recording, uint32_t step, uint32_t phase)
+{
+	g_autofree uint32_t *picked_before = g_new0(uint32_t, recording->shots->len + 1);
+	for (guint i = 0; i < recording->shots->len; i++) {
+		const Shot *shot = shot_at(recording, i);
+		bool picked = (shot->counts || shot->undecided_rows) && phase++ % step == 0;
+		picked_before[i + 1] = picked_before[i] + picked;
+	}
+	keep_shots(recording, picked_before);
+}
+
+void recording_halve(Recording *recording, bool keep_first)
+{
+	keep_every(recording, 2, !keep_first);
+}
+
+void recording_compact(Recording *recording)
+{
+	keep_every(recording, 1, 0);
+}
+
+void recording_clear(Recording *recording)
+{
+	g_autofree uint32_t *none = g_new0(uint32_t, recording->shots->len + 1);
+	keep_shots(recording, none);
+}
+
+uint32_t *recording_pick_shots(const Recording *recording, uint32_t wanted)
+{
+	uint64_t available = recording->counted_shots, passed = 0, picks = MIN(wanted, available);
+	uint32_t *picked_before = g_new0(uint32_t, recording->shots->len + 1);
+	for (guint i = 0; available && i < recording->shots->len; i++) {
+		passed += shot_at(recording, i)->counts;
+		picked_before[i + 1] = (uint32_t)((passed * picks + available / 2) / available);
+	}
+	return picked_before;
+}

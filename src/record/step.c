@@ -1,0 +1,199 @@
+/* The sampling loop. */
+#include <poll.h>
+
+#include "record/pausing.h"
+#include "record/recorder_state.h"
+
+enum { FEWEST_SHOTS_TO_THIN = 64 };
+#define JUDGING_INTERVAL_NS (5 * NS_PER_MS)
+#define LOAD_INTERVAL_NS (500 * NS_PER_MS)
+#define LEAST_IDLE_SHARE 0.1
+/* For threads to stop when a step is over, and for the last debts when the run is. */
+#define PAUSE_GRACE_NS (500 * NS_PER_MS)
+#define DEBT_GRACE_NS (100 * NS_PER_MS)
+
+static void halve(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	schedule_halve(&recorder->schedule);
+	recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
+	pause_log_renew_budget(&sampler->pauses);
+	sampler->rate_hz = recorder->schedule.rate_hz;
+	recorder->load_since_ns = now_ns();
+	recorder->idle_ns = 0;
+}
+
+static bool is_overloaded(Recorder *recorder)
+{
+	int64_t elapsed_ns = now_ns() - recorder->load_since_ns;
+	/* One slow shot, such as the first, is no load. */
+	if (elapsed_ns < LOAD_INTERVAL_NS || ++recorder->shots_under_load < 4)
+		return false;
+	bool overloaded = (double)recorder->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns;
+	recorder->load_since_ns += elapsed_ns;
+	recorder->idle_ns = recorder->shots_under_load = 0;
+	return overloaded;
+}
+
+static void adjust_rate(Recorder *recorder)
+{
+	const Schedule *schedule = &recorder->schedule;
+	const Recording *recording = recorder->sampler->recording;
+	uint32_t most_shots = CLAMP(2 * schedule->wanted_shots, FEWEST_SHOTS_TO_THIN, MAX_SHOTS);
+	bool too_many_rows = recording->rows->len >= MAX_ROWS;
+	if (recorder->sampler->pauses.over_budget && !recorder->options->rate_hz) {
+		recorder->slowed_for_pauses = true;
+		halve(recorder);
+	} else if (is_overloaded(recorder)) {
+		recorder->slowed_for_load = true;
+		halve(recorder);
+	} else if (schedule->thins && (recording->counted_shots >= most_shots || too_many_rows)) {
+		recorder->hit_limit |= schedule->wanted_shots == MAX_SHOTS || too_many_rows;
+		halve(recorder);
+	} else if (too_many_rows) {
+		recorder->hit_limit = recorder->must_stop = true;
+	}
+}
+
+static void judge_rows(Recorder *recorder)
+{
+	Recording *recording = recorder->sampler->recording;
+	int64_t drained_ns = recorder->judged_ns = now_ns(), oldest_owed_ns = drained_ns;
+	window_watch_drain(recorder->windows);
+	g_autoptr(GPtrArray) rows = recording->undecided;
+	recording->undecided = g_ptr_array_new_with_free_func((GDestroyNotify)row_release);
+	recording->passes++;
+	for_each (Row, row, rows) {
+		ThreadRecord *thread = row->thread;
+		MomentVerdict verdict = MOMENT_UNDECIDED;
+		if (!row->count)
+			continue;
+		/* Once one of a thread's rows is in an open window, so are the later ones. */
+		if (row->stack && thread->undecided_in_pass != recording->passes) {
+			verdict = window_watch_judge(recorder->windows, thread->process->pid,
+						     thread->tid, row->captured_ns, &row->window);
+			if (verdict == MOMENT_UNDECIDED)
+				thread->undecided_in_pass = recording->passes;
+		}
+		if (verdict != MOMENT_UNDECIDED) {
+			recording_decide(recording, row, verdict == MOMENT_INSIDE);
+			continue;
+		}
+		oldest_owed_ns = MIN(oldest_owed_ns, row->captured_ns);
+		g_ptr_array_add(recording->undecided, g_rc_box_acquire(row));
+	}
+	window_watch_forget_before(recorder->windows, oldest_owed_ns);
+	if (recording->rows->len > 2 * recorder->rows_after_compaction + 1024) {
+		recording_compact(recording);
+		recorder->rows_after_compaction = recording->rows->len;
+	}
+}
+
+static void follow_windows(Recorder *recorder)
+{
+	for_each (WatchedProcess, process, recorder->sampler->processes)
+		if (!recorder->failure &&
+		    !window_watch_follow(recorder->windows, process->record->pid,
+					 &recorder->failure))
+			recorder->must_stop = true;
+	window_watch_drain(recorder->windows);
+}
+
+static void shoot(Recorder *recorder)
+{
+	sampler_shoot(recorder->sampler);
+	if (recorder->windows)
+		follow_windows(recorder);
+	schedule_advance(&recorder->schedule, now_ns());
+	adjust_rate(recorder);
+}
+
+/* Returns at once when a launched program exits. */
+static void rest_until(Recorder *recorder, int64_t deadline_ns)
+{
+	Sampler *sampler = recorder->sampler;
+	/* A first look from the target's own CPU would wake it early, with the same interrupt. */
+	if (!g_hash_table_size(sampler->seized))
+		placement_avoid(&sampler->placement, &sampler->busy_cpus);
+	int64_t began_ns = now_ns(), wait_ns = deadline_ns - began_ns;
+	if (wait_ns <= 0)
+		return;
+	struct pollfd exit_watch = { recorder->exit_watch, POLLIN };
+	struct timespec timeout = { wait_ns / NS_PER_S, wait_ns % NS_PER_S };
+	if (ppoll(&exit_watch, 1, &timeout, NULL) > 0) {
+		close_descriptor(&recorder->exit_watch);
+		recorder->must_stop = true;
+	}
+	recorder->idle_ns += now_ns() - began_ns;
+}
+
+static bool is_over(const Recorder *recorder)
+{
+	const Schedule *schedule = &recorder->schedule;
+	const Sampler *sampler = recorder->sampler;
+	bool has_enough =
+		!schedule->thins && sampler->recording->counted_shots >= schedule->wanted_shots;
+	bool is_out_of_time = schedule->next_ns > schedule->end_ns && now_ns() >= schedule->end_ns;
+	return recorder->must_stop || has_enough || is_out_of_time || !sampler->processes->len;
+}
+
+static void pay_last_debts(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	recorder->end_ns = now_ns();
+	sampler->is_finishing = true;
+	int64_t deadline_ns = recorder->end_ns + DEBT_GRACE_NS;
+	while (sampler_has_debts(sampler)) {
+		bool in_time = sampler->may_pause = now_ns() < deadline_ns;
+		int64_t due_ns = sampler_pay_debts(sampler, INT64_MAX);
+		bool is_seizing = g_hash_table_size(sampler->seized);
+		if (due_ns == INT64_MAX || (!in_time && !is_seizing) ||
+		    now_ns() > deadline_ns + PAUSE_GRACE_NS)
+			break;
+		sleep_until(MIN(due_ns, deadline_ns + PAUSE_GRACE_NS));
+	}
+}
+
+void run_step(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	const Schedule *schedule = &recorder->schedule;
+	while (!is_over(recorder)) {
+		int64_t current_ns = now_ns();
+		bool in_step = current_ns < recorder->step_end_ns;
+		bool is_seizing = g_hash_table_size(sampler->seized);
+		if ((!in_step && !is_seizing) ||
+		    current_ns > recorder->step_end_ns + PAUSE_GRACE_NS)
+			return;
+		sampler->may_pause = in_step;
+		if (recorder->is_delayed && current_ns >= recorder->start_ns) {
+			recorder->is_delayed = false;
+			sampler_reset(sampler);
+		}
+		if (current_ns >= schedule->next_ns && schedule->next_ns <= schedule->end_ns)
+			shoot(recorder);
+		if (recorder->windows && current_ns - recorder->judged_ns >= JUDGING_INTERVAL_NS)
+			judge_rows(recorder);
+
+		int64_t due_ns = sampler_pay_debts(sampler, schedule->next_ns);
+		due_ns = MIN(due_ns, MIN(schedule->next_ns, schedule->end_ns));
+		if (recorder->is_delayed)
+			due_ns = MIN(due_ns, recorder->start_ns);
+		if (recorder->windows)
+			due_ns = MIN(due_ns, recorder->judged_ns + JUDGING_INTERVAL_NS);
+		if (in_step || !g_hash_table_size(sampler->seized))
+			due_ns = MIN(due_ns, recorder->step_end_ns);
+		if (due_ns > now_ns() && !is_over(recorder))
+			rest_until(recorder, due_ns);
+	}
+	pay_last_debts(recorder);
+}
+
+void finish_run(Recorder *recorder)
+{
+	sampler_write_off_debts(recorder->sampler);
+	if (recorder->windows) {
+		window_watch_finish(recorder->windows);
+		judge_rows(recorder);
+	}
+}
