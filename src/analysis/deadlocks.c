@@ -2,6 +2,8 @@
 
 #include "analysis/timeline.h"
 
+enum { LOCK_CALL_FRAMES = 10 };
+
 /* How a thread was waiting when it was last seen. */
 typedef struct {
 	const Sample *last; /* NULL unless it waited, with no time limit, for a known holder */
@@ -15,7 +17,7 @@ static bool has_time_limit(const Stack *stack)
 {
 	static const char *const timed[] = { "*timedlock*", "*clocklock*", "*try_lock_for*",
 					     "*try_lock_until*", NULL };
-	for (uint32_t i = 0; i < stack->depth; i++)
+	for (uint32_t i = 0; i < MIN(stack->depth, LOCK_CALL_FRAMES); i++)
 		if (matches_any(timed, stack->frames[i]->function))
 			return true;
 	return false;

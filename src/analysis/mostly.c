@@ -21,19 +21,24 @@ static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t in
 	return says_more ? frames[at]->function : NULL;
 }
 
-/* For each stack and row, the deepest index of the row's site in the stack plus one, or 0. */
-static uint32_t *locate_rows(const Outline *outline, const Selection *selection)
+/* For each row of the outline, whether one stack is in it, and what it does there. */
+typedef struct {
+	bool is_in[OUTLINE_MAX_ROWS];
+	const char *work[OUTLINE_MAX_ROWS];
+} StackPart;
+
+static StackPart part_of(const Outline *outline, const Tier *tiers, const Stack *stack)
 {
-	const GPtrArray *stacks = selection->profile->stacks;
-	uint32_t *places = g_new0(uint32_t, (size_t)stacks->len * OUTLINE_MAX_ROWS);
-	for_each (Stack, stack, stacks)
-		for (uint32_t i = stack->depth; selection->stack_samples[stack->id] && i-- > 0;) {
-			const RankedRow *site = ranking_row_at(outline->sites, stack, i);
-			for (uint32_t row = 0; row < outline->rows->len; row++)
-				if (outline_row(outline, row)->site == site)
-					places[(size_t)stack->id * OUTLINE_MAX_ROWS + row] = i + 1;
-		}
-	return places;
+	StackPart part = { 0 };
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const RankedRow *site = ranking_row_at(outline->sites, stack, i);
+		for (uint32_t row = 0; row < outline->rows->len; row++)
+			if (outline_row(outline, row)->site == site && !part.is_in[row]) {
+				part.is_in[row] = true;
+				part.work[row] = work_below(tiers, stack, i);
+			}
+	}
+	return part;
 }
 
 /* Returns whether this value now has more than half of the row's samples. */
@@ -58,14 +63,17 @@ static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, const 
 
 void find_what_rows_mostly_do(Outline *outline, const Selection *selection, const Tier *tiers)
 {
-	g_autofree uint32_t *places = locate_rows(outline, selection);
+	const Profile *profile = selection->profile;
+	g_autofree StackPart *parts = g_new0(StackPart, profile->stacks->len);
+	for_each (Stack, stack, profile->stacks)
+		if (selection->stack_samples[stack->id])
+			parts[stack->id] = part_of(outline, tiers, stack);
+
 	g_autoptr(KeyedRows) votes = keyed_rows_new(sizeof(uint64_t));
-	for_each_sample (sample, selection->profile)
-		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++) {
-			uint32_t place = places[(size_t)sample->stack->id * OUTLINE_MAX_ROWS + i];
-			OutlineRow *row = outline_row(outline, i);
-			if (place && !row->has_children)
-				vote(votes, row, sample,
-				     work_below(tiers, sample->stack, place - 1));
-		}
+	for_each_sample (sample, profile) {
+		const StackPart *part = &parts[sample->stack->id];
+		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++)
+			if (part->is_in[i] && !outline_row(outline, i)->has_children)
+				vote(votes, outline_row(outline, i), sample, part->work[i]);
+	}
 }

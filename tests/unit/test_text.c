@@ -137,6 +137,19 @@ static void the_slowest_windows_say_what_they_did(void **state)
 		    "   10 ms  at 0.000 s, thread 100: 1 of 1 sample in cache  app.c:2\n");
 }
 
+static void thousands_of_idle_threads_make_a_small_file(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	for (int tid = 4000000; tid < 4002000; tid++)
+		add_row(profile, 4000000, tid, "start;pop:1;pthread_cond_wait",
+			(Sample){ 0, 200, .wait = WAIT_FUTEX, .syscall = "futex",
+				  .waiting_on = "queue_filled+0x28", .idle = true });
+	FILE *out = tmpfile();
+	assert_true(write_json(&(Report){ profile, &(View){ 0 } }, out, NULL));
+	assert_in_range(ftell(out), 2000, 1000000);
+	fclose(out);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +159,7 @@ int main(void)
 		cmocka_unit_test(doubts_are_stated),
 		cmocka_unit_test(deep_recursion_is_listed_in_a_few_lines),
 		cmocka_unit_test(the_slowest_windows_say_what_they_did),
+		cmocka_unit_test(thousands_of_idle_threads_make_a_small_file),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
