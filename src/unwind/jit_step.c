@@ -1,34 +1,103 @@
+/* Before its prologue, after its epilogue, and throughout a stub, code runs in its caller's frame,
+ * and the frame pointer would skip that caller. What the code goes on to do gives this away. */
 #include "unwind/jit_step.h"
 
-enum { LOOK_AHEAD_BYTES = 96 };
+enum { MAX_PATHS = 16, MAX_INSTRUCTIONS = 128, MAX_CALL_BYTES = 8 };
 
-static bool pushes_frame_pointer(const Instruction *instruction)
+typedef struct {
+	uint64_t pc, sp;
+} Path;
+
+typedef enum {
+	SIGN_NONE,
+	SIGN_OF_FRAME,
+	SIGN_OF_RETURN_ADDRESS, /* at the path's sp */
+	SIGN_OF_DISPATCH, /* an indirect jump */
+} Sign;
+
+typedef struct {
+	const CodeMap *code;
+	Path paths[MAX_PATHS];
+	int path_count, instruction_count;
+} LookAhead;
+
+static bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction)
 {
-	return strcmp(instruction->mnemonic, "push") == 0 &&
+	uint8_t bytes[MAX_INSTRUCTION_BYTES];
+	size_t size = code->read_code(code->code_source, address, bytes, sizeof(bytes));
+	return size && instruction_decode(bytes, size, address, instruction);
+}
+
+static bool is_on_frame_pointer(const Instruction *instruction, const char *mnemonic)
+{
+	return strcmp(instruction->mnemonic, mnemonic) == 0 &&
 	       strcmp(instruction->operands, "rbp") == 0;
 }
 
-/* Before its prologue and after its epilogue a function runs in its caller's frame, so the frame
- * pointer would skip that caller. The next use of the stack gives it away. */
+static Sign sign_of(const Instruction *instruction, Path *path)
+{
+	if (instruction->flow == FLOW_RETURN || is_on_frame_pointer(instruction, "push"))
+		return SIGN_OF_RETURN_ADDRESS;
+	if (instruction->stack_effect == STACK_SETS_FRAME_POINTER) {
+		path->sp += instruction->stack_delta + WORD_BYTES;
+		return SIGN_OF_RETURN_ADDRESS;
+	}
+	if (instruction->flow == FLOW_JUMP && !instruction->target)
+		return SIGN_OF_DISPATCH;
+	if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_TRAP ||
+	    instruction->stack_effect == STACK_FROM_FRAME_POINTER ||
+	    instruction->stack_effect == STACK_UNKNOWN || is_on_frame_pointer(instruction, "pop"))
+		return SIGN_OF_FRAME;
+	return SIGN_NONE;
+}
+
+static Sign follow(LookAhead *ahead, Path *path)
+{
+	Instruction next;
+	while (ahead->instruction_count++ < MAX_INSTRUCTIONS &&
+	       decode_live(ahead->code, path->pc, &next)) {
+		Sign sign = sign_of(&next, path);
+		if (sign != SIGN_NONE)
+			return sign;
+		if (next.stack_effect == STACK_MOVED)
+			path->sp += next.stack_delta;
+		if (next.flow == FLOW_BRANCH && ahead->path_count < MAX_PATHS)
+			ahead->paths[ahead->path_count++] = (Path){ next.target, path->sp };
+		path->pc = next.flow == FLOW_JUMP ? next.target : next.address + next.size;
+	}
+	return SIGN_NONE;
+}
+
+static bool holds_return_address(const Walk *walk, uint64_t slot)
+{
+	uint64_t address;
+	Instruction call;
+	if (!read_stack_word(walk, slot, &address))
+		return false;
+	for (size_t size = 2; size <= MAX_CALL_BYTES; size++)
+		if (decode_live(walk->code, address - size, &call) && call.size == size &&
+		    call.flow == FLOW_CALL)
+			return true;
+	return false;
+}
+
+/* An interpreter's handlers have no frame, and end by jumping to the next. But so does a switch
+ * inside a frame, so a jump counts only if no path shows a frame. */
 static bool find_unframed_return_slot(const Walk *walk, const Cursor *frame, uint64_t *slot)
 {
-	const CodeMap *code = walk->code;
-	uint8_t bytes[LOOK_AHEAD_BYTES];
-	size_t size = code->read_code(code->code_source, cursor_pc(frame), bytes, sizeof(bytes));
-	Instruction next;
-	for (size_t at = 0; at < size; at += next.size) {
-		if (!instruction_decode(bytes + at, size - at, cursor_pc(frame) + at, &next))
-			return false;
-		bool sets_fp = next.stack_effect == STACK_SETS_FRAME_POINTER;
-		if (sets_fp || next.flow == FLOW_RETURN || pushes_frame_pointer(&next)) {
-			*slot = cursor_sp(frame) + (sets_fp ? next.stack_delta + WORD_BYTES : 0);
-			return true;
-		}
-		if (next.stack_effect != STACK_UNCHANGED ||
-		    (next.flow != FLOW_NEXT && next.flow != FLOW_BRANCH))
-			return false;
+	LookAhead ahead = { walk->code, { { cursor_pc(frame), cursor_sp(frame) } }, 1 };
+	bool has_frame = false;
+	*slot = 0;
+	for (int i = 0; i < ahead.path_count; i++) {
+		Path *path = &ahead.paths[i];
+		Sign sign = follow(&ahead, path);
+		if (sign == SIGN_OF_RETURN_ADDRESS || sign == SIGN_OF_DISPATCH)
+			*slot = path->sp;
+		if (sign == SIGN_OF_RETURN_ADDRESS)
+			return *slot >= cursor_sp(frame) && holds_return_address(walk, *slot);
+		has_frame |= sign == SIGN_OF_FRAME;
 	}
-	return false;
+	return !has_frame && *slot >= cursor_sp(frame) && holds_return_address(walk, *slot);
 }
 
 Step step_out_of_jit_code(const Walk *walk, const Cursor *frame, Cursor *caller)
