@@ -150,6 +150,20 @@ static bool correct_sp(Context *context, unw_cursor_t *cursor, uint64_t *sp)
 	return true;
 }
 
+/* In an epilogue the rules still point at slots that have been popped, and a perf event copies
+ * nothing below sp. */
+static bool recover_register(Context *context, unw_cursor_t *cursor, Register number,
+			     uint64_t *value)
+{
+	if (unw_get_reg(cursor, number, value) == 0)
+		return true;
+	unw_save_loc_t saved;
+	return !context->frame->in_call && unw_get_save_loc(cursor, number, &saved) == 0 &&
+	       saved.type == UNW_SLT_MEMORY &&
+	       cursor_sp(context->frame) - saved.u.addr <= RED_ZONE_BYTES &&
+	       read_register(NULL, number, value, 0, context) == 0;
+}
+
 static Step apply_rule(Context *context, Cursor *caller)
 {
 	static const uint32_t kept_across_calls =
@@ -170,7 +184,7 @@ static Step apply_rule(Context *context, Cursor *caller)
 	*caller = (Cursor){ .in_call = !context->site->entry.is_signal_trampoline };
 	for (Register number = 0; number < REGISTER_COUNT; number++)
 		if ((!caller->in_call || kept_across_calls >> number & 1) &&
-		    unw_get_reg(&cursor, number, &value) == 0)
+		    recover_register(context, &cursor, number, &value))
 			register_set(&caller->registers, number, value);
 	bool has_sp = correct_sp(context, &cursor, &caller->registers.values[REGISTER_SP]);
 	return has_sp ? STEPPED : context->failure;

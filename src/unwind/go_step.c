@@ -65,6 +65,8 @@ static Step step_into_owner_of_frame_pointer(const Walk *walk, const Cursor *fra
 				      &its) &&
 		    its.frame_size == size && (!owner || owner == its.code.address)) {
 			*caller = candidate;
+			if (owner)
+				return STEPPED;
 			matches++;
 		}
 	}

@@ -87,9 +87,7 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 {
-	LivePage live_page;
-	live_page.address = live_page.size = 0;
-	Walk walk = { snapshot, code, &live_page };
+	Walk walk = { snapshot, code };
 	Cursor frame = { snapshot->registers };
 	bool is_code = locate(&walk, &frame, cursor_pc(&frame));
 	if (snapshot->in_syscall && follows_syscall(&frame))

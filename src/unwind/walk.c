@@ -1,27 +1,15 @@
 #include "unwind/walk.h"
 
-static bool copy_word(const uint8_t *bytes, size_t size, uint64_t offset, uint64_t *word)
-{
-	if (offset >= size || size - offset < WORD_BYTES)
-		return false;
-	memcpy(word, bytes + offset, WORD_BYTES);
-	return true;
-}
-
 bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word)
 {
 	const Snapshot *snapshot = walk->snapshot;
-	LivePage *page = walk->live_page;
-	if (copy_word(snapshot->stack, snapshot->stack_size, address - snapshot->stack_address,
-		      word) ||
-	    copy_word(page->bytes, page->size, address - page->address, word))
+	uint64_t offset = address - snapshot->stack_address;
+	if (offset < snapshot->stack_size && snapshot->stack_size - offset >= WORD_BYTES) {
+		memcpy(word, snapshot->stack + offset, WORD_BYTES);
 		return true;
-	if (!snapshot->read_live)
-		return false;
-	page->address = address - address % sizeof(page->bytes);
-	page->size = snapshot->read_live(snapshot->live_source, page->address, page->bytes,
-					 sizeof(page->bytes));
-	return copy_word(page->bytes, page->size, address - page->address, word);
+	}
+	return snapshot->read_live &&
+	       snapshot->read_live(snapshot->live_source, address, word, WORD_BYTES) == WORD_BYTES;
 }
 
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction)

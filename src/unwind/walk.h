@@ -15,17 +15,9 @@ typedef struct {
 	uint64_t address; /* in the image: inside the instruction that the frame is executing */
 } Cursor;
 
-/* The last page of stack that was read from the live thread. */
-typedef struct {
-	uint64_t address;
-	size_t size;
-	uint8_t bytes[4096];
-} LivePage;
-
 typedef struct {
 	const Snapshot *snapshot;
 	const CodeMap *code;
-	LivePage *live_page;
 	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
 	bool is_trial;
 } Walk;
