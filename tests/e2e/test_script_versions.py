@@ -1,0 +1,68 @@
+"""The tables of offsets, and interpreters that they do not fit."""
+import os
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+from interpreters import DEBIAN, allow_tracing, for_each, share_with_script_frames
+
+
+@for_each()
+def test_committed_offsets_equal_those_of_the_headers(interpreter):
+    language = interpreter.language
+    made = subprocess.run([sys.executable, ROOT / "contrib/layouts/layouts.py", language,
+                           interpreter.program], capture_output=True, text=True)
+    if interpreter.name in ("ruby-3.3", "ruby-3.4", "ruby-4.0"):
+        assert made.returncode == 1 and "installs no header" in made.stderr
+        return
+    assert made.returncode == 0, made.stderr
+    _, row = made.stdout.split("\n", 1)
+    assert row.startswith("{ ") and row in (ROOT / f"src/runtime/{language}_layouts.inc").read_text()
+
+
+def patched_copy(source, symbol, value, copy):
+    """A copy of an ELF file in which a constant has another value."""
+    symbols = subprocess.check_output(["nm", "-D", source], text=True).splitlines()
+    (address,) = [int(line.split()[0], 16) for line in symbols
+                  if line.split()[-1].split("@")[0] == symbol]
+    headers = subprocess.check_output(["readelf", "-lW", source], text=True).splitlines()
+    loads = [[int(word, 16) for word in line.split()[1:3]] for line in headers if "LOAD" in line]
+    offset, start = max(load for load in loads if load[1] <= address)
+    content = bytearray(Path(source).read_bytes())
+    content[address - start + offset:address - start + offset + len(value)] = value
+    copy.write_bytes(content)
+    copy.chmod(0o755)
+    return copy
+
+
+@pytest.mark.parametrize("language, symbol, value, version, code", [
+    ("perl", "PL_version", b"\x62", "Perl 5.98.0", "unknown_interpreter"),
+    ("perl", "PL_version", b"\x1a", "Perl 5.26.0", "unreadable_interpreter"),
+    ("ruby", "ruby_version", b"9.1.2", "Ruby 9.1.2", "unknown_interpreter"),
+    ("ruby", "ruby_version", b"3.2.2", "Ruby 3.2.2", "unreadable_interpreter"),
+    ("ruby", "ruby_version", b"3.4.2", "Ruby 3.4.2", "unreadable_interpreter"),
+    ("python", "Py_Version", struct.pack("I", 0x036300f0), "Python 3.99.0", "unknown_interpreter"),
+    ("python", "Py_Version", struct.pack("I", 0x030c00f0), "Python 3.12.0",
+     "unreadable_interpreter"),
+    ("python", "Py_Version", struct.pack("I", 0x030d00f0), "Python 3.13.0",
+     "unreadable_interpreter"),
+], ids=lambda value: value if isinstance(value, str) and " " in value else "")
+def test_a_version_that_does_not_fit_gives_one_warning_and_native_frames(
+        start, attach, tmp_path, language, symbol, value, version, code):
+    program, *arguments = DEBIAN[language].command("calls", 1000)
+    environment = dict(os.environ)
+    if language == "ruby":
+        environment["LD_PRELOAD"] = patched_copy("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1",
+                                                 symbol, value, tmp_path / "libruby.so")
+    else:
+        program = patched_copy(program, symbol, value, tmp_path / language)
+    profile = attach(start(program, *arguments, env=environment, preexec_fn=allow_tracing),
+                     shots=10)
+    (warning,) = [row for row in profile.warnings if version in row.message]
+    assert warning.code == code
+    assert share_with_script_frames(profile) == 0
+    assert profile.function("__libc_start_main").samples == 10

@@ -1,0 +1,217 @@
+"""What a profile of a script says, and what it costs the script."""
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from harness import marked_line, run, wait_for
+from interpreters import (DEBIAN, SCRIPTS, allow_tracing, for_each, ruby_extension, script_frames,
+                          share_with_script_frames)
+
+
+def bare(name):
+    return re.split("::|#", name)[-1]
+
+
+@pytest.fixture(scope="module")
+def shares(tmp_path_factory):
+    """A saved run of shares.pl, named relative to its folder, and the share that it measured."""
+    saved = tmp_path_factory.mktemp("shares") / "run.json"
+    result = run("-n", 1000, "-o", saved, "--", "/usr/bin/perl", "shares.pl", 2, cwd=SCRIPTS)
+    return saved, float(result.stdout.split()[1]), result.stderr
+
+
+def test_perl_subs_rank_by_self_and_inclusive_share(shares):
+    saved, computing, _ = shares
+    subs = {row["function"]: row for row in json.loads(saved.read_text())["functions"]}
+    for name, share in ("main::compute", computing), ("main::nap", 1 - computing):
+        assert subs[name]["fraction"] == approx(share, abs=0.1)
+        assert subs[name]["self_fraction"] == approx(share, abs=0.12)
+    assert subs["main::round"]["fraction"] > 0.85 and subs["main::round"]["self_fraction"] < 0.05
+
+
+def test_text_shows_the_scripts_lines_and_not_the_interpreter(shares):
+    *_, text = shares
+    for sub in "compute", "nap":
+        assert f"main::{sub}" in text
+    assert "select undef, undef, undef, 0.004;" in text
+    assert "Perl_runops" not in text and "perl_run" not in text
+
+
+def test_annotate_shows_a_scripts_source(shares):
+    lines = json.loads(run("annotate", "--json", "main::compute", shares[0]).stdout)["lines"]
+    hottest = max(lines, key=lambda row: row["samples"])
+    assert hottest["file"] == str(SCRIPTS / "shares.pl")
+    assert hottest["line"] == marked_line("scripts/shares.pl", "COMPUTES")
+    assert hottest["text"].endswith("# COMPUTES")
+
+
+@for_each("ruby")
+def test_c_line_c_method_and_ruby_line_are_one_stack(start, attach, build, interpreter):
+    target = start(*interpreter.command("burner", ruby_extension(build, interpreter)),
+                   preexec_fn=allow_tracing)
+    profile = attach(target, shots=100, rate=500)
+    assert profile.function("burn").fraction > 0.9
+    for stack in profile.stacks_through("burn"):
+        frames = profile.frames_of(stack)
+        line, method, *outer = frames[profile.names_of(stack).index("burn"):]
+        assert Path(line.file).name == "burner.c" and line.line
+        assert (method.function, method.language) == ("Burner.burn", "ruby")
+        caller = next(frame for frame in outer if not frame.module or "ruby" not in frame.module)
+        assert (caller.function, caller.file, caller.line) == (
+            "Report#total", str(SCRIPTS / "burner.rb"), marked_line("scripts/burner.rb", "CALLS"))
+    assert profile.share_of_line("scripts/burner.c", "BURNS") > 0.3
+
+
+CHURN_NAMES = {
+    "perl": r"\(main\)|\(eval\)|main::(litter|closures|__ANON__|made_\d+)",
+    "ruby": r"<main>|(block in )?Object#litter|made_\d+|<class:.*>|"
+            r"(block in )?(Array|Class|Module|Kernel|Integer|String|Time|GC|BasicObject|Comparable"
+            r"|Symbol|Hash)[#.](\w+[?!]?|[<=>*%+]+)",
+    "python": r"<module>|litter|made_\d+|(litter\.<locals>\.)?<listcomp>",
+}
+CHURN_FILES = r".*/churn\.\w+|made\.\w+|<string>|\(eval( \d+| at .*)?\)|<internal:\w+>"
+
+
+@for_each()
+def test_churn_of_evals_and_garbage(start, attach, interpreter):
+    target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
+    profile = attach(target, shots=5000, rate=5000)
+    main = [row for row in profile.samples if row.tid == target.pid]
+    assert sum(row["count"] for row in main) == 5000
+    assert sum(row["count"] for row in main
+               if script_frames(profile, profile.stacks[row.stack_id])) >= 0.99 * 5000
+
+    frames = [frame for frame in profile.frames if frame.language == interpreter.language]
+    for frame in frames:
+        assert re.fullmatch(CHURN_NAMES[interpreter.language], frame.function)
+        assert frame.file is None or re.fullmatch(CHURN_FILES, frame.file)
+    # A name left over from code that had the same address would come with another line.
+    made = [(int(frame.function.split("_")[1]), frame.line) for frame in frames
+            if "made_" in frame.function and frame.line != 1]
+    assert len(made) > 100
+    assert [(number, line) for number, line in made if line != number % 7 + 2] == []
+    assert len({frame.file for frame in frames}) < 120
+
+
+def switches_of(pid):
+    return {task.name: re.findall(r"ctxt_switches:\s*(\d+)", (task / "status").read_text())
+            for task in Path(f"/proc/{pid}/task").iterdir()}
+
+
+def child_of(pid):
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
+@for_each()
+@pytest.mark.parametrize("contained", [False, True], ids=["plain", "pid-namespace"])
+def test_blocked_threads_of_a_forked_child_are_not_woken(start, attach, interpreter, contained):
+    prefix = ["unshare", "-Urpf", "--kill-child"] if contained else []
+    if contained and subprocess.run([*prefix, "true"], stderr=subprocess.DEVNULL).returncode:
+        pytest.skip("user namespaces are not allowed here")
+    parent = start(*prefix, *interpreter.command("waits")).pid
+    pid = child_of(child_of(parent) if contained else parent)
+    try:
+        def settled():
+            before = switches_of(pid)
+            tasks = Path(f"/proc/{pid}/task").iterdir()
+            states = [(task / "stat").read_text().rsplit(")")[-1].split()[0] for task in tasks]
+            return set(states) == {"S"} and len(states) > 1 and before == switches_of(pid)
+
+        def functions_if_undisturbed():
+            wait_for(settled)
+            before = switches_of(pid)
+            profile = attach(pid, shots=5)
+            assert profile.summary.pauses == 0
+            return before == switches_of(pid) and profile
+
+        # An interpreter's own timers may run for a while after it has started.
+        profile = wait_for(functions_if_undisturbed)
+    finally:
+        os.kill(pid, signal.SIGKILL)
+    waits = marked_line(interpreter.script("waits"), "WAITS")
+    callers = {}
+    for row in profile.samples:
+        frames = [frame for frame in script_frames(profile, profile.stacks[row.stack_id])
+                  if frame.file]
+        if frames:
+            assert (bare(frames[0].function), frames[0].line) == ("wait_here", waits)
+            callers[bare(frames[1].function)] = row.tid
+    assert set(callers) == {"leader", "worker"} and callers["leader"] == pid
+
+
+def share_of_wrong_calls(profile, interpreter):
+    """Of samples of calls.*, those with a function on a line, or under a line, not its own."""
+    lines = {mark: marked_line(interpreter.script("calls"), mark)
+             for mark in ("LEFT", "RIGHT", "CALLS_LEFT", "CALLS_RIGHT")}
+    wrong = 0
+    for stack in profile.stacks:
+        frames = [frame for frame in script_frames(profile, stack) if frame.file]
+        if len(frames) == 2:
+            mark = bare(frames[0].function).upper()
+            # Python is on the line of `def` as a function begins.
+            right = lines[mark] - frames[0].line in (0, interpreter.language == "python")
+            wrong += stack.samples * (not right or frames[1].line != lines["CALLS_" + mark])
+        elif frames and frames[0].line in (lines["LEFT"], lines["RIGHT"]):
+            wrong += stack.samples
+    return wrong / profile.summary.shots
+
+
+@for_each()
+def test_calls_caught_half_way_are_not_mixed_up(start, attach, interpreter):
+    target = start(*interpreter.command("calls", 0), preexec_fn=allow_tracing)
+    profile = attach(target, shots=1000, rate=5000, options=["--thread", target.pid])
+    assert share_of_wrong_calls(profile, interpreter) < 0.01
+    assert sum(row.fraction for row in profile.functions
+               if bare(row.function) in ("left", "right")) > 0.1
+    assert not [code for code in profile.warning_codes if "script" in code]
+
+
+@for_each()
+@pytest.mark.parametrize("rounds", [3, 5000000], ids=["short-calls", "long-calls"])
+def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, rounds):
+    target = start(*interpreter.command("calls", rounds), preexec_fn=allow_tracing)
+    profile = attach(target, shots=200, rate=500, options=["--no-pause"])
+    seen = [row for row in profile.samples if row.tid == target.pid and row.state == "running"
+            and len(profile.stacks[row.stack_id].frames) > 1]
+    if not seen:
+        pytest.skip("perf events are not allowed here")
+    assert profile.summary.pauses == 0
+    assert share_of_wrong_calls(profile, interpreter) < 0.02
+    missing = sum(not script_frames(profile, profile.stacks[row.stack_id]) for row in seen)
+    messages = [row.message for row in profile.warnings if row.code == "script_frames_unvalidated"]
+    if missing:
+        (message,) = messages
+        assert float(message.split("%")[0]) == approx(100 * missing / len(seen), abs=5)
+    if rounds > 3:
+        assert missing < 0.5 * len(seen)
+
+
+def test_native_only_turns_it_off(start, attach):
+    target = start(*DEBIAN["perl"].command("calls", 100), preexec_fn=allow_tracing)
+    profile = attach(target, shots=20, options=["--native-only"])
+    assert share_with_script_frames(profile) == 0
+    assert profile.function("Perl_runops_standard").fraction == 1
+
+
+@for_each()
+def test_a_launched_script_is_found_as_it_starts(launch, tmp_path, interpreter):
+    """It is named relative to a folder that it leaves, and then does nothing but sleep."""
+    script = tmp_path / Path(interpreter.script("nap")).name
+    script.write_text({"perl": "chdir '/';\nselect undef, undef, undef, 0.6;\n",
+                       "ruby": "Dir.chdir '/'\nsleep 0.6\n",
+                       "python": "import os, time; os.chdir('/')\ntime.sleep(0.6)\n",
+                       }[interpreter.language])
+    profile = launch(interpreter.program, script.name, cwd=tmp_path)
+    asleep = [profile.stacks[row.stack_id] for row in profile.samples
+              if row.tid == row.pid and row["count"] > 20 and row.syscall
+              and re.search("select|sleep|poll|futex", row.syscall)]
+    assert asleep
+    for stack in asleep:
+        assert (str(script), 2) in [(f.file, f.line) for f in script_frames(profile, stack)]
+    assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
