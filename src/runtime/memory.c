@@ -5,24 +5,24 @@
 enum {
 	PAGE_BYTES = 4096,
 	CACHED_PAGES = 64,
-	/* In reads from a copy. The whole is some tens of milliseconds. */
-	BUDGET = 4000000,
 	FETCH_COST = 100,
 };
 
 struct Memory {
 	ReadFunction read;
 	void *source;
-	int64_t budget;
+	int64_t budget_per_look, budget;
 	size_t fetched, latest;
 	uint64_t addresses[CACHED_PAGES];
 	size_t sizes[CACHED_PAGES];
 	uint8_t pages[CACHED_PAGES][PAGE_BYTES];
 };
 
-Memory *memory_new(void)
+Memory *memory_new(int64_t budget_per_look)
 {
-	return g_new0(Memory, 1);
+	Memory *memory = g_new0(Memory, 1);
+	memory->budget_per_look = budget_per_look;
+	return memory;
 }
 
 void memory_free(Memory *memory)
@@ -34,7 +34,7 @@ void memory_begin_look(Memory *memory, ReadFunction read, void *source)
 {
 	memory->read = read;
 	memory->source = source;
-	memory->budget = BUDGET;
+	memory->budget = memory->budget_per_look;
 	memory->fetched = memory->latest = 0;
 }
 

@@ -8,7 +8,10 @@
 
 typedef struct Memory Memory;
 
-Memory *memory_new(void);
+/* A read from a copy costs 1, and fetching a page 100. This much takes tens of milliseconds. */
+enum { USUAL_LOOK_BUDGET = 4000000 };
+
+Memory *memory_new(int64_t budget_per_look);
 void memory_free(Memory *memory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
 

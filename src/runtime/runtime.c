@@ -35,7 +35,7 @@ struct ScriptStack {
 Runtimes *runtimes_new(FramePool *pool)
 {
 	Runtimes *runtimes = g_new(Runtimes, 1);
-	*runtimes = (Runtimes){ frame_pooler_new(pool), memory_new(),
+	*runtimes = (Runtimes){ frame_pooler_new(pool), memory_new(USUAL_LOOK_BUDGET),
 				g_ptr_array_new_with_free_func(sighting_free) };
 	return runtimes;
 }
