@@ -1,0 +1,134 @@
+#include "image/function_exits.h"
+
+#include <string.h>
+
+#include "arch/instruction.h"
+#include "image/symbols.h"
+#include "image/unwind_table.h"
+
+enum { MAX_PARTS = 16, CALL_OPCODE = 0xe8, CALL_BYTES = 5 };
+
+typedef struct {
+	Image *image;
+	uint64_t entry;
+	Range parts[MAX_PARTS];
+	size_t part_count;
+	FunctionExits *exits;
+} Walk;
+
+static bool function_around(Image *image, uint64_t address, Range *range)
+{
+	const Symbol *symbol = image_symbol_at(image, address);
+	if (symbol && symbol->is_function) {
+		*range = (Range){ symbol->address, symbol->size };
+		if (range_contains(*range, address))
+			return true;
+	}
+	return image_unwind_range(image, address, range);
+}
+
+static bool decode_in(Image *image, Range range, uint64_t address, Instruction *instruction)
+{
+	size_t size = MIN(range.address + range.size - address, MAX_INSTRUCTION_BYTES);
+	const uint8_t *bytes = image_bytes(image, address, size);
+	return bytes && instruction_decode(bytes, size, address, instruction);
+}
+
+static void doubt(Walk *walk, ExitCoverage coverage)
+{
+	walk->exits->coverage = MAX(walk->exits->coverage, coverage);
+}
+
+static void add_part(Walk *walk, uint64_t address)
+{
+	for (size_t i = 0; i < walk->part_count; i++)
+		if (range_contains(walk->parts[i], address))
+			return;
+	if (walk->part_count < MAX_PARTS &&
+	    function_around(walk->image, address, &walk->parts[walk->part_count]))
+		walk->part_count++;
+	else
+		doubt(walk, EXITS_INCOMPLETE);
+}
+
+static void follow_jump(Walk *walk, const Instruction *jump)
+{
+	walk->exits->jumps_to_entry |= jump->target == walk->entry;
+	if (jump->target)
+		add_part(walk, jump->target);
+	else
+		doubt(walk, jump->memory_operand ? EXITS_INCOMPLETE : EXITS_LIKELY);
+}
+
+static void read_part(Walk *walk, Range part)
+{
+	Instruction instruction;
+	for (uint64_t at = part.address; range_contains(part, at); at += instruction.size) {
+		if (!decode_in(walk->image, part, at, &instruction)) {
+			doubt(walk, EXITS_INCOMPLETE);
+			return;
+		}
+		if (instruction.flow == FLOW_RETURN)
+			g_array_append_val(walk->exits->returns, at);
+		else if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
+			follow_jump(walk, &instruction);
+	}
+}
+
+/* A uprobe in the middle of an instruction would corrupt it. */
+static bool starts_instruction(Image *image, uint64_t address)
+{
+	Range function;
+	Instruction instruction;
+	if (!function_around(image, address, &function))
+		return false;
+	uint64_t at = function.address;
+	while (at < address && decode_in(image, function, at, &instruction))
+		at += instruction.size;
+	return at == address;
+}
+
+static void find_callers_in(Walk *walk, const Segment *segment)
+{
+	GArray *callers = walk->exits->callers;
+	const uint8_t *code = image_file_bytes(walk->image, segment->offset, segment->file_size);
+	for (size_t i = 0; code && i + CALL_BYTES <= segment->file_size; i++) {
+		if (code[i] != CALL_OPCODE)
+			continue;
+		int32_t distance;
+		memcpy(&distance, code + i + 1, sizeof distance);
+		uint64_t call = segment->address + i, next = call + CALL_BYTES;
+		if (next + distance == walk->entry && callers->len <= MAX_CALLERS &&
+		    !range_contains(walk->parts[0], call) && starts_instruction(walk->image, call))
+			g_array_append_val(callers, next);
+	}
+}
+
+FunctionExits *function_exits_find(Image *image, uint64_t entry)
+{
+	FunctionExits *exits = g_new0(FunctionExits, 1);
+	exits->returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	exits->callers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	Walk walk = { image, entry, .exits = exits };
+	add_part(&walk, entry);
+	for (size_t i = 0; i < walk.part_count; i++)
+		read_part(&walk, walk.parts[i]);
+
+	size_t count;
+	const Segment *segments = image_segments(image, &count);
+	for (size_t i = 0; i < count; i++)
+		if (segments[i].type == PT_LOAD && segments[i].flags & PF_X)
+			find_callers_in(&walk, &segments[i]);
+	if (exits->callers->len > MAX_CALLERS)
+		g_array_set_size(exits->callers, 0);
+	return exits;
+}
+
+void function_exits_free(FunctionExits *exits)
+{
+	if (!exits)
+		return;
+	g_array_unref(exits->returns);
+	g_array_unref(exits->callers);
+	g_free(exits);
+}
