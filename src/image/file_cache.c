@@ -54,16 +54,17 @@ FileCache *file_cache_copy_of(GBytes *bytes)
 {
 	size_t size;
 	const void *data = g_bytes_get_data(bytes, &size);
-	FileCache *cache = reserve(-1, size);
-	if (cache && size)
-		memcpy(cache->bytes, data, size);
+	FileCache *cache = g_new(FileCache, 1);
+	*cache = (FileCache){ -1, g_memdup2(data, size), size };
 	return cache;
 }
 
 void file_cache_free(FileCache *cache)
 {
-	if (cache)
+	if (cache && cache->fd >= 0)
 		munmap(cache->bytes, reserved_size(cache->size));
+	else if (cache)
+		g_free(cache->bytes);
 	g_free(cache);
 }
 
@@ -91,7 +92,8 @@ static bool read_blocks(FileCache *cache, uint64_t first, uint64_t end)
 
 uint8_t *file_cache_bytes(FileCache *cache, uint64_t offset, uint64_t size)
 {
-	if (offset > cache->size || size > cache->size - offset || size > MAX_READ_BYTES)
+	if (!cache->bytes || offset > cache->size || size > cache->size - offset ||
+	    size > MAX_READ_BYTES)
 		return NULL;
 	uint64_t end = cache->fd < 0 ? 0 : (offset + size + BLOCK_BYTES - 1) / BLOCK_BYTES;
 	for (uint64_t block = offset / BLOCK_BYTES; block < end; block++) {

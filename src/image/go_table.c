@@ -11,7 +11,7 @@
 
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 enum { PCDATA_INLINE_INDEX = 2, FUNCDATA_INLINE_TREE = 3 };
-enum { MAX_INLINE_DEPTH = 256, MAX_NAME_BYTES = 1 << 16 };
+enum { MAX_INLINE_DEPTH = 256, MAX_NAME_BYTES = 1 << 16, MAX_VARINT_BYTES = 5 };
 
 /* The words of the table's header, after its first eight bytes. */
 enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, PC_VALUES, FUNCTIONS, HEADER_WORDS };
@@ -49,13 +49,14 @@ static uint32_t read_u32(const GoTable *table, uint64_t address)
 	return image_read_number(table->image, address, 4, &value) ? value : ABSENT;
 }
 
+/* Strings are followed by other parts of the table, so reading past their end is harmless. */
 static const char *read_string(const GoTable *table, uint64_t address)
 {
-	const uint8_t *byte;
-	for (size_t i = 0; i < MAX_NAME_BYTES && (byte = image_bytes(table->image, address + i, 1));
-	     i++)
-		if (!*byte)
-			return i ? (const char *)image_bytes(table->image, address, i + 1) : NULL;
+	for (size_t size = 128; size <= MAX_NAME_BYTES; size *= 2) {
+		const char *text = (const char *)image_bytes(table->image, address, size);
+		if (!text || memchr(text, '\0', size))
+			return text && *text ? text : NULL;
+	}
 	return NULL;
 }
 
@@ -203,15 +204,13 @@ static bool find_function(const GoTable *table, uint64_t address, Function *func
 	       range_contains(function->code, address);
 }
 
-static bool read_varint(const GoTable *table, uint64_t *at, uint32_t *value)
+static bool read_varint(const uint8_t **at, uint32_t *value)
 {
 	*value = 0;
-	for (int shift = 0; shift < 32; shift += 7) {
-		const uint8_t *byte = image_bytes(table->image, (*at)++, 1);
-		if (!byte)
-			break;
-		*value |= (uint32_t)(*byte & 0x7f) << shift;
-		if (!(*byte & 0x80))
+	for (int i = 0; i < MAX_VARINT_BYTES; i++) {
+		uint8_t byte = *(*at)++;
+		*value |= (uint32_t)(byte & 0x7f) << 7 * i;
+		if (!(byte & 0x80))
 			return true;
 	}
 	return false;
@@ -223,10 +222,14 @@ static uint32_t value_at(const GoTable *table, const Function *function, uint32_
 {
 	if (!offset || offset == ABSENT)
 		return ABSENT;
-	uint64_t at = table->pc_values + offset, pc = function->code.address;
+	uint64_t next = table->pc_values + offset, pc = function->code.address;
 	uint32_t value = ABSENT, change, length;
-	while (read_varint(table, &at, &change) && (change || pc == function->code.address) &&
-	       read_varint(table, &at, &length) && length) {
+	for (const uint8_t *pair; (pair = image_bytes(table->image, next, 2 * MAX_VARINT_BYTES));) {
+		const uint8_t *at = pair;
+		if (!read_varint(&at, &change) || (!change && pc != function->code.address) ||
+		    !read_varint(&at, &length) || !length)
+			break;
+		next += at - pair;
 		value += -(change & 1) ^ (change >> 1);
 		pc += (uint64_t)length * table->quantum;
 		if (address < pc)

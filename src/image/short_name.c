@@ -141,7 +141,8 @@ static const char *owner_of_method(char *header)
 	if (*type == '[')
 		return "slice";
 	bool is_parameter = g_ascii_isupper(*type) && !strstr(type, "::");
-	bool is_nameless = *type == '(' || strstr(type, "fn(") || strstr(type, "{closure");
+	const char *bracket = strpbrk(type, "<({"); /* a tuple, a function or a closure */
+	bool is_nameless = bracket && *bracket != '<';
 	return trait && (is_parameter || is_nameless) ? trait : type;
 }
 

@@ -145,7 +145,7 @@ const char *symbol_table_entry(const SymbolTable *table, size_t index, GElf_Sym 
 		*entry = (GElf_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
 				     narrow.st_shndx, narrow.st_value, narrow.st_size };
 	}
-	if (entry->st_name == 0 || entry->st_name >= table->strings_size)
+	if (entry->st_name >= table->strings_size || !table->strings[entry->st_name])
 		return NULL;
 	return table->strings + entry->st_name;
 }

@@ -24,6 +24,6 @@ $(FUZZ_SEEDS)/%:
 
 run-fuzzer/%: $(BUILD)/tests/fuzz/fuzz_% $(FUZZ_SEEDS)/%
 	@mkdir -p $(BUILD)/corpus/$* $(BUILD)/findings
-	G_SLICE=always-malloc G_DEBUG=fatal-criticals $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	G_SLICE=always-malloc G_DEBUG=fatal-criticals $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -len_control=0 \
 		-artifact_prefix=$(BUILD)/findings/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
 		$(FUZZ_FLAGS) $(BUILD)/corpus/$* $(FUZZ_SEEDS)/$* $(wildcard tests/fuzz/seeds/$*)
