@@ -202,10 +202,7 @@ bool address_space_image_at(AddressSpace *space, uint64_t address, LoadedImage *
 GArray *address_space_images(AddressSpace *space)
 {
 	g_autofree char *link = thread_file(space, space->view.tid, "exe");
-	g_autofree char *executable = g_file_read_link(link, NULL);
-	if (executable)
-		strip_deleted_mark(executable);
-
+	bool has_executable = false;
 	GArray *images = g_array_new(FALSE, FALSE, sizeof(LoadedImage));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < space->code->len; i++) {
@@ -215,7 +212,8 @@ GArray *address_space_images(AddressSpace *space)
 		/* A piece that is mapped apart from its header has no data beside it. */
 		if (!code->header_in_process.size || !g_hash_table_add(seen, code->loaded.image))
 			continue;
-		bool is_executable = g_strcmp0(code->mapping->path, executable) == 0;
+		bool is_executable = !has_executable && link_names_path(link, code->mapping->path);
+		has_executable |= is_executable;
 		g_array_insert_val(images, is_executable ? 0 : images->len, code->loaded);
 	}
 	return images;

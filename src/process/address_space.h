@@ -16,7 +16,6 @@ void image_cache_trim(ImageCache *cache);
 typedef struct {
 	uint64_t start, end, offset;
 	bool readable, writable, executable;
-	bool deleted;
 	dev_t device;
 	ino_t inode;
 	const char *path; /* without " (deleted)"; "[stack]", "[vdso]"; "" when anonymous */

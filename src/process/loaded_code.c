@@ -38,7 +38,7 @@ static const Segment *mapped_segment(Image *image, const Mapping *mapping)
 	return found;
 }
 
-/* The ELF header, the program headers and the notes, which hold the build id. What follows them may
+/* The program headers and the notes, which hold the build id. What follows them may
  * be code with breakpoints in it. */
 static Range header_range(Image *image)
 {
@@ -52,8 +52,9 @@ static Range header_range(Image *image)
 		if (segment->type == PT_NOTE && segment->offset < MAX_HEADER_BYTES)
 			end = MAX(end, segment->offset + segment->file_size);
 	}
-	header.size = MIN(header.size, MIN(end, MAX_HEADER_BYTES));
-	return header;
+	/* The ELF header is left out, as a rebuilt file's differs. */
+	end = CLAMP(MIN(end, header.size), sizeof(Elf64_Ehdr), MAX_HEADER_BYTES);
+	return (Range){ header.address + sizeof(Elf64_Ehdr), end - sizeof(Elf64_Ehdr) };
 }
 
 static bool header_matches(const LoadedCode *code, ProcessView *view)

@@ -50,15 +50,6 @@ static char *map_files_path(const Mapping *mapping, pid_t tid)
 			       mapping->end);
 }
 
-static bool link_names(const char *link, const char *path)
-{
-	g_autofree char *target = g_file_read_link(link, NULL);
-	if (!target)
-		return false;
-	strip_deleted_mark(target);
-	return strcmp(target, path) == 0;
-}
-
 /* The paths of a process that has called chroot still begin with its root's. */
 static int open_in_root(const Mapping *mapping, pid_t tid, int root_fd, struct stat *status)
 {
@@ -83,7 +74,7 @@ static int open_among_descriptors(const Mapping *mapping, pid_t tid, struct stat
 			(name = g_dir_read_name(directory));
 	     i++) {
 		g_autofree char *link = g_build_filename(path, name, NULL);
-		if (link_names(link, mapping->path))
+		if (link_names_path(link, mapping->path))
 			fd = open_if_mapped(AT_FDCWD, link, mapping, status);
 	}
 	return fd;
@@ -100,8 +91,10 @@ int mapped_file_find(const Mapping *mapping, pid_t tid, int root_fd, struct stat
 	/* map_files takes a capability that most users lack. */
 	g_autofree char *map_file = map_files_path(mapping, tid);
 	g_autofree char *executable = g_strdup_printf("/proc/%d/exe", tid);
-	const char *const paths[] = { map_file, executable, mapping->path };
-	for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(paths); i++)
+	/* For a name that only looks escaped or deleted. */
+	g_autofree char *verbatim = g_file_read_link(map_file, NULL);
+	const char *const paths[] = { map_file, executable, mapping->path, verbatim };
+	for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(paths) && paths[i]; i++)
 		fd = open_if_mapped(AT_FDCWD, paths[i], mapping, status);
 	return fd >= 0 ? fd : open_among_descriptors(mapping, tid, status);
 }
@@ -109,7 +102,7 @@ int mapped_file_find(const Mapping *mapping, pid_t tid, int root_fd, struct stat
 MappingState mapped_file_state(const Mapping *mapping, pid_t tid)
 {
 	g_autofree char *link = map_files_path(mapping, tid);
-	if (link_names(link, mapping->path))
+	if (link_names_path(link, mapping->path))
 		return MAPPING_UNCHANGED;
 	return g_file_test(link, G_FILE_TEST_IS_SYMLINK) ? MAPPING_REPLACED : MAPPING_GONE;
 }

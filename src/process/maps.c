@@ -15,13 +15,11 @@ static bool take_number(char **at, int base, char separator, uint64_t *value)
 	return true;
 }
 
-bool strip_deleted_mark(char *path)
+static void strip_deleted_mark(char *path)
 {
 	static const char mark[] = " (deleted)";
-	if (!g_str_has_suffix(path, mark))
-		return false;
-	path[strlen(path) - strlen(mark)] = '\0';
-	return true;
+	if (g_str_has_suffix(path, mark))
+		path[strlen(path) - strlen(mark)] = '\0';
 }
 
 /* A newline is the only character that the kernel escapes here. */
@@ -36,6 +34,16 @@ static void unescape_newlines(char *path)
 		from += escaped ? 4 : 1;
 	}
 	*to = '\0';
+}
+
+bool link_names_path(const char *link, const char *path)
+{
+	g_autofree char *target = g_file_read_link(link, NULL);
+	if (!target)
+		return false;
+	strip_deleted_mark(target);
+	unescape_newlines(target);
+	return strcmp(target, path) == 0;
 }
 
 static bool parse_line(char *at, Mapping *mapping)
@@ -56,7 +64,7 @@ static bool parse_line(char *at, Mapping *mapping)
 	mapping->inode = inode;
 
 	at += strspn(at, " ");
-	mapping->deleted = strip_deleted_mark(at);
+	strip_deleted_mark(at);
 	unescape_newlines(at);
 	mapping->path = at;
 	return mapping->start < mapping->end;

@@ -18,8 +18,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Maps, maps_clear)
 
 const Mapping *maps_find(const Maps *maps, uint64_t address);
 
-/* Cuts off the mark that the kernel puts after the path of a deleted file. */
-bool strip_deleted_mark(char *path);
+/* Whether a link in /proc gives this path of a Mapping. */
+bool link_names_path(const char *link, const char *path);
 
 static inline bool maps_same_file(const Mapping *a, const Mapping *b)
 {

@@ -7,7 +7,9 @@ import pytest
 from harness import TARGETS, marked_line
 from stack_checks import assert_complete, contains, describe, walked
 
-BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w"], "pie": ["-buildmode=pie", "-ldflags=-s -w"]}
+BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w"]}
+if os.environ.get("STACKSHOT_THOROUGH"):  # it compiles the whole standard library again
+    BUILDS["pie"] = ["-buildmode=pie", "-ldflags=-s -w"]
 CALLERS = ("main.mid", "main.main", "runtime.main", "runtime.goexit")
 
 

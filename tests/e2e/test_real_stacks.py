@@ -77,7 +77,8 @@ def is_stopped(pid):
 
 
 def gdb_frames(pid):
-    result = subprocess.run(["gdb", "-nx", "-batch", "--readnever", "-iex", "set auto-load off",
+    result = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set auto-load off",
+                             "-iex", "set debug-file-directory /nonexistent",
                              "-iex", "set debuginfod enabled off", "-p", str(pid),
                              "-x", Path(__file__).with_name("gdb_frames.py")],
                             capture_output=True, text=True)

@@ -19,7 +19,7 @@ static void reads_every_field(void **state)
 	g_auto(Maps) maps = maps_parse(g_strdup(example));
 	assert_int_equal(maps.count, 4);
 	const Mapping *code = maps_find(&maps, 0x2fff);
-	assert_true(code->readable && !code->writable && code->executable && code->deleted);
+	assert_true(code->readable && !code->writable && code->executable);
 	assert_int_equal(code->offset, 0xa000);
 	assert_int_equal(code->device, makedev(0x103, 0x1f));
 	assert_int_equal(code->inode, 42);
