@@ -24,6 +24,33 @@ static double variance_per_shot(const Selection *selection)
 	return squares / shots;
 }
 
+/* A thread that waits for a CPU stands still, so several shots see what is really one draw. Returns
+ * how many do, on average. Equal stacks also follow each other in a tight loop, so the time that
+ * was spent waiting sets a bound. */
+static double shots_per_draw(const Selection *selection)
+{
+	const Profile *profile = selection->profile;
+	if (profile->summary.cpu_seconds <= 0 || profile->summary.runnable_seconds <= 0)
+		return 1;
+	typedef struct {
+		const Stack *stack;
+		double length;
+	} Streak;
+	g_autofree Streak *streaks = g_new0(Streak, profile->threads->len);
+	double pairs = 0;
+	for_each_sample (sample, profile) {
+		Streak *streak = &streaks[sample->thread->id];
+		if (streak->stack != sample->stack)
+			*streak = (Streak){ sample->stack };
+		if (sample->state != STATE_RUNNING || !is_ranked(selection, sample))
+			continue;
+		pairs += sample->count * (2 * streak->length + sample->count - 1);
+		streak->length += sample->count;
+	}
+	return 1 + MIN(pairs / (double)selection->samples,
+		       2 * profile->summary.runnable_seconds / profile->summary.cpu_seconds);
+}
+
 static bool select_run(DiffRun *run, const Profile *profile, const View *view)
 {
 	const Summary *summary = &profile->summary;
@@ -31,6 +58,7 @@ static bool select_run(DiffRun *run, const Profile *profile, const View *view)
 	run->selection = select_samples(profile, view);
 	if (!run->selection->samples)
 		return false;
+	run->draws = run->selection->shots / shots_per_draw(run->selection);
 	run->wall_seconds = summary->wall_seconds / summary->runs;
 	run->cpu_seconds = summary->cpu_seconds / summary->runs;
 	double seconds_per_shot = run->wall_seconds / summary->shots;
@@ -59,7 +87,8 @@ static const char *why_not_whole(const Profile *profile)
 		return "limited to windows";
 	bool is_partial = profile->summary.exit_code < 0;
 	for (guint i = 0; i < profile->warnings->len; i++)
-		is_partial |= g_str_equal(g_array_index(profile->warnings, Warning, i).code, "partial_run");
+		is_partial |= g_str_equal(g_array_index(profile->warnings, Warning, i).code,
+					  "partial_run");
 	return is_partial ? "not sampled from start to exit" : NULL;
 }
 
@@ -103,10 +132,7 @@ static void warn_of_unlike_runs(Diff *diff)
 static KeyedRows *make_table(const Diff *diff, RankKey key)
 {
 	KeyedRows *table = diff_count_rows(diff, key);
-	diff_measure_rows(diff, table->rows);
-	diff_choose_rows(table->rows);
-	for_each (DiffRow, row, table->rows)
-		g_clear_pointer(&row->callees, g_hash_table_unref);
+	diff_judge_rows(diff, table->rows);
 	return table;
 }
 

@@ -29,6 +29,7 @@ typedef struct DiffRow {
 	double depth; /* the mean distance from the root */
 	/* Only while the table is being made: */
 	GHashTable *callees; /* the set of the user's rows that come next in some stack */
+	const struct DiffRow *stand_in_above;
 	const Stack *last_counted;
 } DiffRow;
 
@@ -41,6 +42,7 @@ typedef struct {
 typedef struct {
 	const Profile *profile;
 	Selection *selection;
+	double draws; /* the independent shots that the ranked ones are worth */
 	FrameName *names; /* by frame id */
 	double wall_seconds, cpu_seconds; /* the mean of the runs; negative when unknown */
 	double ranked_seconds, ranked_seconds_variance;

@@ -97,8 +97,8 @@ static void count_once(DiffRow *row, int side, const Stack *stack, uint32_t inde
 		counted->frame = stack->frames[index];
 		counted->frame_samples = samples;
 	}
-	uint64_t all = row->sides[BEFORE].samples + row->sides[AFTER].samples;
-	row->depth += (stack->depth - index - row->depth) * (double)samples / (double)all;
+	double weight = (double)samples / (double)diff_row_samples(row);
+	row->depth += weight * (stack->depth - index - row->depth);
 }
 
 static void add_callee(DiffRow *caller, DiffRow *row)

@@ -7,7 +7,11 @@
 void diff_name_frames(Diff *diff);
 /* Counts both runs' samples. The rows of the user's own code start out notable. */
 KeyedRows *diff_count_rows(const Diff *diff, RankKey key);
-/* Sets each row's change and noise, and sorts by the size of the change. */
-void diff_measure_rows(const Diff *diff, GPtrArray *rows);
-/* Leaves notable only the rows that tell something of their own. */
-void diff_choose_rows(GPtrArray *rows);
+/* Sets each row's change and noise, leaves notable only the rows that tell something of their own,
+ * and sorts by the size of the change. */
+void diff_judge_rows(const Diff *diff, GPtrArray *rows);
+
+static inline uint64_t diff_row_samples(const DiffRow *row)
+{
+	return row->sides[BEFORE].samples + row->sides[AFTER].samples;
+}

@@ -65,11 +65,6 @@ static GPtrArray *copy_stacks(Profile *total, const Profile *run)
 	return copies;
 }
 
-static const char *host_of(const Profile *run, const ProfileProcess *process)
-{
-	return process->host ? process->host : run->summary.host;
-}
-
 static GPtrArray *copy_processes(Profile *total, const Profile *run)
 {
 	GPtrArray *copies = g_ptr_array_new();
@@ -77,7 +72,8 @@ static GPtrArray *copy_processes(Profile *total, const Profile *run)
 		ProfileProcess *copy = profile_add_process(
 			total, total->summary.runs + process->run, process->pid);
 		copy->ppid = process->ppid;
-		copy->host = profile_intern(total, host_of(run, process));
+		copy->host =
+			profile_intern(total, process->host ? process->host : run->summary.host);
 		profile_set_command(&copy->command, process->command);
 		g_ptr_array_add(copies, copy);
 	}
@@ -227,13 +223,14 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	Profile *total = merger->total;
 	note_rate(merger, &run->summary);
 	if (!total) {
-		for_each (ProfileProcess, process, run->processes)
-			process->host = host_of(run, process);
 		merger->total = g_steal_pointer(&run);
 		return true;
 	}
 	if (!check_limits(total, run, error))
 		return false;
+	if (total->summary.runs == 1)
+		for_each (ProfileProcess, process, total->processes)
+			process->host = total->summary.host;
 	/* In this order, since each numbers on from what a later one changes. */
 	append_samples(total, run);
 	append_windows(total, run);

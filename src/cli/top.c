@@ -1,8 +1,6 @@
 /* stackshot top: the ranking, live. */
 #include "cli/top.h"
 
-#include <unistd.h>
-
 #include "cli/outputs.h"
 #include "cli/signals.h"
 
@@ -30,19 +28,12 @@ static void top_clear(Top *top)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Top, top_clear)
 
-/* Ctrl-Z waits for the end of the step, when no thread of the target is paused. */
 static void sample_a_while(Top *top)
 {
-	if (top->ended) {
+	if (top->ended)
 		sleep_until(now_ns() + STEP_NS);
-		return;
-	}
-	sigset_t suspend, before;
-	sigemptyset(&suspend);
-	sigaddset(&suspend, SIGTSTP);
-	pthread_sigmask(SIG_BLOCK, &suspend, &before);
-	top->ended = !recorder_step(top->recorder, STEP_NS);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	else
+		top->ended = !recorder_step(top->recorder, STEP_NS);
 	program_output_trim(&top->output);
 }
 

@@ -104,30 +104,33 @@ static void write_row(Page *page, const Diff *diff, const DiffRow *row, RankKey 
 	page_end_line(page);
 }
 
-static bool is_shown(const DiffRow *row, const View *view, bool significant)
-{
-	return row->significant == significant && (row->notable || view->all);
-}
-
+/* Returns how many rows it wrote. */
 static guint write_rows(Page *page, const Diff *diff, const View *view, bool significant)
 {
-	guint shown = 0, most = significant ? MOST_CHANGES : MOST_UNCHANGED;
+	guint wanted = 0, most = view->all     ? G_MAXUINT
+				 : significant ? MOST_CHANGES
+					       : MOST_UNCHANGED;
 	for_each (DiffRow, row, diff->tables[view->by]->rows)
-		if (is_shown(row, view, significant) && (shown < most || view->all)) {
+		if (row->significant == significant && (row->notable || view->all) &&
+		    wanted++ < most)
 			write_row(page, diff, row, view->by);
-			shown++;
-		}
-	return shown;
+	if (significant && wanted > most)
+		page_say(page, STYLE_PLAIN, "  and %s",
+			 counted(wanted - most, "smaller change").text);
+	return MIN(wanted, most);
 }
 
 static void write_table(Page *page, const Diff *diff, const View *view)
 {
 	const GPtrArray *rows = diff->tables[view->by]->rows;
-	guint significant = 0;
-	for_each (DiffRow, row, rows)
-		significant += row->significant;
-	if (!significant)
-		page_say(page, STYLE_STRONG, "No change is larger than the noise.");
+	bool any_significant = false, any_notable = false;
+	for_each (DiffRow, row, rows) {
+		any_significant |= row->significant;
+		any_notable |= row->significant && (row->notable || view->all);
+	}
+	if (!any_notable)
+		page_say(page, STYLE_STRONG, "No change is larger than the noise%s.",
+			 any_significant ? ", except inside libraries (--all)" : "");
 	page_end_line(page);
 	page_print(page, STYLE_STRONG, "%9s %7s %s %9s     %s", "change", "noise",
 		   diff->seconds_compare ? "  before   after " : "", "share",
@@ -136,16 +139,13 @@ static void write_table(Page *page, const Diff *diff, const View *view)
 
 	guint changes = write_rows(page, diff, view, true);
 	guint others = write_rows(page, diff, view, false);
-	g_autoptr(GString) notes = g_string_new("A row includes what it calls.");
-	if (others)
-		g_string_append(notes, " ~ is within sampling noise.");
-	if (!diff->seconds_compare)
-		g_string_append(notes, " pt is percentage points.");
+	page_say(page, STYLE_FAINT, "A row includes what it calls.%s%s",
+		 others ? " ~ marks a change within sampling noise." : "",
+		 diff->seconds_compare ? "" : " pt is percentage points.");
 	if (changes + others < rows->len)
-		g_string_append_printf(notes, " Left out (--all): %s, %u of them beyond noise.",
-				       counted(rows->len - changes - others, "row").text,
-				       significant - changes);
-	page_say(page, STYLE_FAINT, "%s", notes->str);
+		page_say(page, STYLE_FAINT,
+			 "Left out (--all): %s, small, inside libraries, or repeating a row above.",
+			 counted(rows->len - changes - others, "row").text);
 }
 
 void write_diff_text(const Diff *diff, const View *view, bool colour, int columns, FILE *out)

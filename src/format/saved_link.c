@@ -62,7 +62,7 @@ static bool link_process(Linker *linker, void *row, guint index, GError **error)
 	const ProfileProcess *saved = row;
 	ProfileProcess *process = profile_add_process(linker->profile, saved->run, saved->pid);
 	process->ppid = saved->ppid;
-	process->host = saved->host;
+	process->host = linker->profile->summary.runs > 1 ? saved->host : NULL;
 	profile_set_command(&process->command, saved->command);
 	return check_run(linker, saved->run, error);
 }

@@ -1,4 +1,4 @@
-/* Tells a change from noise. */
+/* Tells a change from noise, and finds the row that shows it best. */
 #include <math.h>
 
 #include "analysis/diff_rows.h"
@@ -23,8 +23,8 @@ static double deviations_needed(guint rows)
  * (Agresti and Coull) keep a share of 0 or 1 from looking certain. */
 static double fraction_variance(const DiffSide *side, const DiffRun *run)
 {
-	double shots = run->selection->shots + 4.0;
-	double fraction = (side->fraction * run->selection->shots + 2) / shots;
+	double shots = run->draws + 4;
+	double fraction = (side->fraction * run->draws + 2) / shots;
 	return fraction * (1 - fraction) / shots;
 }
 
@@ -56,45 +56,68 @@ static int by_size_of_change(const void *a, const void *b)
 	return order ? order : COMPARE(second->depth, first->depth);
 }
 
-void diff_measure_rows(const Diff *diff, GPtrArray *rows)
-{
-	double deviations = deviations_needed(rows->len);
-	for_each (DiffRow, row, rows)
-		measure(diff, row, deviations);
-	g_ptr_array_sort(rows, by_size_of_change);
-}
-
-static bool has_same_samples(const DiffRow *row, const DiffRow *callee)
+static bool has_same_samples(const DiffRow *row, const DiffRow *other)
 {
 	for (int i = 0; i < SIDES; i++)
-		if (fabs(row->sides[i].fraction - callee->sides[i].fraction) >
+		if (fabs(row->sides[i].fraction - other->sides[i].fraction) >
 		    SAME_SAMPLES * row->sides[i].fraction)
 			return false;
 	return true;
 }
 
-/* The test of depth keeps the rows of a recursion from all standing in for each other. */
-static bool stands_in_for(const DiffRow *callee, const DiffRow *row)
+/* Of two rows that show the same change, the one with fewer samples says better where it is: not
+ * `main` above it, nor a helper below it that others call too. The order is strict, so the rows of
+ * a recursion cannot all stand in for each other. */
+static bool is_narrower(const DiffRow *row, const DiffRow *other)
 {
-	if (callee->depth <= row->depth)
+	int order = COMPARE(diff_row_samples(row), diff_row_samples(other));
+	return order ? order < 0 : row->depth > other->depth;
+}
+
+static bool stands_in_for(const DiffRow *row, const DiffRow *other)
+{
+	if (!is_narrower(row, other))
 		return false;
-	if (!row->significant)
-		return has_same_samples(row, callee);
-	return callee->significant && fabs(row->change - callee->change) <= row->noise;
+	if (!other->significant)
+		return has_same_samples(other, row);
+	return row->significant && fabs(other->change - row->change) <= other->noise;
 }
 
-static gboolean is_stand_in(void *callee, void *unused, void *row)
+static void compare_with_callee(void *callee_row, void *unused, void *caller_row)
 {
-	return stands_in_for(callee, row);
-}
-
-void diff_choose_rows(GPtrArray *rows)
-{
-	for_each (DiffRow, row, rows) {
-		bool is_small =
-			MAX(row->sides[BEFORE].fraction, row->sides[AFTER].fraction) < SMALL_SHARE;
-		if ((is_small && !row->significant) ||
-		    (row->callees && g_hash_table_find(row->callees, is_stand_in, row)))
-			row->notable = false;
+	DiffRow *callee = callee_row, *caller = caller_row;
+	if (stands_in_for(callee, caller))
+		caller->notable = false;
+	const DiffRow *above = caller->stand_in_above ? caller->stand_in_above : caller;
+	if (stands_in_for(above, callee)) {
+		callee->notable = false;
+		callee->stand_in_above = above;
 	}
+}
+
+static int root_first(const void *a, const void *b)
+{
+	return COMPARE((*(DiffRow *const *)a)->depth, (*(DiffRow *const *)b)->depth);
+}
+
+static void choose_rows(GPtrArray *rows)
+{
+	g_ptr_array_sort(rows, root_first);
+	for_each (DiffRow, row, rows) {
+		double share = MAX(row->sides[BEFORE].fraction, row->sides[AFTER].fraction);
+		if (share < SMALL_SHARE && !row->significant)
+			row->notable = false;
+		if (row->callees)
+			g_hash_table_foreach(row->callees, compare_with_callee, row);
+		g_clear_pointer(&row->callees, g_hash_table_unref);
+	}
+}
+
+void diff_judge_rows(const Diff *diff, GPtrArray *rows)
+{
+	double deviations = deviations_needed(rows->len);
+	for_each (DiffRow, row, rows)
+		measure(diff, row, deviations);
+	choose_rows(rows);
+	g_ptr_array_sort(rows, by_size_of_change);
 }
