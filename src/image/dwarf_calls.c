@@ -6,7 +6,7 @@
 
 #include "image/demangle.h"
 
-enum { MAX_NESTING = 512, MAX_LINKS = 16, MAX_QUALIFIERS = 32 };
+enum { MAX_NESTING = 512, MAX_QUALIFIERS = 32 };
 
 static void call_clear(void *data)
 {
@@ -19,15 +19,8 @@ static void call_clear(void *data)
 /* The entry that stands where the source declared it, inside its class or namespace. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-	Dwarf_Attribute link;
-	Dwarf_Die next;
-	for (int i = 0; i < MAX_LINKS &&
-			(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-			 dwarf_attr(&die, DW_AT_specification, &link) ||
-			 dwarf_attr(&die, DW_AT_signature, &link)) &&
-			dwarf_formref_die(&link, &next);
-	     i++)
-		die = next;
+	for (int i = 0; i < MAX_DIE_LINKS && die_follow_link(&die); i++)
+		;
 	return die;
 }
 

@@ -127,10 +127,40 @@ Dwarf *dwarf_file_handle(DwarfFile *dwarf)
 	return intact ? dwarf->own.handle : NULL;
 }
 
+/* libdw 0.188 looks up DWARF 5's references to a dwz file in the wrong file. */
+static bool resolve_reference(Dwarf_Attribute *link, Dwarf_Die *target)
+{
+	if (link->form != DW_FORM_ref_sup4 && link->form != DW_FORM_ref_sup8)
+		return dwarf_formref_die(link, target);
+	Dwarf_Attribute number = *link;
+	number.code = DW_AT_const_value;
+	number.form = link->form == DW_FORM_ref_sup4 ? DW_FORM_data4 : DW_FORM_data8;
+	Dwarf_Word offset;
+	return dwarf_formudata(&number, &offset) == 0 &&
+	       dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link->cu)), offset, target);
+}
+
+bool die_follow_link(Dwarf_Die *die)
+{
+	Dwarf_Attribute link;
+	Dwarf_Die target;
+	bool found = (dwarf_attr(die, DW_AT_abstract_origin, &link) ||
+		      dwarf_attr(die, DW_AT_specification, &link) ||
+		      dwarf_attr(die, DW_AT_signature, &link)) &&
+		     resolve_reference(&link, &target);
+	if (found)
+		*die = target;
+	return found;
+}
+
 const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
+	Dwarf_Die at = *die;
 	Dwarf_Attribute found;
-	const char *text = dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+	for (int links = 0; !dwarf_attr(&at, attribute, &found); links++)
+		if (links == MAX_DIE_LINKS || !die_follow_link(&at))
+			return NULL;
+	const char *text = dwarf_formstring(&found);
 	return text && *text ? text : NULL;
 }
 

@@ -17,5 +17,9 @@ Dwarf *dwarf_file_handle(DwarfFile *dwarf);
 /* The root of a unit's entries, which is in a .dwo file if `unit` is only a skeleton. */
 Dwarf_Die dwarf_file_entries(DwarfFile *dwarf, Dwarf_Die *unit);
 
-/* NULL if it has none. Follows the links to a declaration or an abstract instance. */
+/* Replaces an entry with the abstract instance or declaration that it completes, if there is one.
+ */
+bool die_follow_link(Dwarf_Die *die);
+enum { MAX_DIE_LINKS = 16 };
+/* Of the entry or of those that it completes; NULL if there is none. */
 const char *die_string(Dwarf_Die *die, unsigned attribute);

@@ -9,6 +9,9 @@ typedef struct DwarfIndex DwarfIndex;
 DwarfIndex *dwarf_index_new(Image *image, DwarfFile *file);
 void dwarf_index_free(DwarfIndex *index);
 
+/* The image's own, after image_load_debug_info. NULL without DWARF, or if its file has changed. */
+DwarfIndex *image_dwarf_index(Image *image);
+
 typedef struct {
 	Dwarf_Die unit; /* the one with the line table */
 	Dwarf_Die function; /* its addr is NULL if no entry covers the address */

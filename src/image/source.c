@@ -102,6 +102,12 @@ static DwarfIndex *index_of(Source *source)
 	return source->index;
 }
 
+DwarfIndex *image_dwarf_index(Image *image)
+{
+	Source *source = source_of(image);
+	return index_of(source) && dwarf_file_handle(source->dwarf) ? source->index : NULL;
+}
+
 static const char *keep(Source *source, const char *text)
 {
 	return text ? g_string_chunk_insert_const(source->strings, text) : NULL;

@@ -179,11 +179,24 @@ static bool has_own_explanation(Image *image)
 	return false;
 }
 
+/* A static program that was built with -g still holds a libc that was not. */
+static bool is_static_with_lines(Image *image)
+{
+	size_t count;
+	const Segment *segments = image_segments(image, &count);
+	for (size_t i = 0; i < count; i++)
+		if (segments[i].type == PT_INTERP)
+			return false;
+	const Symbol *entry = image_symbol_named(image, "main");
+	return entry && image_source_at(image, entry->address)->frames[0].file;
+}
+
 static Detail detail_of(void *context, const Frame *frame)
 {
 	const Symbolizer *symbolizer = context;
 	const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, frame->module);
-	if (frame->file || !named || has_own_explanation(named->image))
+	if (frame->file || !named || has_own_explanation(named->image) ||
+	    is_static_with_lines(named->image))
 		return DETAIL_ENOUGH;
 	return image_is_stripped(named->image) ? DETAIL_STRIPPED : DETAIL_NO_LINE;
 }

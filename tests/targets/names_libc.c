@@ -11,7 +11,7 @@ int main(int argc, char **argv)
 	ready();
 	if (argc > 1 && strcmp(argv[1], "read") == 0)
 		return read(STDIN_FILENO, text, 1) < 0;
-	while (strlen(text))
+	while (strlen(text) > 1)
 		KEEP_FRAME();
 	return 0;
 }
