@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NT_STAPSDT = 3, NOTE_ALIGNMENT = 4, LONGEST_IMMEDIATE_BYTES = 2 };
+enum { NT_STAPSDT = 3, NOTE_ALIGNMENT = 4 };
 static const char note_owner[] = "stapsdt";
 
 typedef struct {
@@ -90,6 +90,14 @@ const Probe *image_probes(Image *image, size_t *count)
 	return (const Probe *)probes->data;
 }
 
+/* Of the instructions that test a 16-bit counter, only cmp and test end in a constant. */
+static size_t constant_bytes_after_operand(uint8_t opcode)
+{
+	return opcode == 0x80 || opcode == 0x83 || opcode == 0xf6 ? 1
+	       : opcode == 0x81 || opcode == 0xf7		  ? 2
+								  : 0;
+}
+
 /* Looks at every byte, so it may see a reference that is none, but misses no real one: code gives
  * an address outright or relative to its own end, and data, relocations and symbols outright. */
 static bool may_refer_to(Image *image, const Segment *segment, uint64_t address)
@@ -98,9 +106,11 @@ static bool may_refer_to(Image *image, const Segment *segment, uint64_t address)
 	for (size_t i = 0; bytes && i + sizeof(int32_t) <= segment->file_size; i++) {
 		int32_t value;
 		memcpy(&value, bytes + i, sizeof value);
-		uint64_t relative = segment->address + i + sizeof value + value;
-		if ((uint32_t)value == (uint32_t)address ||
-		    (segment->flags & PF_X && address - relative <= LONGEST_IMMEDIATE_BYTES))
+		if ((uint32_t)value == (uint32_t)address)
+			return true;
+		uint64_t shortfall = address - (segment->address + i + sizeof value + value);
+		if (segment->flags & PF_X && i >= 2 &&
+		    shortfall == constant_bytes_after_operand(bytes[i - 2]))
 			return true;
 	}
 	return !bytes;

@@ -27,7 +27,7 @@ typedef struct {
 	pid_t pid, tracer;
 	sem_t seized;
 	int64_t deadline_ns;
-	bool has_execed;
+	bool has_execed, is_in_exec;
 	bool is_loading; /* the dynamic loader has yet to map the libraries */
 	bool ended; /* by us, with watch->error as the reason */
 } Hold;
@@ -73,7 +73,7 @@ static gboolean can_open_windows(void *pid, void *data, void *context)
 static Decision arm_and_decide(Hold *hold)
 {
 	WindowWatch *watch = hold->watch;
-	if (hold->is_loading || !hold->has_execed)
+	if (hold->is_loading || hold->is_in_exec || !hold->has_execed)
 		return HOLD_ON;
 	window_watch_drain(watch);
 	bool done = watch->error || !watch->held_pid ||
@@ -120,6 +120,7 @@ static Decision on_syscall(Hold *hold)
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, hold->pid, sizeof call, &call) <= 0 ||
 	    call.arch != AUDIT_ARCH_X86_64)
 		return LET_GO;
+	hold->is_in_exec = call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_execve;
 	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
 		return arm_and_decide(hold);
 	switch (call.entry.nr) {
@@ -156,6 +157,7 @@ static Decision on_stop(Hold *hold, int status, int *signal_to_pass)
 		return on_syscall(hold);
 	if (event == PTRACE_EVENT_EXEC) {
 		hold->has_execed = true;
+		hold->is_in_exec = false;
 		hold->is_loading = has_loader(hold);
 		return hold->is_loading ? HOLD_ON : on_loaded(hold);
 	}
@@ -236,10 +238,11 @@ bool window_watch_launch(WindowWatch *watch, Launch *launch, GError **error)
 	GThread *thread = start_holding(&hold);
 	bool released = launch_release(launch, error);
 	finish_holding(&hold, thread);
+	window_watch_start_counting(watch);
 	if (!released || !hold.ended)
 		return released;
 	while (!launch_has_exited(launch))
 		sleep_until(now_ns() + POLL_NS);
-	return fail(error, "%s was stopped short of its main function: %s", launch->program,
-		    watch->error->message);
+	return fail(error, "%s (%s was ended before its main function ran)", watch->error->message,
+		    launch->program);
 }

@@ -16,7 +16,7 @@ typedef struct {
 } Kept;
 
 struct WindowLedger {
-	int64_t slower_than_ns, longest_ns;
+	int64_t slower_than_ns, ignores_before_ns, longest_ns;
 	uint64_t counts[WINDOW_OUTCOME_COUNT];
 	GArray *rows;
 	GHashTable *recent; /* owner to an array of Kept, by their ends */
@@ -37,6 +37,11 @@ void window_ledger_free(WindowLedger *ledger)
 	g_array_unref(ledger->rows);
 	g_hash_table_unref(ledger->recent);
 	g_free(ledger);
+}
+
+void window_ledger_ignore_before(WindowLedger *ledger, int64_t time_ns)
+{
+	ledger->ignores_before_ns = time_ns;
 }
 
 static int list_window(WindowLedger *ledger, Row row, size_t limit)
@@ -63,6 +68,8 @@ static void remember(WindowLedger *ledger, Kept kept)
 
 void window_ledger_add(WindowLedger *ledger, WindowSpan span, WindowOutcome outcome)
 {
+	if (span.end_ns < ledger->ignores_before_ns)
+		return;
 	span.end_ns = MAX(span.end_ns, span.start_ns + 1);
 	int64_t duration_ns = span.end_ns - span.start_ns;
 	if (outcome == WINDOW_KEPT && duration_ns <= ledger->slower_than_ns)

@@ -20,6 +20,8 @@ WindowLedger *window_ledger_new(int64_t slower_than_ns);
 void window_ledger_free(WindowLedger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WindowLedger, window_ledger_free)
 
+/* Leaves out the windows that end before this time. */
+void window_ledger_ignore_before(WindowLedger *ledger, int64_t time_ns);
 /* WINDOW_KEPT becomes WINDOW_TOO_FAST if it was. */
 void window_ledger_add(WindowLedger *ledger, WindowSpan span, WindowOutcome outcome);
 /* Whether a kept window covers the moment. Where several do, *window is the thread's own. */

@@ -107,6 +107,12 @@ static void clear_place(void *place)
 	function_exits_free(((Place *)place)->exits);
 }
 
+/* The loader has private copies of the C library's functions, which would only take up slots. */
+static bool is_loader(Image *image)
+{
+	return g_str_has_prefix(image_name(image), "ld-linux");
+}
+
 static GArray *search_image(WindowNames *names, Image *image)
 {
 	GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
@@ -115,7 +121,9 @@ static GArray *search_image(WindowNames *names, Image *image)
 		size_t before = places->len;
 		if (name->role != ROLE_ENTRY)
 			find_probes(name, image, places);
-		if (places->len == before && !lone_colon(name_within(image, name->text))) {
+		const char *function = name_within(image, name->text);
+		if (places->len == before && !lone_colon(function) &&
+		    (function != name->text || !is_loader(image))) {
 			image_load_debug_info(image, names->debug);
 			find_functions(name, image, places);
 		}
@@ -134,7 +142,7 @@ const GArray *window_names_find(WindowNames *names, Image *image)
 	image_attach(image, &key, places, (GDestroyNotify)g_array_unref);
 	if (window_names_all_found(names))
 		g_ptr_array_set_size(names->searched, 0);
-	else if (names->searched->len < MAX_REMEMBERED_IMAGES)
+	else if (names->searched->len < MAX_REMEMBERED_IMAGES && !is_loader(image))
 		g_ptr_array_add(names->searched, image_ref(image));
 	return places;
 }

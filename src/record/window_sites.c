@@ -123,7 +123,8 @@ static void plan_all_exits(Plan *plan, LoadedImage code)
 /* With a slot to spare, a call that an exception ends is timed too. */
 static void watch_catches(ArmedProcess *process, const GArray *images)
 {
-	if (!window_sites_with_role(process, ROLE_ENTRY) ||
+	if (!window_names_all_found(process->arming->names) ||
+	    !window_sites_with_role(process, ROLE_ENTRY) ||
 	    window_sites_with_role(process, ROLE_CATCH) ||
 	    armed_process_free_slots(process) <= process->learns_returns)
 		return;

@@ -34,4 +34,5 @@ ArmedProcess *window_watch_adopt(WindowWatch *watch, pid_t pid, GError **error);
 /* Arms what it has loaded. If that finds edges, they were missed from `since_ns`, unless that is 0.
  */
 void window_watch_search(WindowWatch *watch, ArmedProcess *process, int64_t since_ns);
+void window_watch_start_counting(WindowWatch *watch); /* after --delay */
 void window_watch_handle(WindowWatch *watch, const Notice *notice);

@@ -66,6 +66,12 @@ static bool has_no_error(const WindowWatch *watch, GError **error)
 	return !watch->error;
 }
 
+void window_watch_start_counting(WindowWatch *watch)
+{
+	if (watch->options->delay_ns)
+		window_ledger_ignore_before(watch->ledger, now_ns() + watch->options->delay_ns);
+}
+
 bool window_watch_attach(WindowWatch *watch, pid_t pid, GError **error)
 {
 	window_watch_drain(watch);
@@ -74,6 +80,7 @@ bool window_watch_attach(WindowWatch *watch, pid_t pid, GError **error)
 		return false;
 	window_watch_search(watch, process, 0);
 	watch->attached_ns = now_ns();
+	window_watch_start_counting(watch);
 	return has_no_error(watch, error);
 }
 

@@ -135,7 +135,7 @@ def test_names_from_a_file_stay_text(build, tmp_path):
     (["12345"], 1, "use -p"),
     (["/no/such/file"], 1, "No such file"),
     (["/etc/passwd"], 1, "not an ELF file"),
-    (["/etc"], 1, "not a regular file"),
+    (["/etc"], 1, "directory"),
     (["-p", "4194303"], 1, "4194303"),
 ])
 def test_refusals(arguments, status, words):

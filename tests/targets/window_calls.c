@@ -189,7 +189,7 @@ static void flood(int pairs)
 	puts("flooded");
 	fflush(stdout);
 	getchar();
-	usleep(200000);
+	usleep(500000);
 	tock();
 }
 

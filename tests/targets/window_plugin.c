@@ -1,5 +1,5 @@
 /* With -DPLUGIN, a library. Without, a program that loads each library that it is given, calls
- * it for a while and unloads it. With "late" first, it starts a thread and waits a little. */
+ * it for a while and unloads it. With "late" first, it starts a thread and waits for a line. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 		pthread_create(&thread, NULL, nothing, NULL);
 		pthread_join(thread, NULL);
 		ready();
-		usleep(300000);
+		getchar();
 		first++;
 		calls = 60;
 	}

@@ -12,7 +12,9 @@
 #include "target.h"
 
 #define SEMAPHORE __attribute__((section(".probes"), used)) volatile unsigned short
-SEMAPHORE timers_timer__set_semaphore, timers_timer__fire_semaphore, timers_timer__cancel_semaphore;
+/* Start-up code refers to the end of .data, which can be the address of the first. */
+SEMAPHORE first_spare, timers_timer__set_semaphore, timers_timer__fire_semaphore,
+	timers_timer__cancel_semaphore, last_spare;
 
 #ifdef GUARDED
 #define PROBE(name, id)                                                                            \
