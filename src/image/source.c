@@ -237,6 +237,13 @@ static void name_function(Source *source, SourcePosition *position, const DwarfC
 	if (!symbol || call->syntax == SYNTAX_FORTRAN || is_mangled(frame->function))
 		name_by_dwarf(source, frame, call);
 
+	/* Its unwind entry starts a byte before its symbol, which has no size and is not exported.
+	 */
+	UnwindEntry entry;
+	if (!frame->function && image_unwind_entry(source->image, address, &entry) &&
+	    entry.is_signal_trampoline)
+		name_by_symbol(source, frame, "__restore_rt");
+
 	/* __strlen_avx2 is strlen, and has no symbol at all in a stripped libc. */
 	if (position->function.size &&
 	    (!frame->function || g_str_has_prefix(frame->function, "__"))) {

@@ -4,7 +4,7 @@
 
 typedef struct {
 	uint64_t samples;
-	bool is_stripped;
+	Detail detail;
 } Blame;
 
 /* What matters of time in these is who called them, and their exported names say the rest. */
@@ -58,15 +58,25 @@ static bool is_from_package(const Module *module)
 	       g_str_has_prefix(path, "/sbin/");
 }
 
-static const char *remedy(const Module *module, bool is_stripped, bool asked_debuginfod)
+static void warn_about(Profile *profile, const Module *module, Detail detail, bool asked_debuginfod)
 {
-	if (is_from_package(module))
-		return asked_debuginfod
-			       ? "Install its -dbgsym or -debuginfo package."
-			       : "Install its -dbgsym or -debuginfo package, or add --debuginfod.";
-	return is_stripped
-		       ? "Give --debug-dir its debug file or an unstripped copy, or build with -g."
-		       : "Build it with -g, which does not slow it down, or use --debug-dir.";
+	const char *lack = "has no source lines for its busiest code";
+	const char *remedy = "Build it with -g, which does not slow it down, or use --debug-dir.";
+	if (detail == DETAIL_STRIPPED) {
+		lack = "is stripped, so only its exported functions have names";
+		remedy = "Build it with -g, or name the place of its debug file with --debug-dir.";
+	}
+	if (detail == DETAIL_FILE_GONE) {
+		lack = "was replaced, deleted or unreadable, so only its exported functions have names";
+		remedy = "Run as root, or name the place of the same build with --debug-dir.";
+	} else if (is_from_package(module)) {
+		remedy =
+			asked_debuginfod
+				? "Install its -dbgsym or -debuginfo package."
+				: "Install its -dbgsym or -debuginfo package, or add --debuginfod.";
+	}
+	profile_warn(profile, detail == DETAIL_NO_LINE ? "no_debug_info" : "no_symbols",
+		     "%s %s. %s", module->name, lack, remedy);
 }
 
 void hint_at_debug_info(Profile *profile, bool asked_debuginfod, DetailFunction detail_of,
@@ -87,16 +97,10 @@ void hint_at_debug_info(Profile *profile, bool asked_debuginfod, DetailFunction 
 		if (detail == DETAIL_ENOUGH)
 			continue;
 		Blame *blame = &blames[frame->module->id];
-		*blame = (Blame){ blame->samples + by_stack[stack->id], detail == DETAIL_STRIPPED };
+		*blame = (Blame){ blame->samples + by_stack[stack->id], detail };
 		if (!worst || blame->samples > blames[worst->id].samples)
 			worst = frame->module;
 	}
-	if (!worst || (double)blames[worst->id].samples < HOT_FRACTION * (double)total)
-		return;
-	bool is_stripped = blames[worst->id].is_stripped;
-	profile_warn(profile, is_stripped ? "no_symbols" : "no_debug_info", "%s %s. %s",
-		     worst->name,
-		     is_stripped ? "is stripped, so only its exported functions have names"
-				 : "has no source lines for its busiest code",
-		     remedy(worst, is_stripped, asked_debuginfod));
+	if (worst && (double)blames[worst->id].samples >= HOT_FRACTION * (double)total)
+		warn_about(profile, worst, blames[worst->id].detail, asked_debuginfod);
 }

@@ -7,6 +7,7 @@ typedef enum {
 	DETAIL_ENOUGH, /* a line, or code that never has one */
 	DETAIL_NO_LINE,
 	DETAIL_STRIPPED, /* no line, in a module that names only what it exports */
+	DETAIL_FILE_GONE, /* the same, because the module had to be read from memory */
 } Detail;
 
 typedef Detail (*DetailFunction)(void *context, const Frame *frame);

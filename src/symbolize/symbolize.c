@@ -198,7 +198,9 @@ static Detail detail_of(void *context, const Frame *frame)
 	if (frame->file || !named || has_own_explanation(named->image) ||
 	    is_static_with_lines(named->image))
 		return DETAIL_ENOUGH;
-	return image_is_stripped(named->image) ? DETAIL_STRIPPED : DETAIL_NO_LINE;
+	if (!image_is_stripped(named->image))
+		return DETAIL_NO_LINE;
+	return image_descriptor(named->image) < 0 ? DETAIL_FILE_GONE : DETAIL_STRIPPED;
 }
 
 void symbolizer_add_hints(Symbolizer *symbolizer)
