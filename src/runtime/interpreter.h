@@ -40,18 +40,18 @@ typedef struct {
 	/* The frame was called from C, so a new call of the interpreter's loop runs it. */
 	bool starts_loop;
 	uint64_t loop_stack_address; /* within that call's native frame, where it is known */
-} RawFrame;
+} WalkedFrame;
 
 typedef struct {
-	GArray *frames; /* of RawFrame, leaf first */
+	GArray *frames; /* of WalkedFrame, leaf first */
 	uint64_t loop_code; /* any address in the function that is the interpreter's loop */
 	/* A function, or 0. Its direct callees may call the loop again, to go on with a frame
 	 * that is already running. */
 	uint64_t loop_restarter;
-} RawStack;
+} WalkedStack;
 
 /* False once the stack is too deep. */
-static inline bool raw_stack_add(RawStack *stack, RawFrame frame)
+static inline bool add_walked_frame(WalkedStack *stack, WalkedFrame frame)
 {
 	g_array_append_val(stack->frames, frame);
 	return stack->frames->len <= MAX_SCRIPT_FRAMES;
@@ -90,7 +90,7 @@ typedef struct {
 	OpenResult (*open)(void *state, const Host *host, GString *version);
 	/* Frees what `state` points to, whatever `open` returned. May be NULL. */
 	void (*close)(void *state);
-	WalkResult (*walk)(void *state, const ThreadIdentity *thread, RawStack *stack);
+	WalkResult (*walk)(void *state, const ThreadIdentity *thread, WalkedStack *stack);
 	/* False if the objects are not what they should be. `text` starts empty. */
 	bool (*name)(void *state, const FrameKey *key, FrameText *text);
 	/* For a leaf that was read while it ran. NULL where `name` checks this anyway. */

@@ -5,7 +5,7 @@
 
 typedef struct LoopCode LoopCode;
 
-/* The addresses are the image's, and are those of a RawStack. It belongs to the image. */
+/* The addresses are the image's, and are those of a WalkedStack. It belongs to the image. */
 const LoopCode *loop_code_of(Image *image, uint64_t loop, uint64_t restarter);
 
 /* Whether this frame of an array of NativeFrame is a call of the loop for a new script frame. */

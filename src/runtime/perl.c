@@ -85,7 +85,7 @@ static OpenResult perl_open(void *state, const Host *host, GString *version)
 
 typedef struct {
 	const Perl *perl;
-	RawStack *stack;
+	WalkedStack *stack;
 	uint64_t statement, op; /* where the frame that comes next is */
 	bool at_top; /* no context has been seen yet */
 	bool has_frames;
@@ -94,8 +94,8 @@ typedef struct {
 static bool add_frame(Walk *walk, uint64_t code, bool starts_loop)
 {
 	walk->has_frames = true;
-	return raw_stack_add(walk->stack, (RawFrame){ { code, walk->statement, walk->op },
-						      .starts_loop = starts_loop });
+	return add_walked_frame(walk->stack, (WalkedFrame){ { code, walk->statement, walk->op },
+							    .starts_loop = starts_loop });
 }
 
 static void return_to_caller(Walk *walk, uint64_t context)
@@ -172,7 +172,7 @@ static bool walk_context(Walk *walk, uint64_t context, bool is_lowest)
 
 	if (type == TYPE_SORT_BLOCK || type == layout->type_defer ||
 	    (type == layout->type_sub && kind & layout->flag_borrowed_sub))
-		return raw_stack_add(walk->stack, (RawFrame){ .starts_loop = true });
+		return add_walked_frame(walk->stack, (WalkedFrame){ .starts_loop = true });
 	bool is_eval = type == layout->type_eval && !(kind & layout->flags_eval_block);
 	if (!is_eval && type != layout->type_sub && type != layout->type_format)
 		return true;
@@ -224,7 +224,7 @@ static uint64_t interpreter_of(const Perl *perl, const ThreadIdentity *thread)
 	return block ? peek(perl->memory, block + 16 * (key % KEYS_PER_BLOCK) + 8) : 0;
 }
 
-static WalkResult perl_walk(void *state, const ThreadIdentity *thread, RawStack *stack)
+static WalkResult perl_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
 {
 	const Perl *perl = state;
 	const PerlLayout *layout = perl->layout;

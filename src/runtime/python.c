@@ -108,7 +108,7 @@ static FrameKey key_of(const Python *python, uint64_t frame)
 /* Up to 3.10 every frame has a call of the loop to itself. 3.11 flags the frames that have, and
  * keeps a list of the calls, from `loop`, on the native stack. From 3.12 each call puts a frame
  * with no code of the user's there. */
-static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, RawStack *stack)
+static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, WalkedStack *stack)
 {
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
@@ -117,9 +117,9 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Raw
 		if (frame % 8 || !memory_read(memory, frame + layout->frame_previous, &previous,
 					      sizeof previous))
 			return false;
-		RawFrame raw = { .starts_loop = layout->minor <= 10 ||
-						peek8(memory, frame + layout->frame_entry) >=
-							layout->entry_value };
+		WalkedFrame raw = { .starts_loop = layout->minor <= 10 ||
+						   peek8(memory, frame + layout->frame_entry) >=
+							   layout->entry_value };
 		if (raw.starts_loop && layout->minor >= 12)
 			raw.loop_stack_address = frame;
 		else
@@ -128,14 +128,14 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Raw
 			raw.loop_stack_address = loop;
 			loop = peek(memory, loop + layout->loop_previous);
 		}
-		if (!raw_stack_add(stack, raw))
+		if (!add_walked_frame(stack, raw))
 			return false;
 		frame = previous;
 	}
 	return true;
 }
 
-static bool walk_thread_state(const Python *python, uint64_t thread_state, RawStack *stack)
+static bool walk_thread_state(const Python *python, uint64_t thread_state, WalkedStack *stack)
 {
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
@@ -161,7 +161,7 @@ static bool belongs_to(const Python *python, uint64_t thread_state, const Thread
 }
 
 static WalkResult walk_interpreter(Python *python, uint64_t interpreter,
-				   const ThreadIdentity *thread, RawStack *stack)
+				   const ThreadIdentity *thread, WalkedStack *stack)
 {
 	uint64_t state = peek(python->memory, interpreter + python->threads.first);
 	for (; state; state = peek(python->memory, state + python->threads.next)) {
@@ -181,7 +181,7 @@ static WalkResult walk_interpreter(Python *python, uint64_t interpreter,
 	return WALK_DONE;
 }
 
-static WalkResult python_walk(void *state, const ThreadIdentity *thread, RawStack *stack)
+static WalkResult python_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
 {
 	Python *python = state;
 	Memory *memory = python->memory;

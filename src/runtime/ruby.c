@@ -116,19 +116,19 @@ static uint64_t method_of(const Ruby *ruby, uint64_t environment)
 	return 0;
 }
 
-static bool walk_frame(Ruby *ruby, uint64_t frame, RawStack *stack)
+static bool walk_frame(Ruby *ruby, uint64_t frame, WalkedStack *stack)
 {
 	Memory *memory = ruby->memory;
 	uint64_t environment = peek(memory, frame + ruby->layout->frame_environment);
 	uint32_t flags = peek32(memory, environment);
-	RawFrame raw = { 0 };
+	WalkedFrame raw = { 0 };
 	switch (flags & KIND_MASK) {
 	case KIND_C_BLOCK:
 	case KIND_DUMMY:
 		return true;
 	case KIND_C_METHOD:
 		raw.key.detail = peek(memory, environment - ENVIRONMENT_METHOD);
-		return raw_stack_add(stack, raw);
+		return add_walked_frame(stack, raw);
 	case KIND_METHOD:
 	case KIND_BLOCK:
 	case KIND_CLASS:
@@ -148,10 +148,10 @@ static bool walk_frame(Ruby *ruby, uint64_t frame, RawStack *stack)
 	if (!ruby->loop_code && ruby_is_internal(ruby, raw.key.code, INTERNAL_CODE))
 		ruby->loop_code = peek(memory, peek(memory, peek(memory, raw.key.code + CODE_BODY) +
 								    BODY_INSTRUCTIONS));
-	return raw_stack_add(stack, raw);
+	return add_walked_frame(stack, raw);
 }
 
-static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, RawStack *stack)
+static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
 {
 	Ruby *ruby = state;
 	Memory *memory = ruby->memory;

@@ -1,10 +1,8 @@
 #include "runtime/runtime.h"
 
-#include <string.h>
-
-#include "process/script_path.h"
+#include "process/script_paths.h"
 #include "runtime/frame_pooling.h"
-#include "runtime/outline.h"
+#include "runtime/landmarks.h"
 #include "runtime/thread_pointers.h"
 
 static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader };
@@ -23,7 +21,7 @@ struct Runtime {
 	uint32_t generation; /* of the mappings that were searched */
 	LoadedInterpreter *interpreters[LANGUAGES];
 	ThreadPointers *threads;
-	char *first_directory; /* a script may move away from where its name makes sense */
+	ScriptPaths *paths; /* NULL until there is an interpreter */
 };
 
 struct ScriptStack {
@@ -71,7 +69,7 @@ void runtime_free(Runtime *runtime)
 	for (size_t i = 0; i < LANGUAGES; i++)
 		loaded_interpreter_free(runtime->interpreters[i]);
 	thread_pointers_free(runtime->threads);
-	g_free(runtime->first_directory);
+	script_paths_free(runtime->paths);
 	g_free(runtime);
 }
 
@@ -108,8 +106,8 @@ static void search_images(Runtime *runtime)
 	}
 	if (!found_any)
 		return;
-	if (!runtime->first_directory)
-		runtime->first_directory = working_directory_of(runtime->space);
+	if (!runtime->paths)
+		runtime->paths = script_paths_new(runtime->space);
 	memory_begin_look(runtimes->memory, address_space_read, runtime->space);
 	thread_pointers_find_lists(runtime->threads,
 				   &(Host){ runtimes->memory, find_libc_symbol, images });
@@ -154,8 +152,6 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 						  : script_read(interpreter->reader, &thread) };
 	if (moving)
 		script->changes = stack_changes_since(snapshot, runtime->space);
-	if (script->frames->result == WALK_DONE && !script->frames->count)
-		g_clear_pointer(&script, script_stack_free);
 	return script;
 }
 
@@ -163,7 +159,7 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving)
 {
 	ScriptStack *script = NULL;
-	for (size_t i = 0; i < LANGUAGES && (!script || script->frames->result != WALK_DONE); i++) {
+	for (size_t i = 0; i < LANGUAGES && !(script && script->frames->count); i++) {
 		ScriptStack *found = capture_language(runtime, i, tid, snapshot, moving);
 		if (found) {
 			script_stack_free(script);
@@ -181,21 +177,10 @@ static bool has_frame_in(const GArray *native_frames, const Image *image)
 	return false;
 }
 
-static char *absolute_path(const Runtime *runtime, const char *file)
-{
-	if (!*file || strchr("/(<", *file))
-		return NULL;
-	char *path = path_in_directory(runtime->space, runtime->first_directory, file);
-	if (path)
-		return path;
-	g_autofree char *directory = working_directory_of(runtime->space);
-	return path_in_directory(runtime->space, directory, file);
-}
-
 static Location location_of(Runtime *runtime, Language language, KnownFrame *known)
 {
 	if (!known->pooled) {
-		g_autofree char *path = absolute_path(runtime, known->file);
+		g_autofree char *path = script_paths_find(runtime->paths, known->file);
 		known->pooled =
 			pool_script_frame(runtime->runtimes->pooler, language, known->function,
 					  path ?: known->file, known->line);
@@ -240,6 +225,10 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 
 	g_autofree Landmark *landmarks = find_landmarks(interpreter, frames, native_frames);
 	NativeOutline native = { landmarks, native_frames->len, end == END_ROOT };
+	if (!frames->count) {
+		tally->failed += count_native_loops(&native) > 0;
+		return;
+	}
 	/* A thread that waits to be reused still points at a context, now perhaps another's. */
 	if (interpreter->language->always_in_loop && native.is_complete && !script->changes &&
 	    count_script_loops(frames) && !count_native_loops(&native) &&

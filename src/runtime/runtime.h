@@ -26,7 +26,7 @@ bool runtime_prepare(Runtime *runtime, pid_t tid);
 typedef struct ScriptStack ScriptStack;
 
 /* Called while the thread stands still, or else with `moving`, some time after the snapshot was
- * taken by a perf event. `tid` is in the process's own namespace. NULL if it runs no script. */
+ * taken by a perf event. `tid` is in the process's own namespace. NULL without an interpreter. */
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving);
 void script_stack_free(ScriptStack *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_free)

@@ -18,7 +18,7 @@ struct ScriptReader {
 	void *state;
 	uint64_t look;
 	GHashTable *known; /* by key */
-	RawStack raw;
+	WalkedStack raw;
 	FrameText text;
 };
 
@@ -63,7 +63,7 @@ ScriptReader *script_reader_new(const Reader *language, const Host *host, ReadFu
 		read,
 		source,
 		.known = g_hash_table_new_full(key_hash, key_equal, NULL, known_frame_release),
-		.raw.frames = g_array_new(FALSE, FALSE, sizeof(RawFrame)),
+		.raw.frames = g_array_new(FALSE, FALSE, sizeof(WalkedFrame)),
 		.text = { g_string_new(NULL), g_string_new(NULL) },
 	};
 	return reader;
@@ -160,7 +160,7 @@ static bool name_frame(ScriptReader *reader, const FrameKey *key, ScriptFrame *f
 static bool name_frames(ScriptReader *reader, ScriptFrames *script, bool may_drop_leaf)
 {
 	for (size_t i = 0; i < script->count; i++) {
-		const RawFrame *raw = &g_array_index(reader->raw.frames, RawFrame, i);
+		const WalkedFrame *raw = &g_array_index(reader->raw.frames, WalkedFrame, i);
 		ScriptFrame *frame = &script->frames[i];
 		frame->starts_loop = raw->starts_loop;
 		frame->loop_stack_address = raw->loop_stack_address;
@@ -175,8 +175,8 @@ static bool name_frames(ScriptReader *reader, ScriptFrames *script, bool may_dro
 static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *thread, bool is_still)
 {
 	begin_look(reader);
-	RawStack *raw = &reader->raw;
-	*raw = (RawStack){ g_array_set_size(raw->frames, 0) };
+	WalkedStack *raw = &reader->raw;
+	*raw = (WalkedStack){ g_array_set_size(raw->frames, 0) };
 	WalkResult result = reader->language->walk(reader->state, thread, raw);
 	if (memory_is_exhausted(reader->host->memory))
 		result = WALK_FAILED;

@@ -6,7 +6,7 @@ enum {
 	/* A few stacks are always caught in the middle of a change, or of starting. */
 	TOLERATED_PERCENT = 5,
 	TOLERATED_FAILURES = 4,
-	TOLERATED_NOT_STARTED = 50,
+	TOLERATED_NOT_STARTED = 8,
 };
 
 void sighting_add_file(Sighting *sighting, const Image *image)

@@ -12,9 +12,9 @@ from interpreters import DEBIAN, allow_tracing, for_each, ruby_extension, script
 
 # A function, a library that has a frame between it and its caller, and that caller.
 CALLBACKS = {
-    "perl": [("main::predicate", "Util.so", "main::through_xs")],
-    "ruby": [("block in Object#through_extension", "burner.so", "Burner.call_back")],
-    "python": [("compare", "libc.so.6", "through_qsort")],
+    "perl": ("main::predicate", "Util.so", "main::through_xs"),
+    "ruby": ("block in Object#through_extension", "burner.so", "Burner.call_back"),
+    "python": ("compare", "libc.so.6", "through_qsort"),
 }
 RUBY_NAMES = {
     "Shop::Taxed#tax", "Shop::Số#größe", "Shop::Số.build", "block (2 levels) in Shop::Số.build",
@@ -53,15 +53,14 @@ def stops_of(profile, interpreter, stop):
                 yield stack, frames[i + 1:]
 
 
-def check_callbacks(profile, stacks, callbacks):
-    """In each stack, the native code of a callback lies between the two script frames."""
-    for inner, module, outer in callbacks:
-        through = [stack for stack in stacks if stack.complete and inner in profile.names_of(stack)]
-        assert through
-        for stack in through:
-            names = profile.names_of(stack)
-            between = profile.frames_of(stack)[names.index(inner):names.index(outer)]
-            assert module in [frame.module for frame in between], names
+def count_callbacks(profile, stacks, inner, module, outer):
+    """Checks that the native code of a callback lies between the two script frames."""
+    through = [stack for stack in stacks if stack.complete and inner in profile.names_of(stack)]
+    for stack in through:
+        names = profile.names_of(stack)
+        between = profile.frames_of(stack)[names.index(inner):names.index(outer)]
+        assert module in [frame.module for frame in between], names
+    return len(through)
 
 
 def check_backtraces(start, attach, interpreter, mode, script, *arguments, **options):
@@ -74,9 +73,9 @@ def check_backtraces(start, attach, interpreter, mode, script, *arguments, **opt
         version = tuple(map(int, interpreter.output("-e", "print RUBY_VERSION").split(".")))
 
     # A scene can be missed by chance, but none may ever be wrong.
-    unseen, names = set(expected), set()
-    for _ in range(5):
-        profile = attach(target, shots=400, rate=1000)
+    unseen, names, callbacks = set(expected), set(), 0
+    for _ in range(20):
+        profile = attach(target, shots=200, rate=1000)
         stops = list(stops_of(profile, interpreter, stop))
         for _, frames in stops:
             names |= {name for name, _, _ in frames}
@@ -84,10 +83,11 @@ def check_backtraces(start, attach, interpreter, mode, script, *arguments, **opt
                                else frames)
             assert shown in expected
             unseen.discard(shown)
+        callbacks += count_callbacks(profile, [stack for stack, _ in stops],
+                                     *CALLBACKS[interpreter.language])
         if not unseen:
             break
-    assert not unseen
-    check_callbacks(profile, [stack for stack, _ in stops], CALLBACKS[interpreter.language])
+    assert callbacks and not unseen
     assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
     return names
 

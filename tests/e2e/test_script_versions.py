@@ -54,7 +54,7 @@ def patched_copy(source, symbol, value, copy):
 def test_a_version_that_does_not_fit_gives_one_warning_and_native_frames(
         start, attach, tmp_path, language, symbol, value, version, code):
     program, *arguments = DEBIAN[language].command("calls", 1000)
-    environment = dict(os.environ)
+    environment = {**os.environ, "RUBYOPT": "--disable-gems"}
     if language == "ruby":
         environment["LD_PRELOAD"] = patched_copy("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1",
                                                  symbol, value, tmp_path / "libruby.so")

@@ -16,9 +16,9 @@ static OpenResult open_toy(void *state, const Host *host, GString *version)
 	return OPEN_DONE;
 }
 
-static WalkResult walk_toy(void *state, const ThreadIdentity *thread, RawStack *stack)
+static WalkResult walk_toy(void *state, const ThreadIdentity *thread, WalkedStack *stack)
 {
-	raw_stack_add(stack, (RawFrame){ { code.address } });
+	add_walked_frame(stack, (WalkedFrame){ { code.address } });
 	return WALK_DONE;
 }
 

@@ -43,7 +43,8 @@ static size_t read_damaged(void *source, uint64_t address, void *buffer, size_t 
 	for (int i = 0; words && i < damage->damaged_words; i++) {
 		uint8_t *word = (uint8_t *)buffer + 8 * (g_rand_int(damage->random) % words);
 		if (g_rand_boolean(damage->random))
-			memmove(word, (uint8_t *)buffer + 8 * (g_rand_int(damage->random) % words), 8);
+			memmove(word, (uint8_t *)buffer + 8 * (g_rand_int(damage->random) % words),
+				8);
 		else
 			word[g_rand_int(damage->random) % 8] ^= 1 << g_rand_int(damage->random) % 8;
 	}
@@ -126,7 +127,8 @@ static void check_damaged(const Reader *language, char **command, const char *fu
 
 static void damaged_perl_is_survived(void **state)
 {
-	char script[] = "sub f { if ($_[0]) { f($_[0] - 1) } else { kill STOP => $$ } } eval 'f(10)'";
+	char script[] =
+		"sub f { if ($_[0]) { f($_[0] - 1) } else { kill STOP => $$ } } eval 'f(10)'";
 	check_damaged(&perl_reader, (char *[]){ "/usr/bin/perl", "-e", script, NULL }, "main::f");
 }
 
@@ -134,7 +136,8 @@ static void damaged_ruby_is_survived(void **state)
 {
 	char script[] = "def f(n) = n > 0 ? [1].each { f(n - 1) } : Process.kill(:STOP, $$); f(10)";
 	check_damaged(&ruby_reader,
-		      (char *[]){ "/usr/bin/ruby", "--disable-gems", "-e", script, NULL }, "Object#f");
+		      (char *[]){ "/usr/bin/ruby", "--disable-gems", "-e", script, NULL },
+		      "Object#f");
 }
 
 static void damaged_python_is_survived(void **state)

@@ -117,7 +117,8 @@ static void rubys_rank_counts_the_entries_so_far(void **state)
 				block->bits[bit / 64] |= begins_entry << bit % 64;
 			expected[i] = rank += begins_entry;
 		}
-		memory_begin_look(memory, read_table, &(GByteArray){ (uint8_t *)&ranks, sizeof ranks });
+		memory_begin_look(memory, read_table,
+				  &(GByteArray){ (uint8_t *)&ranks, sizeof ranks });
 		for (int i = 0; i < INSTRUCTIONS; i++)
 			assert_int_equal(ruby_line_rank(memory, TABLE_ADDRESS, i), expected[i]);
 	}

@@ -19,7 +19,8 @@ static char *interleaved(const char *native_text, const char *script_text, bool 
 	for (size_t i = 0; i < count; i++) {
 		char frame = script_text[count - 1 - i];
 		known[i].native_function = g_ascii_isdigit(frame) ? frame : 0;
-		script->frames[i] = (ScriptFrame){ &known[i], .starts_loop = g_ascii_isupper(frame) };
+		script->frames[i] =
+			(ScriptFrame){ &known[i], .starts_loop = g_ascii_isupper(frame) };
 		if (stack_places && stack_places[count - 1 - i] != ' ')
 			script->frames[i].loop_stack_address =
 				0x1000 * (stack_places[count - 1 - i] - '0' + 1) + 8;
@@ -30,8 +31,8 @@ static char *interleaved(const char *native_text, const char *script_text, bool 
 	GString *text = g_string_new(NULL);
 	for (size_t place = 0, i = 0; place <= natives; place++) {
 		for (; i < count && places[i] == place; i++)
-			g_string_prepend_c(text, known[i].native_function ? '*'
-									  : script_text[count - 1 - i]);
+			g_string_prepend_c(
+				text, known[i].native_function ? '*' : script_text[count - 1 - i]);
 		if (place < natives)
 			g_string_prepend_c(text, native_text[natives - 1 - place]);
 	}
@@ -82,7 +83,8 @@ static void no_frame_is_ever_lost(void **state)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	for (int round = 0; round < 20000; round++) {
-		int natives = g_rand_int_range(random, 1, 10), count = g_rand_int_range(random, 0, 10);
+		int natives = g_rand_int_range(random, 1, 10),
+		    count = g_rand_int_range(random, 0, 10);
 		g_autofree char *native = random_text(random, "..L12", natives);
 		g_autofree char *script = random_text(random, "Aa12", count);
 		g_autofree char *stack_places = random_text(random, "      0123456789", count);

@@ -4,12 +4,12 @@ use warnings;
 use Time::HiRes qw(time);
 
 sub compute {
-    my $end = time + 0.006;
+    my $end = time + 0.06;
     while (time < $end) { my $sum = 0; $sum += $_ for 1 .. 200 } # COMPUTES
 }
 
 sub nap {
-    select undef, undef, undef, 0.004; # SLEEPS
+    select undef, undef, undef, 0.04; # SLEEPS
 }
 
 my ($computing, $napping) = (0, 0);

@@ -1,4 +1,4 @@
-#include "runtime/outline.h"
+#include "runtime/landmarks.h"
 
 #include <string.h>
 
