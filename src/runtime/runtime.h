@@ -10,7 +10,7 @@ typedef struct Runtimes Runtimes;
 
 Runtimes *runtimes_new(FramePool *pool);
 void runtimes_free(Runtimes *runtimes);
-/* Adds warnings, and marks the modules that are interpreters. */
+/* Adds warnings, and marks the modules that are interpreters. The samples must be in already. */
 void runtimes_describe(const Runtimes *runtimes, Profile *profile);
 
 /* The interpreter, if any, of one address space, which must outlive it. */

@@ -46,24 +46,44 @@ static bool is_unreadable(const Sighting *sighting)
 		sighting->not_started > TOLERATED_NOT_STARTED);
 }
 
-static void warn_of_failures(const Sighting *sighting, const char *name, Profile *profile)
+static bool has_many_failures(Tally tally)
 {
-	const char *title = sighting->language->title;
-	Tally still = sighting->still, moving = sighting->moving;
-	if (still.failed > TOLERATED_FAILURES &&
-	    100 * still.failed > TOLERATED_PERCENT * (still.read + still.failed))
-		profile_warn(profile, "script_frames_missing",
-			     "%" PRIu64 " of %" PRIu64 " stacks that were read from %s failed its "
-			     "sanity checks, and have native frames only.",
-			     still.failed, still.read + still.failed, name);
-	if (moving.failed)
-		profile_warn(
-			profile, "script_frames_unvalidated",
-			"%.0f%% of the samples of running %s threads (%" PRIu64 " of %" PRIu64
-			") have native frames only: the script had moved on before it could be "
-			"read. Short calls suffer most. Leave out --no-pause to see them all.",
-			100.0 * (double)moving.failed / (double)(moving.read + moving.failed),
-			title, moving.failed, moving.read + moving.failed);
+	return tally.failed > TOLERATED_FAILURES &&
+	       100 * tally.failed > TOLERATED_PERCENT * (tally.read + tally.failed);
+}
+
+static Module *module_in(Profile *profile, const Module *file)
+{
+	return profile_add_module(profile, file->name, file->path, file->build_id);
+}
+
+/* One read can stand for many shots, or for none once they are thinned, so the share that the user
+ * is told is that of the profile's own samples. */
+static void warn_of_unvalidated(const Sighting *sighting, Profile *profile)
+{
+	const Module *interpreter = module_in(profile, sighting->files->modules->pdata[0]);
+	g_autofree uint64_t *running = g_new0(uint64_t, profile->stacks->len);
+	for (guint i = 0; i < profile->samples->len; i++) {
+		const Sample *sample = profile_sample(profile, i);
+		running[sample->stack->id] += sample->state == STATE_RUNNING ? sample->count : 0;
+	}
+	uint64_t all = 0, missing = 0;
+	for_each (Stack, stack, profile->stacks) {
+		bool is_in_interpreter = false, has_script = false;
+		for (uint32_t i = 0; i < stack->depth; i++) {
+			is_in_interpreter |= stack->frames[i]->module == interpreter;
+			has_script |= stack->frames[i]->language == sighting->language->language;
+		}
+		all += is_in_interpreter || has_script ? running[stack->id] : 0;
+		missing += is_in_interpreter && !has_script ? running[stack->id] : 0;
+	}
+	if (missing)
+		profile_warn(profile, "script_frames_unvalidated",
+			     "%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
+			     ") have native frames only: the script had moved on before it could be "
+			     "read. Short calls suffer most. Leave out --no-pause to see them all.",
+			     MAX(1, 100.0 * (double)missing / (double)all), sighting->language->title,
+			     missing, all);
 }
 
 void sighting_describe(const Sighting *sighting, Profile *profile)
@@ -83,11 +103,15 @@ void sighting_describe(const Sighting *sighting, Profile *profile)
 			     "%s is not laid out as stackshot expects of that version, so only "
 			     "native frames are shown. It reads ordinary builds on glibc.",
 			     name);
-	else
-		warn_of_failures(sighting, name, profile);
+	else if (has_many_failures(sighting->still))
+		profile_warn(profile, "script_frames_missing",
+			     "%" PRIu64 " of %" PRIu64 " stacks that were read from %s failed its "
+			     "sanity checks, and have native frames only.",
+			     sighting->still.failed, sighting->still.read + sighting->still.failed, name);
+	if (sighting->moving.failed && !is_unreadable(sighting))
+		warn_of_unvalidated(sighting, profile);
 
 	if (sighting->still.read || sighting->moving.read)
 		for_each (Module, file, sighting->files->modules)
-			profile_add_module(profile, file->name, file->path, file->build_id)
-				->is_interpreter = true;
+			module_in(profile, file)->is_interpreter = true;
 }

@@ -187,13 +187,15 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
         pytest.skip("perf events are not allowed here")
     assert profile.summary.pauses == 0
     assert share_of_wrong_calls(profile, interpreter) < 0.02
-    missing = sum(not script_frames(profile, profile.stacks[row.stack_id]) for row in seen)
+    total = sum(row["count"] for row in seen)
+    missing = sum(row["count"] for row in seen
+                  if not script_frames(profile, profile.stacks[row.stack_id]))
     messages = [row.message for row in profile.warnings if row.code == "script_frames_unvalidated"]
     if missing:
         (message,) = messages
-        assert float(message.split("%")[0]) == approx(100 * missing / len(seen), abs=5)
+        assert float(message.split("%")[0]) == approx(100 * missing / total, abs=1)
     if rounds > 3:
-        assert missing < 0.5 * len(seen)
+        assert missing < 0.5 * total
 
 
 def test_native_only_turns_it_off(start, attach):
