@@ -81,7 +81,7 @@ typedef struct {
 	Language language;
 	const char *title; /* "Perl" */
 	const char *versions; /* those that it can read, for a message */
-	const char *signature; /* a function that only this interpreter defines */
+	const char *signature; /* a function that only it defines, and only runs scripts with */
 	size_t state_size;
 	/* A thread that runs a script always has a native frame of `loop_code`, JITs aside. */
 	bool always_in_loop;

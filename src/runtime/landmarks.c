@@ -2,8 +2,32 @@
 
 #include <string.h>
 
+#include "image/symbols.h"
 #include "image/unwind_table.h"
 #include "runtime/loop_code.h"
+
+static bool has_frame_within(const GArray *native_frames, const Image *image, Range code)
+{
+	for (guint i = 0; i < native_frames->len; i++) {
+		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
+		if (frame->image == image && range_contains(code, frame->address))
+			return true;
+	}
+	return false;
+}
+
+bool has_frame_in(const GArray *native_frames, const Image *image)
+{
+	return has_frame_within(native_frames, image, (Range){ 0, UINT64_MAX });
+}
+
+bool is_running_script(const LoadedInterpreter *interpreter, const GArray *native_frames)
+{
+	Image *image = interpreter->file.image;
+	const Symbol *runner = image_symbol_named(image, interpreter->language->signature);
+	return runner &&
+	       has_frame_within(native_frames, image, (Range){ runner->address, runner->size });
+}
 
 /* Native frames are relative to their files, so each method's function says where its file is. */
 static GHashTable *biases_of_methods(AddressSpace *space, const ScriptFrames *script)

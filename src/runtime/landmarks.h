@@ -5,6 +5,11 @@
 #include "runtime/placement.h"
 #include "unwind/unwind.h"
 
+/* `image` is NULL for code in no file. */
+bool has_frame_in(const GArray *native_frames, const Image *image);
+/* Going by the native frames alone. It may be, even if they do not show it. */
+bool is_running_script(const LoadedInterpreter *interpreter, const GArray *native_frames);
+
 /* One for each NativeFrame. */
 Landmark *find_landmarks(const LoadedInterpreter *interpreter, const ScriptFrames *script,
 			 const GArray *native_frames);

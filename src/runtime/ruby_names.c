@@ -56,7 +56,7 @@ static bool read_line(const Ruby *ruby, uint64_t body, uint64_t next_instruction
 	uint64_t rank = count <= 1 ? count
 				   : ruby_line_rank(memory, peek(memory, lines + LINES_RANK_TABLE),
 						    position - (position > 0));
-	if (rank > count)
+	if (!count || rank > count)
 		return false;
 	if (rank)
 		*line = peek32(memory,
@@ -111,6 +111,7 @@ static bool name_code(const Ruby *ruby, const FrameKey *key, uint64_t method, Fr
 	if (!ruby_is_internal(ruby, key->code, INTERNAL_CODE) ||
 	    !read_line(ruby, body, key->position, &text->line) ||
 	    !ruby_append_string(ruby, peek(memory, body + layout->body_label), text->function) ||
+	    !text->function->len ||
 	    !read_path(ruby, peek(memory, body + layout->body_path), text->file))
 		return false;
 	if (method) {

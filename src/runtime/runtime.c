@@ -169,14 +169,6 @@ ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapsh
 	return script;
 }
 
-static bool has_frame_in(const GArray *native_frames, const Image *image)
-{
-	for (guint i = 0; i < native_frames->len; i++)
-		if (g_array_index(native_frames, NativeFrame, i).image == image)
-			return true;
-	return false;
-}
-
 static Location location_of(Runtime *runtime, Language language, KnownFrame *known)
 {
 	if (!known->pooled) {
@@ -217,9 +209,10 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 	Tally *tally = script->changes ? &sighting->moving : &sighting->still;
 	const ScriptFrames *frames = script->frames;
 	if (frames->result != WALK_DONE) {
-		uint64_t *count =
-			frames->result == WALK_FAILED ? &tally->failed : &sighting->not_started;
-		*count += has_frame_in(native_frames, interpreter->file.image);
+		bool has_started = frames->result == WALK_FAILED ||
+				   is_running_script(interpreter, native_frames);
+		*(has_started ? &tally->failed : &sighting->not_started) +=
+			has_frame_in(native_frames, interpreter->file.image);
 		return;
 	}
 

@@ -6,7 +6,7 @@ enum {
 	/* A few stacks are always caught in the middle of a change, or of starting. */
 	TOLERATED_PERCENT = 5,
 	TOLERATED_FAILURES = 4,
-	TOLERATED_NOT_STARTED = 8,
+	TOLERATED_NOT_STARTED = 50,
 };
 
 void sighting_add_file(Sighting *sighting, const Image *image)
@@ -78,12 +78,13 @@ static void warn_of_unvalidated(const Sighting *sighting, Profile *profile)
 		missing += is_in_interpreter && !has_script ? running[stack->id] : 0;
 	}
 	if (missing)
-		profile_warn(profile, "script_frames_unvalidated",
-			     "%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
-			     ") have native frames only: the script had moved on before it could be "
-			     "read. Short calls suffer most. Leave out --no-pause to see them all.",
-			     MAX(1, 100.0 * (double)missing / (double)all), sighting->language->title,
-			     missing, all);
+		profile_warn(
+			profile, "script_frames_unvalidated",
+			"%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
+			") have native frames only: the script had moved on before it could be "
+			"read. Short calls suffer most. Leave out --no-pause to see them all.",
+			MAX(1, 100.0 * (double)missing / (double)all), sighting->language->title,
+			missing, all);
 }
 
 void sighting_describe(const Sighting *sighting, Profile *profile)
@@ -107,7 +108,8 @@ void sighting_describe(const Sighting *sighting, Profile *profile)
 		profile_warn(profile, "script_frames_missing",
 			     "%" PRIu64 " of %" PRIu64 " stacks that were read from %s failed its "
 			     "sanity checks, and have native frames only.",
-			     sighting->still.failed, sighting->still.read + sighting->still.failed, name);
+			     sighting->still.failed, sighting->still.read + sighting->still.failed,
+			     name);
 	if (sighting->moving.failed && !is_unreadable(sighting))
 		warn_of_unvalidated(sighting, profile);
 

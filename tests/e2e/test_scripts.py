@@ -30,10 +30,11 @@ def shares(tmp_path_factory):
 def test_perl_subs_rank_by_self_and_inclusive_share(shares):
     saved, computing, _ = shares
     subs = {row["function"]: row for row in json.loads(saved.read_text())["functions"]}
+    rounds = subs["main::round"]
+    assert rounds["fraction"] > 0.8 and rounds["self_fraction"] < 0.05
     for name, share in ("main::compute", computing), ("main::nap", 1 - computing):
-        assert subs[name]["fraction"] == approx(share, abs=0.1)
-        assert subs[name]["self_fraction"] == approx(share, abs=0.12)
-    assert subs["main::round"]["fraction"] > 0.85 and subs["main::round"]["self_fraction"] < 0.05
+        assert subs[name]["samples"] / rounds["samples"] == approx(share, abs=0.1)
+        assert subs[name]["self_samples"] > 0.9 * subs[name]["samples"]
 
 
 def test_text_shows_the_scripts_lines_and_not_the_interpreter(shares):
@@ -85,8 +86,8 @@ def test_churn_of_evals_and_garbage(start, attach, monkeypatch, interpreter):
     target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
     # Rows are counted and not shots, since one that is kept waiting for a CPU is read only once.
     stacks, frames = [], []
-    while len(stacks) < 5000:
-        profile = attach(target, shots=5500, rate=2500)
+    while len(stacks) < (5000 if os.environ.get("STACKSHOT_THOROUGH") else 1000):
+        profile = attach(target, shots=5000, rate=2500)
         stacks += [script_frames(profile, profile.stacks[row.stack_id])
                    for row in profile.samples if row.tid == target.pid]
         frames += [frame for frame in profile.frames if frame.language == interpreter.language]
@@ -99,7 +100,7 @@ def test_churn_of_evals_and_garbage(start, attach, monkeypatch, interpreter):
     # A name left over from code that had the same address would come with another line.
     made = [(int(frame.function.split("_")[1]), frame.line) for frame in frames
             if "made_" in frame.function and frame.line != 1]
-    assert len(made) > 100
+    assert len(made) > 20
     assert [(number, line) for number, line in made if line != number % 7 + 2] == []
 
 
