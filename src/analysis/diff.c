@@ -85,6 +85,8 @@ static const char *why_not_whole(const Profile *profile)
 		return "attached";
 	if (profile->window_summary.description)
 		return "limited to windows";
+	if (profile->summary.runs > 1 && profile->summary.exit_code < 0)
+		return "merged from runs that did not all end alike";
 	bool is_partial = profile->summary.exit_code < 0;
 	for (guint i = 0; i < profile->warnings->len; i++)
 		is_partial |= g_str_equal(g_array_index(profile->warnings, Warning, i).code,
@@ -103,7 +105,7 @@ static void decide_unit(Diff *diff)
 			      : first	      ? "the first run was"
 					      : "the second run was";
 	warn(diff, "shares_only",
-	     "%s %s, so they have no common unit of work and only shares compare: a row's share also grows when another row gets faster",
+	     "%s %s, so the two have no common unit of work and only shares compare: a row's share also grows when another row gets faster",
 	     subject, first ? first : second);
 }
 

@@ -122,8 +122,8 @@ static void append_windows(Profile *total, const Profile *run)
 
 static void append_warnings(Profile *total, const Profile *run)
 {
-	/* The last place is left for the merge's own warning. */
-	for (guint i = 0; i < run->warnings->len && total->warnings->len + 1 < LIMIT_WARNINGS;
+	/* Places are left for the merge's own warnings. */
+	for (guint i = 0; i < run->warnings->len && total->warnings->len + 2 < LIMIT_WARNINGS;
 	     i++) {
 		const Warning *warning = &g_array_index(run->warnings, Warning, i);
 		profile_warn(total, warning->code, "%s", warning->message);
@@ -174,6 +174,9 @@ static void add_summary(Profile *profile, const Summary *run)
 static void add_window_summary(Profile *profile, const WindowSummary *run)
 {
 	WindowSummary *total = &profile->window_summary;
+	if (g_strcmp0(total->description, run->description))
+		profile_warn(profile, "mixed_windows",
+			     "the merged runs were not all limited to the same windows");
 	if (!total->description)
 		total->description = profile_intern(profile, run->description);
 	if (run->counts[WINDOW_KEPT]) {

@@ -4,8 +4,7 @@
 #include "format/json_read.h"
 
 static const char usage[] =
-	"Usage: stackshot report [options] FILE...\n"
-	"Reports on runs that were saved with -o FILE.json. Several are merged; - is standard input.\n"
+	"Report on runs that were saved with -o FILE.json. Several are merged; - is standard input.\n"
 	"\n"
 	"  stackshot report run.json --by function\n"
 	"  stackshot report run.json -o run.html\n"
@@ -48,5 +47,7 @@ int command_report(int argc, char **argv)
 	g_autoptr(Profile) profile = read_and_merge(operands.words, &error);
 	if (!profile)
 		return report_error(error, false);
+	if (profile->summary.shots == 1 && view.by == RANK_BY_SITE)
+		view.stacks = true; /* as it was live, with -n 1 */
 	return outputs_write(&outputs, profile, &view, stdout) ? STATUS_OK : STATUS_FAILED;
 }

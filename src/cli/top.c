@@ -51,20 +51,20 @@ static bool holds_still(const Top *top)
 	return top->paused || top->page == PAGE_THREADS;
 }
 
-static bool refresh_if_due(Top *top, int64_t *due_ns, GError **error)
+static bool refresh_if_due(Top *top, GError **error)
 {
 	int64_t start_ns = now_ns();
-	bool is_first = !top->profile;
-	if (!is_first && (start_ns < *due_ns || holds_still(top)))
+	if (top->profile && (start_ns < top->refresh_due_ns || holds_still(top)))
 		return true;
 	if (!take_profile(top, error))
 		return false;
 	top_draw(top);
-	int64_t gap_ns = MAX(REFRESH_NS, SAMPLING_PER_REFRESH * (now_ns() - start_ns));
-	/* The first refreshes are slow only because they load the debug information. */
-	if (recorder_progress(top->recorder).seconds < 1)
-		gap_ns = FIRST_REFRESH_NS;
-	*due_ns = now_ns() + gap_ns;
+	/* A single slow one has only loaded some debug information. */
+	int64_t cost_ns = now_ns() - start_ns, usual_ns = MIN(cost_ns, top->refresh_cost_ns);
+	int64_t gap_ns =
+		recorder_progress(top->recorder).seconds < 1 ? FIRST_REFRESH_NS : REFRESH_NS;
+	top->refresh_cost_ns = cost_ns;
+	top->refresh_due_ns = now_ns() + MAX(gap_ns, SAMPLING_PER_REFRESH * usual_ns);
 	return true;
 }
 
@@ -77,9 +77,8 @@ static bool is_over(const Top *top)
 
 static bool watch(Top *top, GError **error)
 {
-	int64_t due_ns = 0;
 	while (!is_over(top)) {
-		if (!refresh_if_due(top, &due_ns, error))
+		if (!refresh_if_due(top, error))
 			return false;
 		int key;
 		while (top->profile && !top->quitting && (key = screen_next_key()) != PRESS_NONE) {

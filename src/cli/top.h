@@ -13,6 +13,7 @@ typedef struct {
 	Profile *profile; /* what the screen shows */
 	View *view;
 	ProgramOutput output;
+	int64_t refresh_due_ns, refresh_cost_ns;
 	bool paused, ended, quitting;
 
 	Page page;

@@ -16,12 +16,8 @@
 
 enum { BAR_LINES = 2, ESCAPE_DELAY_MS = 25, ANSI_COLOURS = 8 };
 
-static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE,
-				     SIGSEGV, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU };
-
 static SCREEN *screen;
 static FILE *keyboard;
-static struct sigaction old_actions[G_N_ELEMENTS(fatal_signals)];
 
 /* Standard input may be a pipe that is meant for the launched program. */
 static FILE *open_keyboard(void)
@@ -53,13 +49,22 @@ static void restore_and_die(int number)
 	raise(number);
 }
 
-static void catch_fatal_signals(void)
+static bool is_fatal(int number)
 {
-	struct sigaction action = { .sa_handler = restore_and_die, .sa_flags = SA_RESETHAND };
-	for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++) {
-		sigaction(fatal_signals[i], NULL, &old_actions[i]);
-		if (old_actions[i].sa_handler != SIG_IGN)
-			sigaction(fatal_signals[i], &action, NULL);
+	return number != SIGCHLD && number != SIGCONT && number != SIGTSTP && number != SIGTTIN &&
+	       number != SIGTTOU && number != SIGURG && number != SIGWINCH;
+}
+
+static void replace_fatal_handlers(sighandler_t old, sighandler_t new)
+{
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+		if (is_fatal(number) && !sigaction(number, NULL, &action) &&
+		    action.sa_handler == old)
+			sigaction(
+				number,
+				&(struct sigaction){ .sa_handler = new, .sa_flags = SA_RESETHAND },
+				NULL);
 	}
 }
 
@@ -70,7 +75,7 @@ bool screen_open(GError **error)
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)
 		return fail(error, "cannot set up the terminal");
-	catch_fatal_signals();
+	replace_fatal_handlers(SIG_DFL, restore_and_die);
 	cbreak();
 	noecho();
 	nonl();
@@ -86,8 +91,7 @@ bool screen_open(GError **error)
 void screen_close(void)
 {
 	endwin();
-	for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
-		sigaction(fatal_signals[i], &old_actions[i], NULL);
+	replace_fatal_handlers(restore_and_die, SIG_DFL);
 	/* ncurses 6.4 leaves its handlers in place, and they would bring the screen back. */
 	signal(SIGTSTP, SIG_DFL);
 	signal(SIGWINCH, SIG_DFL);

@@ -68,8 +68,8 @@ def test_new_and_gone_rows(runs):
 
 def test_two_equal_runs_differ_only_by_noise(runs):
     # A busy machine can delay a start or an exit, which would be a real difference.
-    again = json.loads(runs.again.read_text())
-    again["summary"]["wall_seconds"] = json.loads(runs.before.read_text())["summary"]["wall_seconds"]
+    before, again = (json.loads(path.read_text()) for path in (runs.before, runs.again))
+    again["summary"]["wall_seconds"] = before["summary"]["wall_seconds"]
     result = diff(runs.before, "-", "--focus", "handle", input=json.dumps(again))
     assert any(row["change"] for row in result.functions)
     assert not any(row_of(result.functions, name).significant

@@ -50,6 +50,12 @@ def test_a_saved_run_gives_what_the_live_run_gave_without_its_binary(build, tmp_
         assert live.read_bytes() == again.read_bytes(), ending
 
 
+def test_a_single_shot_is_shown_as_whole_stacks_again(build, start, tmp_path):
+    target = start(build("two_workers.c"), tmp_path / "stop")
+    live = run("-p", target.pid, "-n", 1, "-o", tmp_path / "one").stdout
+    assert "doze" in live and report(tmp_path / "one") == live
+
+
 def test_a_run_that_was_saved_under_a_view_still_holds_everything():
     narrow = report(SAVED, "--json", "--cpu", "--thread", "nobody")
     assert Profile(narrow).summary.ranked_samples == 0
@@ -151,6 +157,12 @@ def test_a_merge_of_uneven_rates_says_so(tmp_path):
     slow = changed(tmp_path, lambda document: document["summary"].update(wall_seconds=1000))
     assert "uneven_rates" in Profile(report(SAVED, slow, "--json")).warning_codes
     assert "uneven_rates" not in Profile(report(SAVED, SAVED, "--json")).warning_codes
+
+
+def test_a_merge_of_runs_with_and_without_windows_says_so():
+    seeds = ROOT / "tests" / "fuzz" / "seeds" / "saved_run"
+    total = Profile(report(seeds / "sorted.json", seeds / "small.json", "--json"))
+    assert "mixed_windows" in total.warning_codes
 
 
 @pytest.mark.parametrize("content, cause", [

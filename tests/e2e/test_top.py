@@ -35,7 +35,7 @@ class Terminal:
         self.press("Enter")
 
     def top(self, *arguments, before="", after=""):
-        """The shell's own hook for saving and restoring the modes is kept out of it by sh."""
+        """Runs it from a script, since an interactive shell would repair the modes itself."""
         command = shlex.join(map(str, [STACKSHOT, "top", *arguments]))
         (self.folder / "top.sh").write_text(
             f"trap : INT QUIT; ulimit -c 0\n"
@@ -232,6 +232,20 @@ def test_a_launched_program_keeps_its_pipe_and_its_file(terminal, build):
     (terminal.folder / "stop").touch()
     assert "goodbye" in terminal.expect_exit(7)
     assert (terminal.folder / "errors").read_text() == "read: hello\n"
+
+
+def test_a_flood_of_output_is_cut_to_its_end(terminal):
+    flood = r"head -c 17000000 /dev/zero; printf '\n\033[31mred\033[m\n1%%\r99%%\n\033]0;x\a\n'"
+    terminal.top("--", "sh", "-c", f"{flood}; until [ -e stop ]; do sleep 0.1; done",
+                 after="2>errors")
+    terminal.wait_for("q quit")
+    terminal.press("o")
+    assert "\nred\n99%\n\\x1b]0;x\\x07\n" in terminal.wait_for("99%\n")
+    (terminal.folder / "stop").touch()
+    terminal.wait_for("ENDED")
+    terminal.press("Escape")
+    terminal.expect_exit(0)
+    assert "only the last 16 MiB" in (terminal.folder / "errors").read_text()
 
 
 def test_ctrl_c_reaches_a_launched_program(terminal, build):
