@@ -10,6 +10,15 @@ typedef struct {
 	const FlameLabel **frame_labels; /* by frame id; NULL until needed */
 } Builder;
 
+char *drawable(const char *text)
+{
+	g_autofree char *shown = printable(text);
+	GString *allowed = g_string_new(shown);
+	g_string_replace(allowed, "\uFFFE", "\\ufffe", 0);
+	g_string_replace(allowed, "\uFFFF", "\\uffff", 0);
+	return g_string_free(allowed, FALSE);
+}
+
 static void label_free(void *label)
 {
 	g_free((char *)((FlameLabel *)label)->text);
@@ -18,7 +27,7 @@ static void label_free(void *label)
 
 static const FlameLabel *intern_label(Flame *flame, const char *text, const Frame *frame)
 {
-	g_autofree char *shown = printable(text);
+	g_autofree char *shown = drawable(text);
 	FlameLabel *label = g_hash_table_lookup(flame->labels, shown);
 	if (!label) {
 		label = g_new(FlameLabel, 1);

@@ -7,8 +7,11 @@
  * known frame does not pass for a root. */
 #define INCOMPLETE_LABEL "[incomplete]"
 
+/* Like `printable`, but also spells out the two characters that XML forbids in any form. */
+char *drawable(const char *text);
+
 typedef struct {
-	const char *text; /* printable */
+	const char *text; /* drawable */
 	const Frame *frame; /* one of those with this text; NULL for a thread, a process or a gap */
 } FlameLabel;
 

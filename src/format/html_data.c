@@ -115,19 +115,21 @@ typedef struct {
 	uint32_t index;
 } Occurrence;
 
-/* Stacks that the page does not include are empty, so that the others keep their ids. */
+/* These are most of a large page, so they go without spaces. Stacks that the page does not include
+ * are empty, so that the others keep their ids. */
 static void write_stacks(Data *data, Occurrence *occurrences)
 {
+	FILE *out = data->writer.out;
 	table_begin(&data->writer, "stacks");
 	for_each (Stack, stack, data->subject->profile->stacks) {
-		json_t *sites = json_array();
-		for (uint32_t i = 0; data->included->stack_samples[stack->id] && i < stack->depth;
-		     i++) {
+		uint32_t depth = data->included->stack_samples[stack->id] ? stack->depth : 0;
+		fprintf(out, "%s[%d,[", stack->id ? "," : "", stack->end == END_ROOT);
+		for (uint32_t i = 0; i < depth; i++) {
 			uint32_t site = ranking_row_at(data->sites, stack, i)->id;
 			occurrences[site] = (Occurrence){ stack, i };
-			json_array_append_new(sites, json_integer(site));
+			fprintf(out, "%s%u", i ? "," : "", site);
 		}
-		table_row(&data->writer, json_pack("[bo]", stack->end == END_ROOT, sites));
+		fputs("]]", out);
 	}
 	table_end(&data->writer);
 }

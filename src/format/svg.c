@@ -63,13 +63,10 @@ static Layout lay_out(const Flame *flame)
 	return layout;
 }
 
-/* `printable` has dealt with control characters; XML also forbids these two, even as references. */
 static char *xml_text(const char *text)
 {
-	g_autoptr(GString) allowed = g_string_new(text);
-	g_string_replace(allowed, "\uFFFE", "\uFFFD", 0);
-	g_string_replace(allowed, "\uFFFF", "\uFFFD", 0);
-	return g_markup_escape_text(allowed->str, -1);
+	g_autofree char *shown = drawable(text);
+	return g_markup_escape_text(shown, -1);
 }
 
 static void write_box(FILE *out, const Box *box, uint64_t total, const Tier *tiers)

@@ -44,9 +44,9 @@ class CallNode {
 			const fn = this.nextIn(entry[0]);
 			if (!fn)
 				continue;
-			if (!children.has(fn))
-				children.set(fn, new CallNode(this, fn));
-			const child = children.get(fn);
+			let child = children.get(fn);
+			if (!child)
+				children.set(fn, child = new CallNode(this, fn));
 			child.stacks.push(entry);
 			child.samples += entry[1];
 		}

@@ -6,6 +6,7 @@
 
 const BOX_HEIGHT = 20;
 const NARROWEST_BOX = 1;
+const SHADES = [1, 0.7, 0.85]; /* to tell neighbours apart */
 const ORIGINS = [
 	{ colour: "own", label: "your code" },
 	{ colour: "script", label: "script" },
@@ -101,9 +102,11 @@ class FlamePanel {
 		const matched = matches.has(node.fn);
 		const inner = width > 3 ? width - 1 : width;
 		const faded = search ? !matched : node.depth < this.zoomed.depth;
-		context.globalAlpha = faded ? 0.5 : 1;
+		const strength = faded ? 0.5 : 1;
+		context.globalAlpha = strength * SHADES[(node.fn.id || 0) % SHADES.length];
 		context.fillStyle = colour(matched ? "match" : node.fn.origin);
 		context.fillRect(x, y, inner, BOX_HEIGHT - 1);
+		context.globalAlpha = strength;
 		context.fillStyle = colour("text");
 		if (width > 25)
 			context.fillText(ScrollingCanvas.fit(context, node.fn.name, width - 9), x + 5,

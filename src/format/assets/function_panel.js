@@ -1,5 +1,5 @@
 /* Shows the callers, callees and lines of the chosen function. */
-/* global byId, callersAndCallees, counted, element, percent, tally */
+/* global breakDown, byId, counted, element, percent */
 /* exported FunctionPanel */
 "use strict";
 
@@ -16,7 +16,7 @@ class FunctionPanel {
 			return;
 		Object.assign(this, { selection, chosen });
 		const body = byId("function");
-		const [row] = tally(selection, site => site.fn === chosen ? chosen : null);
+		const { row, callers, callees, lines } = breakDown(selection, chosen);
 		byId("function-name").textContent = chosen ? chosen.name : "Callers and callees";
 		byId("function-share").textContent =
 			row ? `${this.share(row.samples)}, ${this.share(row.self)} in itself` : "";
@@ -24,8 +24,6 @@ class FunctionPanel {
 			const why = chosen ? "It is in none of these samples." : "Choose a function.";
 			return body.replaceChildren(element("p", "hint", why));
 		}
-		const { callers, callees } = callersAndCallees(selection, chosen);
-		const lines = tally(selection, site => site.fn === chosen ? site.line : null);
 		const about = [chosen.fullName !== chosen.name && chosen.fullName, chosen.module];
 		body.replaceChildren(
 			element("p", "hint", about.filter(Boolean).join(" · ")),

@@ -1,6 +1,6 @@
 /* Picks the call sites worth reading for a part of the run. For the whole run the page has the
  * text report's rows; this is a shorter form of its rules, for a list that can scroll. */
-/* global tally */
+/* global run, tally */
 /* exported outlineOf */
 "use strict";
 
@@ -9,29 +9,27 @@ const MOST_CANDIDATES = 256;
 const SAME_SAMPLES = 0.98;
 const NESTED = 0.9;
 
-/* The user's own sites in a stack, or failing those a library's, each once and the root's first. */
-function ownSites(stack) {
-	if (!stack.own) {
-		const best = stack.sites.reduce((tier, site) => Math.min(tier, site.tier), Infinity);
-		stack.own = new Set(stack.sites.filter(site => site.tier === best).reverse());
-	}
-	return stack.own;
-}
-
-/* The largest own sites. `callers` has the samples in which each other row is nearer the root. */
+/* The largest own sites, or in a stack that has none, a library's. `callers` has the samples in
+ * which each other row is nearer the root. */
 function findCandidates(selection) {
-	const own = tally(selection, (site, _, stack) => ownSites(stack).has(site) ? site : null);
+	const own = tally(selection, (site, stack) => site.tier === stack.tier ? site : null);
 	const rows = own.filter(row => row.samples >= SMALLEST_SHARE * selection.samples)
 		.slice(0, MOST_CANDIDATES)
 		.map(({ key, samples }, id) =>
 			({ id, key, samples, callers: new Float64Array(MOST_CANDIDATES) }));
-	const rowOf = new Map(rows.map(row => [row.key, row]));
-	for (const [stack, samples] of selection.stacks) {
-		const path = Array.from(ownSites(stack), site => rowOf.get(site)).filter(Boolean);
-		path.forEach((row, depth) => {
-			for (let outer = 0; outer < depth; outer++)
-				row.callers[path[outer].id] += samples;
-		});
+	const rowOf = new Array(run.sites.length).fill(null);
+	for (const row of rows)
+		rowOf[row.key.id] = row;
+	for (const [{ sites, tier }, samples] of selection.stacks) {
+		const path = [];
+		for (let i = sites.length - 1; i >= 0; i--) {
+			const row = rowOf[sites[i].id];
+			if (!row || row.key.tier !== tier || path.includes(row.id))
+				continue;
+			for (const outer of path)
+				row.callers[outer] += samples;
+			path.push(row.id);
+		}
 	}
 	return rows;
 }
@@ -50,20 +48,23 @@ function withoutTwins(rows) {
 	return kept.sort((a, b) => a.id - b.id);
 }
 
-/* What more than half of a site's samples wait for, or else where they end. */
-function remarkOn(selection, { key: site, samples }) {
-	const votes = new Map();
-	for (const { sample: { stack, wait }, count } of selection.rows) {
-		if (!ownSites(stack).has(site))
-			continue;
-		const leaf = stack.sites[0].fn;
-		const saysMore = leaf !== site.fn && leaf.name !== site.callee;
-		const remark = wait || (saysMore ? "mostly " + leaf.name : null);
-		votes.set(remark, (votes.get(remark) || 0) + count);
-		if (votes.get(remark) > samples / 2)
-			return remark;
+/* Gives each of these rows a remark: what most of its samples wait for, or else where they end. */
+function addRemarks(selection, rows) {
+	const votesOf = new Array(run.sites.length).fill(null);
+	for (const row of rows)
+		votesOf[row.key.id] = new Map();
+	for (const { sample: { stack: { sites }, wait }, count } of selection.rows) {
+		const leaf = sites[0].fn;
+		for (const site of new Set(sites.filter(({ id }) => votesOf[id]))) {
+			const saysMore = leaf !== site.fn && leaf.name !== site.callee;
+			const remark = wait || (saysMore ? "mostly " + leaf.name : null);
+			votesOf[site.id].set(remark, (votesOf[site.id].get(remark) || 0) + count);
+		}
 	}
-	return null;
+	for (const row of rows)
+		for (const [remark, votes] of votesOf[row.key.id])
+			if (votes > row.samples / 2)
+				row.remark = remark;
 }
 
 /* Rows of { key, samples, indent, remark }, each under the smallest that calls nearly all of it. */
@@ -72,12 +73,17 @@ function outlineOf(selection) {
 	rows.forEach((row, index) => {
 		row.parent = rows.slice(0, index).reverse()
 			.find(outer => row.callers[outer.id] >= NESTED * row.samples);
+		row.indent = row.parent ? row.parent.indent + 1 : 0;
 	});
-	const inAnySample = new Map(tally(selection, site => site).map(row => [row.key, row.samples]));
-	const under = (parent, indent) => rows.filter(row => row.parent === parent).flatMap(row => {
-		const children = under(row, indent + 1);
-		const remark = children.length ? null : remarkOn(selection, row);
-		return [{ key: row.key, samples: inAnySample.get(row.key), indent, remark }, ...children];
-	});
-	return under(undefined, 0);
+	/* A library's site is also in stacks that have the user's own code. */
+	if (rows.some(row => row.key.tier > 0)) {
+		const all = tally(selection, site => site);
+		const samplesOf = new Map(all.map(row => [row.key, row.samples]));
+		for (const row of rows)
+			row.samples = samplesOf.get(row.key);
+	}
+	const childrenOf = parent => rows.filter(row => row.parent === parent);
+	addRemarks(selection, rows.filter(row => !childrenOf(row).length));
+	const inOrder = parent => childrenOf(parent).flatMap(row => [row, ...inOrder(row)]);
+	return inOrder(undefined);
 }

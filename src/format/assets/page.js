@@ -113,7 +113,8 @@ function press(event) {
 }
 
 for (const [id, property] of CONTROLS)
-	byId(id).addEventListener("input", () => change({ [id]: byId(id)[property] }));
+	byId(id).addEventListener(id === "search" ? "input" : "change",
+		() => change({ [id]: byId(id)[property] }));
 byId("theme").addEventListener("click", toggleTheme);
 byId("show-keys").addEventListener("click", KEYS.get("?"));
 byId("close-keys").addEventListener("click", () => byId("keys").close());

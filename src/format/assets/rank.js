@@ -1,5 +1,6 @@
 /* Counts the samples that contain each site, line, function, module, thread or process. */
-/* exported wilsonInterval, tally, rank, callersAndCallees */
+/* global run */
+/* exported wilsonInterval, tally, rank, breakDown */
 "use strict";
 
 function wilsonInterval(fraction, shots) {
@@ -13,31 +14,40 @@ function mostSamplesFirst(rows) {
 	return Array.from(rows.values()).sort((a, b) => b.samples - a.samples);
 }
 
-/* Rows of { key, samples, self }. `keyAt(site, index, stack)` may give null for none. A sample
- * counts once in a row, however deep the recursion. */
-function tally(selection, keyAt) {
-	const rows = new Map();
-	for (const [stack, samples] of selection.stacks) {
-		for (let index = 0; index < stack.sites.length; index++) {
-			const site = stack.sites[index];
-			const key = keyAt(site, index, stack);
-			if (key === null)
-				continue;
-			let row = rows.get(key);
-			if (!row) {
-				row = { key, samples: 0, self: 0, counted: null, countedSelf: null };
-				rows.set(key, row);
-			}
-			if (row.counted !== stack)
-				row.samples += samples;
-			row.counted = stack;
-			if (site.callee === null && row.countedSelf !== stack) {
-				row.self += samples;
-				row.countedSelf = stack;
-			}
+/* Rows of { key, samples, self }. A stack counts once in a row, however deep the recursion. */
+class Tally {
+	constructor() {
+		this.byId = new Array(run.sites.length + run.modules.length).fill(null);
+	}
+
+	add(key, site, stack, samples) {
+		if (!this.byId[key.id])
+			this.byId[key.id] = { key, samples: 0, self: 0, counted: null, countedSelf: null };
+		const row = this.byId[key.id];
+		if (row.counted !== stack)
+			row.samples += samples;
+		row.counted = stack;
+		if (site.callee === null && row.countedSelf !== stack) {
+			row.self += samples;
+			row.countedSelf = stack;
 		}
 	}
-	return mostSamplesFirst(rows);
+
+	get rows() {
+		return mostSamplesFirst(this.byId.filter(Boolean));
+	}
+}
+
+/* `keyOf(site, stack)` may give null for none. */
+function tally(selection, keyOf) {
+	const counts = new Tally();
+	for (const [stack, samples] of selection.stacks)
+		for (const site of stack.sites) {
+			const key = keyOf(site, stack);
+			if (key !== null)
+				counts.add(key, site, stack, samples);
+		}
+	return counts.rows;
 }
 
 function tallyThreads(selection, keyOf) {
@@ -64,8 +74,22 @@ function rank(selection, by) {
 	return RANKERS[by](selection);
 }
 
-function callersAndCallees(selection, fn) {
-	const neighbours = step => tally(selection, (site, index, { sites }) =>
-		site.fn === fn && sites[index + step] ? sites[index + step].fn : null);
-	return { callers: neighbours(1), callees: neighbours(-1) };
+/* A function's own row, if it has samples, and those of its lines, callers and callees. */
+function breakDown(selection, fn) {
+	const [itself, lines, callers, callees] = Array.from({ length: 4 }, () => new Tally());
+	for (const [stack, samples] of selection.stacks) {
+		const { sites } = stack;
+		for (let i = 0; i < sites.length; i++) {
+			const site = sites[i];
+			if (site.fn !== fn)
+				continue;
+			itself.add(fn, site, stack, samples);
+			lines.add(site.line, site, stack, samples);
+			if (i > 0)
+				callees.add(sites[i - 1].fn, site, stack, samples);
+			if (i + 1 < sites.length)
+				callers.add(sites[i + 1].fn, site, stack, samples);
+		}
+	}
+	return { row: itself.rows[0], lines: lines.rows, callers: callers.rows, callees: callees.rows };
 }

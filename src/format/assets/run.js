@@ -16,6 +16,8 @@ const STATES = [
 
 /* Replaces ids by the rows that they stand for. */
 function loadRun(data) {
+	for (const table of [data.sites, data.lines, data.functions, data.modules])
+		table.forEach((row, id) => row.id = id);
 	for (const site of data.sites) {
 		site.fn = data.functions[site.fn];
 		site.line = data.lines[site.line];
@@ -25,9 +27,12 @@ function loadRun(data) {
 	for (const row of data.outline)
 		row.key = data.sites[row.key];
 	data.stacks = data.stacks.map(([complete, sites]) => {
-		for (let i = 0; i < sites.length; i++)
+		let tier = Infinity;
+		for (let i = 0; i < sites.length; i++) {
 			sites[i] = data.sites[sites[i]];
-		return { complete, sites, own: null };
+			tier = Math.min(tier, sites[i].tier);
+		}
+		return { complete, sites, tier };
 	});
 	for (const thread of data.threads) {
 		thread.process = data.processes[thread.process];

@@ -190,8 +190,8 @@ class TimelinePanel {
 		if (event.offsetX < this.left || !sample || shot >= sample.shot + sample.count)
 			return showTooltip(event, [thread.title, thread.process.title]);
 		const state = STATES[TimelinePanel.stateOf(sample)].label;
-		const { sites } = sample.stack;
-		const { fn, line } = sites.reduce((best, site) => site.tier < best.tier ? site : best);
+		const { sites, tier } = sample.stack;
+		const { fn, line } = sites.find(site => site.tier === tier);
 		showTooltip(event, [
 			thread.title,
 			[seconds(time, this.duration / 1000), state, sample.wait].filter(Boolean)
