@@ -1,0 +1,8 @@
+# Each thread's samples by state, with the thread that ran most first.
+#   jq -f threads.jq run.json
+def key: "\(.run) \(.pid) \(.tid)";
+
+(reduce .samples[] as $row ({};
+  .[$row | key][if $row.idle then "idle" else $row.state end] += $row.count)) as $counts
+| [.threads[] | {pid, tid, name, running: 0, blocked: 0, stopped: 0, idle: 0} + $counts[key]]
+| sort_by(-.running)
