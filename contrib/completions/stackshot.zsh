@@ -1,0 +1,103 @@
+#compdef stackshot
+
+_stackshot() {
+	local -a target sampling filters stacks json output format windows names general verbs
+	local keys="site line function module thread process" command=
+	verbs=(
+		'top:the ranking, live'
+		'report:report on saved runs'
+		'annotate:lines and instructions with their samples'
+		'diff:what changed between two runs'
+		'count:exact execution counts'
+		'probes:list USDT probes'
+	)
+	if (( CURRENT > 2 && ${verbs[(I)${(b)words[2]}:*]} )); then
+		command=$words[2]
+		shift words
+		(( CURRENT-- ))
+	fi
+	local dashes=${words[(ie)--]}
+	if (( dashes < CURRENT )); then
+		shift $dashes words
+		(( CURRENT -= dashes ))
+		_normal
+		return
+	fi
+	[[ $command == diff ]] && keys="site function module"
+
+	target=(
+		'*'{-p+,--pid=}'[attach to a process]:process:_pids'
+		'(-c --command)'{-c+,--command=}'[launch a command]:command:_cmdstring'
+	)
+	sampling=(
+		'(-n --shots)'{-n+,--shots=}'[how many looks at every thread]:shots: '
+		'(-r --rate)'{-r+,--rate=}'[mean shots a second]:rate: '
+		'(-d --duration)'{-d+,--duration=}'[sample for this long]:time (10s, 1.5m, 250ms): '
+		'--delay=[wait this long first]:time (10s, 1.5m, 250ms): '
+		'(--no-children)--children[descendants too]'
+		'(--children)--no-children[no descendants]'
+		'(--pause-all)--no-pause[never stop a thread]'
+		'(--no-pause)--pause-all[stop all threads together]'
+		'--native-only[no Perl, Ruby or Python frames]'
+		'--seed=[repeat the same random gaps]:seed: '
+	)
+	filters=(
+		"--by=[what to rank]:key:($keys)"
+		'(--cpu)--idle[idle samples too]'
+		'(--idle)--cpu[only running samples]'
+		'--thread=[only threads of that name or id]:glob: '
+		'--focus=[only stacks through that function]:glob: '
+		'--all[every row, nothing folded]'
+	)
+	stacks=('--stacks[whole stacks, commonest first]')
+	json=('(-j --json)'{-j,--json}'[JSON on standard output]')
+	output=('*'{-o+,--output=}'[also write a file]:file:_files')
+	format=('--format=[format of the output]:format:(text json html svg folded pprof speedscope)')
+	windows=(
+		'--during=[only while this function is running]:function: '
+		'--begin=[where a window begins]:function or probe: '
+		'--end=[where a window ends]:function or probe: '
+		'--cancel=[where a window is dropped]:function or probe: '
+		'--slower-than=[keep only longer windows]:time (10s, 1.5m, 250ms): '
+		'--window-scope=[what a window belongs to]:scope:(thread process)'
+	)
+	names=(
+		'*--debug-dir=[also look here for debug files]:folder:_files -/'
+		'--debuginfod[fetch missing debug files]'
+	)
+	general=('(- *)'{-h,--help}'[show the help]' '(- *)'{-V,--version}'[show the version]')
+
+	local run='saved run:_files -g "*.json(-.)"'
+	case $command in
+	top) _arguments $general $target $sampling $filters $stacks $output $format $names ;;
+	report) _arguments $general $filters $stacks $json $output $format "*:$run" ;;
+	annotate)
+		_arguments $general $filters $stacks $json $names \
+			'*--binary=[the sampled file, if it has moved]:file:_files' \
+			'*--source-dir=[look here for the source first]:folder:_files -/' \
+			'1:function: ' "2:$run"
+		;;
+	diff) _arguments $general $filters $json "1:$run" "2:$run" ;;
+	count)
+		_arguments $general $target $json $output $names '--all[every row, nothing folded]' \
+			'*'{-f+,--function=}'[count these functions]:glob: ' \
+			'*--module=[count every function of this file]:glob: '
+		;;
+	probes) _arguments $general $target $json $names '1:binary:_files' '2:glob: ' ;;
+	*)
+		if (( CURRENT == 2 )) && [[ $PREFIX != -* ]]; then
+			_describe command verbs
+		else
+			_arguments $general $target $sampling $filters $stacks $json $output $format \
+				$windows $names
+		fi
+		;;
+	esac
+}
+
+# Loaded from $fpath, this file is the body of the function; sourced, it only defines it.
+if [[ $funcstack[1] == _stackshot ]]; then
+	_stackshot "$@"
+else
+	compdef _stackshot stackshot
+fi
