@@ -36,7 +36,9 @@ static Wait final_wait(const Timelines *timelines, const ProfileThread *thread)
 	guint count = timeline->len;
 	if (count && rows[count - 1]->stack->end == END_MISSED)
 		count--; /* it was being killed */
-	const ProfileThread *holder = count ? holder_of(timelines, rows[count - 1]) : NULL;
+	if (!count || rows[count - 1]->wait != WAIT_LOCK)
+		return (Wait){ 0 };
+	const ProfileThread *holder = holder_of(timelines, rows[count - 1]);
 	if (!holder || has_time_limit(rows[count - 1]->stack))
 		return (Wait){ 0 };
 
@@ -84,7 +86,7 @@ static void add_cycle(GPtrArray *cycles, const Wait *waits, const Wait *first)
 GPtrArray *find_lock_cycles(const Profile *profile)
 {
 	g_autoptr(Timelines) timelines = timelines_new(profile);
-	g_autofree Wait *waits = g_new(Wait, profile->threads->len);
+	g_autofree Wait *waits = g_new0(Wait, profile->threads->len);
 	for_each (ProfileThread, thread, profile->threads)
 		waits[thread->id] = final_wait(timelines, thread);
 

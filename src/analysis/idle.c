@@ -11,6 +11,8 @@ static const double OTHERS_WORK = 0.05;
 
 typedef enum {
 	BUSY,
+	AWAITS_TURN, /* at an interpreter's lock: ranked, but no sign that the thread has much to do
+		      */
 	WAITS_FOR_WORK,
 	DOZES, /* idle if that is all that its thread does */
 } Activity;
@@ -28,6 +30,7 @@ typedef struct {
 
 typedef struct {
 	uint64_t samples, dozing_samples;
+	double other_samples; /* less those spent in a queue for a CPU or an interpreter */
 	uint64_t holding_covered;
 } ThreadFacts;
 
@@ -80,6 +83,8 @@ static Activity futex_activity(const Judge *judge, const Sample *sample)
 	FutexPurpose *purpose = &judge->purposes[sample->stack->id];
 	if (!*purpose)
 		*purpose = futex_purpose(sample->stack);
+	if (*purpose == FUTEX_FOR_INTERPRETER)
+		return AWAITS_TURN;
 	if (*purpose == FUTEX_FOR_WORK)
 		return WAITS_FOR_WORK;
 	if (*purpose == FUTEX_FOR_TIME ||
@@ -90,7 +95,7 @@ static Activity futex_activity(const Judge *judge, const Sample *sample)
 
 static Activity activity_of(const Judge *judge, const Sample *sample)
 {
-	if (sample->state != STATE_BLOCKED)
+	if (sample->state != STATE_BLOCKED || waits_for_lock(sample))
 		return BUSY;
 	const ProfileProcess *process = sample->thread->process;
 	const ProcessFacts *facts = facts_of(judge, process->pid);
@@ -111,7 +116,9 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 			return WAITS_FOR_WORK;
 		return !is_alone && never_ran(judge, sample) ? DOZES : BUSY;
 	case WAIT_POLL:
-		return is_alone && has_child ? WAITS_FOR_WORK : DOZES;
+		return (is_alone && has_child) || is_ruby_waiting_for_work(sample->stack)
+			       ? WAITS_FOR_WORK
+			       : DOZES;
 	case WAIT_SLEEP:
 		/* A process whose one thread sleeps is holding up whoever waits for it. */
 		return is_alone && !has_child ? BUSY : DOZES;
@@ -120,12 +127,27 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 	}
 }
 
+static void count_activity(ThreadFacts *facts, const Sample *sample, Activity activity)
+{
+	const ProfileThread *thread = sample->thread;
+	double weight = 1;
+	if (sample->state == STATE_RUNNING && thread->cpu_seconds >= 0 &&
+	    thread->runnable_seconds > 0)
+		weight = thread->cpu_seconds / (thread->cpu_seconds + thread->runnable_seconds);
+	facts->samples += sample->count;
+	if (activity == DOZES)
+		facts->dozing_samples += sample->count;
+	else if (activity != AWAITS_TURN)
+		facts->other_samples += weight * sample->count;
+}
+
 /* A thread that lives only to sleep once, as one for each request may, is no housekeeper. */
 static bool is_sleeper(const Judge *judge, const ProfileThread *thread)
 {
 	const ThreadFacts *facts = &judge->threads[thread->id];
 	Span life = facts_of(judge, thread->process->pid)->life;
-	return facts->dozing_samples >= SLEEPER * facts->samples &&
+	return facts->dozing_samples > 0 &&
+	       facts->dozing_samples >= SLEEPER * (facts->dozing_samples + facts->other_samples) &&
 	       2 * facts->samples >= life.end - life.first;
 }
 
@@ -172,9 +194,7 @@ void mark_idle_samples(Profile *profile)
 	for_each_sample (sample, profile) {
 		Activity activity = activity_of(&judge, sample);
 		sample->idle = activity == WAITS_FOR_WORK;
-		threads[sample->thread->id].samples += sample->count;
-		if (activity == DOZES)
-			threads[sample->thread->id].dozing_samples += sample->count;
+		count_activity(&threads[sample->thread->id], sample, activity);
 	}
 	mark_sleepers(&judge);
 	unmark_lock_holders(&judge);

@@ -18,7 +18,7 @@ static void follow_holder(LockTally *tally, const Sample *waiter, const GPtrArra
 	     shot = end_shot(row)) {
 		/* The lock changed hands during the shot, and its old holder is back in the queue.
 		 */
-		if (row->wait == WAIT_LOCK && row->waiting_on == waiter->waiting_on &&
+		if (waits_for_lock(row) && row->waiting_on == waiter->waiting_on &&
 		    row->holder_tid != row->thread->tid)
 			continue;
 		tally->holder_covered = MIN(end, end_shot(row));
@@ -42,8 +42,7 @@ KeyedRows *find_contended_locks(const Selection *selection, const Place *places)
 	g_autoptr(KeyedRows) holder_places = keyed_rows_new(sizeof(Place));
 	KeyedRows *locks = keyed_rows_new(sizeof(LockTally));
 	for_each_sample (sample, selection->profile) {
-		if (sample->wait != WAIT_LOCK || !sample->waiting_on ||
-		    !is_ranked(selection, sample))
+		if (!waits_for_lock(sample) || !sample->waiting_on || !is_ranked(selection, sample))
 			continue;
 		LockTally *tally = keyed_row(locks, KEY(WORD(sample->waiting_on)));
 		tally->lock.name = sample->waiting_on;

@@ -1,8 +1,9 @@
 #include "analysis/mostly.h"
 
+#include "analysis/futex.h"
 #include "analysis/keyed.h"
 
-enum { ASPECT_WAIT, ASPECT_WAITING_ON, ASPECT_FUNCTION };
+enum { ASPECT_WAIT, ASPECT_INTERPRETER, ASPECT_WAITING_ON, ASPECT_FUNCTION };
 
 /* The name for the work at the bottom of a stack, beneath the call at `index`: the function by
  * which it entered a runtime's library (malloc, not _int_malloc), or else the leaf. */
@@ -18,13 +19,17 @@ static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t in
 	while (at + 1 < index && frames[at]->inlined && tiers[frames[at]->id] == TIER_RUNTIME)
 		at++;
 	bool says_more = at < index && (!callee || frames[at]->function != callee->function);
-	return says_more ? frames[at]->function : NULL;
+	if (!says_more || !is_nameless(frames[at]))
+		return says_more ? frames[at]->function : NULL;
+	bool is_elsewhere = callee && callee->module != module && !is_interpreter_frame(frames[at]);
+	return is_elsewhere && module ? module->name : NULL;
 }
 
 /* For each row of the outline, whether one stack is in it, and what it does there. */
 typedef struct {
 	bool is_in[OUTLINE_MAX_ROWS];
 	const char *work[OUTLINE_MAX_ROWS];
+	FutexPurpose purpose; /* 0 until it is needed */
 } StackPart;
 
 static StackPart part_of(const Outline *outline, const Tier *tiers, const Stack *stack)
@@ -50,9 +55,15 @@ static bool wins(KeyedRows *votes, const OutlineRow *row, int aspect, uint64_t v
 	return *count > row->site->samples / 2;
 }
 
-static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, const char *work)
+static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, StackPart *part,
+		 const char *work)
 {
-	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, sample))
+	if (sample->wait == WAIT_FUTEX && !part->purpose)
+		part->purpose = futex_purpose(sample->stack);
+	if (part->purpose == FUTEX_FOR_INTERPRETER &&
+	    wins(votes, row, ASPECT_INTERPRETER, 0, sample))
+		row->mostly.waits_for_interpreter = true;
+	if (sample->wait && wins(votes, row, ASPECT_WAIT, ASPECT_INTERPRETER, sample->wait, sample))
 		row->mostly.wait = sample->wait;
 	if (sample->waiting_on &&
 	    wins(votes, row, ASPECT_WAITING_ON, WORD(sample->waiting_on), sample))
@@ -71,9 +82,9 @@ void find_what_rows_mostly_do(Outline *outline, const Selection *selection, cons
 
 	g_autoptr(KeyedRows) votes = keyed_rows_new(sizeof(uint64_t));
 	for_each_sample (sample, profile) {
-		const StackPart *part = &parts[sample->stack->id];
+		StackPart *part = &parts[sample->stack->id];
 		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++)
 			if (part->is_in[i] && !outline_row(outline, i)->has_children)
-				vote(votes, outline_row(outline, i), sample, part->work[i]);
+				vote(votes, outline_row(outline, i), sample, part, part->work[i]);
 	}
 }

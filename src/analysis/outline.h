@@ -7,6 +7,7 @@
 /* What more than half of a row's samples were doing. */
 typedef struct {
 	WaitKind wait; /* WAIT_NONE if they were not all in one kind of wait */
+	bool waits_for_interpreter; /* for its global lock */
 	const char *waiting_on;
 	const char *function; /* below the callee */
 } Mostly;

@@ -1,82 +1,46 @@
 #include "analysis/own.h"
 
 #include <fnmatch.h>
+#include <string.h>
+
+/* clang-format off */
+static const char *const libc_modules[] = {
+	"libc.so*", "libc-[0-9]*", "libc.musl*", "ld-*.so*", "libpthread[.-]*", "libm.so*",
+	"libm-[0-9]*", "libdl[.-]*", "librt[.-]*", "*vdso*", NULL,
+};
 
 static const char *const runtime_modules[] = {
-	"libc.so*",	"libc-[0-9]*",	"libc.musl*",	"ld-*.so*",	"libpthread[.-]*",
-	"libm.so*",	"libm-[0-9]*",	"libdl[.-]*",	"librt[.-]*",	"libstdc++*",
-	"libc++*",	"libgcc_s*",	"libstd-*",	"libgomp*",	"libomp*",
-	"lib[atl]san*", "libjemalloc*", "libtcmalloc*", "libmimalloc*", "libjvm.so",
-	"libjli.so",	"libnode.so*",	"*vdso*",	"node",		NULL,
+	"libstdc++*", "libc++*", "libgcc_s*", "libstd-*", "libgomp*", "libomp*", "lib[atl]san*",
+	"libjemalloc*", "libtcmalloc*", "libmimalloc*", "libjvm.so", "libjli.so", "libnode.so*",
+	"node", NULL,
 };
 
 static const char *const installed_modules[] = {
-	"/usr/lib*",
-	"/lib/*",
-	"/lib64/*",
-	"/usr/bin/*",
-	"/usr/sbin/*",
-	"/bin/*",
-	"/sbin/*",
-	"/nix/store/*",
-	"/snap/*",
-	"*/site-packages/*",
-	"*/dist-packages/*",
-	"*/gems/*",
-	"*/lib/ruby/*",
-	"*/lib-dynload/*",
-	"*/lib/perl5/*",
-	"*/node_modules/*",
-	NULL,
+	"/usr/lib*", "/lib/*", "/lib64/*", "/usr/bin/*", "/usr/sbin/*", "/bin/*", "/sbin/*",
+	"/nix/store/*", "/snap/*", "*/site-packages/*", "*/dist-packages/*", "*/gems/*",
+	"*/lib/ruby/*", "*/lib/perl5/*", "*/node_modules/*", NULL,
 };
 
 static const char *const runtime_sources[] = {
-	"*/include/c++/*",
-	"*/lib/gcc/*",
-	"*/lib/clang/*",
-	"/usr/include/*bits/*",
-	"/rustc/*",
-	"/rust/deps/*",
-	"/usr/src/rustc*",
-	"*/library/std/src/*",
-	"*/library/core/src/*",
-	"*/library/alloc/src/*",
-	"/usr/local/go/src/*",
-	"/usr/lib/go*/src/*",
-	"/usr/share/go-*/src/*",
-	"*/sysdeps/*",
-	"<frozen *",
-	"<internal:*",
-	"node:*",
-	NULL,
+	"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "/usr/include/*bits/*", "*/sysdeps/*",
+	"/rustc/*", "/rust/deps/*", "/usr/src/rustc*", "*/library/std/src/*",
+	"*/library/core/src/*", "*/library/alloc/src/*", "/usr/local/go/src/*",
+	"/usr/lib/go*/src/*", "/usr/share/go-*/src/*", "<frozen *", "<internal:*", "node:*", NULL,
 };
 
 static const char *const installed_sources[] = {
-	"/usr/include/*",
-	"/usr/local/include/*",
-	"/usr/lib*",
-	"/usr/share/*",
-	"/nix/store/*",
-	"*/.cargo/*",
-	"*/cargo/registry/*",
-	"*/pkg/mod/*",
-	"*/site-packages/*",
-	"*/dist-packages/*",
-	"*/lib/python[23]*",
-	"*/gems/*",
-	"*/lib/ruby/*",
-	"*/lib/perl5/*",
-	"/usr/local/*/perl/*",
-	"*/node_modules/*",
-	NULL,
+	"/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*", "/nix/store/*",
+	"*/.cargo/*", "*/cargo/registry/*", "*/pkg/mod/*", "*/site-packages/*",
+	"*/dist-packages/*", "*/lib/python[23]*", "*/gems/*", "*/lib/ruby/*", "*/lib/perl5/*",
+	"/usr/local/*/perl/*", "*/node_modules/*", NULL,
 };
 
 /* For what the compiler and the linker put into the user's own file. */
 static const char *const runtime_functions[] = {
-	"_start",    "__*",	     "_IO_*",	"_int_*",   "_dl_*",	 "std::*",
-	"core::*",   "alloc::*",     "<std::*", "<core::*", "<alloc::*", "hashbrown::*",
-	"runtime.*", "start_thread", "clone",	"clone3",   "*@plt",	 NULL,
+	"_start", "__*", "_IO_*", "_int_*", "_dl_*", "start_thread", "clone", "clone3", "*@plt",
+	"std::*", "core::*", "alloc::*", "slice::*", "str::*", "hashbrown::*", "runtime.*", NULL,
 };
+/* clang-format on */
 
 bool matches_any(const char *const *globs, const char *text)
 {
@@ -86,9 +50,22 @@ bool matches_any(const char *const *globs, const char *text)
 	return false;
 }
 
+bool is_nameless(const Frame *frame)
+{
+	const char *module = frame->module ? frame->module->name : NULL;
+	return module && g_str_has_prefix(frame->function, module) &&
+	       frame->function[strlen(module)] == '+';
+}
+
+bool is_part_of_interpreter(const Module *module)
+{
+	return module->is_interpreter || (module->path && strstr(module->path, "/lib-dynload/"));
+}
+
 static Tier judge_module(const Module *module)
 {
-	if (module->is_interpreter || matches_any(runtime_modules, module->name))
+	if (is_part_of_interpreter(module) || matches_any(libc_modules, module->name) ||
+	    matches_any(runtime_modules, module->name))
 		return TIER_RUNTIME;
 	return matches_any(installed_modules, module->path) ? TIER_LIBRARY : TIER_OWN;
 }
@@ -142,11 +119,24 @@ Tier *judge_frames(const Profile *profile)
 	return tiers;
 }
 
+/* Even in a runtime's own thread, a call says more than the insides of libc. The root is left out,
+ * as it is only _start. */
+static uint32_t caller_of_libc(const Stack *stack)
+{
+	for (uint32_t i = 0; i + 1 < stack->depth; i++) {
+		const Module *module = stack->frames[i]->module;
+		bool is_new = i == 0 || module != stack->frames[i - 1]->module;
+		if (is_new && !(module && matches_any(libc_modules, module->name)))
+			return i;
+	}
+	return 0;
+}
+
 uint32_t innermost_own_frame(const Tier *tiers, const Stack *stack)
 {
 	uint32_t best = 0;
 	for (uint32_t i = 1; i < stack->depth; i++)
 		if (tiers[stack->frames[i]->id] < tiers[stack->frames[best]->id])
 			best = i;
-	return best;
+	return tiers[stack->frames[best]->id] == TIER_RUNTIME ? caller_of_libc(stack) : best;
 }

@@ -18,5 +18,11 @@ Tier *judge_frames(const Profile *profile);
  * that the thread is. */
 uint32_t innermost_own_frame(const Tier *tiers, const Stack *stack);
 
+/* The interpreter itself, or one of the modules that come with it. */
+bool is_part_of_interpreter(const Module *module);
+
+/* Whether its function has no symbol, and so is named after its module: "libz.so.1+0x3a0". */
+bool is_nameless(const Frame *frame);
+
 /* Whether it matches one of the globs, which end with NULL. `text` may be NULL. */
 bool matches_any(const char *const *globs, const char *text);

@@ -54,7 +54,7 @@ static void join_by_key(uint32_t *sets, KeyedRows *firsts, Key key, const Frame 
  * an entry address. Modules go by name, so that runs of different builds add up. */
 static uint32_t *identify_functions(const Profile *profile)
 {
-	uint32_t *sets = g_new(uint32_t, profile->frames->len);
+	uint32_t *sets = g_new0(uint32_t, profile->frames->len);
 	g_autoptr(KeyedRows) firsts = keyed_rows_new(sizeof(Frame *));
 	for_each (Frame, frame, profile->frames) {
 		const char *module = frame->module ? frame->module->name : NULL;

@@ -39,7 +39,7 @@ const GPtrArray *timeline_of(const Timelines *timelines, const ProfileThread *th
 
 const ProfileThread *holder_of(const Timelines *timelines, const Sample *waiter)
 {
-	if (waiter->wait != WAIT_LOCK || !waiter->holder_tid)
+	if (!waiter->holder_tid)
 		return NULL;
 	const ProfileThread **holder = keyed_row_if_any(
 		timelines->threads, KEY(waiter->thread->process->run, waiter->holder_tid));

@@ -15,6 +15,12 @@ const GPtrArray *timeline_of(const Timelines *timelines, const ProfileThread *th
 /* The thread that holds the lock for which this sample waits, or NULL. */
 const ProfileThread *holder_of(const Timelines *timelines, const Sample *waiter);
 
+/* A futex wait with a holder is for a mutex, with a time limit. */
+static inline bool waits_for_lock(const Sample *sample)
+{
+	return sample->wait == WAIT_LOCK || sample->holder_tid;
+}
+
 static inline uint64_t end_shot(const Sample *sample)
 {
 	return (uint64_t)sample->shot + sample->count;

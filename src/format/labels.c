@@ -48,15 +48,18 @@ static void append_name(GString *label, const char *before, const char *name, in
 	g_string_append_printf(label, "%s%s", before, text);
 }
 
-/* A function without a symbol is already named after its module. */
-static bool needs_module(const Frame *frame)
+/* "HashMap::entry" for std::collections::hash::map::HashMap::entry */
+static const char *familiar_name(const char *function)
 {
-	const char *module = frame->module ? frame->module->name : NULL;
-	return module && !(g_str_has_prefix(frame->function, module) &&
-			   frame->function[strlen(module)] == '+');
+	static const char *const standard[] = { "std::*::*::*", "core::*::*::*", "alloc::*::*::*",
+						"hashbrown::*::*::*", NULL };
+	if (!matches_any(standard, function))
+		return function;
+	const char *last = g_strrstr(function, "::");
+	return g_strrstr_len(function, last - function, "::") + strlen("::");
 }
 
-static GString *describe(const Frame *frame, uint32_t line, uint64_t offset)
+static GString *describe(const Frame *frame, uint32_t line, uint64_t offset, const Module *known)
 {
 	GString *label = g_string_new(NULL);
 	append_name(label, "", frame->function, NAME_WIDTH);
@@ -67,7 +70,8 @@ static GString *describe(const Frame *frame, uint32_t line, uint64_t offset)
 		g_string_append_printf(label, ":%u", line);
 	if (offset != NO_ADDRESS)
 		g_string_append_printf(label, "  +0x%" PRIx64, offset);
-	if (!has_source && needs_module(frame))
+	if (!has_source && frame->module && frame->module->name && frame->module != known &&
+	    !is_nameless(frame))
 		append_name(label, offset == NO_ADDRESS ? "  in " : " in ", frame->module->name,
 			    FILE_WIDTH);
 	return label;
@@ -75,33 +79,43 @@ static GString *describe(const Frame *frame, uint32_t line, uint64_t offset)
 
 char *site_label(const Frame *frame, const Frame *callee)
 {
-	GString *label = describe(frame, frame->line, ranked_offset(frame, callee));
+	return site_label_within(frame, callee, NULL);
+}
+
+char *site_label_within(const Frame *frame, const Frame *callee, const Module *known)
+{
+	GString *label = describe(frame, frame->line, ranked_offset(frame, callee), known);
 	if (callee)
-		append_name(label, " -> ", callee->function, NAME_WIDTH);
+		append_name(label, " -> ", familiar_name(callee->function), NAME_WIDTH);
 	return g_string_free(label, FALSE);
 }
 
 char *line_label(const Frame *frame, const Frame *callee)
 {
-	return g_string_free(describe(frame, frame->line, ranked_offset(frame, callee)), FALSE);
+	return g_string_free(describe(frame, frame->line, ranked_offset(frame, callee), NULL),
+			     FALSE);
 }
 
 char *function_label(const Frame *frame)
 {
-	return g_string_free(describe(frame, 0, NO_ADDRESS), FALSE);
+	return g_string_free(describe(frame, 0, NO_ADDRESS, NULL), FALSE);
 }
 
 char *mostly_label(const Mostly *mostly)
 {
-	if (mostly->waiting_on)
-		return shortened(mostly->waiting_on, NAME_WIDTH);
+	if (mostly->waits_for_interpreter)
+		return g_strdup("waiting for the interpreter's global lock");
+	if (mostly->waiting_on) {
+		g_autofree char *name = shortened(mostly->waiting_on, NAME_WIDTH);
+		return g_strconcat(g_str_has_prefix(name, "0x") ? "lock at " : "", name, NULL);
+	}
 	if (mostly->wait == WAIT_SLEEP)
 		return g_strdup(wait_phrases[WAIT_SLEEP]);
 	if (mostly->wait)
 		return g_strconcat("waiting ", wait_phrases[mostly->wait], NULL);
 	if (!mostly->function)
 		return NULL;
-	g_autofree char *name = shortened(mostly->function, NAME_WIDTH);
+	g_autofree char *name = shortened(familiar_name(mostly->function), NAME_WIDTH);
 	return g_strconcat("mostly ", name, NULL);
 }
 

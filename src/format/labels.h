@@ -6,6 +6,8 @@
 /* "main  index.cc:15 -> rank", or without lines "main  +0x2b in indexer -> rank".
  * `callee` may be NULL. */
 char *site_label(const Frame *frame, const Frame *callee);
+/* The same, but silent about a module that the reader has just been told of. */
+char *site_label_within(const Frame *frame, const Frame *callee, const Module *known);
 /* The same for a ranking by line, where the callee only tells whether the offset counts. */
 char *line_label(const Frame *frame, const Frame *callee);
 /* "rank  index.cc", or "rank  in indexer" */

@@ -29,14 +29,14 @@ static void row_text_clear(void *data)
 	g_free(text->source);
 }
 
-static bool is_line_shown(const Outline *outline, const RowText *texts, const Frame *frame)
+/* Rows that share a line show it once, under the first. */
+static guint first_row_of_line(const Outline *outline, const Frame *frame)
 {
-	for (guint i = 0; i < outline->rows->len; i++) {
+	for (guint i = 0;; i++) {
 		const Frame *other = outline_row(outline, i)->site->frame;
-		if (texts[i].source && other->file == frame->file && other->line == frame->line)
-			return true;
+		if (other->file == frame->file && other->line == frame->line)
+			return i;
 	}
-	return false;
 }
 
 /* A row without children is where the time goes, so the largest of those have the first claim. */
@@ -57,12 +57,13 @@ static void add_source_lines(const Outline *outline, RowText *texts, int room)
 	g_autoptr(SourceCache) sources = source_cache_new();
 	for_each (OutlineRow, row, rows) {
 		const Frame *frame = row->site->frame;
-		if (room == 0 || is_line_shown(outline, texts, frame))
+		RowText *text = &texts[first_row_of_line(outline, frame)];
+		if (room == 0 || text->source)
 			continue;
 		g_autofree char *line = source_line(sources, frame->file, frame->line);
 		if (!line || strlen(g_strstrip(line)) < 2)
 			continue; /* a lone brace tells nothing */
-		texts[row - outline_row(outline, 0)].source = shortened(line, SOURCE_WIDTH);
+		text->source = shortened(line, SOURCE_WIDTH);
 		room--;
 	}
 }
@@ -86,14 +87,14 @@ static void print_footnote(Page *page, const Outline *outline)
 	g_autoptr(GString) note = g_string_new(NULL);
 	if (outline->rows->len > 1)
 		g_string_append(note, "A row includes what it calls, so rows overlap. ");
-	if (outline->left_out) {
-		bool all_small = outline->largest_left_out < outline->threshold;
+	bool all_small = outline->largest_left_out < outline->threshold;
+	if (outline->left_out)
 		g_string_append_printf(
-			note, "%s %s %s %s left out (--all).",
-			counted(outline->left_out, "row").text, all_small ? "under" : "of up to",
-			percent(MAX(outline->threshold, outline->largest_left_out)).text,
+			note, "%s%s%s %s left out (--all).",
+			counted(outline->left_out, all_small ? "row" : "lesser row").text,
+			all_small ? " under " : "",
+			all_small ? percent(outline->threshold).text : "",
 			outline->left_out == 1 ? "is" : "are");
-	}
 	if (note->len)
 		page_say(page, STYLE_FAINT, "%s", g_strchomp(note->str));
 }
@@ -115,7 +116,8 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 	int remark_offset = MIN_REMARK_OFFSET;
 	for (guint i = 0; i < outline->rows->len; i++) {
 		const OutlineRow *row = outline_row(outline, i);
-		texts[i].label = site_label(row->site->frame, row->site->callee);
+		const Module *known = i ? row[-1].site->frame->module : NULL;
+		texts[i].label = site_label_within(row->site->frame, row->site->callee, known);
 		texts[i].remark = mostly_label(&row->mostly);
 		int end = INDENT * (int)row->indent + text_width(texts[i].label) + 2;
 		if (texts[i].remark && end <= MAX_REMARK_OFFSET)

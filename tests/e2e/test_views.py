@@ -38,7 +38,7 @@ def test_the_default_view_ranks_work_and_replies_and_lists_the_rest(saved):
     assert profile.summary.ranked_samples == approx(2 * SHOTS, rel=0.05)
     assert profile.function("fetch").fraction == approx(0.5, abs=0.03)
     ranked, idle = text.split("Idle, not ranked")
-    assert "keep_house" in idle and "pthread_join" in idle
+    assert "keep_house" in idle and "main  views.c" in idle
     assert not re.search("keep_house|start_thread|clone", ranked)
     assert "recv(ends[0], &reply, 1, 0);" in ranked
 
@@ -52,9 +52,10 @@ def test_the_default_view_ranks_work_and_replies_and_lists_the_rest(saved):
 ])
 def test_a_view_shapes_the_rankings_and_keeps_every_sample(saved, options, threads):
     text, profile = view(saved, "--by", "thread", *options)
-    assert {row.label.split()[1] for row in rows_of(text)} == threads
+    rows = rows_of(text[text.index("n  thread\n"):])
+    assert {row.label.split()[1] for row in rows} == threads
     assert {thread.name for thread in profile.threads if thread.ranked_samples} == threads
-    assert profile.summary.ranked_samples == sum(row.samples for row in rows_of(text))
+    assert profile.summary.ranked_samples == sum(row.samples for row in rows)
     assert profile.samples == Profile(saved.read_text()).samples
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from pytest import approx
 
-from harness import marked_line, run
+from harness import TARGETS, marked_line, run
 from textreport import first_screen, record, rows_of
 
 
@@ -93,3 +93,15 @@ def test_a_serial_sleep_under_make_is_ranked_and_those_waiting_for_it_are_idle(t
     top = rows_of(run("report", "--by", "process", tmp_path / "run.json").stdout)[0]
     busiest = max(profile.processes, key=lambda process: process.fraction)
     assert top.label == f"{busiest.pid} sleep 1" and top.share > 0.5
+
+
+@pytest.mark.parametrize("interpreter, script", [("/usr/bin/python3", "threads_at_rest.py"),
+                                                 ("/usr/bin/ruby", "threads_at_rest.rb")])
+def test_an_interpreters_lock_is_ranked_and_its_resting_threads_are_not(start, tmp_path,
+                                                                        interpreter, script):
+    target = start(interpreter, TARGETS / script)
+    text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 60, "-r", 100)
+    computing = max(row.fraction for row in profile.functions if row.function.endswith("compute"))
+    assert computing > 0.75
+    assert "waiting for the interpreter's global lock" in text
+    assert "tick" in text[text.index("Idle, not ranked"):]

@@ -89,6 +89,18 @@ static void a_sleep_is_ranked_when_it_is_part_of_the_work(void **state)
 	assert_idle(mixed, "rrr");
 }
 
+static void a_housekeeper_stays_idle_when_it_queues_for_a_cpu(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_thread(profile, 1, 1, "work", WAIT_NONE);
+	add_row(profile, 1, 2, "tick;nanosleep", (Sample){ 0, 15, .wait = WAIT_SLEEP });
+	add_row(profile, 1, 2, "tick;nanosleep", (Sample){ 15, 5 });
+	ProfileThread *housekeeper = profile->threads->pdata[1];
+	housekeeper->cpu_seconds = 0.001;
+	housekeeper->runnable_seconds = 0.05;
+	assert_idle(profile, "rir");
+}
+
 static void the_holder_of_a_wanted_lock_is_never_idle(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -197,6 +209,7 @@ int main(void)
 		cmocka_unit_test(beside_a_worker_each_wait_is_judged_by_its_kind_and_stack),
 		cmocka_unit_test(a_semaphore_is_idle_only_for_a_thread_that_never_gets_it),
 		cmocka_unit_test(a_sleep_is_ranked_when_it_is_part_of_the_work),
+		cmocka_unit_test(a_housekeeper_stays_idle_when_it_queues_for_a_cpu),
 		cmocka_unit_test(the_holder_of_a_wanted_lock_is_never_idle),
 		cmocka_unit_test(make_and_its_shell_are_idle_while_their_sleep_is_ranked),
 		cmocka_unit_test(a_lasting_cycle_is_a_deadlock_without_those_that_queue_behind_it),
