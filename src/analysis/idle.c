@@ -5,7 +5,7 @@
 #include "analysis/timeline.h"
 
 /* A thread does next to nothing else when this much of it is asleep. */
-static const double SLEEPER = 0.95;
+static const double SLEEPER = 0.9;
 /* Others work when, between them, they are busy in this share of the shots. */
 static const double OTHERS_WORK = 0.05;
 
@@ -164,19 +164,29 @@ static void mark_sleepers(const Judge *judge)
 				       facts_of(judge, sample->thread->process->pid)->serves;
 }
 
-/* Whatever a thread does while others wait for its lock, it is keeping them from their work. */
+/* Whatever a thread does while others wait for its lock, it is keeping them from their work. One
+ * shot of a long row proves nothing, as the lock may have been let go in the middle of that shot.
+ */
 static void unmark_lock_holders(const Judge *judge)
 {
-	for_each_sample (waiter, judge->profile) {
+	const Profile *profile = judge->profile;
+	g_autofree uint64_t *shots_holding = g_new0(uint64_t, profile->samples->len);
+	for_each_sample (waiter, profile) {
 		const ProfileThread *holder = holder_of(judge->timelines, waiter);
 		if (!holder)
 			continue;
 		const GPtrArray *timeline = timeline_of(judge->timelines, holder);
-		uint64_t *covered = &judge->threads[holder->id].holding_covered;
-		for (Sample *row; (row = row_from_shot(timeline, MAX(*covered, waiter->shot))) &&
-				  row->shot < end_shot(waiter);
-		     *covered = end_shot(row))
-			row->idle = false;
+		uint64_t *from = &judge->threads[holder->id].holding_covered,
+			 end = end_shot(waiter);
+		*from = MAX(*from, waiter->shot);
+		for (Sample *row;
+		     *from < end && (row = row_from_shot(timeline, *from)) && row->shot < end;) {
+			uint64_t *held = &shots_holding[row - profile_sample(profile, 0)];
+			uint64_t first = MAX(*from, row->shot);
+			*from = MIN(end, end_shot(row));
+			*held += *from - first;
+			row->idle &= 2 * *held <= row->count;
+		}
 	}
 }
 

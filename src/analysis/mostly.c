@@ -1,9 +1,8 @@
 #include "analysis/mostly.h"
 
-#include "analysis/futex.h"
 #include "analysis/keyed.h"
 
-enum { ASPECT_WAIT, ASPECT_INTERPRETER, ASPECT_WAITING_ON, ASPECT_FUNCTION };
+enum { ASPECT_WAIT, ASPECT_FUTEX, ASPECT_WAITING_ON, ASPECT_FUNCTION };
 
 /* The name for the work at the bottom of a stack, beneath the call at `index`: the function by
  * which it entered a runtime's library (malloc, not _int_malloc), or else the leaf. */
@@ -60,10 +59,9 @@ static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, StackP
 {
 	if (sample->wait == WAIT_FUTEX && !part->purpose)
 		part->purpose = futex_purpose(sample->stack);
-	if (part->purpose == FUTEX_FOR_INTERPRETER &&
-	    wins(votes, row, ASPECT_INTERPRETER, 0, sample))
-		row->mostly.waits_for_interpreter = true;
-	if (sample->wait && wins(votes, row, ASPECT_WAIT, ASPECT_INTERPRETER, sample->wait, sample))
+	if (sample->wait == WAIT_FUTEX && wins(votes, row, ASPECT_FUTEX, part->purpose, sample))
+		row->mostly.futex = part->purpose;
+	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, sample))
 		row->mostly.wait = sample->wait;
 	if (sample->waiting_on &&
 	    wins(votes, row, ASPECT_WAITING_ON, WORD(sample->waiting_on), sample))

@@ -111,18 +111,28 @@ static void drop_trunk(Tree *tree)
 			tree->fate[row] = STOOD_FOR;
 }
 
-/* What a row adds is its samples beyond those of its largest child. */
+/* A row's samples beyond those of its largest child. A step of a recursion, or from one nameless
+ * function to another, gives the reader little to go on, and counts for less. */
+static double added_by(const Tree *tree, int row)
+{
+	const RankedRow *site = tree->candidates->at[row].site;
+	bool says_little =
+		site->callee && (site->callee->function == site->frame->function ||
+				 (is_nameless(site->frame) && is_nameless(site->callee)));
+	return (samples_of(tree, row) - tree->largest_child[row]) * (says_little ? 0.2 : 1);
+}
+
 static void fold_to_fit(Tree *tree)
 {
 	for (;;) {
 		link_rows(tree);
 		int shown = 0, least = 0;
-		uint64_t least_added = UINT64_MAX;
+		double least_added = INFINITY;
 		for (int row = 0; row < tree->count; row++) {
 			if (tree->fate[row] != SHOWN)
 				continue;
 			shown++;
-			uint64_t added = samples_of(tree, row) - tree->largest_child[row];
+			double added = added_by(tree, row);
 			if (added <= least_added) {
 				least_added = added;
 				least = row;

@@ -1,13 +1,14 @@
 /* The few call sites that a person should read, as a tree: the rows of the text report. */
 #pragma once
 
+#include "analysis/futex.h"
 #include "analysis/own.h"
 #include "analysis/rank.h"
 
 /* What more than half of a row's samples were doing. */
 typedef struct {
 	WaitKind wait; /* WAIT_NONE if they were not all in one kind of wait */
-	bool waits_for_interpreter; /* for its global lock */
+	FutexPurpose futex; /* or 0 */
 	const char *waiting_on;
 	const char *function; /* below the callee */
 } Mostly;

@@ -9,6 +9,8 @@ enum { FEW_SHOTS = 20, MAX_PARTS = 4 };
 
 /* Being runnable for this share of the time that it wanted a CPU is worth a line. */
 static const double STARVED = 0.2;
+/* Less than this is only the cost of starting a program. */
+static const double MOMENT_SECONDS = 0.05;
 
 typedef struct {
 	const char *phrase;
@@ -164,7 +166,8 @@ static void describe_starving(GString *line, const Selection *selection, const V
 {
 	const Summary *summary = &selection->profile->summary;
 	double wanted = summary->cpu_seconds + summary->runnable_seconds;
-	if (summary->cpu_seconds < 0 || summary->shots < 2 || summary->runnable_seconds <= 0 ||
+	if (summary->cpu_seconds < 0 || summary->shots < 2 ||
+	    summary->runnable_seconds < MOMENT_SECONDS ||
 	    summary->runnable_seconds < STARVED * wanted ||
 	    summary->runnable_seconds < 0.05 * summary->wall_seconds)
 		return;
@@ -200,13 +203,19 @@ static void describe_incomplete(GString *line, const Selection *selection, const
 				      : "), so their callers' shares are too low.");
 }
 
+static bool is_fleeting(const Summary *summary)
+{
+	return summary->launched && summary->shots < FEW_SHOTS &&
+	       summary->wall_seconds < MOMENT_SECONDS;
+}
+
 static void describe_support(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
 	if (!profile->samples->len && profile->window_summary.description)
 		g_string_append(line,
 				"No shot fell inside a kept window, so there is nothing to rank.");
-	else if (!profile->samples->len)
+	else if (!profile->samples->len || is_fleeting(&profile->summary))
 		g_string_append(
 			line,
 			"The run was too short to sample. Give the program more to do, or run it in a loop.");

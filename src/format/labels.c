@@ -103,14 +103,15 @@ char *function_label(const Frame *frame)
 
 char *mostly_label(const Mostly *mostly)
 {
-	if (mostly->waits_for_interpreter)
+	if (mostly->futex == FUTEX_FOR_INTERPRETER)
 		return g_strdup("waiting for the interpreter's global lock");
-	if (mostly->waiting_on) {
-		g_autofree char *name = shortened(mostly->waiting_on, NAME_WIDTH);
-		return g_strconcat(g_str_has_prefix(name, "0x") ? "lock at " : "", name, NULL);
-	}
-	if (mostly->wait == WAIT_SLEEP)
+	if (mostly->wait == WAIT_SLEEP || mostly->futex == FUTEX_FOR_TIME)
 		return g_strdup(wait_phrases[WAIT_SLEEP]);
+	bool is_address = mostly->waiting_on && g_str_has_prefix(mostly->waiting_on, "0x");
+	if (mostly->waiting_on && !(is_address && mostly->futex == FUTEX_FOR_WORK)) {
+		g_autofree char *name = shortened(mostly->waiting_on, NAME_WIDTH);
+		return g_strconcat(is_address ? "lock at " : "", name, NULL);
+	}
 	if (mostly->wait)
 		return g_strconcat("waiting ", wait_phrases[mostly->wait], NULL);
 	if (!mostly->function)

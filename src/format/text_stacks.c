@@ -46,19 +46,21 @@ static void print_company(Page *page, const Company *company, guint most)
 {
 	guint count = company->threads->len, named = MIN(count, most);
 	g_autofree char *wait = describe_wait(&company->wait);
+	if (count == 1) {
+		g_autofree char *label = thread_label(company->threads->pdata[0]);
+		page_say(page, STYLE_STRONG, "thread %s: %s", label, wait);
+		return;
+	}
 	g_autoptr(GString) names = g_string_new(NULL);
 	for (guint i = 0; i < named; i++) {
-		g_autofree char *label = thread_label(company->threads->pdata[i]);
-		g_string_append_printf(names, "%s%s", i ? ", " : "", label);
+		const ProfileThread *thread = company->threads->pdata[i];
+		g_string_append_printf(names, " %s[%d]", thread->name ? thread->name : "",
+				       thread->tid);
 	}
 	if (named < count)
 		g_string_append_printf(names, " and %u more", count - named);
-	if (count == 1) {
-		page_say(page, STYLE_STRONG, "thread %s: %s", names->str, wait);
-		return;
-	}
 	g_auto(Page) list = page_new(page->colour, page->columns ? page->columns : LIST_COLUMNS);
-	page_say(&list, STYLE_STRONG, "%u threads %s: %s", count, wait, names->str);
+	page_say(&list, STYLE_STRONG, "%u threads %s:%s", count, wait, names->str);
 	page_append(page, &list);
 }
 

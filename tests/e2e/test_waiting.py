@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from harness import TARGETS, marked_line, run
+from interpreters import allow_tracing
 from textreport import first_screen, record, rows_of
 
 
@@ -99,8 +100,8 @@ def test_a_serial_sleep_under_make_is_ranked_and_those_waiting_for_it_are_idle(t
                                                  ("/usr/bin/ruby", "threads_at_rest.rb")])
 def test_an_interpreters_lock_is_ranked_and_its_resting_threads_are_not(start, tmp_path,
                                                                         interpreter, script):
-    target = start(interpreter, TARGETS / script)
-    text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 60, "-r", 100)
+    target = start(interpreter, TARGETS / script, preexec_fn=allow_tracing)
+    text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 100, "-r", 100)
     computing = max(row.fraction for row in profile.functions if row.function.endswith("compute"))
     assert computing > 0.75
     assert "waiting for the interpreter's global lock" in text

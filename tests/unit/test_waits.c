@@ -109,6 +109,14 @@ static void the_holder_of_a_wanted_lock_is_never_idle(void **state)
 	assert_idle(profile, "rr");
 }
 
+static void a_holder_that_let_go_during_a_shot_is_idle_afterwards(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_thread(profile, 1, 1, "pop;pthread_cond_wait", WAIT_FUTEX);
+	add_row(profile, 1, 2, "lock", (Sample){ 0, 1, .wait = WAIT_LOCK, .holder_tid = 1 });
+	assert_idle(profile, "ir");
+}
+
 static void make_and_its_shell_are_idle_while_their_sleep_is_ranked(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -211,6 +219,7 @@ int main(void)
 		cmocka_unit_test(a_sleep_is_ranked_when_it_is_part_of_the_work),
 		cmocka_unit_test(a_housekeeper_stays_idle_when_it_queues_for_a_cpu),
 		cmocka_unit_test(the_holder_of_a_wanted_lock_is_never_idle),
+		cmocka_unit_test(a_holder_that_let_go_during_a_shot_is_idle_afterwards),
 		cmocka_unit_test(make_and_its_shell_are_idle_while_their_sleep_is_ranked),
 		cmocka_unit_test(a_lasting_cycle_is_a_deadlock_without_those_that_queue_behind_it),
 		cmocka_unit_test(a_thread_can_deadlock_alone),
