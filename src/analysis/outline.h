@@ -8,9 +8,9 @@
 /* What more than half of a row's samples were doing. */
 typedef struct {
 	WaitKind wait; /* WAIT_NONE if they were not all in one kind of wait */
-	FutexPurpose futex; /* or 0 */
 	const char *waiting_on;
 	const char *function; /* below the callee */
+	FutexPurpose futex; /* or 0 */
 } Mostly;
 
 typedef struct {

@@ -20,11 +20,15 @@ static void print_heading(Page *page, const Subject *subject)
 
 static void print_warnings(Page *page, const Profile *profile)
 {
-	if (profile->warnings->len)
-		page_end_line(page);
-	for (guint i = 0; i < profile->warnings->len; i++)
-		page_say(page, STYLE_NOTE, "Note: %s",
-			 g_array_index(profile->warnings, Warning, i).message);
+	int shown = 0;
+	for (guint i = 0; i < profile->warnings->len; i++) {
+		const Warning *warning = &g_array_index(profile->warnings, Warning, i);
+		if (g_strcmp0(warning->code, "too_short") == 0)
+			continue; /* the heading has said it */
+		if (shown++ == 0)
+			page_end_line(page);
+		page_say(page, STYLE_NOTE, "Note: %s", warning->message);
+	}
 }
 
 static void print_rankings(Page *page, const Subject *subject)

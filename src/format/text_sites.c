@@ -13,7 +13,7 @@ enum {
 	MAX_REMARK_OFFSET = 64,
 	SOURCE_WIDTH = 96,
 	MIN_SOURCE_LINES = 2,
-	LINES_AROUND_ROWS = 3, /* the blank line, the titles and the footnote */
+	LINES_AROUND_ROWS = 4, /* the blank line, the titles, and a footnote that may wrap */
 	NEIGHBOURS_SHOWN = 8,
 };
 
@@ -68,18 +68,29 @@ static void add_source_lines(const Outline *outline, RowText *texts, int room)
 	}
 }
 
-/* Where the page is narrow, the label gives way, since its end and the remark say the most. */
-static void print_label(Page *page, const RowText *text, Style style, int remark_column)
+/* On a narrow page, what a row waits for goes on a line of its own, and a lesser remark is dropped.
+ */
+static void print_row(Page *page, const OutlineRow *row, const RowText *text, int remark_column)
 {
-	int remark_width = text->remark ? MIN(text_width(text->remark), page->columns / 3) + 2 : 0;
-	int right = page->columns ? page->columns - remark_width : G_MAXINT;
-	g_autofree char *label = shortened(text->label, right - page->column);
-	page_print(page, style, "%s", label);
+	int inner_column = page->column + INDENT;
+	page_print(page, row->has_children ? STYLE_PLAIN : STYLE_STRONG, "%s", text->label);
 	if (text->remark) {
-		page_pad(page, MIN(remark_column, right), 2);
-		page_print(page, STYLE_NOTE, "%s", text->remark);
+		int last_column =
+			page->columns ? page->columns - text_width(text->remark) : G_MAXINT;
+		bool fits = page->column + 2 <= last_column;
+		if (!fits && row->mostly.wait)
+			page_end_line(page);
+		if (fits || row->mostly.wait) {
+			page_pad(page, MIN(remark_column, last_column), 2);
+			page_print(page, STYLE_NOTE, "%s", text->remark);
+		}
 	}
 	page_end_line(page);
+	if (text->source) {
+		page_pad(page, inner_column, 0);
+		page_print(page, STYLE_FAINT, "%s", text->source);
+		page_end_line(page);
+	}
 }
 
 static void print_footnote(Page *page, const Outline *outline)
@@ -132,16 +143,9 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 	page_say(page, STYLE_FAINT, "call site");
 	for (guint i = 0; i < outline->rows->len; i++) {
 		const OutlineRow *row = outline_row(outline, i);
-		int column = left + INDENT * (int)row->indent;
 		print_share(page, subject, row->site->samples);
-		page_pad(page, column, 0);
-		print_label(page, &texts[i], row->has_children ? STYLE_PLAIN : STYLE_STRONG,
-			    left + remark_offset);
-		if (texts[i].source) {
-			page_pad(page, column + INDENT, 0);
-			page_print(page, STYLE_FAINT, "%s", texts[i].source);
-			page_end_line(page);
-		}
+		page_pad(page, left + INDENT * (int)row->indent, 0);
+		print_row(page, row, &texts[i], left + remark_offset);
 	}
 	print_footnote(page, outline);
 }
@@ -171,7 +175,8 @@ static void print_neighbours(Page *page, const Subject *subject, const Ranking *
 			continue;
 		g_autofree char *label = site_label(site->frame, site->callee);
 		print_share(page, subject, site->samples);
-		print_label(page, &(RowText){ label }, STYLE_PLAIN, 0);
+		page_print(page, STYLE_PLAIN, "%s", label);
+		page_end_line(page);
 	}
 	if (count > NEIGHBOURS_SHOWN && !subject->view->all)
 		page_say(page, STYLE_FAINT, "and %u more (--all)", count - NEIGHBOURS_SHOWN);

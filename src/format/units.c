@@ -25,7 +25,7 @@ Phrase percent(double fraction)
 
 Phrase percent_range(double low, double high)
 {
-	return phrase("%.0f-%.0f%%", round(100 * low), MAX(round(100 * high), 1));
+	return phrase("%.0f-%.0f%%", MIN(round(100 * low), 99), MAX(round(100 * high), 1));
 }
 
 static Phrase in_unit(double amount, const char *unit)
