@@ -30,7 +30,7 @@ def check_main_commands(stackshot, target, folder):
             text = output(stackshot, "-p", process.pid, "-n", 50, "-r", 200, cwd=folder)
         finally:
             process.kill()
-    assert "50 shots" in text and "two_phases.c:" in text
+    assert "50 shots" in text and "spin_until  target.h:" in text
 
 
 def test_an_installation_outlives_its_clone(shipped, target, tmp_path):
