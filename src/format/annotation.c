@@ -1,3 +1,4 @@
+#include "analysis/rank.h"
 #include "format/annotation_files.h"
 #include "image/disassembly.h"
 #include "image/near_names.h"
@@ -151,7 +152,7 @@ static void weigh_frame(Annotator *annotator, const Stack *stack, uint32_t inner
 	uint64_t samples = annotator->annotation->selection->stack_samples[stack->id];
 	AnnotatedFunction *function = function_of(annotator, stack, index);
 	const Frame *frame = stack->frames[index];
-	bool is_self = innermost == 0;
+	bool is_self = !callee_of(stack, innermost);
 	weigh(&annotator->annotation->weight, stack, samples, is_self);
 	weigh(&function->weight, stack, samples, is_self);
 
@@ -160,7 +161,7 @@ static void weigh_frame(Annotator *annotator, const Stack *stack, uint32_t inner
 		const Frame *inner = stack->frames[i];
 		AnnotatedLine *line = line_of(function, inner->function, inner->file, inner->line);
 		if (line)
-			weigh(&line->weight, stack, samples, i == 0);
+			weigh(&line->weight, stack, samples, is_self && i == innermost);
 		if (i == innermost)
 			innermost_line = line;
 	}

@@ -167,9 +167,8 @@ static void detach_parked(Counter *counter)
 {
 	for_each_tracee(tracee, counter)
 	{
-		TrappedSpace *space = tracee->process->space;
-		if (space && !space->is_lifted)
-			trapped_space_lift(space);
+		if (tracee->process->space)
+			trapped_space_lift(tracee);
 		PtraceRegisters registers;
 		if (!tracee->is_parked || !tracee_get_registers(tracee, &registers))
 			continue;
@@ -202,14 +201,13 @@ Counts *counter_take_counts(Counter *counter, GError **error)
 	g_autoptr(GPtrArray) unmatched =
 		describe_unmatched(counter->options, counter->matched_globs, counter->plans);
 	if (!has_functions(counter)) {
-		if (!counter->plans->len)
-			fail(error, "cannot count %s: it is not a 64-bit program that you may read",
-			     counter->launch->program);
+		const GArray *warnings = counts->run->warnings;
+		if (unmatched->len && counter->plans->len)
+			fail(error, "%s", (char *)unmatched->pdata[0]);
 		else
-			fail(error, "%s",
-			     unmatched->len
-				     ? (char *)unmatched->pdata[0]
-				     : "what was named holds no function that can be counted");
+			fail(error, "no function could be counted. %s",
+			     warnings->len ? g_array_index(warnings, Warning, 0).message
+					   : "What was named has no code.");
 		return NULL;
 	}
 	for_each (char, line, unmatched)

@@ -74,7 +74,10 @@ static Plan *plan_for(void *context, Image *image)
 
 void follow_libraries(Counter *counter, Tracee *tracee)
 {
-	trapped_space_refresh(tracee, plan_for, counter);
+	if (!trapped_space_refresh(tracee, plan_for, counter) && errno == EACCES)
+		profile_warn(
+			counter->counts->run, "not_counted",
+			"A process made itself undumpable, so the libraries that it loaded after that were not counted.");
 }
 
 static uint64_t clone_flags(const Tracee *parent, const PtraceRegisters *registers)
@@ -98,8 +101,6 @@ static TracedProcess *process_of_child(const Tracee *parent, pid_t tid, uint64_t
 		space = g_rc_box_acquire(space);
 	else if (space)
 		space = trapped_space_copy(space, tid, parent->plantings_seen == space->plantings);
-	if (space && space->is_lifted)
-		trapped_space_lift(space);
 	return new_process((TracedProcess){ tid, space, parent->process->trap_action });
 }
 
@@ -202,7 +203,7 @@ static void on_new_program(Counter *counter, Tracee *tracee, PtraceRegisters *re
 		return;
 	}
 	tracee->process->space = space;
-	space->is_lifted = counter->is_releasing;
+	space->takes_no_more = counter->is_releasing;
 	restore_trap_action(tracee);
 	follow_libraries(counter, tracee);
 	arrive(tracee, registers);

@@ -5,6 +5,7 @@
 #include "image/clone_name.h"
 #include "image/demangle.h"
 #include "image/near_names.h"
+#include "image/symbol_table.h"
 #include "image/unwind_table.h"
 
 typedef enum { MATCH_NONE, MATCH_WILDCARD, MATCH_LITERAL } Match;
@@ -176,6 +177,21 @@ static void remove_overlaps(GPtrArray *functions)
 	g_ptr_array_set_size(functions, kept);
 }
 
+/* Their code in memory is not that of the file, which the copies are made from. */
+static void remove_relocated(Plan *plan)
+{
+	g_autoptr(GArray) relocations = image_relocations(plan->image);
+	for (guint i = 0; i < relocations->len; i++) {
+		PlannedFunction *function =
+			plan_function_at(plan, g_array_index(relocations, Relocation, i).address);
+		if (function && g_ptr_array_remove(plan->functions, function))
+			profile_warn(
+				plan->run, "not_counted",
+				"Functions of %s that the loader patches were not counted; build it with -fPIC.",
+				image_name(plan->image));
+	}
+}
+
 void select_functions(Plan *plan, const CountOptions *options, GHashTable *matched)
 {
 	bool takes_all = match_module(options->modules, plan->image, matched);
@@ -185,6 +201,8 @@ void select_functions(Plan *plan, const CountOptions *options, GHashTable *match
 	select_symbols(plan, options->functions, takes_all, matched);
 	select_unnamed(plan, options->functions, takes_all, matched);
 	remove_overlaps(plan->functions);
+	if (plan->functions->len)
+		remove_relocated(plan);
 }
 
 static char *describe_unmatched_function(const char *glob, const GPtrArray *plans)

@@ -85,6 +85,7 @@ TrappedSpace *trapped_space_new(Tracee *tracee, GQueue *events, ImageCache *imag
 TrappedSpace *trapped_space_copy(const TrappedSpace *parent, pid_t child, bool is_current)
 {
 	TrappedSpace *space = open_space(*parent, child);
+	space->has_traps = true; /* the fork may have come before the parent lost its own */
 	for_each (Placement, original, parent->placements) {
 		Placement *placement = g_memdup2(original, sizeof *original);
 		if (!is_current)
@@ -186,9 +187,10 @@ void placement_plant(Placement *placement, Tracee *tracee)
 {
 	TrappedSpace *space = tracee->process->space;
 	if (placement->planted == placement->plan->sites->len || placement->has_failed ||
-	    space->is_lifted)
+	    space->takes_no_more)
 		return;
 	space->plantings++;
+	space->has_traps = true;
 	if ((placement->copies.size || map_copies(placement, tracee)) &&
 	    plant_new_sites(placement, space))
 		return;
@@ -202,16 +204,39 @@ void placement_plant(Placement *placement, Tracee *tracee)
 		     image_name(placement->plan->image));
 }
 
-void trapped_space_lift(TrappedSpace *space)
+static void lift_placement(const TrappedSpace *space, const Placement *placement)
 {
-	space->is_lifted = true;
+	for_each (Site, site, placement->plan->sites) {
+		uint64_t pc = site->instruction.address + placement->bias;
+		uint8_t present;
+		if (trapped_space_read(space, pc, &present, 1) && present == TRAP_BYTE)
+			trapped_space_write(space, pc, site->bytes, 1);
+	}
+}
+
+/* The child of an undumpable process inherits traps that we cannot reach. It can drop the pages
+ * that hold them, which then come from the file again. */
+static void reload_code(Tracee *tracee, const Placement *placement)
+{
+	uint64_t start = placement->code.address / PAGE_BYTES * PAGE_BYTES;
+	Syscall call = { SYS_madvise,
+			 { start, range_end(placement->code) - start, MADV_DONTNEED } };
+	if (placement->plan->sites->len)
+		trapped_space_call(tracee, &call);
+}
+
+void trapped_space_lift(Tracee *tracee)
+{
+	TrappedSpace *space = tracee->process->space;
+	space->takes_no_more = true;
+	if (!space->has_traps || (space->memory_fd < 0 && !tracee->is_parked))
+		return;
+	space->has_traps = false;
 	for_each (Placement, placement, space->placements)
-		for_each (Site, site, placement->plan->sites) {
-			uint64_t pc = site->instruction.address + placement->bias;
-			uint8_t present;
-			if (trapped_space_read(space, pc, &present, 1) && present == TRAP_BYTE)
-				trapped_space_write(space, pc, site->bytes, 1);
-		}
+		if (space->memory_fd < 0)
+			reload_code(tracee, placement);
+		else
+			lift_placement(space, placement);
 }
 
 /* A program may map pieces of a file for its own purposes, and those must be left alone. */
@@ -229,13 +254,13 @@ static gboolean is_same_placement(const void *left, const void *right)
 	return a->plan == b->plan && a->bias == b->bias;
 }
 
-void trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context)
+bool trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context)
 {
 	TrappedSpace *space = tracee->process->space;
 	g_autoptr(AddressSpace) memory =
 		address_space_open(tracee->process->pid, tracee->tid, space->images);
 	if (!memory)
-		return;
+		return false;
 	g_autoptr(GPtrArray) old = g_steal_pointer(&space->placements);
 	space->placements = g_ptr_array_new_with_free_func(g_free);
 	size_t count;
@@ -262,6 +287,7 @@ void trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context)
 								 unloaded->copies.size } });
 	for_each (Placement, placement, space->placements)
 		placement_plant(placement, tracee);
+	return true;
 }
 
 Place place_of(const TrappedSpace *space, uint64_t pc)

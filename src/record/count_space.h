@@ -23,7 +23,7 @@ typedef struct TrappedSpace {
 			    */
 	GPtrArray *placements;
 	uint64_t plantings;
-	bool is_lifted; /* for good */
+	bool has_traps, takes_no_more;
 	GQueue *events;
 	ImageCache *images;
 } TrappedSpace;
@@ -43,12 +43,13 @@ int64_t trapped_space_call(Tracee *tracee, const Syscall *call);
 
 typedef Plan *(*PlanSource)(void *context, Image *image);
 
-/* Follows the loading and unloading of libraries, and plants the traps of the new ones. */
-void trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context);
+/* Follows the loading and unloading of libraries, and plants the traps of the new ones.
+ * False if the mappings cannot be read. */
+bool trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context);
 /* Plants the sites that the plan has gained. */
 void placement_plant(Placement *placement, Tracee *tracee);
 /* Restores the code. The copies stay, as a thread may be in one. */
-void trapped_space_lift(TrappedSpace *space);
+void trapped_space_lift(Tracee *tracee);
 
 /* What a pc means. */
 typedef struct {

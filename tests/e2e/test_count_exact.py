@@ -117,7 +117,7 @@ def test_an_ifunc_stands_for_its_implementations(build):
 
 
 @pytest.mark.parametrize("hazard, status, first, second", [
-    ("threads", 0, 2000, 2000),
+    ("threads", 0, 400, 400),
     ("timer_returns", 0, None, None),
     ("timer_jumps", 0, None, None),
     ("fault_returns", 0, 20, 20),
@@ -129,13 +129,13 @@ def test_an_ifunc_stands_for_its_implementations(build):
     ("trap_ignored", 0, 3, 3),
     ("forks", 0, 240, 240),
     ("orphan", 0, 7, 7),
-    ("spawns", 0, 2003, 2003),
+    ("spawns", 0, 403, 403),
     ("exit_meanwhile", 0, None, None),
     ("exec_meanwhile", 0, None, None),
     ("killed", 128 + 9, None, None),
-    ("main_exits_first", 0, 2000, 2000),
-    ("job_control", 0, 4000, 4000),
-    ("undisturbed", 0, 4000, 4000),
+    ("main_exits_first", 0, 400, 400),
+    ("job_control", 0, 800, 800),
+    ("undisturbed", 0, 600, 600),
 ])
 @pytest.mark.parametrize("flags", [(), ("-DSTEPPED",)], ids=["blocks", "stepped"])
 def test_counts_equal_the_programs_own(build, tmp_path, hazard, status, first, second, flags):

@@ -94,7 +94,7 @@ static void in_threads(void *(*body)(void *), int joins)
 
 static void *work_a_while(void *unused)
 {
-	work_times(500);
+	work_times(100);
 	return NULL;
 }
 
@@ -345,13 +345,13 @@ static void undisturbed(void)
 {
 	cpu_set_t before, after;
 	sched_getaffinity(0, sizeof before, &before);
-	work_times(2000);
+	work_times(300);
 	if (fork() == 0) {
 		sched_getaffinity(0, sizeof after, &after);
 		usleep(20000);
 		_exit(!CPU_EQUAL(&before, &after));
 	}
-	work_times(2000);
+	work_times(300);
 	sched_getaffinity(0, sizeof after, &after);
 	CHECK(CPU_EQUAL(&before, &after));
 	CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, 200) == 0);
@@ -364,6 +364,8 @@ static void lives_on(void)
 	handle(SIGTRAP, work_in_handler);
 	signal(SIGINT, SIG_IGN);
 	mask_trap(SIG_BLOCK);
+	prctl(PR_SET_DUMPABLE,
+	      0); /* which puts the child's memory out of an ordinary user's reach */
 	pid_t child = fork();
 	exit_meanwhile();
 	if (child)

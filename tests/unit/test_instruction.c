@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
 #include "arch/instruction.h"
-
-#undef fail
-#include <cmocka.h>
+#include "unit.h"
 
 enum { ADDRESS = 0x1000 };
 
