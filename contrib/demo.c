@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RECORDS = 40, TEXT_BYTES = 60000, RETRY_DELAY_US = 12000 };
+enum { RECORDS = 40, TEXT_BYTES = 45000, RETRY_DELAY_US = 15000 };
 
 static char text[TEXT_BYTES];
 

@@ -113,7 +113,8 @@ static void explain_futex(const WaitContext *context, const Syscall *call, Wait 
 				(wait->futex % _Alignof(Mutex) == 0 &&
 				 read_object(context->space, wait->futex, &mutex, sizeof mutex) &&
 				 looks_like_mutex(&mutex, (uint32_t)call->arguments[2]));
-	wait->kind = wait->holder_is_known ? WAIT_LOCK : WAIT_FUTEX;
+	/* A wait with a time limit ends by itself, so it can be no part of a deadlock. */
+	wait->kind = wait->holder_is_known && !call->arguments[3] ? WAIT_LOCK : WAIT_FUTEX;
 }
 
 pid_t lock_holder(AddressSpace *space, const Wait *wait)

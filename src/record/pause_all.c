@@ -53,7 +53,8 @@ static bool should_pause(const Member *member)
 	/* One that job control has stopped stands still anyway, and its parent would notice. */
 	bool is_readable_as_it_is =
 		member->state == 'T' && thread->process->sampler->can_look_gently;
-	return thread->process->space && !thread->is_paused && !is_spared(thread) &&
+	return thread->process->space && !thread->is_paused &&
+	       thread->process->sampler->shot_ns >= thread->spared_until_ns &&
 	       member->state != 'K' && !is_readable_as_it_is;
 }
 

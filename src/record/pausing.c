@@ -11,7 +11,8 @@
 
 bool is_spared(const WatchedThread *thread)
 {
-	return thread->process->sampler->shot_ns < thread->spared_until_ns;
+	return thread->process->sampler->shot_ns <
+	       MAX(thread->spared_until_ns, thread->risky_until_ns);
 }
 
 static void note_refusal(WatchedThread *thread)
@@ -30,7 +31,7 @@ static void note_refusal(WatchedThread *thread)
 
 static void unlist_seized(Sampler *sampler, pid_t tid)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
 	g_hash_table_remove(sampler->seized, GINT_TO_POINTER(tid));
 }
 
@@ -47,7 +48,7 @@ bool begin_pause(WatchedThread *thread)
 	thread->paused_while_blocked = false;
 	thread->last_pending_ns = thread->pause.requested_ns;
 	activate(thread);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
 	g_hash_table_insert(sampler->seized, GINT_TO_POINTER(thread->task.tid),
 			    GINT_TO_POINTER(thread->task.pid));
 	return true;
@@ -161,7 +162,7 @@ void forget_pauses(Sampler *sampler)
 
 void reap_seized_threads(Sampler *sampler)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, sampler->seized);
 	for (void *tid, *pid; g_hash_table_iter_next(&each, &tid, &pid);)

@@ -63,7 +63,8 @@ static bool launch(Recorder *recorder, GError **error)
 
 static void start_clock(Recorder *recorder, int64_t delay_ns)
 {
-	recorder->start_ns = recorder->load_since_ns = now_ns() + delay_ns;
+	recorder->start_ns = now_ns() + delay_ns;
+	recorder->load = (Load){ recorder->start_ns };
 	recorder->started_unix_us = g_get_real_time() + delay_ns / NS_PER_US;
 	schedule_clear(&recorder->schedule);
 	schedule_init(&recorder->schedule, recorder->options, recorder->seed, recorder->start_ns);
@@ -180,7 +181,6 @@ void recorder_reset(Recorder *recorder)
 	sampler_reset(recorder->sampler);
 	recorder->was_reset = true;
 	recorder->slowed_for_pauses = recorder->slowed_for_load = recorder->hit_limit = false;
-	recorder->idle_ns = 0;
 	start_clock(recorder, 0);
 	if (recorder->end_ns)
 		recorder->end_ns = recorder->start_ns;

@@ -8,6 +8,12 @@
 #include "record/schedule.h"
 #include "record/windows.h"
 
+/* Whether we keep up, over the last half second or so */
+typedef struct {
+	int64_t since_ns, idle_ns;
+	int shots, late_shots;
+} Load;
+
 struct Recorder {
 	const RecordOptions *options;
 	Sampler *sampler;
@@ -26,9 +32,7 @@ struct Recorder {
 	int64_t judged_ns, trimmed_ns;
 	guint rows_after_compaction;
 
-	/* Whether we keep up, over the last half second or so */
-	int64_t load_since_ns, idle_ns;
-	int shots_under_load;
+	Load load;
 	double first_rate_hz;
 	bool slowed_for_pauses, slowed_for_load, hit_limit;
 	bool is_delayed, was_reset;

@@ -164,16 +164,22 @@ void sampler_shoot(Sampler *sampler)
 	}
 }
 
-/* Decides how a running thread is to pay, if not by a pause. */
+/* A running thread that is not to be paused pays with a tick, or not at all. */
 static void arrange_payment(WatchedThread *thread)
 {
-	const Sampler *sampler = thread->process->sampler;
-	bool must_not_pause = sampler->options->method == METHOD_NO_PAUSE || is_spared(thread);
+	Sampler *sampler = thread->process->sampler;
+	bool never_pauses = sampler->options->method == METHOD_NO_PAUSE;
 	if (!thread->owed->len || thread->is_paused || thread->is_gone || !thread->process->space ||
-	    !(must_not_pause || sampler->shot_ns < thread->risky_until_ns))
+	    !(never_pauses || is_spared(thread)) || request_tick(thread) ||
+	    (sampler->is_short_of_tickers && never_pauses))
 		return;
-	if (!request_tick(thread) && must_not_pause && !sampler->is_short_of_tickers)
-		write_off_running(thread, INT64_MAX, END_NOT_PAUSED);
+	write_off_running(thread, INT64_MAX, END_NOT_PAUSED);
+	if (sampler->shot_ns < thread->risky_until_ns && !never_pauses)
+		sampler_warn(
+			sampler, "not_paused",
+			"thread %d (%s) was not paused amid large transfers, which "
+			"that could cut short; allow perf events, or accept the risk with --pause-all",
+			thread->task.tid, thread->record->name);
 }
 
 static int64_t age_of(const Row *row, int64_t current_ns)

@@ -4,10 +4,12 @@
 #include "record/pausing.h"
 #include "record/recorder_state.h"
 
-enum { FEWEST_SHOTS_TO_THIN = 64 };
+enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
 #define JUDGING_INTERVAL_NS (5 * NS_PER_MS)
 #define LOAD_INTERVAL_NS (500 * NS_PER_MS)
 #define LEAST_IDLE_SHARE 0.1
+#define MOST_LATE_SHARE 0.33
+#define LATE_NS (8 * NS_PER_MS)
 /* For threads to stop when a step is over, and for the last debts when the run is. */
 #define PAUSE_GRACE_NS (500 * NS_PER_MS)
 #define DEBT_GRACE_NS (100 * NS_PER_MS)
@@ -19,19 +21,19 @@ static void halve(Recorder *recorder)
 	recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
 	pause_log_renew_budget(&sampler->pauses);
 	sampler->rate_hz = recorder->schedule.rate_hz;
-	recorder->load_since_ns = now_ns();
-	recorder->idle_ns = 0;
+	recorder->load = (Load){ now_ns() };
 }
 
+/* Shots that are late by several gaps bunch up, and do so after whatever was dear to sample. */
 static bool is_overloaded(Recorder *recorder)
 {
-	int64_t elapsed_ns = now_ns() - recorder->load_since_ns;
-	/* One slow shot, such as the first, is no load. */
-	if (elapsed_ns < LOAD_INTERVAL_NS || ++recorder->shots_under_load < 4)
+	Load *load = &recorder->load;
+	int64_t elapsed_ns = now_ns() - load->since_ns;
+	if (elapsed_ns < LOAD_INTERVAL_NS || load->shots < FEWEST_SHOTS_TO_JUDGE_LOAD)
 		return false;
-	bool overloaded = (double)recorder->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns;
-	recorder->load_since_ns += elapsed_ns;
-	recorder->idle_ns = recorder->shots_under_load = 0;
+	bool overloaded = (double)load->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns ||
+			  load->late_shots > MOST_LATE_SHARE * load->shots;
+	*load = (Load){ now_ns() };
 	return overloaded;
 }
 
@@ -51,7 +53,8 @@ static void adjust_rate(Recorder *recorder)
 		recorder->hit_limit |= schedule->wanted_shots == MAX_SHOTS || too_many_rows;
 		halve(recorder);
 	} else if (too_many_rows) {
-		recorder->hit_limit = recorder->must_stop = true;
+		recorder->hit_limit = true;
+		recorder->must_stop = true;
 	}
 }
 
@@ -79,7 +82,8 @@ static void judge_rows(Recorder *recorder)
 			recording_decide(recording, row, verdict == MOMENT_INSIDE);
 			continue;
 		}
-		oldest_owed_ns = MIN(oldest_owed_ns, row->captured_ns);
+		if (!row->stack)
+			oldest_owed_ns = MIN(oldest_owed_ns, row->captured_ns);
 		g_ptr_array_add(recording->undecided, g_rc_box_acquire(row));
 	}
 	window_watch_forget_before(recorder->windows, oldest_owed_ns);
@@ -101,6 +105,9 @@ static void follow_windows(Recorder *recorder)
 
 static void shoot(Recorder *recorder)
 {
+	double lateness_ns = (double)(now_ns() - recorder->schedule.next_ns);
+	recorder->load.shots++;
+	recorder->load.late_shots += lateness_ns > MAX(LATE_NS, 2e9 / recorder->schedule.rate_hz);
 	sampler_shoot(recorder->sampler);
 	if (recorder->windows)
 		follow_windows(recorder);
@@ -124,7 +131,7 @@ static void rest_until(Recorder *recorder, int64_t deadline_ns)
 		close_descriptor(&recorder->exit_watch);
 		recorder->must_stop = true;
 	}
-	recorder->idle_ns += now_ns() - began_ns;
+	recorder->load.idle_ns += now_ns() - began_ns;
 }
 
 static bool is_over(const Recorder *recorder)

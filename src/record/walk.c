@@ -65,6 +65,7 @@ static void unwind_snapshot(Walk *walk)
 static void capture_script(Walk *walk, bool moving)
 {
 	WatchedThread *thread = walk->thread;
+	walk->generation = address_space_generation(thread->process->space);
 	if (thread->process->runtime)
 		walk->script = runtime_capture(thread->process->runtime, thread->inner_tid,
 					       &walk->snapshot, moving);
@@ -99,6 +100,10 @@ static bool is_still_valid(Walk *walk)
 	WatchedThread *thread = walk->thread;
 	WatchedProcess *process = thread->process;
 	bool images_are_confirmed = address_space_confirm_images(process->space);
+	/* The walk has only now come upon the interpreter, so the script was not read. */
+	if (!walk->script && walk->generation != address_space_generation(process->space) &&
+	    walk_prepare(thread))
+		return false;
 	if (images_are_confirmed && walk->end == END_ROOT)
 		return true;
 	TaskStat stat;

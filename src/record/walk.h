@@ -10,6 +10,7 @@ typedef struct {
 	ScriptStack *script;
 	GArray *frames; /* of NativeFrame; NULL until it is walked */
 	StackEnd end;
+	uint32_t generation; /* of the maps when the script was read */
 	bool has_refreshed, may_retry_live;
 } Walk;
 

@@ -1,4 +1,4 @@
-TEST_PACKAGES += time elfutils redis-server redis-tools
+TEST_PACKAGES += time elfutils linux-perf redis-server redis-tools
 
 .PHONY: bench
 bench: all

@@ -1,5 +1,7 @@
 """Shared by the benchmarks. Each is a file bench_NAME.py with a function run(), which returns
 Markdown. Figures are ratios to a peer that was measured in the same run."""
+import contextlib
+import json
 import os
 import shutil
 import statistics
@@ -63,3 +65,31 @@ def verdict(met):
 def table(headings, rows):
     lines = [headings, ["---"] * len(headings), *rows]
     return "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+
+
+@contextlib.contextmanager
+def running(*command):
+    """A target that has printed "ready". SIGTERM ends it, and `result` is then its first JSON."""
+    target = subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True)
+    try:
+        target.stdout.readline()
+        yield target
+    finally:
+        target.terminate()
+        printed = target.communicate()[0].splitlines()
+    target.result = json.loads(printed[0])
+
+
+def profile(*arguments, **options):
+    """Runs stackshot, and returns its cost and its JSON."""
+    saved = SCRATCH / "run.json"
+    cost = measure(STACKSHOT, "-o", saved, *arguments, **options)
+    return cost, json.loads(saved.read_text())
+
+
+def perf_stacks(data):
+    """The function names of each sample that `perf record` saved."""
+    script = subprocess.run(["perf", "script", "-i", data, "-F", "ip,sym", "--no-inline"],
+                            capture_output=True, text=True, check=True).stdout
+    return [{line.split()[-1] for line in sample.splitlines() if line.strip()}
+            for sample in script.split("\n\n") if sample.strip()]

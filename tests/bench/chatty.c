@@ -7,7 +7,8 @@
  *
  * With ROUNDS_PER_NAP it also blocks briefly that often, like a server between requests.
  * Prints "ready", and at the end (or on SIGTERM) each phase's share of the time as JSON.
- * Rounds that were held up, by a profiler or by other load, are left out of the shares.
+ * Rounds that were held up, by a profiler or by other load, are left out of the shares; a second
+ * line has the shares with them, which is the truth on a busy machine.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -59,6 +60,24 @@ __attribute__((noinline)) static void nap(void)
 		abort();
 }
 
+enum { PARSE, COMPUTE, REPLY, NAP, PHASES };
+
+static void print_shares(const double *ticks)
+{
+	double total = ticks[PARSE] + ticks[COMPUTE] + ticks[REPLY] + ticks[NAP];
+	printf("{\"parse\": %.3f, \"compute\": %.3f, \"reply\": %.3f, \"nap\": %.3f}\n",
+	       ticks[PARSE] / total, ticks[COMPUTE] / total, ticks[REPLY] / total,
+	       ticks[NAP] / total);
+}
+
+static void add_round(double *ticks, uint64_t start, uint64_t parsed, uint64_t computed,
+		      uint64_t replied)
+{
+	ticks[PARSE] += (double)(parsed - start);
+	ticks[COMPUTE] += (double)(computed - parsed);
+	ticks[REPLY] += (double)(replied - computed);
+}
+
 int main(int argc, char **argv)
 {
 	int fd = open("/dev/null", O_WRONLY);
@@ -69,7 +88,7 @@ int main(int argc, char **argv)
 	fflush(stdout);
 
 	int rounds_per_nap = argc > 2 ? atoi(argv[2]) : 0, rounds = 0;
-	double parsing = 0, computing = 0, replying = 0, napping = 0;
+	double undisturbed[PHASES] = { 0 }, all[PHASES] = { 0 };
 	for (uint64_t start = __rdtsc(); !finished;) {
 		parse();
 		uint64_t parsed = __rdtsc();
@@ -77,21 +96,19 @@ int main(int argc, char **argv)
 		uint64_t computed = __rdtsc();
 		reply(fd);
 		uint64_t replied = __rdtsc();
-		if (replied - start < HELD_UP_TICKS) {
-			parsing += (double)(parsed - start);
-			computing += (double)(computed - parsed);
-			replying += (double)(replied - computed);
-		}
+		add_round(all, start, parsed, computed, replied);
+		if (replied - start < HELD_UP_TICKS)
+			add_round(undisturbed, start, parsed, computed, replied);
 		start = replied;
 		if (rounds_per_nap && ++rounds % rounds_per_nap == 0) {
 			nap();
 			start = __rdtsc();
+			all[NAP] += (double)(start - replied);
 			if (start - replied < OVERSLEPT_TICKS)
-				napping += (double)(start - replied);
+				undisturbed[NAP] += (double)(start - replied);
 		}
 	}
-	double total = parsing + computing + replying + napping;
-	printf("{\"parse\": %.3f, \"compute\": %.3f, \"reply\": %.3f, \"nap\": %.3f}\n",
-	       parsing / total, computing / total, replying / total, napping / total);
+	print_shares(undisturbed);
+	print_shares(all);
 	return 0;
 }

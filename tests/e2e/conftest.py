@@ -1,9 +1,11 @@
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, Profile, run
+from harness import STACKSHOT, TARGETS, Profile, run, wait_for
+from threads import is_sampling
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +65,22 @@ def attach():
         return Profile(result.stdout, result.stderr)
 
     return attach_to
+
+
+@pytest.fixture
+def background():
+    """Starts stackshot, in a process group of its own, and waits until it is sampling."""
+    started = []
+
+    def start_profiler(*arguments, **options):
+        profiler = subprocess.Popen([STACKSHOT, *map(str, arguments)], stdin=subprocess.DEVNULL,
+                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                                    preexec_fn=os.setpgrp, **options)
+        started.append(profiler)
+        wait_for(lambda: is_sampling(profiler) or profiler.poll() is not None)
+        return profiler
+
+    yield start_profiler
+    for profiler in started:
+        profiler.kill()
+        profiler.wait()

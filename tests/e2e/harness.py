@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 IS_ROOT = os.geteuid() == 0
+THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))
 
 
 def run(*arguments, status=0, prefix=(), timeout=120, **options):
@@ -101,3 +103,11 @@ class Profile:
 
     def share_of_samples(self, condition):
         return sum(row["count"] for row in self.samples if condition(row)) / self.summary.samples
+
+
+def interrupt(profiler, number=signal.SIGINT, status=0):
+    """Ends a `background` run that has --json, and returns its profile."""
+    profiler.send_signal(number)
+    output, errors = profiler.communicate(timeout=60)
+    assert profiler.returncode == status, errors
+    return Profile(output, errors)

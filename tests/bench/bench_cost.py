@@ -1,0 +1,153 @@
+"""What a sample costs the target, beside every peer"""
+import re
+import signal
+import time
+
+from benchlib import (SCRATCH, build, interleaved, measure, perf_stacks, profile, running, table,
+                      verdict)
+
+RATE, SECONDS, IDLE_THREADS = 200, 3, 200
+PERF_DATA = SCRATCH / "perf.data"
+
+# Each sampler returns its cost, its number of samples, the seconds from its last sample to a
+# report, and the function names of each stack.
+
+
+def stackshot(*options):
+    def sample(pid, rate, seconds):
+        cost, run = profile("-p", pid, "-n", rate * seconds, "-r", rate, *options)
+        names = [{run["frames"][i]["function"] for i in stack["frames"]} for stack in run["stacks"]]
+        stacks = [names[row["stack_id"]] for row in run["samples"] if row["tid"] == pid
+                  for _ in range(row["count"])]
+        return cost, len(stacks), cost.seconds - run["summary"]["wall_seconds"], stacks
+    return sample
+
+
+def floor(pid, rate, seconds):
+    return measure(build("floor.c"), pid, rate * seconds, 1000000 // rate), rate * seconds, 0, []
+
+
+def perf(pid, rate, seconds):
+    cost = measure("perf", "record", "-e", "cpu-clock", "-F", rate, "--call-graph", "dwarf", "-N",
+                   "-o", PERF_DATA, "-p", pid, "--", "sleep", seconds)
+    return cost, None, None, None
+
+
+def repeated(count, command):
+    def sample(pid, rate, seconds):
+        printed = SCRATCH / "stacks.txt"
+        script = f"for i in $(seq {count}); do {command.format(pid)}; echo @; sleep 0.005; done"
+        cost = measure("sh", "-c", script, output=printed)
+        stacks = [set(re.findall(r"\w+", text)) for text in printed.read_text().split("@\n")[:-1]]
+        return cost, count, 0, stacks
+    return sample
+
+
+SAMPLERS = {
+    "stackshot": stackshot(),
+    "stackshot --no-pause": stackshot("--no-pause"),
+    "floor": floor,
+    "perf record --call-graph dwarf": perf,
+    "eu-stack": repeated(40, "eu-stack -p {}"),
+    "gdb": repeated(4, "gdb -nx -batch -p {} -ex bt"),
+}
+
+
+def left_alone(pid, rate, seconds):
+    time.sleep(seconds)
+    return None, 0, 0, []
+
+
+def completed(sampled):
+    """perf makes its report in a second step, for which the target need not be running."""
+    cost, _, _, stacks = sampled
+    if stacks is not None:
+        return sampled
+    stacks = perf_stacks(PERF_DATA)
+    report = measure("perf", "report", "--stdio", "--no-inline", "-i", PERF_DATA)
+    return (cost._replace(cpu_seconds=cost.cpu_seconds + report.cpu_seconds,
+                          peak_mb=max(cost.peak_mb, report.peak_mb)),
+            len(stacks), report.seconds, stacks)
+
+
+def felt(sampler, depth=30, idle_threads=0, rate=RATE):
+    with running(build("stallmeter.c"), depth, idle_threads) as target:
+        target.send_signal(signal.SIGUSR1)
+        began = time.monotonic()
+        sampled = sampler(target.pid, rate, SECONDS)
+        seconds = time.monotonic() - began
+    cost, samples, report_seconds, _ = completed(sampled)
+    return {**target.result, "seconds": seconds, "samples": samples, "report": report_seconds,
+            "cpu_ms": cost and 1e3 * cost.cpu_seconds / samples or 0,
+            "peak_mb": cost and cost.peak_mb or 0}
+
+
+def lost_us(found, alone):
+    """All that the target lost for each sample, stopped or not, beyond what it loses anyway."""
+    anyway = alone["other_lost_us"] * found["seconds"] / alone["seconds"]
+    return (found["total_us"] + found["other_lost_us"] - anyway) / found["samples"]
+
+
+def error_points(sampler):
+    with running(build("chatty.c"), 100) as target:
+        sampled = sampler(target.pid, 500, SECONDS)
+    stacks = completed(sampled)[3]
+    return stacks and 100 * max(abs(sum(phase in stack for stack in stacks) / len(stacks) - share)
+                                for phase, share in target.result.items())
+
+
+def compare(names, rounds=3, **conditions):
+    samplers = {**SAMPLERS, "alone": left_alone}
+    return interleaved({name: lambda name=name: felt(samplers[name], **conditions)
+                        for name in names}, rounds)
+
+
+def peers(shallow):
+    crowded = compare([name for name in SAMPLERS if name != "floor"], 1, idle_threads=IDLE_THREADS,
+                      rate=20)
+    rows = []
+    for name, sampler in SAMPLERS.items():
+        found, error = shallow[name], error_points(sampler) if name != "floor" else None
+        rows.append([
+            name, *(f"{found[key]:,.0f} us" if found["stops"] > found["samples"] / 2 else "none"
+                    for key in ("median_us", "p99_us")),
+            f"{lost_us(found, shallow['alone']):,.0f} us",
+            f"{crowded[name]['idle_wakeups']:,.0f}" if name in crowded else "",
+            f"{found['cpu_ms']:.2f} ms", f"{found['peak_mb']:.0f} MB",
+            f"{found['report']:.2f} s" if found["report"] else "",
+            f"{error:.0f} points" if error is not None else ""])
+    headings = ["sampler", "median pause", "p99", "lost a sample", "idle wake-ups", "CPU a sample",
+                "peak memory", "to the report", "worst error"]
+    return table(headings, rows), crowded["stackshot"]["idle_wakeups"]
+
+
+def quick_look():
+    with running(build("stallmeter.c"), 30, 0) as target:
+        cost, run = profile("-p", target.pid, "-n", 50)
+    return cost.seconds - run["summary"]["wall_seconds"], cost.peak_mb
+
+
+def run():
+    shallow = compare([*SAMPLERS, "alone"])
+    deep = compare(["stackshot", "floor"], depth=200)
+    ticking = compare(["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5, rate=1000)
+    ours, perfs, alone = ticking.values()
+    peer_table, wakeups = peers(shallow)
+    report_seconds, peak_mb = quick_look()
+
+    def ratio(name, value, peer, most):
+        return [name, f"{value:.1f} us / {peer:.1f} us = {value / peer:.2f}", f"at most {most}",
+                verdict(value / peer <= most)]
+
+    return peer_table + "\n" + table(["work", "measured", "target", ""], [
+        ratio("median pause / floor, depth 30", shallow["stackshot"]["median_us"],
+              shallow["floor"]["median_us"], 1.2),
+        ratio("median pause / floor, depth 200", deep["stackshot"]["median_us"],
+              deep["floor"]["median_us"], 1.5),
+        ratio("lost a sample, --no-pause / perf, at 1,000 a second", lost_us(ours, alone),
+              lost_us(perfs, alone), 1.1),
+        ["stops with --no-pause", f"{ours['stops']:.0f}", 0, verdict(not ours["stops"])],
+        ["idle threads woken", f"{wakeups:.0f}", 0, verdict(not wakeups)],
+        ["`-p PID -n 50`, from last shot to exit", f"{report_seconds:.2f} s, {peak_mb:.0f} MB",
+         "0.3 s, 100 MB", verdict(report_seconds <= 0.3 and peak_mb < 100)],
+    ])

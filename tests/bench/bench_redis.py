@@ -1,0 +1,63 @@
+"""redis-server under `redis-benchmark -P 16`"""
+import contextlib
+import signal
+import statistics
+import subprocess
+import time
+
+from benchlib import SCRATCH, STACKSHOT, measure, perf_stacks, profile, table, verdict
+
+SOCKET = SCRATCH / "redis.sock"
+ROUNDS, REQUESTS = 15, 1500000
+
+
+@contextlib.contextmanager
+def background(*command):
+    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, cwd=SCRATCH)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        process.wait()
+
+
+def load(requests):
+    return ["redis-benchmark", "-s", str(SOCKET), "-P", "16", "-t", "set", "-n", str(requests), "--csv"]
+
+
+def throughput():
+    printed = subprocess.run(load(REQUESTS), capture_output=True, text=True, check=True).stdout
+    return float(printed.splitlines()[-1].split(",")[1].strip('"'))
+
+
+def slowdowns(server):
+    for _ in range(ROUNDS):
+        alone = throughput()
+        with background(STACKSHOT, "-p", server.pid, "-d", 60):
+            yield 1 - throughput() / alone
+
+
+def shares(server):
+    data = SCRATCH / "perf.data"
+    with background(*load(200 * REQUESTS)):
+        _, run = profile("-p", server.pid, "-n", 3000, "-r", 400, "--cpu")
+        measure("perf", "record", "-e", "cpu-clock", "-F", 400, "--call-graph", "dwarf", "-N", "-o",
+                data, "-p", server.pid, "--", "sleep", 8)
+    stacks = perf_stacks(data)
+    return (next(row["fraction"] for row in run["functions"] if row["function"] == "processCommand"),
+            sum("processCommand" in stack for stack in stacks) / len(stacks))
+
+
+def run():
+    with background("redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", "") as server:
+        time.sleep(0.5)
+        found = list(slowdowns(server))
+        ours, perfs = shares(server)
+    mean, noise = statistics.mean(found), 2 * statistics.stdev(found) / ROUNDS ** 0.5
+    return table(["work", "measured", "target", ""], [
+        [f"throughput lost at the default rate, {ROUNDS} pairs of runs",
+         f"{mean:.1%}, give or take {noise:.1%}", "within 1%, or the noise",
+         verdict(mean <= max(0.01, noise))],
+        ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}", "within a fifth",
+         verdict(abs(ours - perfs) <= perfs / 5)],
+    ])

@@ -1,0 +1,172 @@
+"""The target is never harmed."""
+import os
+import random
+import signal
+import time
+
+import pytest
+
+from harness import THOROUGH, interrupt, run, wait_for
+from threads import is_free, states, switches
+
+ANY_METHOD = pytest.mark.parametrize("method", [[], ["--no-pause"], ["--pause-all"]],
+                                     ids=["pause", "no-pause", "pause-all"])
+
+
+def finish(target):
+    return target.communicate("\n", timeout=60)[0]
+
+
+def disturbed_calls(target, background, *options):
+    profiler = background("--json", "-p", target.pid, "-r", 200, "-d", 60, "--idle", *options)
+    time.sleep(0.3)
+    verdicts = dict(line.split(" ", 1) for line in finish(target).splitlines())
+    profile = interrupt(profiler, 0)
+    assert len(verdicts) == 40
+    return {name: verdict for name, verdict in verdicts.items() if verdict != "ok"}, profile
+
+
+@pytest.mark.parametrize("flags", [[], ["-O0"]], ids=["O2", "O0"])
+def test_blocking_calls_return_as_when_left_alone(build, start, background, flags):
+    disturbed, profile = disturbed_calls(start(build("blocking_calls.c", *flags)), background)
+    assert disturbed == {}
+    assert sum(row.samples > 20 for row in profile.functions if row.function.startswith("in_")) >= 20
+    assert profile.function("run_case").fraction > 0.9
+
+
+def test_pause_all_disturbs_what_its_help_says_and_owns_up(build, start, background):
+    target = start(build("blocking_calls.c"))
+    result = run("-p", target.pid, "-n", 1, "--pause-all")
+    assert "cut short" in result.stdout
+    disturbed, _ = disturbed_calls(target, background)
+    assert "pipe_write" in disturbed and "wait_all" in disturbed
+    assert "semop" not in disturbed and "sigwaitinfo" not in disturbed, "EINTR is repaired"
+
+
+def test_a_call_that_is_paused_on_its_way_in_does_not_fail(build, start, attach):
+    target = start(build("busy_epoll.c"))
+    assert attach(target, shots=300, rate=500, options=["--pause-all"]).summary.pauses > 100
+    attach(target, shots=500, rate=1000)
+    assert finish(target) == "0\n"
+
+
+def test_killing_or_suspending_the_profiler_leaves_no_mark(build, start, background):
+    rounds = 1000 if THOROUGH else 24
+    target = start(build("signal_storm.c"), 100 + rounds)
+    chance = random.Random(1)
+    for round_number in range(rounds):
+        method = ["--pause-all"] if round_number % 3 == 2 else []
+        profiler = background("-p", target.pid, "-r", 1000, "-d", 30, "-o", os.devnull, *method)
+        time.sleep(chance.uniform(0, 0.06))
+        number = [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP, signal.SIGKILL][round_number % 4]
+        profiler.send_signal(number)
+        if number == signal.SIGTSTP:
+            wait_for(lambda: states(profiler.pid) == {"T"})
+            assert is_free(target.pid), f"round {round_number}"
+            profiler.kill()
+        profiler.communicate(timeout=60)
+        assert is_free(target.pid), f"round {round_number}"
+    sent, arrived_once = map(int, finish(target).split())
+    assert arrived_once == sent > 100
+
+
+@ANY_METHOD
+def test_a_stopped_target_is_sampled_and_stays_stopped(build, start, attach, method):
+    target = start(build("base.c"))
+    time.sleep(0.1)
+    target.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, target.pid, os.WSTOPPED)
+    before = switches(target.pid)
+    profile = attach(target, shots=20, options=method)
+    assert {row.state for row in profile.samples} == {"stopped"}
+    assert profile.function("main").samples == 20
+    assert states(target.pid) == {"T"} and switches(target.pid) == before
+
+
+@ANY_METHOD
+def test_job_control_works_while_we_sample(build, start, background, method):
+    target = start(build("base.c"))
+    profiler = background("--json", "-p", target.pid, "-r", 500, "-d", 60, *method)
+    for _ in range(60):
+        target.send_signal(signal.SIGSTOP)
+        time.sleep(0.005)
+        target.send_signal(signal.SIGCONT)
+        time.sleep(0.005)
+    profile = interrupt(profiler)
+    assert {"stopped", "running"} <= {row.state for row in profile.samples}
+    assert profile.function("leaf").fraction > 0.8
+    assert is_free(target.pid)
+
+
+@ANY_METHOD
+def test_threads_and_children_that_come_and_go(build, start, attach, method):
+    target = start(build("churn.c"))
+    profile = attach(target, shots=200, rate=300, options=["--children", "--idle", *method])
+    assert next(row.samples for row in profile.threads if row.tid == target.pid) == 200
+    assert profile.function("steady").samples > 170
+    assert not profile.warning_codes & {"not_permitted", "cannot_pause", "already_traced"}
+    assert is_free(target.pid)
+
+
+def test_a_script_that_ends_in_exec(build, launch):
+    profile = launch("sh", "-c", f"sleep 0.2; exec {build('base.c')} 1", options=["--idle"])
+    assert profile.function("leaf").samples and profile.function("clock_nanosleep").samples
+    (launched,) = (row for row in profile.processes if row.pid == profile.summary.pid)
+    assert launched.command[0] == str(build("base.c"))
+
+
+@ANY_METHOD
+def test_a_program_that_keeps_replacing_itself(build, launch, method):
+    one, other = (build("exec_loop.c", f"-DWORK=work_of_{name}", "-no-pie",
+                        "-fno-optimize-sibling-calls", name=name)
+                  for name in ("one", "other"))
+    profile = launch(one, other, 30, options=["-r", 500, *method])
+    for name in "one", "other":
+        stacks = profile.stacks_through("work_of_" + name)
+        assert sum(stack.samples for stack in stacks) > 10
+        for stack in stacks:
+            callers = profile.names_of(stack)
+            assert stack.complete and callers[callers.index("work_of_" + name) + 1] in ("main", "also_work")
+            assert {frame.module for frame in profile.frames_of(stack)} <= {name, "libc.so.6", "[vdso]"}
+
+
+@ANY_METHOD
+def test_a_thread_that_cannot_stop_holds_nothing_up(build, start, background, method):
+    target = start(build("vfork_parent.c"))
+    profiler = background("--json", "-p", target.pid, "-r", 200, "-d", 60, "--idle", *method)
+    time.sleep(0.5)
+    profile = interrupt(profiler)
+    assert profile.function("spawn").samples == profile.summary.shots > 10
+    assert profile.function("keep_busy").samples > 0.7 * profile.summary.shots
+    assert is_free(target.pid)
+
+
+def test_slow_forks_keep_finishing(build, start, background):
+    target = start(build("slow_fork.c"))
+    profiler = background("--json", "-p", target.pid, "-r", 1000, "-d", 90)
+    assert finish(target) == "finished\n"
+    assert interrupt(profiler, 0).function("fork").samples
+
+
+DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=256M"]
+
+
+def test_no_pause_shortens_no_transfer_and_counts_time_in_the_kernel(launch):
+    profile = launch(*DD, "count=40", options=["--no-pause"])
+    assert "40+0 records in" in profile.stderr
+    assert profile.summary.pauses == 0
+    assert profile.function("read").fraction + profile.function("[kernel]").fraction > 0.8
+
+
+def test_a_transfer_that_a_pause_cut_short_is_reported_and_is_the_last(launch):
+    profile = launch(*DD, "count=10")
+    assert "9+1 records in" in profile.stderr
+    assert profile.summary.shortened_transfers == 1
+    assert any("--no-pause" in warning.message for warning in profile.warnings)
+
+
+def test_no_pause_stops_nothing(build, start, attach):
+    target = start(build("base.c"))
+    before = switches(target.pid)
+    assert attach(target, shots=100, options=["--no-pause"]).function("leaf").fraction > 0.9
+    assert switches(target.pid) == before

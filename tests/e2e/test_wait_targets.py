@@ -1,0 +1,35 @@
+"""Each blocked sample says what it waits on."""
+import signal
+
+import pytest
+
+from harness import wait_for
+from threads import states, statuses
+
+
+@pytest.mark.parametrize("method, was_stopped", [([], False), ([], True), (["--pause-all"], False)],
+                         ids=["gentle", "after-a-stop", "pause-all"])
+def test_files_peers_pipes_children_and_locks(build, start, attach, tmp_path, method, was_stopped):
+    target = start(build("waits.c"), tmp_path)
+    port, heap_lock = target.stdout.readline().split()
+    wait_for(lambda: len(statuses(target.pid)) == 9 and states(target.pid) == {"S"})
+    if was_stopped:
+        target.send_signal(signal.SIGSTOP)
+        wait_for(lambda: states(target.pid) == {"T"})
+        target.send_signal(signal.SIGCONT)
+        wait_for(lambda: states(target.pid) == {"S"})
+    profile = attach(target, shots=1, options=method)
+    names = {thread.tid: thread.name for thread in profile.threads}
+    found = {names[row.tid]: (row.syscall, row.wait, row.waiting_on, row.holder_tid)
+             for row in profile.samples}
+    assert found.pop("pipe")[2].startswith("pipe:[")
+    assert found.pop("child")[2].startswith("child ")
+    assert found == {
+        "waits": ("clock_nanosleep", "sleep", None, None),
+        "tcp": ("read", "socket", f"tcp 127.0.0.1:{port}", None),
+        "unix": ("poll", "socket", "unix server.sock", None),
+        "fifo": ("read", "file", str(tmp_path / "queue"), None),
+        "file-lock": ("flock", "lock", str(tmp_path / "lockfile"), None),
+        "named-lock": ("futex", "lock", "named_lock", target.pid),
+        "heap-lock": ("futex", "lock", heap_lock, target.pid),
+    }

@@ -1,0 +1,116 @@
+#include "proc_text.h"
+#include "process/access.h"
+#include "unit.h"
+
+#define AFTER_NAME                                                                                 \
+	") S 77 1 1 0 -1 4194368 0 0 0 0 0 0 0 0 20 0 1 0 5 6 7 8 4096 8192 9999 0 0 0 0 0 0 0 0 0 17 3 0\n"
+#define TCP_LINE                                                                                   \
+	" 0: 0100007F:1F90 0700000A:1538 01 00000000:00000000 00:00000000 00000000 0 0 4321 1"
+
+static void a_name_cannot_pose_as_the_fields_after_it(void **state)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	for (int round = 0; round < 2000; round++) {
+		char name[16] = "";
+		for (int i = g_rand_int_range(random, 0, 16); i-- > 0;)
+			name[i] = "()R 1\n\xff"[g_rand_int_range(random, 0, 7)];
+		g_autofree char *text = g_strconcat("12 (", name, AFTER_NAME, NULL);
+		TaskStat stat;
+		assert_true(parse_stat(text, &stat));
+		assert_string_equal(stat.name, name);
+		assert_true(stat.state == 'S' && stat.ppid == 77 && stat.cpu == 3);
+		assert_true(stat.program.stack_start == 9999 && stat.program.forked_without_exec);
+	}
+}
+
+static void syscall_lines_have_three_forms(void **state)
+{
+	SyscallLine line;
+	assert_true(parse_syscall_line("running\n", &line) && line.running);
+	assert_true(parse_syscall_line("-1 0x7ff0 0x401000\n", &line));
+	assert_true(line.call.number == NO_SYSCALL && line.sp == 0x7ff0 && line.pc == 0x401000);
+	assert_true(parse_syscall_line("7 0x1 0x2 0x3 0x4 0x5 0x6 0x7ff0 0x401000\n", &line));
+	assert_true(line.call.number == 7 && line.call.arguments[5] == 6 && line.pc == 0x401000);
+	assert_false(parse_syscall_line("7 0x1\n", &line));
+}
+
+static void a_field_gives_its_last_number(void **state)
+{
+	const char *status = "Name:\tNSpid: 9\nvoluntary:\t1\nNSpid:\t400\t2\nEmpty:\n7\n";
+	uint64_t value;
+	assert_true(parse_field(status, "NSpid", 10, &value) && value == 2);
+	assert_false(parse_field(status, "volun", 10, &value));
+	assert_false(parse_field(status, "Empty", 10, &value));
+}
+
+static void assert_socket(const char *line, const char *protocol, const char *description)
+{
+	uint64_t inode;
+	SocketInfo info;
+	assert_true(parse_inet_socket(line, protocol, &inode, &info));
+	assert_int_equal(inode, 4321);
+	assert_string_equal(info.description, description);
+	g_free(info.description);
+}
+
+static void sockets_are_named_by_their_peer_or_else_themselves(void **state)
+{
+	assert_socket(TCP_LINE, "tcp", "tcp 10.0.0.7:5432");
+	assert_socket("1: 00000000:0050 00000000:0000 0A 0:0 0:0 0 0 0 4321", "tcp", "tcp *:80");
+	assert_socket("1: 0:1 00000000000000000000000001000000:0035 01 0:0 0:0 0 0 0 4321", "udp6",
+		      "udp [::1]:53");
+	assert_socket("1: 0:1 0000000000000000FFFF00000100007F:0035 01 0:0 0:0 0 0 0 4321", "tcp6",
+		      "tcp 127.0.0.1:53");
+}
+
+static void damaged_text_is_parsed_or_refused(void **state)
+{
+	static const char *const samples[] = { "12 (a" AFTER_NAME,
+					       TCP_LINE,
+					       "NSpid:\t4\t2\n",
+					       "1.5m",
+					       "7 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8",
+					       "a 'b c' \\\" d",
+					       "12,34" };
+	g_autoptr(GRand) random = g_rand_new_with_seed(2);
+	for (int round = 0; round < 5000; round++) {
+		g_autofree char *text = g_strdup(samples[round % G_N_ELEMENTS(samples)]);
+		int length = (int)strlen(text);
+		for (int changes = g_rand_int_range(random, 1, 4); changes > 0; changes--)
+			text[g_rand_int_range(random, 0, length)] =
+				"\0 \n:()-e9'\\\xff"[g_rand_int_range(random, 0, 12)];
+		parse_as_everything(text);
+	}
+}
+
+static void assert_denial(AccessFacts facts, const char *cause)
+{
+	g_autofree char *message = explain_denial(&facts);
+	assert_non_null(strstr(message, cause));
+}
+
+static void yama_is_blamed_only_when_nothing_else_stands_in_the_way(void **state)
+{
+	assert_denial((AccessFacts){ .same_user = true, .dumpable = true, .yama_scope = 1 },
+		      "launch it with -c");
+	assert_denial((AccessFacts){ .same_user = true, .dumpable = true, .yama_scope = 2 },
+		      "ptrace_scope is 2");
+	assert_denial((AccessFacts){ .we_have_ptrace_capability = true, .yama_scope = 3 },
+		      "next boot");
+	assert_denial((AccessFacts){ .dumpable = true, .yama_scope = 1, .owner = 33 }, "uid 33");
+	assert_denial((AccessFacts){ .same_user = true, .yama_scope = 1 }, "not dumpable");
+	assert_denial((AccessFacts){ .we_are_root = true, .yama_scope = 1 }, "CAP_SYS_PTRACE");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_cannot_pose_as_the_fields_after_it),
+		cmocka_unit_test(syscall_lines_have_three_forms),
+		cmocka_unit_test(a_field_gives_its_last_number),
+		cmocka_unit_test(sockets_are_named_by_their_peer_or_else_themselves),
+		cmocka_unit_test(damaged_text_is_parsed_or_refused),
+		cmocka_unit_test(yama_is_blamed_only_when_nothing_else_stands_in_the_way),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
