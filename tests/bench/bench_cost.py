@@ -130,7 +130,8 @@ def quick_look():
 def run():
     shallow = compare([*SAMPLERS, "alone"])
     deep = compare(["stackshot", "floor"], depth=200)
-    ticking = compare(["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5, rate=1000)
+    ticking = compare(["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5,
+                      rate=1000)
     ours, perfs, alone = ticking.values()
     peer_table, wakeups = peers(shallow)
     report_seconds, peak_mb = quick_look()

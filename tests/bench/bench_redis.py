@@ -22,7 +22,8 @@ def background(*command):
 
 
 def load(requests):
-    return ["redis-benchmark", "-s", str(SOCKET), "-P", "16", "-t", "set", "-n", str(requests), "--csv"]
+    return ["redis-benchmark", "-s", str(SOCKET), "-P", "16", "-t", "set", "-n", str(requests),
+            "--csv"]
 
 
 def throughput():
@@ -44,8 +45,8 @@ def shares(server):
         measure("perf", "record", "-e", "cpu-clock", "-F", 400, "--call-graph", "dwarf", "-N", "-o",
                 data, "-p", server.pid, "--", "sleep", 8)
     stacks = perf_stacks(data)
-    return (next(row["fraction"] for row in run["functions"] if row["function"] == "processCommand"),
-            sum("processCommand" in stack for stack in stacks) / len(stacks))
+    ours = next(row["fraction"] for row in run["functions"] if row["function"] == "processCommand")
+    return ours, sum("processCommand" in stack for stack in stacks) / len(stacks)
 
 
 def run():
@@ -58,6 +59,7 @@ def run():
         [f"throughput lost at the default rate, {ROUNDS} pairs of runs",
          f"{mean:.1%}, give or take {noise:.1%}", "within 1%, or the noise",
          verdict(mean <= max(0.01, noise))],
-        ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}", "within a fifth",
+        ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}",
+         "within a fifth",
          verdict(abs(ours - perfs) <= perfs / 5)],
     ])

@@ -5,7 +5,8 @@ from benchlib import SCRATCH, build, profile, running, table, verdict
 
 
 def few_open_files():
-    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE,
+                       (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
 
 def attached(depth, idle_threads, shots, rate):
@@ -18,11 +19,13 @@ def crowd():
     cost, run = attached(30, 2000, 200, 20)
     megabytes = (SCRATCH / "run.json").stat().st_size / 1e6
     on_time = attached(30, 0, 200, 20)[1]["summary"]["wall_seconds"]
-    seconds, cpu_us = run["summary"]["wall_seconds"], 1e6 * cost.cpu_seconds / run["summary"]["samples"]
+    seconds = run["summary"]["wall_seconds"]
+    cpu_us = 1e6 * cost.cpu_seconds / run["summary"]["samples"]
     return [
         ["2,000 idle threads and one busy, 200 shots", f"{seconds:.2f} s",
          f"as with one thread: {on_time:.2f} s", verdict(seconds < 1.01 * on_time)],
-        ["our CPU a sample, report included", f"{cpu_us:.1f} us", "at most 5 us", verdict(cpu_us <= 5)],
+        ["our CPU a sample, report included", f"{cpu_us:.1f} us", "at most 5 us",
+         verdict(cpu_us <= 5)],
         ["its JSON", f"{megabytes:.2f} MB", "under 2 MB", verdict(megabytes < 2)],
     ]
 
@@ -35,8 +38,8 @@ def growth(name, small, large):
 
 
 def long_run():
-    short, long = (profile("--", "sh", "-c", f"timeout {seconds} sh -c 'while :; do ls / >/dev/null; done'; true")[0].peak_mb
-                   for seconds in (5, 50))
+    loop = "timeout {} sh -c 'while :; do ls / >/dev/null; done'; true"
+    short, long = (profile("--", "sh", "-c", loop.format(length))[0].peak_mb for length in (5, 50))
     return ["a launched loop of short processes, 5 s and 50 s", f"{short:.0f} MB and {long:.0f} MB",
             "bounded", verdict(long < 1.25 * short)]
 

@@ -70,7 +70,8 @@ def test_a_run_too_short_to_sample_says_so(program, status):
     profile = Profile(result.stdout)
     assert (profile.summary.shots, profile.summary.exit_code) == (0, status)
     assert "too_short" in profile.warning_codes
-    assert run("-r", 0.001, "--seed", 1, "-c", program, status=status).stderr.count("too short") == 1
+    assert run("-r", 0.001, "--seed", 1, "-c", program,
+               status=status).stderr.count("too short") == 1
 
 
 @pytest.mark.parametrize("naps, method", [([], []), ([20], []), ([], ["--no-pause"])],

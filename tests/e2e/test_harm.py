@@ -30,7 +30,7 @@ def disturbed_calls(target, background, *options):
 def test_blocking_calls_return_as_when_left_alone(build, start, background, flags):
     disturbed, profile = disturbed_calls(start(build("blocking_calls.c", *flags)), background)
     assert disturbed == {}
-    assert sum(row.samples > 20 for row in profile.functions if row.function.startswith("in_")) >= 20
+    assert sum(thread.samples > 20 for thread in profile.threads) > 40
     assert profile.function("run_case").fraction > 0.9
 
 
@@ -126,8 +126,10 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
         assert sum(stack.samples for stack in stacks) > 10
         for stack in stacks:
             callers = profile.names_of(stack)
-            assert stack.complete and callers[callers.index("work_of_" + name) + 1] in ("main", "also_work")
-            assert {frame.module for frame in profile.frames_of(stack)} <= {name, "libc.so.6", "[vdso]"}
+            assert stack.complete and callers[callers.index("work_of_" + name) + 1] in ("main",
+                                                                                        "also_work")
+            assert {frame.module for frame in profile.frames_of(stack)} <= {name, "libc.so.6",
+                                                                            "[vdso]"}
 
 
 @ANY_METHOD

@@ -31,7 +31,8 @@ def test_data_has_standard_output_to_itself():
 
 
 def test_c_takes_shell_quoting_and_dashes_take_words_as_they_are():
-    assert run("-c", r"""printf '[%s]' "a b" c\ d '|' \; '$HOME'""").stdout == "[a b][c d][|][;][$HOME]"
+    assert run("-c",
+               r"""printf '[%s]' "a b" c\ d '|' \; '$HOME'""").stdout == "[a b][c d][|][;][$HOME]"
     assert run("--", "printf", "[%s]", "-n", "a 'b'", "--").stdout == "[-n][a 'b'][--]"
 
 
@@ -77,7 +78,8 @@ def test_a_signal_to_the_whole_job_gives_the_report_and_its_status(background, b
 def test_on_a_terminal_there_is_progress_and_ctrl_c_reports(build):
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execve(STACKSHOT, [STACKSHOT, "--", build("base.c"), "20"], {**os.environ, "TERM": "xterm"})
+        os.execve(STACKSHOT, [STACKSHOT, "--", build("base.c"), "20"],
+                  {**os.environ, "TERM": "xterm"})
     screen = bytearray()
 
     def shows(text):

@@ -112,8 +112,8 @@ def test_a_process_that_is_not_dumpable(build, start):
 
 
 def test_a_container_without_the_capability(build):
-    script = (f'{build("base.c")} 20 >/dev/null 2>&1 & setpriv --bounding-set=-sys_ptrace "$0" -p $!;'
-              ' status=$?; kill $!; exit $status')
+    script = (f'{build("base.c")} 20 >/dev/null 2>&1 &'
+              ' setpriv --bounding-set=-sys_ptrace "$0" -p $!; status=$?; kill $!; exit $status')
     result = run(prefix=["unshare", "-Ur", "sh", "-c", script], status=1)
     assert "--cap-add SYS_PTRACE" in error_line(result)
 
@@ -125,7 +125,8 @@ def test_a_seccomp_filter_on_ptrace_is_named(build, start, attach):
     assert profile.summary.pauses == 0 and profile.function("leaf").fraction > 0.8
 
 
-def test_without_ptrace_and_perf_events_running_time_is_counted_without_stacks(build, start, attach):
+def test_without_ptrace_and_perf_events_running_time_is_counted_without_stacks(build, start,
+                                                                               attach):
     forbid = build("forbid.c")
     profile = attach(start(build("base.c")), prefix=[forbid, "ptrace", forbid, "perf"],
                      env=WITHOUT_LEAK_CHECK)
@@ -140,7 +141,8 @@ def test_no_pause_never_falls_back_to_pausing(build, tmp_path):
 
 
 def test_another_tracer_is_named_and_blocked_threads_are_still_sampled(build, start, attach):
-    tracer = start("strace", "-f", "-qq", "-e", "trace=none", "-o", os.devnull, build("crowd.c"), 1, 3)
+    tracer = start("strace", "-f", "-qq", "-e", "trace=none", "-o", os.devnull, build("crowd.c"),
+                   1, 3)
     pid = int(Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text())
     try:
         wait_for(lambda: [status["State"][0] for status in statuses(pid)].count("S") == 3)
