@@ -197,7 +197,10 @@ Step step_by_cfi(const Walk *walk, const Cursor *frame, Cursor *caller, Register
 	if (!context.site->has_entry)
 		return END_NO_UNWIND_INFO;
 	Step step = fetch_rule(&context) ? apply_rule(&context, caller) : END_BAD_UNWIND_INFO;
-	g_clear_pointer(&context.record, g_byte_array_unref);
+	if (context.record) {
+		*walk->work += context.record->len;
+		g_byte_array_unref(context.record);
+	}
 	*missing = context.missing;
 	return step;
 }

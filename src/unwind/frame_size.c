@@ -2,7 +2,7 @@
 
 #include "unwind/walk.h"
 
-enum { MAX_FUNCTION_BYTES = 256 << 10, UNKNOWN_DEPTH = INT32_MIN };
+enum { UNKNOWN_DEPTH = INT32_MIN };
 
 /* Before an instruction, in bytes below the function's first sp. */
 typedef struct {
@@ -108,7 +108,7 @@ static bool follow_indirect_jumps(Analysis *analysis)
 
 bool find_frame_size(Image *image, Range function, uint64_t address, uint64_t *size)
 {
-	if (function.size > MAX_FUNCTION_BYTES || !range_contains(function, address))
+	if (function.size > MAX_ANALYSED_FUNCTION_BYTES || !range_contains(function, address))
 		return false;
 	g_autofree Depths *at_offset = g_new0(Depths, function.size);
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));

@@ -4,6 +4,8 @@
 
 #include "image/image.h"
 
+enum { MAX_ANALYSED_FUNCTION_BYTES = 256 << 10 };
+
 /* fp - sp while the instruction around `address` runs. False unless every path from the function's
  * start gives the same distance. */
 bool find_frame_size(Image *image, Range function, uint64_t address, uint64_t *size);

@@ -1,7 +1,5 @@
 #include "unwind/go_step.h"
 
-#include "unwind/site.h"
-
 enum { MAX_SWITCHING_CALLER_BYTES = 2048 };
 
 static bool is_named(const GoFrame *go, const char *const *names)
@@ -29,15 +27,6 @@ static Step step_by_frame_size(const Walk *walk, const Cursor *frame, const GoFr
 	if (go->frame_size && read_stack_word(walk, slot - WORD_BYTES, &saved_fp))
 		register_set(&caller->registers, REGISTER_FP, saved_fp);
 	return step;
-}
-
-/* 0 for an indirect call, and for what is no return address in this image. */
-static uint64_t function_called_before(const Cursor *frame, uint64_t return_address)
-{
-	uint64_t address = return_address - 1 - frame->bias, target;
-	const Segment *segment = image_segment_at(frame->image, address);
-	bool is_code = segment && segment->flags & PF_X;
-	return is_code && site_ends_call(frame->image, address, &target) ? target : 0;
 }
 
 static bool is_caller_of(const Cursor *frame, const GoFrame *go, const Cursor *caller)

@@ -91,6 +91,7 @@ static bool find_unframed_return_slot(const Walk *walk, const Cursor *frame, uin
 	for (int i = 0; i < ahead.path_count; i++) {
 		Path *path = &ahead.paths[i];
 		Sign sign = follow(&ahead, path);
+		*walk->work += MAX_INSTRUCTIONS * MAX_INSTRUCTION_BYTES;
 		if (sign == SIGN_OF_RETURN_ADDRESS || sign == SIGN_OF_DISPATCH)
 			*slot = path->sp;
 		if (sign == SIGN_OF_RETURN_ADDRESS)

@@ -1,20 +1,19 @@
 #include "unwind/lost_frame_pointer.h"
 
 #include "unwind/cfi_step.h"
+#include "unwind/direct_calls.h"
 #include "unwind/frame_size.h"
 #include "unwind/site.h"
 
-enum { MAX_SCANNED_BYTES = 256 << 10, MAX_TRIAL_FRAMES = 4096 };
+enum { MAX_SCANNED_BYTES = 1 << 20, MAX_CANDIDATES = 8, MAX_TRIAL_FRAMES = 4096 };
 
-/* The frames under main (_start and two of glibc's), and under a thread's function. */
-enum { PROGRAM_START_FRAMES = 3, THREAD_START_FRAMES = 2 };
-
-static bool cached_frame_size(const Cursor *frame, uint64_t *size)
+static bool cached_frame_size(const Walk *walk, const Cursor *frame, uint64_t *size)
 {
 	Site *site = site_at(frame->image, frame->address);
 	if (site->has_frame_size == ANSWER_NOT_SOUGHT) {
 		bool found = find_frame_size(frame->image, site->entry.code, frame->address,
 					     &site->frame_size);
+		*walk->work += MIN(site->entry.code.size, MAX_ANALYSED_FUNCTION_BYTES);
 		site->has_frame_size = found ? ANSWER_YES : ANSWER_NO;
 	}
 	*size = site->frame_size;
@@ -29,87 +28,68 @@ static Step step_assuming(const Walk *walk, const Cursor *frame, uint64_t fp, Cu
 	return step_by_cfi(walk, &assumed, caller, &missing);
 }
 
-static bool calls_directly(const Cursor *caller, const Cursor *callee)
+static bool cached_only_called_directly(Image *image, Range function)
 {
-	Range function;
-	uint64_t target;
-	return caller->in_call && caller->image && caller->image == callee->image &&
-	       site_ends_call(caller->image, caller->address, &target) &&
-	       image_unwind_range(callee->image, callee->address, &function) &&
-	       target == function.address;
+	Site *entry = site_at(image, function.address);
+	if (entry->is_only_called_directly == ANSWER_NOT_SOUGHT)
+		entry->is_only_called_directly =
+			is_only_called_directly(image, function) ? ANSWER_YES : ANSWER_NO;
+	return entry->is_only_called_directly == ANSWER_YES;
 }
 
-static bool is_program_entry(const Cursor *root)
+/* Whether a walk reaches a root if the frame's return address is in this slot. */
+static bool leads_to_root(const Walk *walk, Cursor frame, uint64_t slot, uint64_t *root_sp)
 {
-	Range function;
-	return root->image && image_unwind_range(root->image, root->address, &function) &&
-	       range_contains(function, image_entry(root->image));
-}
-
-/* Old frames can join the live ones and lead to the root as well. Then the live return address
- * where they join follows a call of some other function, or else an indirect one. So every call
- * must name its callee, but for those that start a thread, and no frame may vary in size. */
-static bool is_proven_up_to_root(const Walk *trial, Cursor frame)
-{
-	int unproven_frames = 0;
+	Walk trial = *walk;
+	trial.is_trial = true;
+	register_set(&frame.registers, REGISTER_FP, slot - WORD_BYTES);
 	for (int i = 0; i < MAX_TRIAL_FRAMES; i++) {
 		Cursor caller;
-		frame.registers.known &= ~(1u << REGISTER_FP);
-		Step step = step_to_caller(trial, &frame, &caller);
+		Step step = step_to_caller(&trial, &frame, &caller);
+		*root_sp = cursor_sp(&frame);
 		if (step != STEPPED)
-			return step == END_ROOT &&
-			       unproven_frames <= (is_program_entry(&frame) ? PROGRAM_START_FRAMES
-									    : THREAD_START_FRAMES);
-		if (unproven_frames || !calls_directly(&caller, &frame))
-			unproven_frames++;
+			return step == END_ROOT;
+		if (i == 0 && cursor_sp(&caller) != slot + WORD_BYTES)
+			break;
 		frame = caller;
 	}
 	return false;
 }
 
-/* Finds the one word above sp that follows a direct call of this function. A return address into
- * the function before it could be a live recursive call, which must not be skipped. */
-static bool find_only_return_slot(const Walk *walk, const Cursor *frame, uint64_t *found)
-{
-	Range function = site_at(frame->image, frame->address)->entry.code;
-	uint64_t word, target, sp = cursor_sp(frame);
-	*found = 0;
-	for (uint64_t slot = sp;
-	     slot - sp < MAX_SCANNED_BYTES && read_stack_word(walk, slot, &word);
-	     slot += WORD_BYTES) {
-		uint64_t address = word - 1 - frame->bias;
-		const Segment *segment = image_segment_at(frame->image, address);
-		if (!segment || !(segment->flags & PF_X) ||
-		    !site_ends_call(frame->image, address, &target))
-			continue;
-		if (range_contains(function, address) || (target == function.address && *found))
-			return false;
-		if (target == function.address)
-			*found = slot;
-	}
-	return *found;
-}
-
-/* For a frame that alloca or alignment has given a size of its own. */
+/* For a frame that alloca or alignment has given a size of its own. Old frames on the stack can
+ * lead to the root just as the live ones do. But if the function is only ever called directly, the
+ * live return address is sure to be a candidate, so a sole survivor is the truth. */
 static Step step_by_scanning(const Walk *walk, const Cursor *frame, Cursor *caller)
 {
-	uint64_t slot;
-	if (!find_only_return_slot(walk, frame, &slot))
+	Range function = site_at(frame->image, frame->address)->entry.code;
+	if (!cached_only_called_directly(frame->image, function))
 		return END_UNKNOWN_REGISTER;
-	Walk trial = *walk;
-	trial.is_trial = true;
-	Cursor assumed = *frame;
-	register_set(&assumed.registers, REGISTER_FP, slot - WORD_BYTES);
-	bool is_proven = step_to_caller(&trial, &assumed, caller) == STEPPED &&
-			 cursor_sp(caller) == slot + WORD_BYTES &&
-			 is_proven_up_to_root(&trial, *caller);
-	return is_proven ? STEPPED : END_UNKNOWN_REGISTER;
+
+	uint64_t found = 0, word, root_sp, end = cursor_sp(frame) + MAX_SCANNED_BYTES;
+	int candidates = 0;
+	for (uint64_t slot = cursor_sp(frame); slot < end && read_stack_word(walk, slot, &word);
+	     slot += WORD_BYTES) {
+		if (function_called_before(frame, word) != function.address)
+			continue;
+		if (++candidates > MAX_CANDIDATES)
+			return END_UNKNOWN_REGISTER;
+		if (!leads_to_root(walk, *frame, slot, &root_sp))
+			continue;
+		if (found || root_sp <= slot || root_sp > end)
+			return END_UNKNOWN_REGISTER;
+		found = slot;
+		end = root_sp;
+	}
+	if (*walk->work > MAX_WORK_BYTES) /* a rival's trial may have been cut short */
+		return END_UNKNOWN_REGISTER;
+	return found ? step_assuming(walk, frame, found - WORD_BYTES, caller)
+		     : END_UNKNOWN_REGISTER;
 }
 
 Step step_without_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller)
 {
 	uint64_t size;
-	if (cached_frame_size(frame, &size))
+	if (cached_frame_size(walk, frame, &size))
 		return step_assuming(walk, frame, cursor_sp(frame) + size, caller);
 	return walk->is_trial ? END_UNKNOWN_REGISTER : step_by_scanning(walk, frame, caller);
 }

@@ -18,6 +18,7 @@ typedef struct {
 
 	Answer has_frame_size;
 	uint64_t frame_size; /* from sp up to the frame pointer */
+	Answer is_only_called_directly; /* of a function's first address */
 } Site;
 
 /* Valid until the next call for the same image. */

@@ -67,6 +67,8 @@ static Step step_in_image(const Walk *walk, const Cursor *frame, Cursor *caller)
 
 Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller)
 {
+	if (*walk->work > MAX_WORK_BYTES)
+		return END_TOO_DEEP;
 	Step step = frame->image ? step_in_image(walk, frame, caller) : END_UNKNOWN_CODE;
 	if (walk->code->trust_frame_pointers && (step == END_NO_UNWIND_INFO || !frame->image))
 		step = step_out_of_jit_code(walk, frame, caller);
@@ -87,7 +89,8 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 {
-	Walk walk = { snapshot, code };
+	uint64_t work = 0;
+	Walk walk = { snapshot, code, &work };
 	Cursor frame = { snapshot->registers };
 	bool is_code = locate(&walk, &frame, cursor_pc(&frame));
 	if (snapshot->in_syscall && follows_syscall(&frame))

@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include "unwind/site.h"
+
 bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word)
 {
 	const Snapshot *snapshot = walk->snapshot;
@@ -26,6 +28,14 @@ bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t si
 {
 	const uint8_t *code = image_bytes(image, address, size);
 	return code && memcmp(code, bytes, size) == 0;
+}
+
+uint64_t function_called_before(const Cursor *frame, uint64_t return_address)
+{
+	uint64_t address = return_address - 1 - frame->bias, target;
+	const Segment *segment = image_segment_at(frame->image, address);
+	bool is_code = segment && segment->flags & PF_X;
+	return is_code && site_ends_call(frame->image, address, &target) ? target : 0;
 }
 
 Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cursor *caller)

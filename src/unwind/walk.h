@@ -4,7 +4,7 @@
 #include "arch/instruction.h"
 #include "unwind/unwind.h"
 
-enum { WORD_BYTES = 8 };
+enum { WORD_BYTES = 8, MAX_WORK_BYTES = 8 << 20 };
 
 /* One frame. */
 typedef struct {
@@ -18,6 +18,9 @@ typedef struct {
 typedef struct {
 	const Snapshot *snapshot;
 	const CodeMap *code;
+	/* Bytes of code and tables analysed so far, of which a hostile file could demand any
+	 * amount. */
+	uint64_t *work;
 	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
 	bool is_trial;
 } Walk;
@@ -39,6 +42,8 @@ static inline uint64_t cursor_pc(const Cursor *cursor)
 bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word);
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction);
 bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size);
+/* 0 after an indirect call, and for what is no return address in this frame's image. */
+uint64_t function_called_before(const Cursor *frame, uint64_t return_address);
 
 /* Steps by whatever means the frame allows, and locates the caller. */
 Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller);

@@ -185,7 +185,8 @@ NOINLINE void *thread_main(void *number)
 	snprintf(name, sizeof(name), "%s:%s", shapes[shape], waits[wait]);
 	prctl(PR_SET_NAME, name);
 	sem_post(&started);
-	outer(shape, wait);
+	void (*volatile callback)(int, int) = outer;
+	callback(shape, wait);
 	return NULL;
 }
 
