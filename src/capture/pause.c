@@ -57,10 +57,9 @@ PauseState pause_poll(Pause *pause)
 	return PAUSE_STOPPED;
 }
 
-void pause_release(Pause *pause)
+bool pause_release(Pause *pause)
 {
-	if (ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->intercepted_signal))
-		pause_reap(pause->pid, pause->tid);
+	return ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->intercepted_signal) == 0;
 }
 
 size_t pause_read(void *source, uint64_t address, void *buffer, size_t size)

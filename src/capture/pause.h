@@ -22,8 +22,9 @@ typedef enum { PAUSE_PENDING, PAUSE_STOPPED, PAUSE_GONE } PauseState;
 bool pause_request(Pause *pause, pid_t pid, pid_t tid);
 /* Never waits. After PAUSE_STOPPED, the registers have been read. */
 PauseState pause_poll(Pause *pause);
-/* Lets a stopped thread go on as though nothing had happened, as far as that can be done. */
-void pause_release(Pause *pause);
+/* Lets a stopped thread go on as though nothing had happened, as far as that can be done.
+ * False if it has been killed meanwhile: it is then still ours, until pause_poll finds it gone. */
+bool pause_release(Pause *pause);
 
 /* Reaps the thread if it died while traced. Any thread of ours may call this. */
 void pause_reap(pid_t pid, pid_t tid);

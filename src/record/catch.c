@@ -30,14 +30,18 @@ static bool stands_at_a_fair_spot(WatchedThread *thread, const Schedstat *now, i
 	Chase *chase = &thread->chase;
 	if (same_schedstat(now, &chase->when_displaced))
 		return false;
-	bool has_queued_all_along = same_schedstat(now, &chase->when_seen);
 	bool ran_until_we_woke =
 		now->times_scheduled == chase->before_nap.times_scheduled + 1 &&
 		(int64_t)(now->run_ns - chase->before_nap.run_ns) > nap_ns - SWITCHING_NS;
 	uint64_t preemptions;
-	return has_queued_all_along || ran_until_we_woke ||
+	return ran_until_we_woke ||
 	       (chase->knows_preemptions && read_preemptions(thread, &preemptions) &&
 		preemptions > chase->preemptions);
+}
+
+static bool can_be_paused_here(const TaskStat *stat, int cpu)
+{
+	return stat->state == 'R' && stat->cpu == cpu && !stat->has_no_user_stack;
 }
 
 static void attempt(WatchedThread *thread, int cpu, int64_t nap_ns)
@@ -52,7 +56,7 @@ static void attempt(WatchedThread *thread, int cpu, int64_t nap_ns)
 	chase->cpu = stat.cpu;
 	if (stat.state != 'R')
 		chase->effort += EFFORT_IF_BLOCKED - EFFORT_IF_RUNNABLE;
-	else if (stat.cpu == cpu && !stat.has_no_user_stack &&
+	else if (can_be_paused_here(&stat, cpu) &&
 		 stands_at_a_fair_spot(thread, &schedstat, nap_ns) && begin_pause(thread))
 		return;
 	/* A perf event can wait for a thread that seldom runs, where we could only poll. */
@@ -73,15 +77,48 @@ static void catch_from_afar(WatchedThread *thread)
 		     thread->task.pid);
 }
 
-static void note_arrival(WatchedThread *thread, bool moved)
+/* Returns whether the thread could be paused at once, because it has been waiting for this CPU
+ * since the shot. During a nap it might get its turn, and leave the place where it waited. */
+static bool meet_on_arrival(WatchedThread *thread, bool we_have_moved)
 {
 	Chase *chase = &thread->chase;
 	Schedstat before = chase->before_nap;
-	if (moved && thread_read_schedstat(thread, &chase->before_nap) &&
+	if (we_have_moved && thread_read_schedstat(thread, &chase->before_nap) &&
 	    !same_schedstat(&before, &chase->before_nap))
 		chase->when_displaced = chase->before_nap;
+	TaskStat stat;
+	if (same_schedstat(&chase->before_nap, &chase->when_seen) &&
+	    !same_schedstat(&chase->before_nap, &chase->when_displaced) &&
+	    thread_read_stat(thread, &stat) && can_be_paused_here(&stat, chase->cpu) &&
+	    begin_pause(thread))
+		return true;
 	/* status is dear to read, and the first attempt mostly does without. */
 	chase->knows_preemptions = chase->effort && read_preemptions(thread, &chase->preemptions);
+	return false;
+}
+
+/* A thread needs its CPU in order to stop. */
+static void let_them_stop(Sampler *sampler)
+{
+	for (int i = 0; i < YIELDS && g_hash_table_size(sampler->seized); i++) {
+		sched_yield();
+		collect_pauses(sampler);
+	}
+}
+
+static void catch_here(Sampler *sampler, GPtrArray *threads, int cpu, bool we_have_moved)
+{
+	bool any_paused = false;
+	for_each (WatchedThread, thread, threads)
+		any_paused |= meet_on_arrival(thread, we_have_moved);
+	if (any_paused)
+		return;
+	int64_t began_ns = now_ns();
+	sleep_until(began_ns +
+		    NS_PER_US * g_rand_int_range(sampler->jitter, SHORTEST_NAP_US, LONGEST_NAP_US));
+	int64_t nap_ns = now_ns() - began_ns;
+	for_each (WatchedThread, thread, threads)
+		attempt(thread, cpu, nap_ns);
 }
 
 void catch_on_cpu(Sampler *sampler, int cpu)
@@ -97,23 +134,10 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 
 	bool moves = sched_getcpu() != cpu;
 	if (placement_visit(&sampler->placement, cpu)) {
-		for_each (WatchedThread, thread, threads)
-			note_arrival(thread, moves);
-		int64_t began_ns = now_ns();
-		sleep_until(began_ns + NS_PER_US * g_rand_int_range(sampler->jitter,
-								    SHORTEST_NAP_US,
-								    LONGEST_NAP_US));
-		int64_t nap_ns = now_ns() - began_ns;
-		for_each (WatchedThread, thread, threads)
-			attempt(thread, cpu, nap_ns);
+		catch_here(sampler, threads, cpu, moves);
 	} else {
 		for_each (WatchedThread, thread, threads)
 			catch_from_afar(thread);
 	}
-
-	/* A thread needs its CPU in order to stop. */
-	for (int i = 0; i < YIELDS && g_hash_table_size(sampler->seized); i++) {
-		sched_yield();
-		collect_pauses(sampler);
-	}
+	let_them_stop(sampler);
 }

@@ -118,8 +118,8 @@ void end_pause(WatchedThread *thread)
 {
 	/* Taken first, as the thread may preempt us the moment that it is free. */
 	int64_t released_ns = now_ns();
-	pause_release(&thread->pause);
-	close_pause(thread);
+	if (pause_release(&thread->pause))
+		close_pause(thread);
 	pause_log_add(&thread->process->sampler->pauses, &thread->paused,
 		      released_ns - thread->stopped_ns, released_ns);
 }

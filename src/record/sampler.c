@@ -223,16 +223,24 @@ static bool has_debts(const WatchedThread *thread)
 	return thread->owed->len || thread->owed_blocked->len || thread->is_paused;
 }
 
+/* Those that were tried least come first, and among them those on our own CPU. */
+static int priority_of(const WatchedThread *thread, int our_cpu)
+{
+	return -2 * thread->chase.effort + (thread->chase.cpu == our_cpu);
+}
+
 int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 {
 	collect_pauses(sampler);
 	int64_t due_ns = INT64_MAX;
 	const WatchedThread *next = NULL;
+	int cpu = sched_getcpu();
 	for (guint i = sampler->active->len; i-- > 0;) {
 		WatchedThread *thread = sampler->active->pdata[i];
 		int64_t thread_due_ns = attend_to(thread);
 		due_ns = MIN(due_ns, thread_due_ns);
-		if (is_being_chased(thread) && (!next || thread->chase.effort < next->chase.effort))
+		if (is_being_chased(thread) &&
+		    (!next || priority_of(thread, cpu) > priority_of(next, cpu)))
 			next = thread;
 		if (!has_debts(thread) && !thread->ticking.ticker) {
 			thread->is_active = false;
@@ -243,7 +251,9 @@ int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 		return due_ns;
 	/* A shot that an attempt made late would tend to find the thread running again. */
 	int64_t began_ns = now_ns();
-	if (began_ns + CATCH_NS > until_ns && age_of(next->owed->pdata[0], began_ns) < URGENT_NS)
+	bool needs_no_nap = next->chase.cpu == cpu && !next->chase.effort;
+	if (began_ns + (needs_no_nap ? 0 : CATCH_NS) > until_ns &&
+	    age_of(next->owed->pdata[0], began_ns) < URGENT_NS)
 		return due_ns;
 	catch_on_cpu(sampler, next->chase.cpu);
 	return began_ns;

@@ -34,6 +34,7 @@ typedef struct {
 	bool in_pid_namespace;
 	bool maps_are_stale, has_shown_wild_code;
 	int64_t refreshed_ns, may_refresh_ns;
+	int64_t code_replaced_ns; /* an older snapshot would be given the new code's names */
 } WatchedProcess;
 
 /* A blocked thread that woke before its stack was copied, and is expected back. */

@@ -113,7 +113,8 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 	*stack = NULL;
 	if (tick == TICK_IN_KERNEL) {
 		*stack = empty_stack(thread, END_KERNEL);
-	} else if (tick == TICK_STACK && thread->process->space) {
+	} else if (tick == TICK_STACK && thread->process->space &&
+		   *time_ns > thread->process->code_replaced_ns) {
 		walk_adopt(&walk);
 		*stack = walk_finish(&walk);
 	}

@@ -113,6 +113,7 @@ static bool is_still_valid(Walk *walk)
 	if (!confirm_program(thread, &stat))
 		return false;
 	if (!images_are_confirmed) {
+		process->code_replaced_ns = now_ns();
 		process->may_refresh_ns = 0;
 		refresh_maps(thread);
 		return false;

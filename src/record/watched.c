@@ -174,7 +174,7 @@ static void open_program(WatchedThread *thread)
 	process->is_opened = true;
 	process->programs++;
 	process->maps_are_stale = false;
-	process->refreshed_ns = process->may_refresh_ns = now_ns();
+	process->refreshed_ns = process->may_refresh_ns = process->code_replaced_ns = now_ns();
 	open_memory(thread);
 	read_command(thread);
 

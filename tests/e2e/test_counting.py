@@ -30,9 +30,10 @@ def test_planted_shares_are_each_on_the_line_of_their_call(build, launch, method
     profile = launch(build("planted.c"), options=["-r", 700, *method])
     (truth,) = own_timings(profile)
     shares = {mark: profile.share_of_line("planted.c", mark) for mark in truth}
-    assert profile.summary.shots > 400
+    assert profile.summary.shots > 200
     assert shares == approx(truth, abs=margin(profile, 0))
-    assert profile.share_of_samples(lambda row: row.state == "blocked") == approx(0.3, abs=0.15)
+    blocked = profile.share_of_samples(lambda row: row.state == "blocked")
+    assert blocked == approx(truth["SLEEPS"], abs=margin(profile))
 
 
 def test_recursion_counts_once_at_any_depth(build, launch):

@@ -120,7 +120,7 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
     one, other = (build("exec_loop.c", f"-DWORK=work_of_{name}", "-no-pie",
                         "-fno-optimize-sibling-calls", name=name)
                   for name in ("one", "other"))
-    profile = launch(one, other, 30, options=["-r", 500, *method])
+    profile = launch(one, other, 40, options=["-r", 500, *method])
     for name in "one", "other":
         stacks = profile.stacks_through("work_of_" + name)
         assert sum(stack.samples for stack in stacks) > 10

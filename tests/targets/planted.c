@@ -1,9 +1,10 @@
 /* Two calls of one function, a sleep and a deep recursion, each with a share of its own. */
 #include "phases.h"
 
-NOINLINE static void work(double seconds)
+NOINLINE static void work(long units)
 {
-	spin_for(seconds);
+	for (volatile long i = 0; i < units * 4000000; i++)
+		;
 }
 
 NOINLINE static void descend(int depth)
@@ -11,17 +12,17 @@ NOINLINE static void descend(int depth)
 	if (depth)
 		descend(depth - 1);
 	else
-		work(0.02);
+		work(2);
 	KEEP_FRAME();
 }
 
 int main(void)
 {
 	begin_phases();
-	for (int round = 0; round < 15; round++) {
-		work(0.04); /* FIRST */
+	for (double end = seconds_now() + 1.5; seconds_now() < end;) {
+		work(4); /* FIRST */
 		end_phase("FIRST");
-		work(0.01); /* SECOND */
+		work(1); /* SECOND */
 		end_phase("SECOND");
 		usleep(30000); /* SLEEPS */
 		end_phase("SLEEPS");
