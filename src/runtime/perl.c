@@ -1,6 +1,7 @@
 /* Finds a thread's Perl interpreter, and walks its stacks of contexts as `caller` does. */
 #include <string.h>
 
+#include "runtime/address_table.h"
 #include "runtime/perl_layout.h"
 
 static const PerlLayout layouts[] = {
@@ -69,6 +70,7 @@ static OpenResult perl_open(void *state, const Host *host, GString *version)
 		.current_statement = host_symbol(host, "PL_curcop"),
 		.current_stack = host_symbol(host, "PL_curstackinfo"),
 		.loop_code = host_symbol(host, "Perl_runops_standard"),
+		.interpreters = address_table_new(),
 	};
 	if (!perl->layout)
 		return OPEN_UNKNOWN_VERSION;
@@ -81,6 +83,11 @@ static OpenResult perl_open(void *state, const Host *host, GString *version)
 	perl->loop_restarter =
 		peek(memory, host_symbol(host, "PL_ppaddr") + 8 * perl->op_numbers[OP_ENTERTRY]);
 	return OPEN_DONE;
+}
+
+static void perl_close(void *state)
+{
+	g_hash_table_unref(((Perl *)state)->interpreters);
 }
 
 typedef struct {
@@ -224,32 +231,52 @@ static uint64_t interpreter_of(const Perl *perl, const ThreadIdentity *thread)
 	return block ? peek(perl->memory, block + 16 * (key % KEYS_PER_BLOCK) + 8) : 0;
 }
 
-static WalkResult perl_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
+/* `interpreter` is 0 without threads, when its fields are variables. */
+static WalkResult walk_interpreter(const Perl *perl, uint64_t interpreter, WalkedStack *stack,
+				   bool *has_contexts)
 {
-	const Perl *perl = state;
 	const PerlLayout *layout = perl->layout;
 	Memory *memory = perl->memory;
+	uint64_t op = interpreter ? interpreter + layout->current_op : perl->current_op;
+	uint64_t statement =
+		interpreter ? interpreter + layout->current_statement : perl->current_statement;
+	uint64_t top_stack = peek(memory, interpreter ? interpreter + layout->current_stack
+						      : perl->current_stack);
+	Walk walk = { perl, stack, peek(memory, statement), peek(memory, op), .at_top = true };
+	bool is_whole = walk_stacks(&walk, top_stack);
+	*has_contexts = is_whole && !walk.at_top;
+	return is_whole ? WALK_DONE : top_stack ? WALK_FAILED : WALK_NOT_STARTED;
+}
+
+/* While it creates or joins another thread, a thread points to that one's interpreter. */
+static WalkResult walk_thread(Perl *perl, int tid, uint64_t interpreter, WalkedStack *stack)
+{
+	bool has_contexts;
+	WalkResult result = walk_interpreter(perl, interpreter, stack, &has_contexts);
+	if (has_contexts) {
+		remember_address(perl->interpreters, tid, interpreter);
+		return result;
+	}
+	uint64_t own = recall_address(perl->interpreters, tid);
+	if (!own || own == interpreter)
+		return result;
+	g_array_set_size(stack->frames, 0);
+	return walk_interpreter(perl, own, stack, &has_contexts);
+}
+
+static WalkResult perl_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
+{
+	Perl *perl = state;
 	stack->loop_code = perl->loop_code;
 	stack->loop_restarter = perl->loop_restarter;
-	if (!peek(memory, perl->first_interpreter))
+	if (!peek(perl->memory, perl->first_interpreter))
 		return WALK_NOT_STARTED;
-
-	uint64_t op = perl->current_op, statement = perl->current_statement;
-	uint64_t stacks = perl->current_stack;
-	if (perl->thread_key) {
-		if (!thread->pointer || !thread->key_blocks_offset)
-			return WALK_FAILED;
-		uint64_t interpreter = interpreter_of(perl, thread);
-		if (!interpreter)
-			return WALK_DONE;
-		op = interpreter + layout->current_op;
-		statement = interpreter + layout->current_statement;
-		stacks = interpreter + layout->current_stack;
-	}
-	if (!peek(memory, stacks))
-		return WALK_NOT_STARTED;
-	Walk walk = { perl, stack, peek(memory, statement), peek(memory, op), .at_top = true };
-	return walk_stacks(&walk, peek(memory, stacks)) ? WALK_DONE : WALK_FAILED;
+	if (!perl->thread_key)
+		return walk_thread(perl, thread->tid, 0, stack);
+	if (!thread->pointer || !thread->key_blocks_offset)
+		return WALK_FAILED;
+	uint64_t interpreter = interpreter_of(perl, thread);
+	return interpreter ? walk_thread(perl, thread->tid, interpreter, stack) : WALK_DONE;
 }
 
 const Reader perl_reader = {
@@ -259,6 +286,7 @@ const Reader perl_reader = {
 	.signature = "Perl_runops_standard",
 	.state_size = sizeof(Perl),
 	.open = perl_open,
+	.close = perl_close,
 	.walk = perl_walk,
 	.name = perl_name,
 	.position_is_in_code = perl_position_is_in_code,

@@ -42,6 +42,7 @@ typedef struct {
 	uint64_t first_interpreter, thread_key; /* the key is 0 without threads */
 	uint64_t current_op, current_statement, current_stack; /* variables, without threads */
 	uint64_t loop_code, loop_restarter;
+	GHashTable *interpreters; /* that each thread was last seen to run, by its id */
 } Perl;
 
 /* A key's code is a sub or one of these, and its position is a statement. Its detail is the op that

@@ -1,6 +1,7 @@
 /* Finds a thread's state in CPython, and walks its frames. */
 #include <string.h>
 
+#include "runtime/address_table.h"
 #include "runtime/python_layout.h"
 
 static const PythonLayout layouts[] = {
@@ -8,7 +9,6 @@ static const PythonLayout layouts[] = {
 };
 
 enum {
-	MAX_THREAD_STATES = 65536,
 	MAX_PUBLISHED_OFFSET = 1 << 20,
 	/* _Py_DebugOffsets starts with a cookie, the version and this flag. */
 	PUBLISHED_FREE_THREADED = 16,
@@ -69,7 +69,7 @@ static OpenResult python_open(void *state, const Host *host, GString *version)
 		.string_type = host_symbol(host, "PyUnicode_Type"),
 		.bytes_type = host_symbol(host, "PyBytes_Type"),
 		.loop_code = host_symbol(host, "_PyEval_EvalFrameDefault"),
-		.thread_states = g_hash_table_new(NULL, NULL),
+		.thread_states = address_table_new(),
 	};
 	uint32_t minor = read_minor(host, version);
 	bool free_threaded =
@@ -172,10 +172,7 @@ static WalkResult walk_interpreter(Python *python, uint64_t interpreter,
 			return WALK_FAILED;
 		if (stack->frames->len == length)
 			continue;
-		if (g_hash_table_size(python->thread_states) >= MAX_THREAD_STATES)
-			g_hash_table_remove_all(python->thread_states);
-		g_hash_table_insert(python->thread_states, GSIZE_TO_POINTER(thread->pointer),
-				    GSIZE_TO_POINTER(state));
+		remember_address(python->thread_states, thread->tid, state);
 		break;
 	}
 	return WALK_DONE;
@@ -195,8 +192,7 @@ static WalkResult python_walk(void *state, const ThreadIdentity *thread, WalkedS
 
 	/* The list of a thousand threads is too long to follow in a pause. A state that has been
 	 * freed since has no frames, or is another thread's. */
-	uint64_t known = GPOINTER_TO_SIZE(
-		g_hash_table_lookup(python->thread_states, GSIZE_TO_POINTER(thread->pointer)));
+	uint64_t known = recall_address(python->thread_states, thread->tid);
 	if (known && !peek(memory, interpreter + threads->next_interpreter) &&
 	    belongs_to(python, known, thread) && walk_thread_state(python, known, stack) &&
 	    stack->frames->len)

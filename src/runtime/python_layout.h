@@ -29,7 +29,7 @@ typedef struct {
 	const PythonLayout *layout;
 	PythonThreadLayout threads;
 	uint64_t runtime, code_type, string_type, bytes_type, loop_code;
-	GHashTable *thread_states; /* by thread pointer */
+	GHashTable *thread_states; /* by thread id */
 } Python;
 
 /* A key's code is a code object. Its position is f_lasti up to 3.10 and then the address of an

@@ -116,7 +116,7 @@ static uint64_t method_of(const Ruby *ruby, uint64_t environment)
 	return 0;
 }
 
-static bool walk_frame(Ruby *ruby, uint64_t frame, WalkedStack *stack)
+static bool walk_frame(Ruby *ruby, uint64_t frame, bool is_top, WalkedStack *stack)
 {
 	Memory *memory = ruby->memory;
 	uint64_t environment = peek(memory, frame + ruby->layout->frame_environment);
@@ -144,6 +144,10 @@ static bool walk_frame(Ruby *ruby, uint64_t frame, WalkedStack *stack)
 	raw.starts_loop = flags & FLAG_FINISH;
 	if (flags & FLAG_C_FRAME || !raw.key.code || !raw.key.position)
 		return true;
+	/* From 3.4, a rescue or ensure clause takes the place of the frame that it is part of. */
+	if (ruby->layout->body_parent && !is_top &&
+	    (flags_of(ruby, frame - ruby->layout->frame_size) & KIND_MASK) == KIND_RESCUE)
+		raw.key = (FrameKey){ 0 };
 	/* An instruction is the address of its code in the loop, which has no exported name. */
 	if (!ruby->loop_code && ruby_is_internal(ruby, raw.key.code, INTERNAL_CODE))
 		ruby->loop_code = peek(memory, peek(memory, peek(memory, raw.key.code + CODE_BODY) +
@@ -165,7 +169,7 @@ static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedSta
 	Range frames = frames_of(ruby, peek(memory, block + ruby->tls_offset));
 	/* The top frame may be half written. */
 	for (uint64_t offset = 0; offset < frames.size; offset += ruby->layout->frame_size)
-		if (!walk_frame(ruby, frames.address + offset, stack) && offset > 0)
+		if (!walk_frame(ruby, frames.address + offset, offset == 0, stack) && offset > 0)
 			return WALK_FAILED;
 	stack->loop_code = ruby->loop_code;
 	return WALK_DONE;

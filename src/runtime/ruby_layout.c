@@ -11,8 +11,10 @@
 static const RubyLayout layouts[] = {
 #include "runtime/ruby_layouts.inc"
 	{ 3, 3, WITHOUT_HEADERS, .singleton_flag = 1 << 12, .class_attached = 128 },
-	{ 3, 4, WITHOUT_HEADERS, .singleton_flag = 1 << 13, .class_attached = 128 },
-	{ 4, 0, WITHOUT_HEADERS, .singleton_flag = 1 << 13, .class_attached = 136 },
+	{ 3, 4, WITHOUT_HEADERS, .singleton_flag = 1 << 13, .class_attached = 128,
+	  .body_parent = 160 },
+	{ 4, 0, WITHOUT_HEADERS, .singleton_flag = 1 << 13, .class_attached = 136,
+	  .body_parent = 168 },
 };
 
 const RubyLayout *ruby_layout_of(uint32_t major, uint32_t minor)

@@ -8,6 +8,8 @@ typedef struct {
 	uint32_t major, minor;
 	uint32_t frame_size, frame_code, frame_environment;
 	uint32_t body_path, body_label, body_lines, line_entry_size;
+	/* From 3.4, a rescue clause or an eval goes by the name of the code around it. */
+	uint32_t body_parent;
 	uint32_t method_definition, method_owner, definition_function, definition_name;
 	uint32_t string_embedded, array_length_mask, singleton_flag;
 	/* A class's name is in a table of variables in 3.1, */

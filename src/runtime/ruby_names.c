@@ -9,6 +9,10 @@ enum {
 	SPECIAL_VARIABLES_METHOD = 8,
 	DEFINITION_TYPE_MASK = 15,
 	DEFINITION_IN_C = 1,
+	/* A body begins with its type; that of an ensure clause is between these. */
+	BODY_RESCUE = 4,
+	BODY_EVAL = 6,
+	MAX_NESTED_CLAUSES = 100,
 
 	/* The rank table counts the instructions that begin an entry. It lists the counts for the
 	 * first positions; then each block of positions has a count, a count for each word of its
@@ -103,6 +107,19 @@ static bool read_path(const Ruby *ruby, uint64_t path, GString *file)
 	return true;
 }
 
+static uint64_t body_with_label(const Ruby *ruby, uint64_t body)
+{
+	for (int i = 0; ruby->layout->body_parent && i < MAX_NESTED_CLAUSES; i++) {
+		uint32_t type = peek32(ruby->memory, body);
+		uint64_t parent = peek(ruby->memory, body + ruby->layout->body_parent);
+		if (type < BODY_RESCUE || type > BODY_EVAL ||
+		    !ruby_is_internal(ruby, parent, INTERNAL_CODE))
+			break;
+		body = peek(ruby->memory, parent + CODE_BODY);
+	}
+	return body;
+}
+
 static bool name_code(const Ruby *ruby, const FrameKey *key, uint64_t method, FrameText *text)
 {
 	const RubyLayout *layout = ruby->layout;
@@ -110,7 +127,9 @@ static bool name_code(const Ruby *ruby, const FrameKey *key, uint64_t method, Fr
 	uint64_t body = peek(memory, key->code + CODE_BODY);
 	if (!ruby_is_internal(ruby, key->code, INTERNAL_CODE) ||
 	    !read_line(ruby, body, key->position, &text->line) ||
-	    !ruby_append_string(ruby, peek(memory, body + layout->body_label), text->function) ||
+	    !ruby_append_string(ruby,
+				peek(memory, body_with_label(ruby, body) + layout->body_label),
+				text->function) ||
 	    !text->function->len ||
 	    !read_path(ruby, peek(memory, body + layout->body_path), text->file))
 		return false;

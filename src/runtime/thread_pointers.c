@@ -1,7 +1,8 @@
 #include "runtime/thread_pointers.h"
 
+#include "runtime/address_table.h"
+
 enum {
-	MAX_REMEMBERED = 65536,
 	/* Each _thread_db_ symbol describes a field for debuggers: bits, count and offset. */
 	DESCRIPTOR_OFFSET = 8,
 	/* Where struct pthread has had these since glibc 2.6, should the symbols be stripped. */
@@ -35,7 +36,7 @@ static uint64_t find_list(const Host *libc, const char *descriptor, const char *
 ThreadPointers *thread_pointers_new(void)
 {
 	ThreadPointers *pointers = g_new0(ThreadPointers, 1);
-	pointers->by_tid = g_hash_table_new(NULL, NULL);
+	pointers->by_tid = address_table_new();
 	return pointers;
 }
 
@@ -60,13 +61,6 @@ void thread_pointers_free(ThreadPointers *pointers)
 	g_free(pointers);
 }
 
-static void remember(ThreadPointers *pointers, int tid, uint64_t pointer)
-{
-	if (g_hash_table_size(pointers->by_tid) >= MAX_REMEMBERED)
-		g_hash_table_remove_all(pointers->by_tid);
-	g_hash_table_insert(pointers->by_tid, GINT_TO_POINTER(tid), GSIZE_TO_POINTER(pointer));
-}
-
 /* The kernel itself writes this field, in the thread's own namespace, also after a fork. */
 static int tid_at(const ThreadPointers *pointers, uint64_t pointer)
 {
@@ -79,7 +73,7 @@ static uint64_t search_list(ThreadPointers *pointers, uint64_t head, int wanted)
 	for (uint64_t link = peek(memory, head); link && link != head; link = peek(memory, link)) {
 		uint64_t pointer = link - pointers->link_offset;
 		int tid = tid_at(pointers, pointer);
-		remember(pointers, tid, pointer);
+		remember_address(pointers->by_tid, tid, pointer);
 		if (tid == wanted)
 			return pointer;
 	}
@@ -92,10 +86,9 @@ ThreadIdentity identify_thread(ThreadPointers *pointers, int tid, uint64_t seen)
 		return (ThreadIdentity){ tid, seen };
 	uint64_t pointer = seen;
 	if (seen) {
-		remember(pointers, tid, seen);
+		remember_address(pointers->by_tid, tid, seen);
 	} else {
-		pointer = GPOINTER_TO_SIZE(
-			g_hash_table_lookup(pointers->by_tid, GINT_TO_POINTER(tid)));
+		pointer = recall_address(pointers->by_tid, tid);
 		if (!pointer || tid_at(pointers, pointer) != tid)
 			pointer = search_list(pointers, pointers->lists[0], tid)
 					  ?: search_list(pointers, pointers->lists[1], tid);

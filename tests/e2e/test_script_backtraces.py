@@ -18,7 +18,7 @@ CALLBACKS = {
 }
 RUBY_NAMES = {
     "Shop::Taxed#tax", "Shop::Số#größe", "Shop::Số.build", "block (2 levels) in Shop::Số.build",
-    "Hash#each_pair", "Array#sort", "rescue in Shop::Số#rescuing", "block in <class:Số>",
+    "Hash#each_pair", "Array#sort", "Shop::Số#rescuing", "block in <class:Số>",
     "anonymous", "Kernel#eval", "Enumerable#map", "Object#long", "<main>",
 }
 

@@ -60,6 +60,18 @@ end
 
 def string_eval = eval("1\n\nstop\n")
 
+def block_in_eval = [1].each { eval("[1].each { eval 'stop' }") }
+
+def ensuring
+  [1].each do
+    raise "no"
+  ensure
+    stop
+  end
+rescue RuntimeError
+  nil
+end
+
 eval "def long(n)\n#{"n += n.abs\n" * 300}stop\nend", nil, __FILE__, 1000
 
 scenes = [
@@ -72,6 +84,8 @@ scenes = [
   -> { Class.new { def anonymous = stop }.new.anonymous },
   -> { (1..2).each_slice(2).map { through_extension } },
   -> { string_eval },
+  -> { block_in_eval },
+  -> { ensuring },
   -> { long(0) },
   -> { Fiber.new { recurse(1) }.resume },
   -> { Thread.new { through_extension }.join }
