@@ -69,6 +69,8 @@ static OpenResult perl_open(void *state, const Host *host, GString *version)
 		.current_op = host_symbol(host, "PL_op"),
 		.current_statement = host_symbol(host, "PL_curcop"),
 		.current_stack = host_symbol(host, "PL_curstackinfo"),
+		.compiling = host_symbol(host, "PL_compiling"),
+		.interpreter_size = peek_bits(memory, host_symbol(host, "PL_interp_size"), 0, 16),
 		.loop_code = host_symbol(host, "Perl_runops_standard"),
 		.interpreters = address_table_new(),
 	};
@@ -96,6 +98,7 @@ typedef struct {
 	uint64_t statement, op; /* where the frame that comes next is */
 	bool at_top; /* no context has been seen yet */
 	bool has_frames;
+	Range around_compiling; /* saves reading each statement to see if it is PL_compiling */
 } Walk;
 
 static bool add_frame(Walk *walk, uint64_t code, bool starts_loop)
@@ -111,7 +114,8 @@ static void return_to_caller(Walk *walk, uint64_t context)
 	uint64_t statement = peek(perl->memory, context + perl->layout->context_statement);
 	/* BEGIN is called from PL_compiling, which has moved on to the module that is being
 	 * loaded. The `use` itself is the best that is left of the place. */
-	if (perl_is_compiling(perl, statement) && walk->has_frames) {
+	if (walk->has_frames && range_contains(walk->around_compiling, statement) &&
+	    perl_is_compiling(perl, statement)) {
 		walk->op = 0;
 		return;
 	}
@@ -243,6 +247,8 @@ static WalkResult walk_interpreter(const Perl *perl, uint64_t interpreter, Walke
 	uint64_t top_stack = peek(memory, interpreter ? interpreter + layout->current_stack
 						      : perl->current_stack);
 	Walk walk = { perl, stack, peek(memory, statement), peek(memory, op), .at_top = true };
+	walk.around_compiling = interpreter ? (Range){ interpreter, perl->interpreter_size }
+					    : (Range){ perl->compiling, 1 };
 	bool is_whole = walk_stacks(&walk, top_stack);
 	*has_contexts = is_whole && !walk.at_top;
 	return is_whole ? WALK_DONE : top_stack ? WALK_FAILED : WALK_NOT_STARTED;

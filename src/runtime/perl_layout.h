@@ -40,7 +40,8 @@ typedef struct {
 	const PerlLayout *layout;
 	uint32_t op_numbers[OP_KIND_COUNT];
 	uint64_t first_interpreter, thread_key; /* the key is 0 without threads */
-	uint64_t current_op, current_statement, current_stack; /* variables, without threads */
+	uint64_t interpreter_size;
+	uint64_t current_op, current_statement, current_stack, compiling; /* without threads */
 	uint64_t loop_code, loop_restarter;
 	GHashTable *interpreters; /* that each thread was last seen to run, by its id */
 } Perl;

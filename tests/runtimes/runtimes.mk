@@ -21,3 +21,5 @@ layouts: fetch-runtimes
 	$(call write_layouts,python,$(call fetched,python,3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t))
 
 tidy/tests/targets/scripts/burner.c: TIDY_FLAGS = $(shell $(PKG_CONFIG) --cflags ruby | sed 's/-I/-isystem /g')
+
+bench: export RUNTIMES_CACHE := $(RUNTIMES_CACHE)
