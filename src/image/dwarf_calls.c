@@ -110,7 +110,7 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 static void place_at_address(DwarfCall *call, DwarfPlace *place, uint64_t address)
 {
 	Dwarf_Line *row =
-		place->lines_are_ambiguous ? NULL : dwarf_getsrc_die(&place->unit, address);
+		 dwarf_getsrc_die(&place->unit, address);
 	int line;
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return;

@@ -12,6 +12,7 @@ typedef struct {
 	Image *file;
 	Elf *elf;
 	Dwarf *handle;
+	Elf_Data *line_programs; /* or NULL */
 } Opened;
 
 struct DwarfFile {
@@ -38,14 +39,14 @@ static bool ends_its_strings(Elf_Scn *section, const char *name)
 {
 	if (!g_str_has_suffix(name, "debug_str") && !g_str_has_suffix(name, "debug_line_str"))
 		return true;
-	if (g_str_has_prefix(name, ".z"))
-		elf_compress_gnu(section, 0, 0);
 	Elf_Data *data = elf_getdata(section, NULL);
 	return data && data->d_buf && data->d_size && !((char *)data->d_buf)[data->d_size - 1];
 }
 
-static bool inflate_section(Image *image, Elf_Scn *section)
+static bool inflate_section(Image *image, Elf_Scn *section, const char *name)
 {
+	if (g_str_has_prefix(name, ".z"))
+		elf_compress_gnu(section, 0, 0);
 	GElf_Chdr compression;
 	if (!gelf_getchdr(section, &compression) || elf_compress(section, 0, 0) >= 0)
 		return true;
@@ -60,8 +61,9 @@ static bool inflate_section(Image *image, Elf_Scn *section)
 }
 
 /* Hides sections from libdw, in our private mapping of the file. */
-static void prepare_sections(Image *image, Elf *elf)
+static void prepare_sections(Image *image, Opened *opened)
 {
+	Elf *elf = opened->elf;
 	size_t names;
 	if (elf_getshdrstrndx(elf, &names) != 0)
 		return;
@@ -72,10 +74,12 @@ static void prepare_sections(Image *image, Elf *elf)
 					   : NULL;
 		if (!name || !strstr(name, "debug"))
 			continue;
-		if (is_unwanted(name) || !inflate_section(image, section) ||
+		if (is_unwanted(name) || !inflate_section(image, section, name) ||
 		    !ends_its_strings(section, name)) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
+		} else if (!strcmp(name, ".debug_line") || !strcmp(name, ".zdebug_line")) {
+			opened->line_programs = elf_getdata(section, NULL);
 		}
 	}
 }
@@ -84,7 +88,7 @@ static Opened open_file(Image *image, Image *file)
 {
 	Opened opened = { file, file ? image_map_elf(file) : NULL };
 	if (opened.elf) {
-		prepare_sections(image, opened.elf);
+		prepare_sections(image, &opened);
 		opened.handle = dwarf_begin_elf(opened.elf, DWARF_C_READ, NULL);
 	}
 	return opened;
@@ -204,8 +208,31 @@ static void explain_missing_unit(DwarfFile *dwarf, const char *name)
 					image_name(image), name ? name : "a .dwo file");
 }
 
-Dwarf_Die dwarf_file_entries(DwarfFile *dwarf, Dwarf_Die *unit)
+/* The linker leaves the lines of a function that it dropped at addresses from 0 on, and libdw sorts
+ * them in among those of real code. So each "set the address to 0" is made to set a far one. */
+static void move_dropped_lines(DwarfFile *dwarf, Dwarf_Die *unit)
 {
+	const Elf_Data *data = dwarf->own.line_programs;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	uint32_t length;
+	if (!data || !data->d_buf ||
+	    dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+	    offset >= data->d_size || data->d_size - offset < sizeof length)
+		return;
+	uint8_t *at = (uint8_t *)data->d_buf + offset + sizeof length;
+	memcpy(&length, at - sizeof length, sizeof length);
+	if (length > data->d_size - offset - sizeof length)
+		return;
+	size_t word = image_word_size(dwarf->image), size = 3 + word;
+	const uint8_t set_to_zero[3 + 8] = { 0, 1 + word, DW_LNE_set_address };
+	for (uint8_t *end = at + length; (at = memmem(at, end - at, set_to_zero, size)); at += size)
+		at[size - 1] = 0xf0;
+}
+
+Dwarf_Die dwarf_file_prepare_unit(DwarfFile *dwarf, Dwarf_Die *unit)
+{
+	move_dropped_lines(dwarf, unit);
 	uint8_t type;
 	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
 	    type != DW_UT_skeleton)

@@ -14,8 +14,9 @@ void dwarf_file_close(DwarfFile *dwarf);
 
 /* NULL once one of the files has changed: its mapping is then unsafe to touch. */
 Dwarf *dwarf_file_handle(DwarfFile *dwarf);
-/* The root of a unit's entries, which is in a .dwo file if `unit` is only a skeleton. */
-Dwarf_Die dwarf_file_entries(DwarfFile *dwarf, Dwarf_Die *unit);
+/* Call it before reading a unit's lines. Returns the root of the unit's entries, which is in a .dwo
+ * file if `unit` is only a skeleton. */
+Dwarf_Die dwarf_file_prepare_unit(DwarfFile *dwarf, Dwarf_Die *unit);
 
 /* Replaces an entry with the abstract instance or declaration that it completes, if there is one.
  */

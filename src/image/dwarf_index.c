@@ -20,7 +20,6 @@ typedef struct {
 	Dwarf_Die root;
 	GArray *scopes; /* in the order of the file */
 	GArray *functions; /* of Span, whose owners are scopes */
-	uint64_t dropped_code_end;
 	void *last_visited;
 } Tree;
 
@@ -47,22 +46,18 @@ static void tree_free(void *data)
 	g_free(tree);
 }
 
-/* Returns the end of any range that the linker moved to address 0, having dropped its code. */
-static uint64_t add_spans(DwarfIndex *index, GArray *spans, Dwarf_Die *die, uint32_t owner)
+/* Leaves out the ranges of code that the linker dropped, which start at 0 or in no code. */
+static void add_spans(DwarfIndex *index, GArray *spans, Dwarf_Die *die, uint32_t owner)
 {
-	uint64_t dropped_end = 0;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t next = 0;
 	     index->ranges_left && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
 		index->ranges_left--;
 		const Segment *segment = image_segment_at(index->image, start);
 		Span span = { start, end, .owner = owner };
-		if (start == 0)
-			dropped_end = MAX(dropped_end, end);
-		else if (start < end && segment && (segment->flags & PF_X))
+		if (start && start < end && segment && (segment->flags & PF_X))
 			g_array_append_val(spans, span);
 	}
-	return dropped_end;
 }
 
 /* Of the units that claim one inline function, the linker kept the first; the search runs back. */
@@ -166,10 +161,7 @@ static void add_children(DwarfIndex *index, Tree *tree, Dwarf_Die *die, int pare
 			continue;
 		Scope scope = { child.addr, parent };
 		g_array_append_val(tree->scopes, scope);
-		if (tag == DW_TAG_subprogram) {
-			uint64_t dropped_end = add_spans(index, tree->functions, &child, id);
-			tree->dropped_code_end = MAX(tree->dropped_code_end, dropped_end);
-		}
+		if (tag == DW_TAG_subprogram) add_spans(index, tree->functions, &child, id);
 		add_children(index, tree, &child, id, depth + 1);
 	} while (die_advance(&child));
 }
@@ -202,11 +194,10 @@ bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place)
 		return false;
 	Unit *unit = &g_array_index(index->units, Unit, span->owner);
 	if (!unit->tree) {
-		Dwarf_Die root = dwarf_file_entries(index->file, &unit->die);
+		Dwarf_Die root = dwarf_file_prepare_unit(index->file, &unit->die);
 		unit->tree = tree_around(index, &root);
 	}
-	*place = (DwarfPlace){ unit->die,
-			       .lines_are_ambiguous = address < unit->tree->dropped_code_end };
+	*place = (DwarfPlace){ unit->die };
 	span = span_at(unit->tree->functions, address);
 	if (span) {
 		place->function = scope_die(unit->tree, span->owner);

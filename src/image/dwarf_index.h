@@ -16,9 +16,7 @@ typedef struct {
 	Dwarf_Die unit; /* the one with the line table */
 	Dwarf_Die function; /* its addr is NULL if no entry covers the address */
 	Range code; /* the piece of the function that holds the address */
-	/* The linker dropped a function but left its lines, at addresses from 0 to beyond ours. */
-	bool lines_are_ambiguous;
-} DwarfPlace;
+	} DwarfPlace;
 
 bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place);
 /* The namespace, module, type or function around a function or a type. False at the top. */

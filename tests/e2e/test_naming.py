@@ -40,6 +40,16 @@ def test_compilers_and_their_options(command, start, attach, tmp_path):
     assert not profile.warning_codes & {"no_debug_info", "no_symbols", "missing_debug_file"}
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_a_function_that_the_linker_dropped_lends_no_lines(linker, build, start, attach, tmp_path):
+    """Its debug information stays, at addresses from 0 to beyond the real code."""
+    unused = tmp_path / "unused.h"
+    unused.write_text("void unused(void) {\n" + '__asm__("nop");\n' * 6000 + "}\n")
+    program = build("base.c", "-include", unused, "-ffunction-sections", "-Wl,--gc-sections",
+                    f"-fuse-ld={linker}")
+    assert_calls(attach(start(program), shots=10), "base.c", BASE_CALLS)
+
+
 @pytest.mark.parametrize("command", ["g++", "g++ -flto", "clang++"])
 def test_templates_and_lambdas(command, build, start, attach):
     compiler, *flags = command.split()
