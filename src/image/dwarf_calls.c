@@ -109,8 +109,7 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 
 static void place_at_address(DwarfCall *call, DwarfPlace *place, uint64_t address)
 {
-	Dwarf_Line *row =
-		 dwarf_getsrc_die(&place->unit, address);
+	Dwarf_Line *row = dwarf_getsrc_die(&place->unit, address);
 	int line;
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return;

@@ -7,6 +7,7 @@
 #include "image/debug_problem.h"
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
+#define MAX_INFLATED_BYTES (UINT64_C(4) << 30)
 
 typedef struct {
 	Image *file;
@@ -48,7 +49,8 @@ static bool inflate_section(Image *image, Elf_Scn *section, const char *name)
 	if (g_str_has_prefix(name, ".z"))
 		elf_compress_gnu(section, 0, 0);
 	GElf_Chdr compression;
-	if (!gelf_getchdr(section, &compression) || elf_compress(section, 0, 0) >= 0)
+	if (!gelf_getchdr(section, &compression) ||
+	    (compression.ch_size <= MAX_INFLATED_BYTES && elf_compress(section, 0, 0) >= 0))
 		return true;
 	if (compression.ch_type == COMPRESSED_WITH_ZSTD)
 		image_add_debug_problem(
@@ -100,10 +102,10 @@ DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared)
 	*dwarf = (DwarfFile){ image, open_file(image, file), open_file(image, shared) };
 	if (!dwarf->own.handle) {
 		if (image_confirm_intact(image, file))
-			image_add_debug_problem(image, "unreadable_debug_info",
-						"%s has no lines: the debug information in %s is "
-						"damaged. Build or install it again.",
-						image_name(image), image_path(file));
+			image_add_debug_problem(
+				image, "unreadable_debug_info",
+				"%s has no lines: the debug information in %s is damaged or too large. Build or install it again.",
+				image_name(image), image_path(file));
 		dwarf_file_close(dwarf);
 		return NULL;
 	}

@@ -161,7 +161,8 @@ static void add_children(DwarfIndex *index, Tree *tree, Dwarf_Die *die, int pare
 			continue;
 		Scope scope = { child.addr, parent };
 		g_array_append_val(tree->scopes, scope);
-		if (tag == DW_TAG_subprogram) add_spans(index, tree->functions, &child, id);
+		if (tag == DW_TAG_subprogram)
+			add_spans(index, tree->functions, &child, id);
 		add_children(index, tree, &child, id, depth + 1);
 	} while (die_advance(&child));
 }

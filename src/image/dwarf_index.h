@@ -16,7 +16,7 @@ typedef struct {
 	Dwarf_Die unit; /* the one with the line table */
 	Dwarf_Die function; /* its addr is NULL if no entry covers the address */
 	Range code; /* the piece of the function that holds the address */
-	} DwarfPlace;
+} DwarfPlace;
 
 bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place);
 /* The namespace, module, type or function around a function or a type. False at the top. */

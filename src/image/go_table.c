@@ -2,33 +2,14 @@
 
 #include <string.h>
 
-#include "image/symbol_table.h"
+#include "image/go_layout.h"
 #include "image/symbols.h"
 
-#define MAGIC_1_18 0xfffffff0u
-#define MAGIC_1_20 0xfffffff1u
 #define ABSENT UINT32_MAX
 
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 enum { PCDATA_INLINE_INDEX = 2, FUNCDATA_INLINE_TREE = 3 };
 enum { MAX_INLINE_DEPTH = 256, MAX_NAME_BYTES = 1 << 16, MAX_VARINT_BYTES = 5 };
-
-/* The words of the table's header, after its first eight bytes. */
-enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, PC_VALUES, FUNCTIONS, HEADER_WORDS };
-
-/* Words of runtime.moduledata. Its field gofunc has moved from release to release. */
-enum { MODULE_NAMES = 1, MODULE_TEXT = 22, MODULE_FIRST_GOFUNC = 38, MODULE_WORDS = 48 };
-
-typedef struct {
-	Image *image;
-	uint64_t address; /* 0 for an image that is not Go's */
-	bool is_1_20;
-	uint8_t quantum;
-	uint64_t count, text, names, units, files, pc_values, functions;
-	uint64_t module[MODULE_WORDS]; /* zeros if it was not found */
-	uint64_t function_data; /* gofunc; 0 if unknown */
-	bool sought_function_data;
-} GoTable;
 
 /* The start of runtime._func. */
 typedef struct {
@@ -43,14 +24,14 @@ typedef struct {
 	uint64_t pcdata; /* the address of its offsets, which those of funcdata follow */
 } Function;
 
-static uint32_t read_u32(const GoTable *table, uint64_t address)
+static uint32_t read_u32(const GoLayout *table, uint64_t address)
 {
 	uint64_t value;
 	return image_read_number(table->image, address, 4, &value) ? value : ABSENT;
 }
 
 /* Strings are followed by other parts of the table, so reading past their end is harmless. */
-static const char *read_string(const GoTable *table, uint64_t address)
+static const char *read_string(const GoLayout *table, uint64_t address)
 {
 	for (size_t size = 128; size <= MAX_NAME_BYTES; size *= 2) {
 		const char *text = (const char *)image_bytes(table->image, address, size);
@@ -60,121 +41,17 @@ static const char *read_string(const GoTable *table, uint64_t address)
 	return NULL;
 }
 
-static bool read_header(GoTable *table, uint64_t address)
-{
-	size_t word = image_word_size(table->image);
-	uint32_t magic = read_u32(table, address);
-	const uint8_t *bytes = image_bytes(table->image, address, 8 + HEADER_WORDS * word);
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || !bytes || bytes[4] || bytes[5] ||
-	    !bytes[6] || bytes[7] != word)
-		return false;
-	uint64_t header[HEADER_WORDS] = { 0 };
-	for (size_t i = 0; i < HEADER_WORDS; i++) {
-		memcpy(&header[i], bytes + 8 + i * word, word);
-		if (i > NAMES && header[i] < header[i - 1])
-			return false;
-	}
-	uint64_t count = header[FUNCTION_COUNT], functions = address + header[FUNCTIONS];
-	if (!count || count > UINT32_MAX || !image_bytes(table->image, functions, 8 * count + 4))
-		return false;
-	*table = (GoTable){ table->image,
-			    address,
-			    .is_1_20 = magic == MAGIC_1_20,
-			    .quantum = bytes[6],
-			    .count = count,
-			    .text = header[TEXT],
-			    .names = address + header[NAMES],
-			    .units = address + header[UNITS],
-			    .files = address + header[FILES],
-			    .pc_values = address + header[PC_VALUES],
-			    .functions = functions };
-	return true;
-}
-
-static bool find_header(GoTable *table)
-{
-	Image *image = table->image;
-	Range section;
-	if (image_section(image, ".gopclntab", &section) ||
-	    image_section(image, ".data.rel.ro.gopclntab", &section))
-		return read_header(table, section.address);
-	/* The system's linker merges it with its neighbours in position-independent code. */
-	if (!image_section(image, ".go.buildinfo", &section) ||
-	    !image_section(image, ".data.rel.ro", &section) ||
-	    !image_bytes(image, section.address, section.size))
-		return false;
-	for (uint64_t at = 0; at < section.size; at += 8)
-		if (read_u32(table, section.address + at) >= MAGIC_1_18 &&
-		    read_header(table, section.address + at))
-			return true;
-	return false;
-}
-
-/* Pointers in data are zero in the file where the linker left them to relocations (lld). */
-static uint8_t *relocated_copy(Image *image, Range section)
-{
-	const uint8_t *bytes = image_bytes(image, section.address, section.size);
-	if (!bytes)
-		return NULL;
-	uint8_t *copy = g_memdup2(bytes, section.size);
-	size_t word = image_word_size(image);
-	g_autoptr(GArray) relocations = image_relocations(image);
-	for (guint i = 0; i < relocations->len; i++) {
-		const Relocation *relocation = &g_array_index(relocations, Relocation, i);
-		uint64_t offset = relocation->address - section.address;
-		if (!relocation->symbol && offset < section.size && word <= section.size - offset)
-			memcpy(copy + offset, &relocation->addend, word);
-	}
-	return copy;
-}
-
-/* It starts with the addresses of the table and of the table's names. */
-static void find_module_data(GoTable *table)
-{
-	Range section;
-	if (!image_section(table->image, ".go.module", &section) &&
-	    !image_section(table->image, ".noptrdata", &section))
-		return;
-	size_t word = image_word_size(table->image);
-	g_autofree uint8_t *data = relocated_copy(table->image, section);
-	for (uint64_t at = 0; data && at + MODULE_WORDS * word <= section.size; at += word) {
-		if (memcmp(data + at, &table->address, word) != 0 ||
-		    memcmp(data + at + MODULE_NAMES * word, &table->names, word) != 0)
-			continue;
-		for (size_t i = 0; i < MODULE_WORDS; i++)
-			memcpy(&table->module[i], data + at + i * word, word);
-		return;
-	}
-}
-
-static GoTable *table_of(Image *image)
-{
-	static const char key;
-	GoTable *table = image_attachment(image, &key);
-	if (!table) {
-		table = g_new0(GoTable, 1);
-		table->image = image;
-		image_attach(image, &key, table, g_free);
-		if (find_header(table))
-			find_module_data(table);
-		/* Since Go 1.26 the header leaves it out. */
-		if (table->module[MODULE_TEXT])
-			table->text = table->module[MODULE_TEXT];
-	}
-	return table->address && table->text ? table : NULL;
-}
-
 bool image_is_go(Image *image)
 {
-	return table_of(image);
+	return image_go_layout(image);
 }
 
-static uint64_t function_start(const GoTable *table, uint64_t index)
+static uint64_t function_start(const GoLayout *table, uint64_t index)
 {
 	return table->text + read_u32(table, table->functions + 8 * index);
 }
 
-static bool read_function(const GoTable *table, uint64_t index, Function *function)
+static bool read_function(const GoLayout *table, uint64_t index, Function *function)
 {
 	uint64_t address = table->functions + read_u32(table, table->functions + 8 * index + 4);
 	size_t size = sizeof function->record + (table->is_1_20 ? 8 : 4);
@@ -190,7 +67,7 @@ static bool read_function(const GoTable *table, uint64_t index, Function *functi
 	return start < end && function->record.sp_table;
 }
 
-static bool find_function(const GoTable *table, uint64_t address, Function *function)
+static bool find_function(const GoLayout *table, uint64_t address, Function *function)
 {
 	uint64_t low = 0, high = table->count;
 	while (low < high) {
@@ -217,7 +94,7 @@ static bool read_varint(const uint8_t **at, uint32_t *value)
 }
 
 /* A table of values by pc is a list of pairs: how the value changes, and for how many bytes. */
-static uint32_t value_at(const GoTable *table, const Function *function, uint32_t offset,
+static uint32_t value_at(const GoLayout *table, const Function *function, uint32_t offset,
 			 uint64_t address)
 {
 	if (!offset || offset == ABSENT)
@@ -240,7 +117,7 @@ static uint32_t value_at(const GoTable *table, const Function *function, uint32_
 
 bool image_go_frame_at(Image *image, uint64_t address, GoFrame *frame)
 {
-	const GoTable *table = table_of(image);
+	const GoLayout *table = image_go_layout(image);
 	Function function;
 	if (!table || !find_function(table, address, &function))
 		return false;
@@ -254,7 +131,7 @@ bool image_go_frame_at(Image *image, uint64_t address, GoFrame *frame)
 	return frame->name && frame->frame_size <= INT32_MAX;
 }
 
-static uint32_t inline_tree_offset(const GoTable *table, const Function *function)
+static uint32_t inline_tree_offset(const GoLayout *table, const Function *function)
 {
 	if (function->record.pcdata_count <= PCDATA_INLINE_INDEX ||
 	    function->funcdata_count <= FUNCDATA_INLINE_TREE)
@@ -264,7 +141,7 @@ static uint32_t inline_tree_offset(const GoTable *table, const Function *functio
 }
 
 /* Reads a runtime.inlinedCall: the function that was inlined, and a pc on the line of its call. */
-static const char *read_inlined_call(const GoTable *table, const Function *function, uint64_t tree,
+static const char *read_inlined_call(const GoLayout *table, const Function *function, uint64_t tree,
 				     uint32_t index, uint64_t *caller)
 {
 	uint64_t fields =
@@ -277,7 +154,7 @@ static const char *read_inlined_call(const GoTable *table, const Function *funct
 								      : NULL;
 }
 
-static bool leads_to_inline_trees(const GoTable *table, uint64_t function_data)
+static bool leads_to_inline_trees(const GoLayout *table, uint64_t function_data)
 {
 	enum { ENOUGH_EVIDENCE = 32 };
 	int seen = 0;
@@ -296,7 +173,7 @@ static bool leads_to_inline_trees(const GoTable *table, uint64_t function_data)
 	return true;
 }
 
-static uint64_t function_data_of(GoTable *table)
+static uint64_t function_data_of(GoLayout *table)
 {
 	for (int i = MODULE_FIRST_GOFUNC; i < MODULE_WORDS && !table->sought_function_data; i++)
 		if (table->module[i] && leads_to_inline_trees(table, table->module[i])) {
@@ -307,7 +184,7 @@ static uint64_t function_data_of(GoTable *table)
 	return table->function_data;
 }
 
-static void add_call(GArray *calls, const GoTable *table, const Function *function,
+static void add_call(GArray *calls, const GoLayout *table, const Function *function,
 		     const char *name, uint64_t address)
 {
 	GoCall call = { name };
@@ -322,7 +199,7 @@ static void add_call(GArray *calls, const GoTable *table, const Function *functi
 }
 
 /* Returns a pc on the line of the outermost inlined call. */
-static uint64_t add_inlined_calls(GArray *calls, GoTable *table, const Function *function,
+static uint64_t add_inlined_calls(GArray *calls, GoLayout *table, const Function *function,
 				  uint64_t address)
 {
 	uint32_t tree = inline_tree_offset(table, function);
@@ -347,7 +224,7 @@ static uint64_t add_inlined_calls(GArray *calls, GoTable *table, const Function 
 
 GArray *image_go_calls_at(Image *image, uint64_t address)
 {
-	GoTable *table = table_of(image);
+	GoLayout *table = image_go_layout(image);
 	GoFrame frame;
 	Function function;
 	if (!image_go_frame_at(image, address, &frame) || !find_function(table, address, &function))
@@ -361,7 +238,7 @@ GArray *image_go_calls_at(Image *image, uint64_t address)
 GArray *image_go_symbols(Image *image)
 {
 	GArray *symbols = g_array_new(FALSE, FALSE, sizeof(Symbol));
-	const GoTable *table = table_of(image);
+	const GoLayout *table = image_go_layout(image);
 	for (uint64_t i = 0; table && i < table->count; i++) {
 		Function function;
 		if (!read_function(table, i, &function))

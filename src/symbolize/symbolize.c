@@ -16,6 +16,7 @@ typedef struct {
 struct Symbolizer {
 	Profile *profile;
 	DebugOptions options;
+	bool asked_debuginfod;
 	GHashTable *images; /* of NamedImage, by Image */
 	GHashTable *by_module; /* the first NamedImage of each Module */
 	GPtrArray *stack; /* the one being built */
@@ -37,6 +38,7 @@ Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options)
 		.images = g_hash_table_new_full(NULL, NULL, NULL, named_image_free),
 		.by_module = g_hash_table_new(NULL, NULL),
 		.stack = g_ptr_array_new(),
+		.asked_debuginfod = options && options->debuginfod,
 	};
 	if (options)
 		symbolizer->options =
@@ -78,13 +80,31 @@ Module *symbolize_module(Symbolizer *symbolizer, Image *image)
 	return named_image(symbolizer, image)->module;
 }
 
+static bool has_problem(Image *image, const char *code)
+{
+	size_t count;
+	const DebugProblem *problems = image_debug_problems(image, &count);
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(problems[i].code, code) == 0)
+			return true;
+	return false;
+}
+
+static void load_debug_info(Symbolizer *symbolizer, Image *image)
+{
+	image_load_debug_info(image, &symbolizer->options);
+	/* A server that does not answer would cost its whole timeout for every module. */
+	if (has_problem(image, "debuginfod_unavailable"))
+		symbolizer->options.debuginfod = false;
+}
+
 static GPtrArray *frames_at(Symbolizer *symbolizer, Image *image, uint64_t address)
 {
 	NamedImage *named = named_image(symbolizer, image);
 	GPtrArray *frames = g_hash_table_lookup(named->frames, GSIZE_TO_POINTER(address));
 	if (frames)
 		return frames;
-	image_load_debug_info(image, &symbolizer->options);
+	load_debug_info(symbolizer, image);
 	const SourcePosition *position = image_source_at(image, address);
 	frames = g_ptr_array_sized_new(position->count);
 	for (size_t i = 0; i < position->count; i++) {
@@ -157,7 +177,7 @@ const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, 
 
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)
 {
-	image_load_debug_info(image, &symbolizer->options);
+	load_debug_info(symbolizer, image);
 	const Symbol *symbol = image_symbol_at(image, address);
 	if (!symbol || symbol->is_function)
 		return NULL;
@@ -165,18 +185,6 @@ char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)
 	if (address == symbol->address)
 		return g_steal_pointer(&name);
 	return g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->address);
-}
-
-/* Where a problem has been reported, that is the explanation. */
-static bool has_own_explanation(Image *image)
-{
-	size_t count;
-	const DebugProblem *problems = image_debug_problems(image, &count);
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(problems[i].code, "unreadable_debug_info") == 0 ||
-		    strcmp(problems[i].code, "file_overwritten") == 0)
-			return true;
-	return false;
 }
 
 /* A static program that was built with -g still holds a libc that was not. */
@@ -195,8 +203,11 @@ static Detail detail_of(void *context, const Frame *frame)
 {
 	const Symbolizer *symbolizer = context;
 	const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, frame->module);
-	if (frame->file || !named || has_own_explanation(named->image) ||
-	    is_static_with_lines(named->image))
+	if (frame->file || !named || is_static_with_lines(named->image))
+		return DETAIL_ENOUGH;
+	/* These have a warning of their own, with a better remedy. */
+	if (has_problem(named->image, "unreadable_debug_info") ||
+	    has_problem(named->image, "file_overwritten"))
 		return DETAIL_ENOUGH;
 	if (!image_is_stripped(named->image))
 		return DETAIL_NO_LINE;
@@ -214,6 +225,6 @@ void symbolizer_add_hints(Symbolizer *symbolizer)
 			profile_warn(symbolizer->profile, problems[i].code, "%s",
 				     problems[i].message);
 	}
-	hint_at_debug_info(symbolizer->profile, symbolizer->options.debuginfod, detail_of,
+	hint_at_debug_info(symbolizer->profile, symbolizer->asked_debuginfod, detail_of,
 			   symbolizer);
 }

@@ -1,4 +1,5 @@
 """Shared by the tests of names and of debug files."""
+import re
 import subprocess
 
 from harness import marked_line
@@ -10,6 +11,10 @@ BASE_CALLS = [("inlined_loop", "LOOP", True), ("leaf", "CALLS_LOOP", False),
 def tool(*command, **options):
     return subprocess.run([*map(str, command)], check=True, stdout=subprocess.PIPE, text=True,
                           **options).stdout
+
+
+def build_id(program):
+    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", program))[1]
 
 
 def commonest(profile):

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from harness import TARGETS
-from naming import BASE_CALLS, assert_calls, calls_of, tool
+from naming import BASE_CALLS, assert_calls, build_id, calls_of, tool
 
 NAMING_CODES = {"no_symbols", "no_debug_info", "stale_debug_file", "missing_debug_file",
                 "unreadable_debug_info", "file_overwritten", "debuginfod_unavailable"}
@@ -27,10 +27,6 @@ def assert_whole(profile):
 
 def assert_nameless(profile):
     assert all(re.fullmatch(r"app\+0x\w+", name) for name, _, _ in calls_of(profile)[:3])
-
-
-def build_id(program):
-    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", program))[1]
 
 
 def by_build_id(program):
@@ -225,3 +221,12 @@ def test_debuginfod_without_a_server_says_what_to_set(split, look):
     app, _ = split()
     profile = look(app, options=["--debuginfod"], env={**os.environ, "DEBUGINFOD_URLS": ""})
     assert "DEBUGINFOD_URLS" in warnings_of(profile)["debuginfod_unavailable"]
+
+
+def test_debuginfod_without_its_library_says_what_to_install(split, look, server, tmp_path):
+    app, _ = split()
+    (tmp_path / "libdebuginfod.so.1").touch()
+    profile = look(app, options=["--debuginfod"],
+                   env={**server.environment, "LD_LIBRARY_PATH": str(tmp_path)})
+    assert "libdebuginfod1" in warnings_of(profile)["debuginfod_unavailable"]
+    assert not server.requests

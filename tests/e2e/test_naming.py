@@ -3,11 +3,12 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import TARGETS, marked_line
-from naming import BASE_CALLS, assert_calls, calls_of, commonest, tool
+from naming import BASE_CALLS, assert_calls, build_id, calls_of, commonest, tool
 
 THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
 
@@ -128,6 +129,17 @@ def test_libc_goes_by_its_public_names(function, flags, build, start, attach):
     profile = attach(start(build("names_libc.c", *flags), function), shots=10)
     names = [frame.function for frame in commonest(profile)]
     assert set(names[:names.index("main")]) == {function}
+    assert not profile.warning_codes & {"no_debug_info", "no_symbols"}
+
+
+def test_a_libc_without_symbols_still_names_strlen_and_gets_no_hint(build, start, attach, tmp_path):
+    program = build("names_libc.c")
+    libc = Path(re.search(r"/\S+/libc.so.6", tool("ldd", program))[0])
+    own_id = build_id(libc)
+    disguised = libc.read_bytes().replace(bytes.fromhex(own_id), bytes(len(own_id) // 2))
+    (tmp_path / libc.name).write_bytes(disguised)
+    profile = attach(start(program, env={"LD_LIBRARY_PATH": tmp_path}), shots=10)
+    assert calls_of(profile)[0] == ("strlen", None, False)
     assert not profile.warning_codes & {"no_debug_info", "no_symbols"}
 
 

@@ -25,10 +25,24 @@ NOINLINE void with_cold_path(void)
 	sink = 2;
 }
 
+/* GCC keeps the test where it is called, and makes a function of the rest. */
+void with_early_exit(int rounds);
+void with_early_exit(int rounds)
+{
+	if (!rarely)
+		return;
+	for (int i = 0; i < rounds; i++) {
+		with_cold_path();
+		printf("%d %d %d\n", sink, rounds, i);
+		printf("%d %d %d\n", rounds, sink, i);
+		printf("%d %d %d\n", i, rounds, sink);
+	}
+}
+
 static NOINLINE void with_constant(int rounds)
 {
 	for (int i = 0; i < rounds; i++)
-		with_cold_path();
+		with_early_exit(sink + 1);
 }
 
 struct Pair {

@@ -1,6 +1,6 @@
 # Real programs for the tests and the fuzzers of src/image to read and to damage.
 TEST_PACKAGES += gcc-multilib g++ clang gfortran rustc golang-go lld binutils elfutils dwz xz-utils \
-	debuginfod redis-server
+	libdebuginfod1 redis-server
 
 SAMPLES := $(BUILD)/tests/samples
 ELF_SAMPLES := $(addprefix $(SAMPLES)/,gcc clang dwarf4 i386 compressed stripped mini)
