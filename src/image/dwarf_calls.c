@@ -159,6 +159,33 @@ static bool enter_inlined_call(Dwarf_Die *scope, uint64_t address, void **last_v
 	return false;
 }
 
+static bool have_equal_numbers(Dwarf_Die *a, unsigned in_a, Dwarf_Die *b, unsigned in_b)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word first, second;
+	return dwarf_formudata(dwarf_attr_integrate(a, in_a, &attribute), &first) == 0 &&
+	       dwarf_formudata(dwarf_attr_integrate(b, in_b, &attribute), &second) == 0 &&
+	       first == second;
+}
+
+/* When GCC splits a function and then joins it again, it describes the second part as a call of the
+ * function by itself, from the spot where its name is declared. */
+static bool is_rejoined_part(Dwarf_Die *inlined, Dwarf_Die *caller)
+{
+	return declaration_of(*inlined).addr == declaration_of(*caller).addr &&
+	       have_equal_numbers(inlined, DW_AT_call_line, caller, DW_AT_decl_line) &&
+	       have_equal_numbers(inlined, DW_AT_call_column, caller, DW_AT_decl_column);
+}
+
+static bool enter_real_call(Dwarf_Die *scope, uint64_t address, void **last_visited)
+{
+	Dwarf_Die caller = *scope;
+	while (enter_inlined_call(scope, address, last_visited, 0))
+		if (!is_rejoined_part(scope, &caller))
+			return true;
+	return false;
+}
+
 GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 {
 	DwarfPlace place;
@@ -174,7 +201,7 @@ GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 		if (scope.addr)
 			name_call(&call, index, &scope);
 		has_inner = scope.addr && calls->len < MAX_NESTING &&
-			    enter_inlined_call(&scope, address, &last_visited, 0);
+			    enter_real_call(&scope, address, &last_visited);
 		if (has_inner)
 			place_at_call(&call, &place.unit, &scope);
 		else

@@ -104,7 +104,8 @@ DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared)
 		if (image_confirm_intact(image, file))
 			image_add_debug_problem(
 				image, "unreadable_debug_info",
-				"%s has no lines: the debug information in %s is damaged or too large. Build or install it again.",
+				"%s has no lines: the debug information in %s is damaged or too "
+				"large. Build or install it again.",
 				image_name(image), image_path(file));
 		dwarf_file_close(dwarf);
 		return NULL;

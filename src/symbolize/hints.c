@@ -67,7 +67,7 @@ static void warn_about(Profile *profile, const Module *module, Detail detail, bo
 		remedy = "Build it with -g, or name the place of its debug file with --debug-dir.";
 	}
 	if (detail == DETAIL_FILE_GONE) {
-		lack = "was replaced, deleted or unreadable, so only its exported functions have names";
+		lack = "was replaced, deleted or unreadable, so only exported functions have names";
 		remedy = "Run as root, or name the place of the same build with --debug-dir.";
 	} else if (is_from_package(module)) {
 		remedy =

@@ -131,6 +131,21 @@ static void push_frame(Symbolizer *symbolizer, const Frame *frame)
 	g_ptr_array_add(symbolizer->stack, (void *)profile_add_frame(symbolizer->profile, frame));
 }
 
+/* GCC inlines the start of f and has it call f.part.0 for the rest. In the source that is one call.
+ */
+static bool is_start_of(const Frame *caller, const Frame *callee)
+{
+	return caller->inlined && caller->function == callee->function && callee->full_name &&
+	       strstr(callee->full_name, ".part.");
+}
+
+static void push_frames(GPtrArray *stack, const GPtrArray *frames)
+{
+	bool repeats = stack->len && is_start_of(frames->pdata[0], stack->pdata[stack->len - 1]);
+	for (guint i = repeats; i < frames->len; i++)
+		g_ptr_array_add(stack, frames->pdata[i]);
+}
+
 static void push_placeholder(Symbolizer *symbolizer, const char *name, uint64_t address)
 {
 	Frame frame = {
@@ -163,9 +178,8 @@ const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, 
 		if (location->named)
 			push_frame(symbolizer, location->named);
 		else if (location->image)
-			g_ptr_array_extend(
-				stack, frames_at(symbolizer, location->image, location->address),
-				NULL, NULL);
+			push_frames(stack,
+				    frames_at(symbolizer, location->image, location->address));
 		else
 			push_placeholder(symbolizer, "[unknown]", location->address);
 	}

@@ -108,13 +108,23 @@ def test_go_agrees_with_its_own_traceback(flags, start, attach, tmp_path):
 
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
 def test_copies_and_aliases_go_by_the_name_in_the_source(debug, build, start, attach):
-    frames = commonest(attach(start(build("names_clones.c", debug)), shots=5))[:6]
+    frames = commonest(attach(start(build("names_clones.c", debug)), shots=5))[:7]
     assert [frame.function for frame in frames] == [
-        "public_name", "complain", "with_cold_path", "with_constant", "with_one_field", "main"]
-    for frame, suffix in zip(frames[2:5], [".cold", ".constprop.", ".isra."]):
+        "public_name", "complain", "with_cold_path", "with_early_exit", "with_constant",
+        "with_one_field", "main"]
+    for frame, suffix in zip(frames[2:6], [".cold", ".part.", ".constprop.", ".isra."]):
         assert suffix in frame.full_name
     cold_line = marked_line("names_clones.c", "CALLS_FROM_COLD")
     assert frames[2].line == (cold_line if debug == "-g" else None)
+
+
+def test_a_function_that_was_split_and_rejoined_is_one_frame(build, start, attach):
+    program = build("names_rejoined.c")
+    profile = attach(start(program), shots=5)
+    assert_calls(profile, "names_rejoined.c", [("rejoined", "SPINS", False),
+                                               ("main", "CALLS", False)])
+    as_described = tool("addr2line", "-fie", program, commonest(profile)[0].address)
+    assert as_described.splitlines().count("rejoined") == 2
 
 
 @pytest.mark.parametrize("flags", ["-s", "-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt"])

@@ -9,9 +9,12 @@
 /* An edit is a section, three bytes of offset and the new byte. */
 enum { EDIT_BYTES = 5, MAX_EDITS = 64 };
 
+/* One of the programs that tests/unit/naming.mk builds. */
 static inline GBytes *read_sample(const char *name)
 {
-	g_autofree char *path = g_build_filename(SAMPLE_PROGRAMS, name, NULL);
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *directory = g_path_get_dirname(self);
+	g_autofree char *path = g_build_filename(directory, "..", "samples", name, NULL);
 	char *contents;
 	size_t size;
 	g_assert_true(g_file_get_contents(path, &contents, &size, NULL));

@@ -8,7 +8,6 @@ NAMING_TESTS := $(addprefix $(BUILD)/tests/,unit/test_image unit/test_damaged_im
 	fuzz/fuzz_dwarf fuzz/fuzz_go_table)
 
 $(NAMING_TESTS): | $(ELF_SAMPLES) $(SAMPLES)/cxx $(SAMPLES)/go
-$(NAMING_TESTS:=.o) tidy/%: ALL_CPPFLAGS += -DSAMPLE_PROGRAMS='"$(abspath $(SAMPLES))"'
 
 sample_compiler_gcc := gcc
 sample_compiler_clang := clang

@@ -196,7 +196,7 @@ static void links_stay_inside_the_root(void **state)
 {
 	write_in_place("inside", "gcc");
 	assert_int_equal(symlink("/inside", "absolute"), 0);
-	assert_int_equal(symlink(SAMPLE_PROGRAMS "/gcc", "outside"), 0);
+	assert_int_equal(symlink("/bin/sh", "outside"), 0);
 	auto_close int root = open(".", O_PATH);
 	auto_close int linked = open_regular_file(root, "/absolute");
 	auto_close int climbed = open_regular_file(root, "/../../inside");
