@@ -35,9 +35,10 @@ static bool parse_v8(char *text, Frame *frame)
 	text += strlen(kinds[i]);
 	text += strspn(text, "*~^+'");
 
-	uint32_t column, line;
+	uint32_t line;
 	char *space = space_before_path(text);
-	if (space && take_trailing_number(space, &column) && take_trailing_number(space, &line)) {
+	if (space && take_trailing_number(space, &line)) {
+		take_trailing_number(space, &line); /* from node 20 on, the first was a column */
 		*space++ = '\0';
 		frame->file =
 			g_str_has_prefix(space, "file://") ? space + strlen("file://") : space;

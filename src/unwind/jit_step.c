@@ -103,12 +103,13 @@ static bool find_unframed_return_slot(const Walk *walk, const Cursor *frame, uin
 
 Step step_out_of_jit_code(const Walk *walk, const Cursor *frame, Cursor *caller)
 {
-	uint64_t slot;
+	bool knows_fp = register_is_known(&frame->registers, REGISTER_FP);
+	uint64_t fp = frame->registers.values[REGISTER_FP], slot;
+	/* Before a tail call, V8 takes a frame down by reloading fp and adding to sp. */
 	if (!frame->in_call && walk->code->read_code &&
-	    find_unframed_return_slot(walk, frame, &slot))
+	    find_unframed_return_slot(walk, frame, &slot) && !(knows_fp && slot == fp + WORD_BYTES))
 		return step_through_slot(walk, frame, slot, caller);
-	if (register_is_known(&frame->registers, REGISTER_FP) &&
-	    frame->registers.values[REGISTER_FP] < cursor_sp(frame))
+	if (knows_fp && fp < cursor_sp(frame))
 		return END_NO_UNWIND_INFO;
 	return step_by_frame_pointer(walk, frame, caller);
 }

@@ -17,7 +17,7 @@ CALLERS = ("main.mid", "main.main", "runtime.main", "runtime.goexit")
 def go_build(tmp_path_factory):
     directory = tmp_path_factory.mktemp("go")
     environment = {**os.environ, "GOCACHE": str(directory / "cache"), "GOPATH": str(directory),
-                   "GOFLAGS": "", "GOPROXY": "off"}
+                   "GOFLAGS": "", "GOPROXY": "off", "CGO_ENABLED": "1", "CC": "gcc"}
 
     def compile_target(source, kind):
         program = directory / f"{source}.{kind}"

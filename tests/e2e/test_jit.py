@@ -52,6 +52,15 @@ def test_node_with_its_flags(start_jit, attach):
     assert advice(profile) == ""
 
 
+def test_node_interpreter_whose_handlers_have_no_frames(start_jit, attach):
+    target = start_jit("node", *NODE_FLAGS, "--no-opt", "--no-sparkplug",
+                       TARGETS / "jit_work.js", "boxes")
+    profile = attach(target, shots=200, rate=1000)
+    whole = [stack for stack in profile.stacks_through("boxes") if stack.complete
+             and contains(profile.names_of(stack), ("boxes", "busy", "outer"))]
+    assert sum(stack.samples for stack in whole) >= 0.97 * profile.function("boxes").samples > 50
+
+
 def test_node_blocked_with_flags_from_the_environment(start_jit, attach):
     target = start_jit("node", TARGETS / "jit_work.js", "blocks",
                        env={**os.environ, "NODE_OPTIONS": " ".join(NODE_FLAGS)})

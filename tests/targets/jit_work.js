@@ -7,6 +7,14 @@ function middle() {
   return fib(27);
 }
 
+function boxes(n) {
+  return [{ n }, { n: n + 1 }].length + String(n).length;
+}
+
+function busy() {
+  for (let i = 0; i < 100000; i++) boxes(i);
+}
+
 function outer() {
   const end = Date.now() + 100000;
   middle();
@@ -14,7 +22,8 @@ function outer() {
   if (process.argv[2] === "blocks") {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, end - Date.now());
   }
-  while (Date.now() < end) middle();
+  const work = process.argv[2] === "boxes" ? busy : middle;
+  while (Date.now() < end) work();
 }
 
 outer();

@@ -63,7 +63,7 @@ static void assert_name(const char *name, const char *function, const char *file
 static void names_are_made_short(void **state)
 {
 	assert_name("JS:*fib /my app/a.js:12:3", "fib", "/my app/a.js", 12);
-	assert_name("LazyCompile:~get size node:internal/url:5:1", "get size", "node:internal/url",
+	assert_name("LazyCompile:~get size node:internal/url:5", "get size", "node:internal/url",
 		    5);
 	assert_name("Script:~ file:///a.mjs:1:1", "(anonymous)", "/a.mjs", 1);
 	assert_name("Builtin:ArrayMap", "Builtin:ArrayMap", "", 0);
