@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "image/function_names.h"
+#include "image/inlined_copies.h"
 #include "image/near_names.h"
 #include "image/probes.h"
 #include "image/program_files.h"
@@ -242,4 +243,14 @@ bool window_names_check(const WindowNames *names, GError **error)
 			    name->text, kind, near);
 	return fail(error, "--%s %s: no such %s in the program or its libraries; %s", name->option,
 		    name->text, kind, advise(names, name));
+}
+
+void window_names_warn(const WindowNames *names, Profile *profile)
+{
+	for (const Name *name = names->names; name < names->names + names->count; name++)
+		if (name->image && function_has_inlined_copies(name->image, name->address))
+			profile_warn(profile, "window_edge_inlined",
+				     "--%s %s: the compiler also inlined this function, and those "
+				     "copies are not watched",
+				     name->option, name->text);
 }

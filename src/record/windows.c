@@ -237,6 +237,7 @@ bool window_watch_describe(WindowWatch *watch, int64_t start_ns, Profile *profil
 	profile->window_summary.description = profile_intern(profile, description);
 	profile->window_summary.lost_events = edge_events_lost(watch->arming.events);
 	window_ledger_describe(watch->ledger, start_ns, profile);
+	window_names_warn(watch->arming.names, profile);
 	warn_of_doubts(watch, profile);
 	warn_of_gaps(watch, profile);
 	return true;

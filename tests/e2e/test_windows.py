@@ -183,6 +183,31 @@ def test_attach_among_many_threads(timers, start, attach):
     check_running_timers(profile)
 
 
+@pytest.mark.parametrize("method", [(), ("--no-pause",)], ids=str)
+def test_sleep_just_after_a_window_is_not_in_it(timers, start, attach, method):
+    """A look at 200 threads outlasts a window, so each sample needs its own time."""
+    profile = attach(start(timers, "crowd"), shots=100, rate=1000,
+                     options=("--during", "cancelled_work", *method))
+    assert profile.function("cancelled_work").fraction > 0.5
+    assert profile.function("wait_for_timer").samples == 0
+
+
+def test_threads_that_are_born_while_attaching(build, start):
+    """They may get every event twice, which would look like a second begin."""
+    target = start(build("window_calls.c"), "relay")
+    for _ in range(20 if THOROUGH else 2):
+        profile = Profile(run("-j", "-p", target.pid, "-d", 0.3, "--begin", "tick", "--end", "tock",
+                              "--cancel", "nap").stdout)
+        assert outcomes(profile)["kept"] > 0 and min(kept_seconds(profile)) >= 0.004
+        assert "windows_overlap" not in profile.warning_codes
+
+
+def test_windows_before_the_delay_are_not_counted(timers, launch):
+    profile = launch(timers, options=(*FUNCTIONS, "--delay", "0.1"))
+    assert 1 <= outcomes(profile)["kept"] <= 10
+    assert not launch(timers, options=(*FUNCTIONS, "--delay", "1m")).windows
+
+
 def test_too_few_descriptors(timers, start):
     result = run("-p", start(timers, "crowd").pid, *FUNCTIONS, status=1,
                  prefix=("prlimit", "--nofile=400"))
@@ -295,6 +320,12 @@ def test_second_begin_starts_the_window_again(calls, launch):
 def test_same_edge_ends_one_window_and_begins_the_next(calls, launch):
     profile = launch(calls, "overlap", options=("--begin", "tock", "--end", "tock"))
     assert outcomes(profile) == {"kept": 11, "unfinished": 1}
+
+
+def test_inlined_copies_are_warned_of(calls, launch):
+    profile = launch(calls, "overlap", options=("--begin", "also_inlined", "--end", "tock"))
+    assert [row.message.split(":")[0] for row in profile.warnings
+            if row.code == "window_edge_inlined"] == ["--begin also_inlined"]
 
 
 @pytest.fixture

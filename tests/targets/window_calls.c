@@ -193,9 +193,34 @@ static void flood(int pairs)
 	tock();
 }
 
+/* Each thread starts its successor. */
+static void *relay(void *unused)
+{
+	tick();
+	inside();
+	tock();
+	pthread_t next;
+	if (pthread_create(&next, NULL, relay, NULL))
+		abort();
+	pthread_detach(next);
+	return NULL;
+}
+
+static void run_relays(void)
+{
+	pthread_t thread;
+	for (int i = 0; i < 20; i++)
+		if (pthread_create(&thread, NULL, relay, NULL) == 0)
+			usleep(NAP_US / 20);
+	ready();
+	pause();
+}
+
 int main(int argc, char **argv)
 {
 	alarm(LIFETIME_SECONDS);
+	if (!strcmp(argv[1], "relay"))
+		run_relays();
 	if (!strcmp(argv[1], "flood"))
 		flood(atoi(argv[2]));
 	for (int round = 0; round < ROUNDS; round++)
