@@ -17,7 +17,7 @@ enum {
 };
 enum { FORMAT_LOST = 1 << 4, SEMAPHORE_SHIFT = 32 };
 
-typedef enum { BEFORE_LINUX_5_13, BEFORE_LINUX_6_0, RECENT_LINUX } KernelAge;
+typedef enum { BEFORE_LINUX_5_13, BEFORE_LINUX_6_0, BEFORE_LINUX_6_12, RECENT_LINUX } KernelAge;
 
 typedef struct {
 	int number;
@@ -64,7 +64,11 @@ static KernelAge find_kernel_age(void)
 	if (!can_open(attributes))
 		return BEFORE_LINUX_5_13;
 	attributes.read_format = FORMAT_LOST;
-	return can_open(attributes) ? RECENT_LINUX : BEFORE_LINUX_6_0;
+	if (!can_open(attributes))
+		return BEFORE_LINUX_6_0;
+	attributes.inherit = 1;
+	attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	return can_open(attributes) ? RECENT_LINUX : BEFORE_LINUX_6_12;
 }
 
 /* The kernel checks privilege before it notices that no file is named. */
@@ -198,11 +202,14 @@ static bool open_inherited(EdgeEvents *events, struct perf_event_attr *attribute
 
 bool edge_events_track(EdgeEvents *events, pid_t tid, GArray *descriptors)
 {
-	/* A child that inherits every event may swap them with its parent, and then finds its
-	 * hardware slots still taken after an exec. One event that it does not get prevents that.
-	 */
+	/* Tasks with the same inherited events swap them at a context switch, after which the
+	 * kernel miscounts their hardware slots. Reading counts in samples turns that off; where it
+	 * is not allowed, an event that is not inherited at least protects this thread and its
+	 * children. */
 	struct perf_event_attr attributes = event_of_type(PERF_TYPE_SOFTWARE);
-	if (events->forks && !keep(events, perf_open(&attributes, tid, -1), descriptors))
+	if (events->kernel == RECENT_LINUX)
+		attributes.sample_type = PERF_SAMPLE_READ;
+	else if (!keep(events, perf_open(&attributes, tid, -1), descriptors))
 		return false;
 	notice_request_changes(&attributes);
 	return open_inherited(events, &attributes, tid, descriptors);
@@ -214,10 +221,15 @@ bool edge_events_break(EdgeEvents *events, pid_t tid, uint64_t address, GArray *
 	attributes.bp_type = HW_BREAKPOINT_X;
 	attributes.bp_addr = address;
 	attributes.bp_len = sizeof(long);
-	attributes.remove_on_exec = events->kernel > BEFORE_LINUX_5_13;
-	attributes.read_format = events->kernel == RECENT_LINUX ? FORMAT_LOST : 0;
+	attributes.remove_on_exec = edge_events_end_at_exec(events);
+	attributes.read_format = events->kernel > BEFORE_LINUX_6_0 ? FORMAT_LOST : 0;
 	notice_request_hits(&attributes, events->stacks);
 	return open_inherited(events, &attributes, tid, descriptors);
+}
+
+bool edge_events_end_at_exec(const EdgeEvents *events)
+{
+	return events->kernel > BEFORE_LINUX_5_13;
 }
 
 bool edge_events_allow_uprobes(EdgeEvents *events)
@@ -238,7 +250,7 @@ Uprobe *uprobe_open(EdgeEvents *events, pid_t tid, UprobePlace place)
 	attributes.config = place.semaphore_offset << SEMAPHORE_SHIFT;
 	attributes.uprobe_path = (uintptr_t)path;
 	attributes.probe_offset = place.offset;
-	attributes.read_format = events->kernel == RECENT_LINUX ? FORMAT_LOST : 0;
+	attributes.read_format = events->kernel > BEFORE_LINUX_6_0 ? FORMAT_LOST : 0;
 	if (!place.silent)
 		notice_request_hits(&attributes, events->stacks);
 	Uprobe uprobe = { events, perf_open(&attributes, tid, -1) };
@@ -297,6 +309,21 @@ GArray *edge_events_read(EdgeEvents *events)
 	for (size_t i = count; i < notices->len; i++)
 		g_array_append_val(events->early, g_array_index(notices, Notice, i));
 	return g_array_set_size(notices, count);
+}
+
+GArray *edge_events_peek_births(EdgeEvents *events)
+{
+	int64_t began_ns = now_ns();
+	for (size_t i = 0; i < events->cpus->len; i++)
+		edge_ring_read(g_array_index(events->cpus, Cpu, i).changes, events->early);
+	GArray *births = g_array_new(FALSE, FALSE, sizeof(Notice));
+	for (size_t i = 0; i < events->early->len; i++) {
+		const Notice *notice = &g_array_index(events->early, Notice, i);
+		if (notice->kind == NOTICE_BIRTH && notice->time_ns <= began_ns)
+			g_array_append_val(births, *notice);
+	}
+	g_array_sort(births, compare_times);
+	return births;
 }
 
 void edge_events_settle_losses(EdgeEvents *events, const GArray *descriptors)

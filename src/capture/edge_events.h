@@ -18,9 +18,11 @@ void edge_events_free(EdgeEvents *events);
 GArray *descriptors_new(void);
 
 /* These two cover a thread and all that it creates from now on. They add to `descriptors`, and on
- * failure set errno. A breakpoint ends at an exec. */
+ * failure set errno. */
 bool edge_events_track(EdgeEvents *events, pid_t tid, GArray *descriptors);
 bool edge_events_break(EdgeEvents *events, pid_t tid, uint64_t address, GArray *descriptors);
+/* Whether an exec frees a process of its breakpoints (Linux 5.13). */
+bool edge_events_end_at_exec(const EdgeEvents *events);
 
 typedef struct {
 	int file;
@@ -37,6 +39,8 @@ void uprobe_close(Uprobe *uprobe);
 
 /* Of Notice, by time: all that happened up to now. The caller frees the array. */
 GArray *edge_events_read(EdgeEvents *events);
+/* Likewise, but only the births, and they are left for the next read too. */
+GArray *edge_events_peek_births(EdgeEvents *events);
 
 /* The kernel announces a loss only with the next record. Before a descriptor is closed, this asks
  * it for any that it has not announced, where it can tell (Linux 6.0). */

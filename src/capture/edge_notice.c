@@ -12,7 +12,6 @@ typedef struct {
 	struct perf_event_header header;
 	uint64_t address;
 	Stamp stamp;
-	uint64_t event;
 	uint64_t abi, sp, stack_bytes, top_of_stack; /* only on request */
 } HitRecord;
 
@@ -31,8 +30,7 @@ typedef struct {
 void notice_request_hits(struct perf_event_attr *attributes, bool stacks)
 {
 	attributes->sample_period = 1;
-	attributes->sample_type =
-		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+	attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	if (stacks) {
 		attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attributes->sample_regs_user = 1 << PERF_REG_X86_SP;
@@ -42,7 +40,7 @@ void notice_request_hits(struct perf_event_attr *attributes, bool stacks)
 
 void notice_request_changes(struct perf_event_attr *attributes)
 {
-	attributes->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attributes->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attributes->sample_id_all = 1;
 	attributes->task = attributes->mmap = attributes->comm = attributes->comm_exec = 1;
 }
@@ -57,7 +55,6 @@ static Notice read_hit(const struct perf_event_header *record)
 	HitRecord hit = { 0 };
 	memcpy(&hit, record, MIN(record->size, sizeof hit));
 	Notice notice = notice_at(NOTICE_HIT, &hit.stamp);
-	notice.hit.event = hit.event;
 	notice.hit.address = hit.address;
 	notice.hit.sp = hit.sp;
 	notice.hit.top_of_stack = hit.top_of_stack;
@@ -77,7 +74,8 @@ bool notice_from_record(const struct perf_event_header *record, Notice *notice)
 	case PERF_RECORD_EXIT:
 		*notice = notice_at(record->type == PERF_RECORD_FORK ? NOTICE_BIRTH : NOTICE_EXIT,
 				    &(Stamp){ task->pid, task->tid, stamp->time_ns });
-		notice->parent_pid = (pid_t)task->parent_pid;
+		notice->parent.pid = (pid_t)task->parent_pid;
+		notice->parent.tid = (pid_t)task->parent_tid;
 		return true;
 	case PERF_RECORD_COMM:
 		*notice = notice_at(NOTICE_EXEC, stamp);

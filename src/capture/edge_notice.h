@@ -19,13 +19,15 @@ typedef struct {
 	pid_t pid, tid;
 	union {
 		struct {
-			uint64_t event, address, sp, top_of_stack;
+			uint64_t address, sp, top_of_stack;
 		} hit;
 		struct {
 			uint64_t address, size;
 			guint path_hash; /* by g_str_hash */
 		} code;
-		pid_t parent_pid;
+		struct {
+			pid_t pid, tid;
+		} parent;
 		int64_t lost_until_ns;
 	};
 } Notice;

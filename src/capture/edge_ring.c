@@ -20,39 +20,30 @@ void edge_ring_free(void *ring)
 	g_free(ring);
 }
 
-/* A thread that is born while its process is being armed can get an event twice. */
-static bool is_echo(const Notice *last, const Notice *notice)
-{
-	return last->kind == NOTICE_HIT && notice->kind == NOTICE_HIT && last->tid == notice->tid &&
-	       last->hit.address == notice->hit.address && last->hit.event != notice->hit.event;
-}
-
 uint64_t edge_ring_read(EdgeRing *ring, GArray *notices)
 {
 	uint64_t lost = 0;
 	size_t bytes = 0;
-	int64_t complete_until_ns = 0;
+	int64_t complete_until_ns = 0, last_ns = now_ns();
 	for (const struct perf_event_header *record; (record = perf_ring_next(ring->ring));) {
 		Notice notice;
 		if (record->type == PERF_RECORD_LOST) {
 			lost += ((const LossRecord *)record)->count;
 			/* At the very start, it is about the gap that the last read ended in. */
 			if (bytes && !complete_until_ns)
-				complete_until_ns = ring->last.time_ns;
-		} else if (notice_from_record(record, &notice) && !is_echo(&ring->last, &notice)) {
+				complete_until_ns = last_ns;
+		} else if (notice_from_record(record, &notice)) {
 			g_array_append_val(notices, notice);
-			ring->last = notice;
+			last_ns = notice.time_ns;
 		}
 		bytes += record->size;
 	}
-	if (!bytes)
-		ring->last.tid = 0;
 
 	/* The kernel's word on a loss may come much later, after other CPUs' hits have been paired.
 	 */
 	size_t largest = ring->loss == NOTICE_LOST_HITS ? LARGEST_HIT_BYTES : LARGEST_CHANGE_BYTES;
 	if (bytes + largest >= ring->bytes) {
-		Notice gap = { ring->loss, complete_until_ns ?: ring->last.time_ns,
+		Notice gap = { ring->loss, complete_until_ns ?: last_ns,
 			       .lost_until_ns = now_ns() };
 		g_array_append_val(notices, gap);
 	}

@@ -7,7 +7,6 @@ typedef struct {
 	PerfRing *ring;
 	size_t bytes;
 	NoticeKind loss; /* NOTICE_LOST_HITS or NOTICE_LOST_CHANGES */
-	Notice last;
 } EdgeRing;
 
 /* Takes over fd, also on failure, when it sets errno. */

@@ -48,6 +48,7 @@ void window_watch_search(WindowWatch *watch, ArmedProcess *process, int64_t sinc
 		note_blindness(watch, process, since_ns);
 	else if (gained && !since_ns)
 		process->blind_until_ns = now_ns();
+	watch->missed_newborns |= process->has_unwatched_threads;
 	watch->was_armed |= window_sites_with_role(process, ROLE_ENTRY | ROLE_END) &&
 			    window_sites_with_role(process, ROLE_ENTRY | ROLE_BEGIN);
 }
@@ -82,7 +83,8 @@ static void handle_hit(WindowWatch *watch, ArmedProcess *process, const Notice *
 	const ArmedThread *thread =
 		g_hash_table_lookup(process->threads, GINT_TO_POINTER(notice->tid));
 	int64_t blind_until_ns = MAX(watch->blind_until_ns, process->blind_until_ns);
-	if (!site || notice->time_ns < MAX(blind_until_ns, thread ? thread->blind_until_ns : 0))
+	if (!site || process->failed ||
+	    notice->time_ns < MAX(blind_until_ns, thread ? thread->blind_until_ns : 0))
 		return;
 	Edge edge = { notice->time_ns,
 		      notice->pid,
@@ -98,14 +100,24 @@ static void handle_hit(WindowWatch *watch, ArmedProcess *process, const Notice *
 		window_sites_learn_return(process, edge.top_of_stack);
 }
 
+static bool is_unwatched(const ArmedProcess *process, pid_t tid)
+{
+	const ArmedThread *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
+	return thread && thread->blind_until_ns == NEVER_WATCHED;
+}
+
 static void handle_fork(WindowWatch *watch, const Notice *notice)
 {
-	const ArmedProcess *parent = armed_process(watch, notice->parent_pid);
+	const ArmedProcess *parent = armed_process(watch, notice->parent.pid);
 	if (!parent || !watch->follows_forks)
 		return;
 	ArmedProcess *child = armed_process_fork(parent, notice->pid, notice->time_ns);
 	g_hash_table_insert(watch->processes, GINT_TO_POINTER(child->pid), child);
 	g_hash_table_remove(watch->refused, GINT_TO_POINTER(child->pid));
+	child->failed |= is_unwatched(parent, notice->parent.tid);
+	watch->missed_newborns |= child->failed && !parent->failed;
+	if (child->failed)
+		return;
 	renew_uprobes(watch, child, armed_process_add_thread(child, child->pid), notice->time_ns);
 	if (child->sites->len < parent->sites->len)
 		window_watch_search(watch, child, notice->time_ns);
@@ -115,14 +127,19 @@ static void handle_thread_birth(WindowWatch *watch, ArmedProcess *process, const
 {
 	if (process->pid == watch->held_pid)
 		watch->held_pid = 0;
-	if (!g_hash_table_contains(process->threads, GINT_TO_POINTER(notice->tid)))
-		renew_uprobes(watch, process, armed_process_add_thread(process, notice->tid),
-			      notice->time_ns);
+	if (g_hash_table_contains(process->threads, GINT_TO_POINTER(notice->tid)))
+		return;
+	ArmedThread *thread = armed_process_add_thread(process, notice->tid);
+	if (is_unwatched(process, notice->parent.tid))
+		thread->blind_until_ns = NEVER_WATCHED;
+	else
+		renew_uprobes(watch, process, thread, notice->time_ns);
 }
 
 static void handle_exit(WindowWatch *watch, ArmedProcess *process, const Notice *notice)
 {
 	window_pairs_abandon(watch->pairs, notice->pid, notice->tid, notice->time_ns);
+	watch->missed_newborns |= process->has_unwatched_threads;
 	g_hash_table_remove(process->threads, GINT_TO_POINTER(notice->tid));
 	if (g_hash_table_size(process->threads)) {
 		renew_uprobes(watch, process, NULL, notice->time_ns);
@@ -136,6 +153,8 @@ static void handle_exec(WindowWatch *watch, ArmedProcess *process, const Notice 
 {
 	window_pairs_abandon(watch->pairs, process->pid, 0, notice->time_ns);
 	armed_process_disarm(process);
+	if (edge_events_end_at_exec(watch->arming.events))
+		process->stuck_slots = 0;
 	g_hash_table_remove_all(process->threads);
 	armed_process_add_thread(process, process->pid);
 }
@@ -162,6 +181,7 @@ static void handle_loss(WindowWatch *watch, const Notice *notice)
 	window_pairs_abandon(watch->pairs, 0, 0, notice->time_ns);
 	watch->blind_until_ns = MAX(watch->blind_until_ns, notice->lost_until_ns);
 	if (notice->kind == NOTICE_LOST_CHANGES) {
+		watch->lost_births = true;
 		g_hash_table_foreach_remove(watch->processes, catch_up, watch);
 		watch->blind_until_ns = note_lateness(watch, notice->time_ns);
 	}

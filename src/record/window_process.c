@@ -3,13 +3,16 @@
 #include <unistd.h>
 
 #include "process/task.h"
+#include "record/window_breakpoints.h"
 
-enum { MAX_LISTING_ROUNDS = 4 };
+enum { MAX_LISTING_ROUNDS = 8 };
 
 EdgeSite *edge_site_new(const Arming *arming, LoadedImage code, uint64_t address)
 {
 	EdgeSite *site = g_new(EdgeSite, 1);
-	*site = (EdgeSite){ .address = address, .code = code, .events = arming->events };
+	*site = (EdgeSite){
+		.address = address, .code = code, .planned_ns = now_ns(), .events = arming->events
+	};
 	g_ref_count_init(&site->references);
 	if (code.image)
 		image_ref(code.image);
@@ -77,22 +80,21 @@ void armed_process_free(void *data)
 	g_free(process);
 }
 
-/* A newcomer was born while this went on, and may have inherited some of the events. */
-typedef bool (*ThreadArmer)(ArmedProcess *process, pid_t tid, bool is_newcomer, void *data);
-
-static bool arm_each_thread(ArmedProcess *process, ThreadArmer arm, void *data)
+/* A thread that is born meanwhile may be tracked twice, which only repeats its notices. */
+static bool track_threads(ArmedProcess *process)
 {
-	g_autoptr(GHashTable) armed = g_hash_table_new(NULL, NULL);
 	bool found_more = true;
 	for (int round = 0; found_more && round < MAX_LISTING_ROUNDS; round++) {
 		g_autoptr(GArray) tids = list_threads(process->pid);
 		found_more = false;
 		for (size_t i = 0; i < tids->len; i++) {
 			pid_t tid = g_array_index(tids, pid_t, i);
-			if (!g_hash_table_add(armed, GINT_TO_POINTER(tid)))
+			if (g_hash_table_contains(process->threads, GINT_TO_POINTER(tid)))
 				continue;
 			found_more = true;
-			if (!arm(process, tid, round > 0, data) && errno != ESRCH)
+			if (edge_events_track(process->arming->events, tid, process->trackers))
+				armed_process_add_thread(process, tid);
+			else if (errno != ESRCH)
 				return false;
 		}
 	}
@@ -125,16 +127,10 @@ static bool explain_failure(const ArmedProcess *process, GError **error)
 	return false;
 }
 
-static bool track_thread(ArmedProcess *process, pid_t tid, bool is_newcomer, void *unused)
-{
-	return edge_events_track(process->arming->events, tid, process->trackers) &&
-	       armed_process_add_thread(process, tid);
-}
-
 ArmedProcess *armed_process_open(const Arming *arming, pid_t pid, GError **error)
 {
 	ArmedProcess *process = process_new(arming, pid, descriptors_new());
-	if (arm_each_thread(process, track_thread, NULL)) {
+	if (track_threads(process)) {
 		if (g_hash_table_size(process->threads))
 			return process;
 		errno = ESRCH;
@@ -153,9 +149,11 @@ ArmedProcess *armed_process_fork(const ArmedProcess *parent, pid_t pid, int64_t 
 	armed_process_add_thread(child, pid);
 	child->learns_returns = parent->learns_returns;
 	child->failed = parent->failed;
+	child->stuck_slots = parent->stuck_slots;
 	for_each (EdgeSite, site, parent->sites) {
-		if (site->armed_ns > time_ns)
+		if (time_ns < site->planned_ns)
 			continue;
+		child->failed |= time_ns < site->armed_ns; /* it may or may not have this one */
 		g_ref_count_inc(&site->references);
 		g_ptr_array_add(child->sites, site);
 	}
@@ -208,24 +206,10 @@ EdgeSite *armed_process_site(const ArmedProcess *process, uint64_t address)
 
 size_t armed_process_free_slots(const ArmedProcess *process)
 {
-	size_t slots = HARDWARE_SLOTS;
+	size_t slots = HARDWARE_SLOTS - MIN(process->stuck_slots, HARDWARE_SLOTS);
 	for_each (EdgeSite, site, process->sites)
 		slots -= site->breakpoints && slots;
 	return slots;
-}
-
-/* What a newcomer lacks are the last ones, and its slots may run out before the others. */
-static bool break_thread(ArmedProcess *process, pid_t tid, bool is_newcomer, void *data)
-{
-	const GPtrArray *sites = data;
-	for (size_t i = 0; i < sites->len; i++) {
-		const EdgeSite *site = sites->pdata[is_newcomer ? sites->len - 1 - i : i];
-		if (site->breakpoints &&
-		    !edge_events_break(site->events, tid, site->address, site->breakpoints) &&
-		    !(is_newcomer && errno == ENOSPC))
-			return false;
-	}
-	return true;
 }
 
 static uint64_t file_offset(Image *image, uint64_t address)
@@ -290,7 +274,7 @@ static bool set_breakpoints(ArmedProcess *process, GPtrArray *sites)
 	size_t slots = MIN(armed_process_free_slots(process), sites->len);
 	for (size_t i = 0; i < slots; i++)
 		((EdgeSite *)sites->pdata[i])->breakpoints = descriptors_new();
-	if (!slots || arm_each_thread(process, break_thread, sites))
+	if (!slots || window_breakpoints_set(process, sites))
 		return true;
 	for_each (EdgeSite, site, sites)
 		g_clear_pointer(&site->breakpoints, g_array_unref);
@@ -326,7 +310,9 @@ static void close_uprobe_of(void *tid, void *thread, void *site)
 
 void armed_process_drop_site(ArmedProcess *process, size_t index)
 {
-	g_hash_table_foreach(process->threads, close_uprobe_of, process->sites->pdata[index]);
+	EdgeSite *site = process->sites->pdata[index];
+	process->stuck_slots += site->breakpoints && !g_ref_count_compare(&site->references, 1);
+	g_hash_table_foreach(process->threads, close_uprobe_of, site);
 	g_ptr_array_remove_index(process->sites, index);
 }
 

@@ -20,9 +20,11 @@ typedef struct {
 	LoadedImage code; /* without an image if it was compiled at run time */
 	uint64_t semaphore; /* in the image, or 0 */
 	GArray *breakpoints; /* descriptors; NULL where each thread has a uprobe instead */
-	int64_t armed_ns;
+	int64_t planned_ns, armed_ns;
 	EdgeEvents *events;
 } EdgeSite;
+
+#define NEVER_WATCHED INT64_MAX
 
 typedef struct {
 	pid_t tid;
@@ -39,6 +41,8 @@ typedef struct {
 	GArray *searched; /* of LoadedImage */
 	AddressSpace *space; /* NULL until needed */
 	int64_t searched_ns, blind_until_ns;
+	size_t stuck_slots; /* by dropped sites that a parent or a fork still needs */
+	bool has_unwatched_threads;
 	bool learns_returns; /* not every return is watched, so places to return to are added */
 	bool lacked_slots; /* for one of those */
 	bool failed; /* nothing is armed before its next exec */

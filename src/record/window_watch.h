@@ -15,13 +15,14 @@ struct WindowWatch {
 	int64_t attached_ns, blind_until_ns;
 	bool judged_names; /* whether it is worth waiting for those that are missing */
 	bool was_armed;
+	bool lost_births; /* so a process that we do not know may have breakpoints already */
 	GError *error; /* it ends the run */
 
 	/* For warnings. */
 	char *unwatched; /* why a process was left out; the first such reason */
 	uint64_t late_armings;
 	int64_t latest_ns;
-	bool lacked_slots;
+	bool lacked_slots, missed_newborns;
 };
 
 static inline ArmedProcess *armed_process(const WindowWatch *watch, pid_t pid)

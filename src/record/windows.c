@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "process/task.h"
 #include "record/window_watch.h"
 
 /* By the first, all the processes of an attached run have been seen. */
@@ -109,24 +110,32 @@ static void judge_names(WindowWatch *watch)
 
 static void follow_stranger(WindowWatch *watch, pid_t pid)
 {
+	/* A fork is announced before it first runs, but may be listed earlier still. */
+	g_auto(Task) task = task_of(pid, pid);
+	Schedstat schedstat;
+	if (task_read_schedstat(&task, &schedstat) && !schedstat.times_scheduled)
+		return;
+	window_watch_drain(watch);
+	if (armed_process(watch, pid))
+		return;
 	g_autoptr(GError) refusal = NULL;
-	ArmedProcess *process = window_watch_adopt(watch, pid, &refusal);
+	ArmedProcess *process =
+		watch->lost_births ? NULL : window_watch_adopt(watch, pid, &refusal);
 	if (process) {
 		window_watch_search(watch, process, 0);
-	} else if (errno != ESRCH) {
+	} else if (!refusal || errno != ESRCH) {
 		g_hash_table_add(watch->refused, GINT_TO_POINTER(pid));
-		watch->unwatched = watch->unwatched ?: g_strdup(refusal->message);
+		watch->unwatched = watch->unwatched
+					   ?: g_strdup(refusal ? refusal->message
+							       : "they were started too fast");
 	}
 }
 
 bool window_watch_follow(WindowWatch *watch, pid_t pid, GError **error)
 {
 	if (!armed_process(watch, pid) &&
-	    !g_hash_table_contains(watch->refused, GINT_TO_POINTER(pid))) {
-		window_watch_drain(watch); /* it is probably a fork that we have yet to hear of */
-		if (!armed_process(watch, pid))
-			follow_stranger(watch, pid);
-	}
+	    !g_hash_table_contains(watch->refused, GINT_TO_POINTER(pid)))
+		follow_stranger(watch, pid);
 	judge_names(watch);
 	return has_no_error(watch, error);
 }
@@ -220,6 +229,10 @@ static void warn_of_gaps(const WindowWatch *watch, Profile *profile)
 			"new libraries, programs or threads (%" PRIu64 ") were watched only "
 			"after up to %.1f ms; windows in that time are unfinished or not counted",
 			watch->late_armings, (double)watch->latest_ns / NS_PER_MS);
+	if (watch->missed_newborns)
+		profile_warn(profile, "windows_unwatched",
+			     "threads or processes that started just as the edges were armed have "
+			     "no windows, nor have those that they started");
 	if (watch->unwatched)
 		profile_warn(profile, "windows_unwatched", "not every process was watched: %s",
 			     watch->unwatched);

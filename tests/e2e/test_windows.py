@@ -193,13 +193,14 @@ def test_sleep_just_after_a_window_is_not_in_it(timers, start, attach, method):
 
 
 def test_threads_that_are_born_while_attaching(build, start):
-    """They may get every event twice, which would look like a second begin."""
+    """One that got its breakpoints twice could not create a thread, and the target aborts."""
     target = start(build("window_calls.c"), "relay")
     for _ in range(20 if THOROUGH else 2):
         profile = Profile(run("-j", "-p", target.pid, "-d", 0.3, "--begin", "tick", "--end", "tock",
                               "--cancel", "nap").stdout)
         assert outcomes(profile)["kept"] > 0 and min(kept_seconds(profile)) >= 0.004
         assert "windows_overlap" not in profile.warning_codes
+        assert target.poll() is None
 
 
 def test_windows_before_the_delay_are_not_counted(timers, launch):
