@@ -180,6 +180,43 @@ def test_the_flame_graph_zooms_and_inverts(browser, show):
     assert box_at(browser, 0.5, 2) == ["walk", "20 samples, 15%"]
 
 
+def test_runtime_frames_can_be_hidden_but_for_the_call_into_them(browser, show):
+    show(server_run())
+    browser.press("r")
+    assert [box_at(browser, 0.2, row)[0] for row in (1, 2, 3)] == ["main", "commit", "fsync"]
+
+
+def test_the_timeline_is_blank_between_windows(browser, tmp_path):
+    scripted = ScriptedRun()
+    for shot in range(100):
+        for tid in 1, 2:
+            scripted.add(["main"], shot, tid=tid, time=shot / 1000 + (8 if shot >= 50 else 2))
+    document = json.loads(scripted.save(tmp_path / "run.json").read_text())
+    document["window_summary"] = {"description": "during main", "kept": 2}
+    run("report", "-", "-o", tmp_path / "run.html", input=json.dumps(document))
+    browser.open(tmp_path / "run.html")
+    painted = [browser.pixel(TIMELINE, x_of(browser, share), LANES_TOP + 9)[3] > 0
+               for share in (0.1, 0.2025, 0.5, 0.8075, 0.9)]
+    assert painted == [False, True, False, True, False]
+    assert browser.evaluate("return Math.max(...TimelinePanel.totals(timeline.overview))") == (
+        pytest.approx(2, abs=0.01))
+
+
+def test_a_range_does_not_rank_the_runtime_under_every_stack(browser, show):
+    start = [("_start", 0), ("start_main", 0)]
+    show(ScriptedRun().add([*start, ("load_locale", 0)], 0, 10).add([*start, "main"], 10, 90))
+    drag(browser, 0, 0.495)
+    assert samples_by_label(browser) == {"main srv.c:1": 40, "load_locale in libc.so.6": 10}
+
+
+@pytest.mark.parametrize("name, first_line, quoted", [
+    ("id_rsa", "", False), ("tool", "#!/usr/bin/perl", True), ("Old.F90", "", True)])
+def test_only_programs_are_quoted(name, first_line, quoted, tmp_path):
+    (tmp_path / name).write_text(first_line + "\nthe second line\n")
+    saved = ScriptedRun(source=tmp_path / name).add([("main", 2)], 0).save(tmp_path / "run.json")
+    assert ("the second line" in run("report", saved, "--format", "html").stdout) == quoted
+
+
 def test_search_marks_boxes_and_counts_recursion_once(browser, show):
     show(server_run())
     spots = [(share * browser.width(FLAME), 3 * BOX_HEIGHT + 2) for share in (0.9, 0.6)]

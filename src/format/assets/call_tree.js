@@ -6,6 +6,16 @@
 const EVERYTHING = { name: "all", origin: "plain" };
 const INCOMPLETE = { name: "[incomplete]", origin: "plain" };
 
+/* Keeps one frame of the runtime: that by which the stack last entered it. */
+function withoutRuntime({ sites, complete }) {
+	const isKept = site => site.fn.origin !== "runtime";
+	const innermost = sites.findIndex(isKept);
+	return {
+		sites: sites.filter((site, i) => innermost < 0 || i === innermost - 1 || isKept(site)),
+		complete,
+	};
+}
+
 class CallNode {
 	constructor(parent, fn) {
 		this.parent = parent;
@@ -18,11 +28,12 @@ class CallNode {
 	}
 
 	/* An inverted tree starts from where each stack ended, and grows towards its callers. */
-	static root(selection, inverted) {
+	static root({ selection, inverted, runtime }) {
 		const root = new CallNode(null, EVERYTHING);
 		root.inverted = inverted;
 		root.samples = selection.samples;
-		root.stacks = Array.from(selection.stacks);
+		root.stacks = runtime ? Array.from(selection.stacks) :
+			Array.from(selection.stacks, ([stack, samples]) => [withoutRuntime(stack), samples]);
 		return root;
 	}
 

@@ -35,10 +35,10 @@ class FlamePanel {
 	show(state) {
 		const old = this.state;
 		this.state = state;
-		if (!old || old.selection !== state.selection || old.inverted !== state.inverted) {
-			this.root = CallNode.root(state.selection, state.inverted);
-			const keepZoom = old && old.inverted === state.inverted;
-			this.zoomed = keepZoom ? this.zoomed.findIn(this.root) : this.root;
+		const sameShape = old && old.inverted === state.inverted && old.runtime === state.runtime;
+		if (!sameShape || old.selection !== state.selection) {
+			this.root = CallNode.root(state);
+			this.zoomed = sameShape ? this.zoomed.findIn(this.root) : this.root;
 			this.cursor = this.zoomed;
 		}
 		this.layOut();

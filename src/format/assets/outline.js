@@ -13,10 +13,15 @@ const NESTED = 0.9;
  * which each other row is nearer the root. */
 function findCandidates(selection) {
 	const own = tally(selection, (site, stack) => site.tier === stack.tier ? site : null);
-	const rows = own.filter(row => row.samples >= SMALLEST_SHARE * selection.samples)
+	/* A library's site, such as _start's, may mostly be in stacks that have own code too. */
+	const all = own.some(row => row.key.tier > 0) ? tally(selection, site => site) : own;
+	const totals = new Map(all.map(row => [row.key, row.samples]));
+	const rows = own.filter(({ key, samples }) =>
+		samples >= SMALLEST_SHARE * selection.samples && samples > totals.get(key) / 2)
 		.slice(0, MOST_CANDIDATES)
-		.map(({ key, samples }, id) =>
-			({ id, key, samples, callers: new Float64Array(MOST_CANDIDATES) }));
+		.map(({ key, samples }, id) => ({
+			id, key, samples, total: totals.get(key), callers: new Float64Array(MOST_CANDIDATES),
+		}));
 	const rowOf = new Array(run.sites.length).fill(null);
 	for (const row of rows)
 		rowOf[row.key.id] = row;
@@ -75,13 +80,8 @@ function outlineOf(selection) {
 			.find(outer => row.callers[outer.id] >= NESTED * row.samples);
 		row.indent = row.parent ? row.parent.indent + 1 : 0;
 	});
-	/* A library's site is also in stacks that have the user's own code. */
-	if (rows.some(row => row.key.tier > 0)) {
-		const all = tally(selection, site => site);
-		const samplesOf = new Map(all.map(row => [row.key, row.samples]));
-		for (const row of rows)
-			row.samples = samplesOf.get(row.key);
-	}
+	for (const row of rows)
+		row.samples = row.total;
 	const childrenOf = parent => rows.filter(row => row.parent === parent);
 	addRemarks(selection, rows.filter(row => !childrenOf(row).length));
 	const inOrder = parent => childrenOf(parent).flatMap(row => [row, ...inOrder(row)]);

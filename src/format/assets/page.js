@@ -8,6 +8,7 @@ let state = {
 	range: null,
 	thread: null,
 	inverted: false,
+	runtime: true,
 	search: "",
 	matches: new Set(),
 	chosen: null,
@@ -42,7 +43,7 @@ function change(changes) {
 /* Each has the id of the field of the state that it sets. */
 const CONTROLS = [
 	["by", "value"], ["scope", "value"], ["search", "value"],
-	["all", "checked"], ["inverted", "checked"],
+	["all", "checked"], ["inverted", "checked"], ["runtime", "checked"],
 ];
 
 function showSummary() {
@@ -99,6 +100,7 @@ const KEYS = new Map([
 	["a", () => change({ all: !state.all })],
 	["b", rankByNextKey],
 	["i", () => change({ inverted: !state.inverted })],
+	["r", () => change({ runtime: !state.runtime })],
 	["t", toggleTheme],
 	["Escape", undo],
 ]);

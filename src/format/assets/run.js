@@ -1,6 +1,6 @@
 /* The run that html_data.c wrote, the times of its shots, and which of its samples are ranked. */
 /* global byId */
-/* exported run, STATES, countWhile, timeOfShot, shotAtTime, selectSamples */
+/* exported run, STATES, countWhile, timeOfShot, shotAtTime, typicalGap, selectSamples */
 "use strict";
 
 /* In the order of html_data.c's LaneState. */
@@ -99,6 +99,13 @@ function timeOfShot(shot) {
 /* With a fraction, which says how far it is to the next shot. */
 function shotAtTime(time) {
 	return interpolate("time", time, "shot");
+}
+
+/* The median time from one shot to the next. */
+function typicalGap() {
+	const gaps = timedShots.slice(1).map(({ shot, time }, i) =>
+		(time - timedShots[i].time) / (shot - timedShots[i].shot));
+	return gaps.sort((a, b) => a - b)[gaps.length >> 1] || 0;
 }
 
 /* What select_samples does, and also for one thread or a range of time. */

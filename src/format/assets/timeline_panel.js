@@ -1,6 +1,6 @@
 /* Draws each thread's states over time, and lets the user choose a range or a thread. */
 /* global byId, colours, counted, countWhile, fillLegend, hideTooltip, run, seconds, shotAtTime,
-   showTooltip, timeOfShot, ScrollingCanvas, STATES */
+   showTooltip, timeOfShot, typicalGap, ScrollingCanvas, STATES */
 /* exported TimelinePanel */
 "use strict";
 
@@ -17,6 +17,8 @@ class TimelinePanel {
 		this.duration = timeOfShot(Infinity) || 1;
 		this.threads = TimelinePanel.busiestFirst();
 		this.lanesTop = AXIS_HEIGHT + (this.threads.length > 1 ? OVERVIEW_HEIGHT : 0);
+		/* Between windows nothing was sampled, so a state must not run on to the next shot. */
+		this.longestShot = run.hasWindows ? 4 * typicalGap() : Infinity;
 		this.drag = null;
 		const { canvas, scroller } = this.surface;
 		canvas.addEventListener("pointerdown", event => this.startDrag(event));
@@ -82,10 +84,9 @@ class TimelinePanel {
 		for (const sample of samples) {
 			const column = columns[TimelinePanel.stateOf(sample)];
 			const start = scale * timeOfShot(sample.shot);
-			/* Between windows nothing was sampled, so a state must not run on. */
-			const end = run.hasWindows ?
-				scale * timeOfShot(sample.shot + sample.count - 1) + 1 :
-				scale * timeOfShot(sample.shot + sample.count);
+			const next = sample.shot + sample.count;
+			const end = Math.min(scale * timeOfShot(next),
+				scale * timeOfShot(next - 1) + Math.max(1, scale * this.longestShot));
 			for (let x = Math.floor(start); x < end && x < column.length; x++)
 				column[x] += Math.min(end, x + 1) - Math.max(start, x);
 		}
