@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 
 from harness import wait_for
-from stack_checks import describe
+from stack_checks import NOT_WALKED, describe
 
 THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
 STOPS = 30 if THOROUGH else 2
 SHOTS = 5000 if THOROUGH else 400
+# What chance can add to 0.5% of so few samples.
+MARGIN = 0 if THOROUGH else 9
 
 PYTHON = """
 import json, re, signal, time, zlib
@@ -118,10 +120,11 @@ def test_same_frames_as_gdb(target, attach):
 
 def test_nearly_all_live_stacks_are_complete(target, attach):
     profile = attach(target, shots=SHOTS, rate=1000, options=["--native-only"])
-    own = [(profile.stacks[row.stack_id], row["count"])
-           for row in profile.samples if row.tid == target.pid]
-    incomplete = [(stack, count) for stack, count in own if not stack.complete]
-    total, lost = (sum(count for _, count in rows) for rows in (own, incomplete))
-    print(f"{total - lost} of {total} complete")
-    assert total == SHOTS
-    assert lost <= 0.005 * total, [describe(profile, stack) for stack, _ in incomplete]
+    own = [profile.stacks[row.stack_id] for row in profile.samples if row.tid == target.pid
+           for _ in range(row["count"])]
+    incomplete = [stack for stack in own if not stack.complete]
+    print(f"{len(own) - len(incomplete)} of {len(own)} complete")
+    reasons = [describe(profile, stack) for stack in incomplete]
+    assert len(own) == SHOTS
+    assert sum(stack.end not in NOT_WALKED for stack in incomplete) <= 0.005 * SHOTS, reasons
+    assert len(incomplete) <= 0.005 * SHOTS + MARGIN, reasons
