@@ -30,4 +30,4 @@ bool pause_release(Pause *pause);
 void pause_reap(pid_t pid, pid_t tid);
 
 /* A ReadFunction on a stopped Pause, through libunwind-ptrace. */
-size_t pause_read(void *pause, uint64_t address, void *buffer, size_t size);
+size_t pause_read(void *source, uint64_t address, void *buffer, size_t size);

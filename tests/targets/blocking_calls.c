@@ -130,8 +130,9 @@ static void one_datagram(Case *c)
 static void a_listener(Case *c)
 {
 	c->ours = socket(AF_UNIX, SOCK_STREAM, 0);
-	bind(c->ours, (void *)&(struct sockaddr_un){ AF_UNIX }, sizeof(sa_family_t));
-	listen(c->ours, 0);
+	if (bind(c->ours, (void *)&(struct sockaddr_un){ AF_UNIX }, sizeof(sa_family_t)) ||
+	    listen(c->ours, 0))
+		abort();
 }
 
 static long connect_to(int listener, int fd)
@@ -387,7 +388,7 @@ int main(void)
 	sigset_t set = awaited();
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = on_signal }, NULL);
-	signal(SIGALRM, remove_semaphores);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = remove_semaphores }, NULL);
 	semaphores = semget(IPC_PRIVATE, 2, 0600);
 	sem_init(&go, 0, 0);
 	for_each (c, cases) {

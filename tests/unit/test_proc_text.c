@@ -65,7 +65,7 @@ static void sockets_are_named_by_their_peer_or_else_themselves(void **state)
 
 static void damaged_text_is_parsed_or_refused(void **state)
 {
-	static const char *const samples[] = { "12 (a" AFTER_NAME,
+	static const char *const samples[] = { ("12 (a" AFTER_NAME),
 					       TCP_LINE,
 					       "NSpid:\t4\t2\n",
 					       "1.5m",
