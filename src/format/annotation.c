@@ -61,10 +61,11 @@ static AnnotatedLine *line_of(AnnotatedFunction *function, const char *name, con
 {
 	if (!file || !number)
 		return NULL;
-	AnnotatedLine key = { name, file, number }, *line = g_tree_lookup(function->lines, &key);
+	AnnotatedLine key = { name, file, number },
+		      *line = g_tree_lookup(function->line_index, &key);
 	if (!line) {
 		line = g_memdup2(&key, sizeof key);
-		g_tree_insert(function->lines, line, line);
+		g_tree_insert(function->line_index, line, line);
 	}
 	return line;
 }
@@ -73,7 +74,7 @@ static AnnotatedInstruction *add_instruction(AnnotatedFunction *function,
 					     AnnotatedInstruction model)
 {
 	AnnotatedInstruction *instruction = g_memdup2(&model, sizeof model);
-	g_tree_insert(function->instructions, instruction, instruction);
+	g_tree_insert(function->instruction_index, instruction, instruction);
 	return instruction;
 }
 
@@ -124,8 +125,8 @@ static AnnotatedFunction *function_of(Annotator *annotator, const Stack *stack, 
 		return function;
 	while (stack->frames[index]->inlined && index + 1 < stack->depth)
 		key.host = stack->frames[++index];
-	key.lines = g_tree_new_full(compare_lines, (void *)frame->function, g_free, NULL);
-	key.instructions = g_tree_new_full(compare_instructions, NULL, g_free, NULL);
+	key.line_index = g_tree_new_full(compare_lines, (void *)frame->function, g_free, NULL);
+	key.instruction_index = g_tree_new_full(compare_instructions, NULL, g_free, NULL);
 	function = g_memdup2(&key, sizeof key);
 	g_tree_insert(annotator->functions, function, function);
 	g_ptr_array_add(annotator->annotation->functions, function);
@@ -168,7 +169,7 @@ static void weigh_frame(Annotator *annotator, const Stack *stack, uint32_t inner
 	if (is_script_frame(frame) || frame->address == NO_ADDRESS)
 		return;
 	AnnotatedInstruction key = { frame->address, 1, .line = innermost_line };
-	AnnotatedInstruction *instruction = g_tree_lookup(function->instructions, &key);
+	AnnotatedInstruction *instruction = g_tree_lookup(function->instruction_index, &key);
 	weigh(&(instruction ? instruction : add_instruction(function, key))->weight, stack, samples,
 	      is_self);
 }
@@ -191,45 +192,61 @@ static void weigh_stacks(Annotator *annotator, const bool *matches)
 	}
 }
 
-static void add_context_lines(Annotator *annotator, AnnotatedFunction *function)
+static gboolean collect(void *key, void *value, void *list)
 {
-	const char *name = function->frame->function;
-	g_autoptr(GPtrArray) own = g_ptr_array_new();
-	for_each_value(AnnotatedLine, line, function->lines) if (line->function == name)
-		g_ptr_array_add(own, line);
-	/* Where there is machine code, its lines tell how far the function goes. */
-	uint64_t context =
-		function->frame->module && run_binary(annotator->files, function->frame->module)
-			? 0
-			: CONTEXT_LINES;
-	for (guint i = 0; i < own->len; i++) {
-		const AnnotatedLine *line = own->pdata[i],
-				    *next = i + 1 < own->len ? own->pdata[i + 1] : NULL;
-		bool is_near = next && next->file == line->file &&
-			       next->line - line->line <= MAX_FILLED_GAP;
-		uint64_t last = is_near ? next->line : line->line + context;
-		for (uint64_t number = line->line - MIN(context, line->line); number <= last;
-		     number++) {
-			g_autofree char *text =
-				run_source_line(annotator->files, line->file, number);
-			if (text)
-				line_of(function, name, line->file, number);
-		}
+	g_ptr_array_add(list, value);
+	return FALSE;
+}
+
+static GPtrArray *in_order(GTree *tree)
+{
+	GPtrArray *list = g_ptr_array_new();
+	g_tree_foreach(tree, collect, list);
+	return list;
+}
+
+static void add_lines(Annotator *annotator, AnnotatedFunction *function, const char *file,
+		      int64_t first, int64_t last)
+{
+	for (int64_t number = MAX(first, 1); number <= last; number++) {
+		g_autofree char *text = run_source_line(annotator->files, file, number);
+		if (text)
+			line_of(function, function->frame->function, file, number);
 	}
 }
 
-static void add_source(Annotator *annotator, AnnotatedFunction *function)
+static void add_context_lines(Annotator *annotator, AnnotatedFunction *function)
 {
 	const Frame *frame = function->frame;
-	if (!g_tree_nnodes(function->lines))
+	g_autoptr(GPtrArray) known = in_order(function->line_index);
+	/* Where there is machine code, its lines tell how far the function goes. */
+	int64_t context =
+		frame->module && run_binary(annotator->files, frame->module) ? 0 : CONTEXT_LINES;
+	const AnnotatedLine *previous = NULL;
+	for_each (AnnotatedLine, line, known) {
+		if (line->function != frame->function)
+			break;
+		bool is_near = previous && previous->file == line->file &&
+			       line->line - previous->line <= MAX_FILLED_GAP;
+		add_lines(annotator, function, line->file,
+			  is_near ? previous->line : line->line - context, line->line + context);
+		previous = line;
+	}
+}
+
+static void complete_function(Annotator *annotator, AnnotatedFunction *function)
+{
+	const Frame *frame = function->frame;
+	if (!g_tree_nnodes(function->line_index))
 		profile_warn(annotator->annotation->notes, "no_lines", "%s has no source lines%s.",
 			     frame->module ? frame->module->name : frame->function,
 			     frame->module
 				     ? "; build it with -g, or give its debug file with --debug-dir"
 				     : "");
 	add_context_lines(annotator, function);
-	for_each_value(AnnotatedLine, line, function->lines)
-	{
+	function->lines = in_order(function->line_index);
+	function->instructions = in_order(function->instruction_index);
+	for_each (AnnotatedLine, line, function->lines) {
 		g_autofree char *text = run_source_line(annotator->files, line->file, line->line);
 		line->text = profile_intern(annotator->profile, text);
 		if (line->weight.samples)
@@ -260,8 +277,10 @@ static bool explain_absence(const Profile *profile, const char *glob, bool is_re
 static void function_free(void *data)
 {
 	AnnotatedFunction *function = data;
-	g_tree_unref(function->lines);
-	g_tree_unref(function->instructions);
+	g_ptr_array_unref(function->lines);
+	g_ptr_array_unref(function->instructions);
+	g_tree_unref(function->line_index);
+	g_tree_unref(function->instruction_index);
 	g_free(function);
 }
 
@@ -286,7 +305,7 @@ Annotation *annotate(Profile *profile, const View *view, const char *glob,
 	}
 	g_ptr_array_sort(annotation->functions, compare_weights);
 	for_each (AnnotatedFunction, function, annotation->functions)
-		add_source(&annotator, function);
+		complete_function(&annotator, function);
 	return g_steal_pointer(&annotation);
 }
 

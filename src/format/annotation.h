@@ -35,8 +35,9 @@ typedef struct {
 	const Frame *host; /* what it is inlined into, or NULL */
 	uint64_t start; /* of the machine code's function, or NO_ADDRESS */
 	Weight weight;
-	GTree *lines; /* its own first, by file and line; keys and values are AnnotatedLine */
-	GTree *instructions; /* by address; keys and values are AnnotatedInstruction */
+	GPtrArray *lines; /* of AnnotatedLine: its own first, by file and line */
+	GPtrArray *instructions; /* of AnnotatedInstruction, by address */
+	GTree *line_index, *instruction_index;
 } AnnotatedFunction;
 
 typedef struct {
@@ -59,14 +60,6 @@ Annotation *annotate(Profile *profile, const View *view, const char *glob,
 		     const AnnotateOptions *options, GError **error);
 void annotation_free(Annotation *annotation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Annotation, annotation_free)
-
-/* Visits the values of a GTree in order. */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define for_each_value(Type, item, tree)                                                           \
-	for (Type * item, *item##_node = (Type *)g_tree_node_first(tree);                          \
-	     item##_node && (item = g_tree_node_value((GTreeNode *)item##_node));                  \
-	     item##_node = (Type *)g_tree_node_next((GTreeNode *)item##_node))
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 void write_annotation_text(const Annotation *annotation, bool all, bool colour, int columns,
 			   FILE *out);

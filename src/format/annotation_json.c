@@ -29,8 +29,7 @@ static void write_function(JsonWriter *writer, const Annotation *annotation, gui
 static void write_lines(JsonWriter *writer, const Annotation *annotation, guint id)
 {
 	const AnnotatedFunction *function = annotation->functions->pdata[id];
-	for_each_value(AnnotatedLine, line, function->lines)
-	{
+	for_each (AnnotatedLine, line, function->lines) {
 		json_t *row = json_pack("{si ss ss so so}", "function_id", id, "function",
 					line->function, "file", line->file, "line",
 					positive_value(line->line), "text", text_value(line->text));
@@ -41,8 +40,7 @@ static void write_lines(JsonWriter *writer, const Annotation *annotation, guint 
 static void write_instructions(JsonWriter *writer, const Annotation *annotation, guint id)
 {
 	const AnnotatedFunction *function = annotation->functions->pdata[id];
-	for_each_value(AnnotatedInstruction, instruction, function->instructions)
-	{
+	for_each (AnnotatedInstruction, instruction, function->instructions) {
 		const AnnotatedLine *line = instruction->line;
 		int64_t offset = function->start == NO_ADDRESS
 					 ? -1

@@ -72,13 +72,13 @@ static bool is_listed(const AnnotatedFunction *function, const AnnotatedLine *li
 static void write_lines(const Writer *writer, const AnnotatedFunction *function)
 {
 	g_autoptr(GPtrArray) weights = g_ptr_array_new();
-	for_each_value(AnnotatedLine, line, function->lines) if (is_listed(function, line))
-		g_ptr_array_add(weights, &line->weight);
+	for_each (AnnotatedLine, line, function->lines)
+		if (is_listed(function, line))
+			g_ptr_array_add(weights, &line->weight);
 	g_autofree bool *is_shown = choose_rows(writer, weights, MOST_LINES);
 	const AnnotatedLine *previous = NULL;
 	guint index = 0;
-	for_each_value(AnnotatedLine, line, function->lines)
-	{
+	for_each (AnnotatedLine, line, function->lines) {
 		if (!is_listed(function, line))
 			continue;
 		if (!is_shown[index++]) {
@@ -137,13 +137,12 @@ static bool stretch_has_samples(const GPtrArray *rows, guint first)
 
 static void write_instructions(const Writer *writer, const AnnotatedFunction *function)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	const GPtrArray *rows = function->instructions;
 	g_autoptr(GPtrArray) weights = g_ptr_array_new();
-	for_each_value(AnnotatedInstruction, instruction, function->instructions)
-	{
-		g_ptr_array_add(rows, instruction);
+	for_each (AnnotatedInstruction, instruction, function->instructions)
+
 		g_ptr_array_add(weights, &instruction->weight);
-	}
+
 	if (!rows->len)
 		return;
 	write_columns(writer, "instructions");

@@ -103,8 +103,8 @@ static bool has_more_to_count(const Counter *counter)
 {
 	if (!counter->launch->exited)
 		return true;
-	for_each_tracee(tracee, counter)
-	{
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees) {
 		if (tracee->mode == MODE_FINISHING_EXEC || tracee->is_loading)
 			return true;
 		if (tracee->process->space)
@@ -165,8 +165,8 @@ static bool park_all(Counter *counter)
 
 static void detach_parked(Counter *counter)
 {
-	for_each_tracee(tracee, counter)
-	{
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees) {
 		if (tracee->process->space)
 			trapped_space_lift(tracee);
 		PtraceRegisters registers;
@@ -185,7 +185,9 @@ bool counter_release(Counter *counter)
 	counter->counts->run->summary.wall_seconds = counter_progress(counter).seconds;
 	counter->is_releasing = true;
 	unpin_all(counter);
-	for_each_tracee(tracee, counter) ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees)
+		ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 	/* The parent in a vfork can stop only once its child has been let go. */
 	bool all_stopped = false;
 	for (int round = 0; round < 2 && !all_stopped; round++) {

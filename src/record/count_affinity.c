@@ -47,8 +47,8 @@ void note_stop(Counter *counter, Tracee *tracee)
 static void unpin_below(Counter *counter, uint32_t stops)
 {
 	bool any_pinned = false;
-	for_each_tracee(tracee, counter)
-	{
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees) {
 		if (tracee->is_pinned && tracee->recent_stops < stops)
 			unpin(counter, tracee);
 		any_pinned |= tracee->is_pinned;

@@ -72,12 +72,17 @@ static Plan *plan_for(void *context, Image *image)
 	return plan;
 }
 
+static void warn_of_undumpable(const Counter *counter)
+{
+	profile_warn(counter->counts->run, "not_counted",
+		     "A process made itself undumpable, so the counts in its children, and in "
+		     "libraries that it loaded later, may be too low.");
+}
+
 void follow_libraries(Counter *counter, Tracee *tracee)
 {
 	if (!trapped_space_refresh(tracee, plan_for, counter) && errno == EACCES)
-		profile_warn(
-			counter->counts->run, "not_counted",
-			"A process made itself undumpable, so the libraries that it loaded after that were not counted.");
+		warn_of_undumpable(counter);
 }
 
 static uint64_t clone_flags(const Tracee *parent, const PtraceRegisters *registers)
@@ -113,6 +118,8 @@ static void adopt(Counter *counter, const Tracee *parent, const PtraceRegisters 
 		return;
 	Tracee *child = add_tracee(counter, tid,
 				   process_of_child(parent, tid, clone_flags(parent, registers)));
+	if (child->process->space && child->process->space->memory_fd < 0)
+		warn_of_undumpable(counter);
 	child->mode = MODE_STARTING;
 	child->blocks_trap = parent->blocks_trap;
 	unpin_child(counter, parent, child);
@@ -146,6 +153,9 @@ void on_exit_stop(Counter *counter, Tracee *tracee)
 	if ((call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork) &&
 	    syscall_result(&registers) > 0)
 		adopt(counter, tracee, &registers, (pid_t)syscall_result(&registers));
+	if (tracee->mode == MODE_STEPPING &&
+	    place_of(tracee->process->space, registers.rip).pc != tracee->step.pc)
+		finish_step(tracee, &registers);
 	Place before = place_of(tracee->process->space, registers.rip - 1);
 	bool died_in_trap = before.site && !before.is_in_copy;
 	settle(tracee, registers.rip - died_in_trap);

@@ -19,16 +19,22 @@ static bool has_trap_action(const TracedProcess *process)
 	return process->trap_action.handler != (uint64_t)SIG_DFL;
 }
 
+/* Also done in advance, for the child of a fork whose memory turns out to be out of reach. */
+static uint64_t store_trap_action(const TracedProcess *process)
+{
+	return trapped_space_argument(process->space, &process->trap_action,
+				      sizeof process->trap_action);
+}
+
 bool restore_trap_action(Tracee *tracee)
 {
 	TracedProcess *process = tracee->process;
 	if (!has_trap_action(process) || !process->space ||
 	    tracee_signal_set(tracee, ignores_trap(process) ? "SigIgn" : "SigCgt") & TRAP_BIT)
 		return false;
-	uint64_t action = trapped_space_argument(process->space, &process->trap_action,
-						 sizeof process->trap_action);
+	uint64_t action = store_trap_action(process);
 	Syscall call = { SYS_rt_sigaction, { SIGTRAP, action, 0, sizeof(uint64_t) } };
-	if (!action || trapped_space_call(tracee, &call))
+	if (trapped_space_call(tracee, &call))
 		process->trap_action = (KernelSigaction){ 0 };
 	return true;
 }
@@ -53,18 +59,20 @@ bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers)
 	if (registers->rax != SYS_rt_sigaction || (int)registers->rdi != SIGTRAP)
 		return registers->rax == SYS_rt_sigreturn;
 	restore_trap_action(tracee);
-	step->sets_trap_action =
-		registers->rsi &&
-		trapped_space_read(tracee->process->space, registers->rsi, &step->new_trap_action,
-				   sizeof step->new_trap_action);
+	step->sets_trap_action = registers->rsi;
+	step->new_trap_action = (KernelSigaction){ 0 };
+	trapped_space_read(tracee->process->space, registers->rsi, &step->new_trap_action,
+			   sizeof step->new_trap_action);
 	return step->sets_trap_action;
 }
 
 void after_signal_call(Tracee *tracee, const PtraceRegisters *registers)
 {
 	tracee->blocks_trap = tracee_signal_mask(tracee) & TRAP_BIT;
-	if (tracee->step.sets_trap_action && syscall_result(registers) == 0)
+	if (tracee->step.sets_trap_action && syscall_result(registers) == 0) {
 		tracee->process->trap_action = tracee->step.new_trap_action;
+		store_trap_action(tracee->process);
+	}
 
 	/* Go preempts by making it seem that the interrupted code had called the scheduler. */
 	uint64_t top;
@@ -134,8 +142,8 @@ static void deliver(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
 /* Any of them could reset the handler at any moment, by running into a trap. */
 static void halt_threads_that_block_trap(Counter *counter, const Tracee *receiver)
 {
-	for_each_tracee(other, counter)
-	{
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, other, tracees) {
 		int status;
 		if (other != receiver && other->process == receiver->process &&
 		    other->blocks_trap && !other->has_event && !other->is_parked &&
@@ -202,7 +210,8 @@ static void on_trap(Counter *counter, Tracee *tracee, siginfo_t *info, PtraceReg
 	if (tracee->mode == MODE_STEPPING &&
 	    (was_sent ? tracee->blocks_trap : info->si_code != SI_KERNEL)) {
 		block_trap_again(tracee, info);
-		on_step(tracee, registers);
+		if (finish_step(tracee, registers))
+			arrive(tracee, registers);
 		return;
 	}
 	Place place = place_of(tracee->process->space, registers->rip - 1);

@@ -98,7 +98,8 @@ TrappedSpace *trapped_space_copy(const TrappedSpace *parent, pid_t child, bool i
 uint64_t trapped_space_argument(const TrappedSpace *space, const void *bytes, size_t size)
 {
 	uint64_t address = space->workshop + ARGUMENT_OFFSET;
-	return trapped_space_write(space, address, bytes, size) ? address : 0;
+	trapped_space_write(space, address, bytes, size);
+	return address;
 }
 
 int64_t trapped_space_call(Tracee *tracee, const Syscall *call)

@@ -27,12 +27,6 @@ struct Counter {
 	cpu_set_t own_cpus;
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define for_each_tracee(tracee, counter)                                                           \
-	g_autoptr(GPtrArray) tracee##_list = list_tracees(counter);                                \
-	for_each (Tracee, tracee, tracee##_list)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 /* count_events.c: threads, processes and programs */
 GPtrArray *list_tracees(const Counter *counter);
 void add_first_tracee(Counter *counter, pid_t pid);
@@ -43,7 +37,8 @@ void on_exit_stop(Counter *counter, Tracee *tracee);
 
 /* count_traps.c: the counting itself */
 void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers);
-void on_step(Tracee *tracee, PtraceRegisters *registers);
+/* Counts the instruction that was stepped. False if it has not completed. */
+bool finish_step(Tracee *tracee, const PtraceRegisters *registers);
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers);
 /* For a thread that has come here by a way that no site has seen. */
 void arrive(Tracee *tracee, PtraceRegisters *registers);

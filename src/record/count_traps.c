@@ -192,20 +192,20 @@ static void repair_stack(const Tracee *tracee, const PtraceRegisters *registers)
 	}
 }
 
-void on_step(Tracee *tracee, PtraceRegisters *registers)
+bool finish_step(Tracee *tracee, const PtraceRegisters *registers)
 {
 	Step *step = &tracee->step;
 	uint64_t next_pc = place_of(tracee->process->space, registers->rip).pc;
 	/* One round of a rep, or a system call before it that has been restarted. */
 	if (next_pc == step->pc && step->instruction.flow == FLOW_NEXT)
-		return;
+		return false;
 	if (step->is_unknown && next_pc - step->pc <= MAX_INSTRUCTION_BYTES)
 		step->instruction.size = next_pc - step->pc;
 	repair_stack(tracee, registers);
 	Place place = place_of(tracee->process->space, step->pc);
 	note_executed(tracee, &place, &step->instruction, next_pc);
 	tracee->is_settled = true;
-	arrive(tracee, registers);
+	return true;
 }
 
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers)
