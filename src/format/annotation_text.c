@@ -139,10 +139,8 @@ static void write_instructions(const Writer *writer, const AnnotatedFunction *fu
 {
 	const GPtrArray *rows = function->instructions;
 	g_autoptr(GPtrArray) weights = g_ptr_array_new();
-	for_each (AnnotatedInstruction, instruction, function->instructions)
-
+	for_each (AnnotatedInstruction, instruction, rows)
 		g_ptr_array_add(weights, &instruction->weight);
-
 	if (!rows->len)
 		return;
 	write_columns(writer, "instructions");

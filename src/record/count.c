@@ -150,8 +150,10 @@ Launch *counter_launch(Counter *counter)
 /* A main thread that has exited before the others neither stops nor dies. */
 static bool all_are_parked(const Counter *counter)
 {
-	for_each_tracee(tracee,
-			counter) if (!tracee->is_parked && !tracee->is_exiting) return false;
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees)
+		if (!tracee->is_parked && !tracee->is_exiting)
+			return false;
 	return true;
 }
 
