@@ -22,6 +22,7 @@ struct WindowNames {
 	Name names[MAX_NAMES];
 	size_t count;
 	const DebugOptions *debug;
+	bool guessed_slip; /* the missing name might yet have come */
 	GPtrArray *searched; /* of Image, for as long as a name is missing */
 };
 
@@ -188,10 +189,15 @@ bool window_names_are_hopeless(WindowNames *names, const GArray *images)
 {
 	if (window_names_all_found(names) || !images->len)
 		return false;
-	for (const Name *name = names->names; name < names->names + names->count; name++)
-		if (!name->found && (name->is_resolver || is_slip(name, images)))
-			return true;
-	return !can_gain_code(images);
+	if (!can_gain_code(images))
+		return true;
+	for (const Name *name = names->names; name < names->names + names->count; name++) {
+		if (name->found || !(name->is_resolver || is_slip(name, images)))
+			continue;
+		names->guessed_slip = name == first_missing(names) && !lone_colon(name->text);
+		return true;
+	}
+	return false;
 }
 
 static char *suggest(const WindowNames *names, const Name *name)
@@ -238,6 +244,11 @@ bool window_names_check(const WindowNames *names, GError **error)
 		}
 	const char *kind = lone_colon(name->text) ? "probe or function" : "function";
 	g_autofree char *near = suggest(names, name);
+	if (near && names->guessed_slip)
+		return fail(error,
+			    "--%s %s: no such %s; did you mean %s? If a file that is loaded "
+			    "later has it, write FILE:%s",
+			    name->option, name->text, kind, near, name->text);
 	if (near)
 		return fail(error, "--%s %s: no such %s; did you mean %s?", name->option,
 			    name->text, kind, near);

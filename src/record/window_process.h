@@ -52,7 +52,7 @@ typedef struct {
 ArmedProcess *armed_process_open(const Arming *arming, pid_t pid, GError **error);
 /* With the sites that it inherited at that time. */
 ArmedProcess *armed_process_fork(const ArmedProcess *parent, pid_t pid, int64_t time_ns);
-void armed_process_free(void *process);
+void armed_process_free(void *data);
 
 ArmedThread *armed_process_add_thread(ArmedProcess *process, pid_t tid);
 /* For when births and exits have gone unnoticed. */
@@ -72,4 +72,4 @@ void armed_process_drop_site(ArmedProcess *process, size_t index);
 void armed_process_disarm(ArmedProcess *process);
 
 EdgeSite *edge_site_new(const Arming *arming, LoadedImage code, uint64_t address);
-void edge_site_unref(void *site);
+void edge_site_unref(void *data);

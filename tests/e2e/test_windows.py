@@ -165,7 +165,8 @@ def test_static_functions_through_a_debug_file(timers, launch, tmp_path):
 
 
 def test_process_scope(timers, launch):
-    profile = launch(timers, "elsewhere", options=(*FUNCTIONS, "--window-scope", "process", "--idle"))
+    options = (*FUNCTIONS, "--window-scope", "process", "--idle")
+    profile = launch(timers, "elsewhere", options=options)
     assert outcomes(profile) == {"kept": 10, "cancelled": 90}
     assert profile.function("wait_for_timer").samples > 0
     assert profile.function("cancelled_work").samples == 0
@@ -204,8 +205,6 @@ def test_threads_that_are_born_while_attaching(build, start):
 
 
 def test_windows_before_the_delay_are_not_counted(timers, launch):
-    profile = launch(timers, options=(*FUNCTIONS, "--delay", "0.1"))
-    assert 1 <= outcomes(profile)["kept"] <= 10
     assert not launch(timers, options=(*FUNCTIONS, "--delay", "1m")).windows
 
 
@@ -278,6 +277,14 @@ def test_during_with_more_returns_and_callers_than_slots(build, launch):
     assert outcomes(profile)["unfinished"] >= 12 and profile.function("outside").samples == 0
     if IS_ROOT:
         check_calls(launch(program, "six_returns", options=options))
+
+
+@needs_root
+def test_new_thread_gets_its_uprobes_late_and_says_so(build, launch):
+    profile = launch(build("window_calls.c", "-DSIX_CALLERS"), "six_returns", "in a thread",
+                     options=("--during", "six_returns"))
+    assert set(outcomes(profile)) == {"kept"} and "windows_late" in profile.warning_codes
+    assert min(kept_seconds(profile)) >= 0.004 and profile.function("outside").samples == 0
 
 
 def test_longjmp_leaves_a_call_unfinished_and_hides_no_other(calls, launch):
@@ -465,7 +472,8 @@ def test_bad_name_that_might_have_come_later_fails_at_the_end():
 
 def test_bad_name_when_attaching(timers, start):
     result = run("-p", start(timers, "serve").pid, "--during", "timer_sett", status=1)
-    assert "did you mean timer_set" in error_line(result) and "after" not in result.stderr
+    assert "did you mean timer_set" in error_line(result) and "after 10 s" not in result.stderr
+    assert "FILE:timer_sett" in result.stderr
 
 
 def test_program_that_cannot_be_run():

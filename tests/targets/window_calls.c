@@ -216,6 +216,13 @@ static void run_relays(void)
 	pause();
 }
 
+static void *play_rounds(void *scene)
+{
+	for (int round = 0; round < ROUNDS; round++)
+		play(scene, round);
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	alarm(LIFETIME_SECONDS);
@@ -223,7 +230,10 @@ int main(int argc, char **argv)
 		run_relays();
 	if (!strcmp(argv[1], "flood"))
 		flood(atoi(argv[2]));
-	for (int round = 0; round < ROUNDS; round++)
-		play(argv[1], round);
+	pthread_t thread;
+	if (argc > 2)
+		return pthread_create(&thread, NULL, play_rounds, argv[1]) ||
+		       pthread_join(thread, NULL);
+	play_rounds(argv[1]);
 	return 0;
 }
