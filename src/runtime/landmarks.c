@@ -60,6 +60,11 @@ Landmark *find_landmarks(const LoadedInterpreter *interpreter, const ScriptFrame
 		    image_unwind_range(frame->image, frame->address, &function))
 			landmarks[i].function = function.address + GPOINTER_TO_SIZE(bias);
 	}
+	/* A walk ends at what a JIT has compiled, which runs script frames as the loop does. */
+	guint last = native_frames->len - 1;
+	if (interpreter->language->always_in_loop &&
+	    !g_array_index(native_frames, NativeFrame, last).image)
+		landmarks[last].is_loop = true;
 	return landmarks;
 }
 

@@ -50,7 +50,7 @@ def patched_copy(source, symbol, value, copy):
      "unreadable_interpreter"),
     ("python", "Py_Version", struct.pack("I", 0x030d00f0), "Python 3.13.0",
      "unreadable_interpreter"),
-], ids=lambda value: value if isinstance(value, str) and " " in value else "")
+], ids=lambda value: value if " " in str(value) else "")
 def test_a_version_that_does_not_fit_gives_one_warning_and_native_frames(
         start, attach, tmp_path, language, symbol, value, version, code):
     program, *arguments = DEBIAN[language].command("calls", 1000)

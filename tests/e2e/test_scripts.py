@@ -223,3 +223,32 @@ def test_a_launched_script_is_found_as_it_starts(launch, tmp_path, interpreter):
     for stack in asleep:
         assert (str(script), 2) in [(f.file, f.line) for f in script_frames(profile, stack)]
     assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
+
+
+def test_ruby_frames_survive_yjit(start, attach):
+    ruby = DEBIAN["ruby"]
+    program, *arguments = ruby.command("calls", 100000)
+    target = start(program, "--yjit", "--yjit-exec-mem-size=8", "--yjit-call-threshold=1",
+                   *arguments, preexec_fn=allow_tracing)
+    profile = attach(target, shots=100, rate=500, options=["--thread", target.pid])
+    compiled = [stack for stack in profile.stacks if stack.end == "unknown_code"]
+    assert compiled
+    for stack in compiled:
+        assert script_frames(profile, stack)[-1].function == "<main>"
+    assert profile.function("Object#left").fraction + profile.function(
+        "Object#right").fraction > 0.9
+
+
+@pytest.mark.parametrize("language, code, function", [
+    ("perl", "sub f { $_[0] ? f($_[0] - 1) + 1 : ($| = 1, print(qq(ready\\n)), sleep 100) } f(5000)",
+     "main::f"),
+    ("ruby", "def f(n) = n > 0 ? f(n - 1) : (puts 'ready'; $stdout.flush; sleep 100); f(5000)",
+     "Object#f"),
+    ("python", "import sys, time\nsys.setrecursionlimit(6000)\n"
+     "def f(n): f(n - 1) if n else (print('ready', flush=True), time.sleep(100))\nf(5000)", "f"),
+], ids=DEBIAN)
+def test_deep_recursion_is_read_whole(start, attach, language, code, function):
+    target = start(DEBIAN[language].program, "-c" if language == "python" else "-e", code,
+                   preexec_fn=allow_tracing)
+    profile = attach(target, shots=2)
+    assert {profile.names_of(stack).count(function) for stack in profile.stacks} == {5001}
