@@ -231,7 +231,8 @@ def test_ruby_frames_survive_yjit(start, attach):
     target = start(program, "--yjit", "--yjit-exec-mem-size=8", "--yjit-call-threshold=1",
                    *arguments, preexec_fn=allow_tracing)
     profile = attach(target, shots=100, rate=500, options=["--thread", target.pid])
-    compiled = [stack for stack in profile.stacks if stack.end == "unknown_code"]
+    stacks = [profile.stacks[row.stack_id] for row in profile.samples if row.tid == target.pid]
+    compiled = [stack for stack in stacks if stack.end == "unknown_code"]
     assert compiled
     for stack in compiled:
         assert script_frames(profile, stack)[-1].function == "<main>"
