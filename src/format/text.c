@@ -20,11 +20,13 @@ static void print_heading(Page *page, const Subject *subject)
 
 static void print_warnings(Page *page, const Profile *profile)
 {
+	/* The heading says the first, and the second only follows from the user's options. */
+	static const char *const unsaid[] = { "too_short", "partial_run", NULL };
 	int shown = 0;
 	for (guint i = 0; i < profile->warnings->len; i++) {
 		const Warning *warning = &g_array_index(profile->warnings, Warning, i);
-		if (g_strcmp0(warning->code, "too_short") == 0)
-			continue; /* the heading has said it */
+		if (matches_any(unsaid, warning->code))
+			continue;
 		if (shown++ == 0)
 			page_end_line(page);
 		page_say(page, STYLE_NOTE, "Note: %s", warning->message);
