@@ -95,7 +95,7 @@ GPtrArray *find_lock_cycles(const Profile *profile)
 		Wait *wait = &waits[visit - 1];
 		for (; wait->last && !wait->visit; wait = &waits[wait->holder->id])
 			wait->visit = visit;
-		if (wait->visit == visit)
+		if (wait->last && wait->visit == visit)
 			add_cycle(cycles, waits, wait);
 	}
 	return cycles;
