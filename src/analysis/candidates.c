@@ -2,6 +2,10 @@
 
 #include "analysis/keyed.h"
 
+/* A row states all of its site's samples. That would mislead for a site, such as an interpreter's
+ * main, that is of the best tier in a few stacks and mere scaffolding in the rest. */
+static const double MOSTLY_SHOWN = 0.75;
+
 typedef struct {
 	Candidate candidate;
 	uint64_t signature; /* equal for sites that are in the same stacks */
@@ -82,7 +86,7 @@ static GPtrArray *distinct_uses(const Walker *walker)
 	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(SiteUse *));
 	for_each (RankedRow, site, walker->sites->rows) {
 		SiteUse *use = &walker->uses[site->id];
-		if (!use->candidate.samples)
+		if (use->candidate.samples < MOSTLY_SHOWN * site->samples)
 			continue;
 		SiteUse **deepest = keyed_row(groups, KEY(use->signature, use->candidate.samples));
 		if (!*deepest || use->candidate.depth > (*deepest)->candidate.depth)

@@ -2,8 +2,6 @@
 
 #include "analysis/timeline.h"
 
-enum { LOCK_CALL_FRAMES = 10 };
-
 /* How a thread was waiting when it was last seen. */
 typedef struct {
 	const Sample *last; /* NULL unless it waited, with no time limit, for a known holder */
@@ -12,16 +10,6 @@ typedef struct {
 	bool kept_still; /* through two shots of it, which rules out a loop that comes back here */
 	uint32_t visit;
 } Wait;
-
-static bool has_time_limit(const Stack *stack)
-{
-	static const char *const timed[] = { "*timedlock*", "*clocklock*", "*try_lock_for*",
-					     "*try_lock_until*", NULL };
-	for (uint32_t i = 0; i < MIN(stack->depth, LOCK_CALL_FRAMES); i++)
-		if (matches_any(timed, stack->frames[i]->function))
-			return true;
-	return false;
-}
 
 static bool continues(const Sample *earlier, const Sample *later)
 {
@@ -39,7 +27,7 @@ static Wait final_wait(const Timelines *timelines, const ProfileThread *thread)
 	if (!count || rows[count - 1]->wait != WAIT_LOCK)
 		return (Wait){ 0 };
 	const ProfileThread *holder = holder_of(timelines, rows[count - 1]);
-	if (!holder || has_time_limit(rows[count - 1]->stack))
+	if (!holder)
 		return (Wait){ 0 };
 
 	/* A signal handler splits a wait into several rows. */

@@ -21,7 +21,8 @@ static const char *const work_functions[] = {
 	"*pthread_cond_*wait*", "*pthread_*join*", "*pthread_barrier_wait", "cnd_*wait",
 	"thrd_join", "g_cond_wait*", "*condition_variable*::wait*", "*::_M_futex_wait_until*",
 	"*Condvar::wait*", "*::park", "*::park_timeout", "*::park_until", "runtime.notesleep",
-	"runtime.notetsleep*", "gomp_*barrier_wait*", "__kmp_*suspend*", NULL,
+	"runtime.notetsleep*", "gomp_*barrier_wait*", "__kmp_*suspend*",
+	"PosixSemaphore::wait", NULL,
 };
 
 static const char *const python_waiting_files[] = {
@@ -117,8 +118,10 @@ FutexPurpose futex_purpose(const Stack *stack)
 							     : FUTEX_FOR_UNKNOWN;
 }
 
-bool is_ruby_waiting_for_work(const Stack *stack)
+bool is_runtime_at_rest(const Stack *stack)
 {
+	if (stack->depth > 1 && g_str_equal(stack->frames[1]->function, "runtime.sysmon"))
+		return true;
 	const Frame *script = calling_script(stack, entry_of(stack));
 	return script && script->language == LANGUAGE_RUBY &&
 	       ruby_purpose(script) == FUTEX_FOR_WORK;

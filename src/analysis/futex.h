@@ -14,5 +14,6 @@ typedef enum {
 
 FutexPurpose futex_purpose(const Stack *stack);
 
-/* One of Ruby's waiting threads watches for signals, and so sits in poll in place of a futex. */
-bool is_ruby_waiting_for_work(const Stack *stack);
+/* For a stack that sleeps or polls: whether that is a runtime's way to wait for work. Go's monitor
+ * thread naps, and one of Ruby's waiting threads polls for signals. */
+bool is_runtime_at_rest(const Stack *stack);

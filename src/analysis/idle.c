@@ -67,15 +67,17 @@ static void study_processes(const Judge *judge)
 	for_each_sample (sample, judge->profile) {
 		const ProfileProcess *process = sample->thread->process;
 		ProcessFacts *facts = facts_of(judge, process->pid);
+		judge->threads[sample->thread->id].samples += sample->count;
 		facts->serves |= sample->wait == WAIT_EVENT;
 		widen(&facts->life, sample->shot, end_shot(sample));
 		widen(&facts_of(judge, process->ppid)->children, sample->shot, end_shot(sample));
 	}
 }
 
-static bool never_ran(const Judge *judge, const Sample *sample)
+/* Whether its thread has spent its life in this one wait, starting and exiting aside. */
+static bool is_lifelong(const Judge *judge, const Sample *sample)
 {
-	return timeline_of(judge->timelines, sample->thread)->len == 1;
+	return sample->count >= SLEEPER * judge->threads[sample->thread->id].samples;
 }
 
 static Activity futex_activity(const Judge *judge, const Sample *sample)
@@ -88,7 +90,7 @@ static Activity futex_activity(const Judge *judge, const Sample *sample)
 	if (*purpose == FUTEX_FOR_WORK)
 		return WAITS_FOR_WORK;
 	if (*purpose == FUTEX_FOR_TIME ||
-	    (*purpose == FUTEX_FOR_UNKNOWN && never_ran(judge, sample)))
+	    (*purpose == FUTEX_FOR_UNKNOWN && is_lifelong(judge, sample)))
 		return DOZES;
 	return BUSY;
 }
@@ -102,6 +104,9 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 	const ProcessFacts *parent = facts_of(judge, process->ppid);
 	bool has_child = overlaps(facts->children, sample);
 	bool is_alone = facts->thread_count == 1;
+	if ((sample->wait == WAIT_POLL || sample->wait == WAIT_SLEEP) &&
+	    is_runtime_at_rest(sample->stack))
+		return WAITS_FOR_WORK;
 	switch (sample->wait) {
 	case WAIT_EVENT:
 	case WAIT_TERMINAL:
@@ -114,11 +119,9 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 		/* The other end is most likely a child, or a neighbour in a pipeline. */
 		if (has_child || (is_alone && parent->life.end && parent->child_count > 1))
 			return WAITS_FOR_WORK;
-		return !is_alone && never_ran(judge, sample) ? DOZES : BUSY;
+		return !is_alone && is_lifelong(judge, sample) ? DOZES : BUSY;
 	case WAIT_POLL:
-		return (is_alone && has_child) || is_ruby_waiting_for_work(sample->stack)
-			       ? WAITS_FOR_WORK
-			       : DOZES;
+		return is_alone && has_child ? WAITS_FOR_WORK : DOZES;
 	case WAIT_SLEEP:
 		/* A process whose one thread sleeps is holding up whoever waits for it. */
 		return is_alone && !has_child ? BUSY : DOZES;
@@ -134,7 +137,6 @@ static void count_activity(ThreadFacts *facts, const Sample *sample, Activity ac
 	if (sample->state == STATE_RUNNING && thread->cpu_seconds >= 0 &&
 	    thread->runnable_seconds > 0)
 		weight = thread->cpu_seconds / (thread->cpu_seconds + thread->runnable_seconds);
-	facts->samples += sample->count;
 	if (activity == DOZES)
 		facts->dozing_samples += sample->count;
 	else if (activity != AWAITS_TURN)

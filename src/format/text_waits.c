@@ -8,9 +8,9 @@
 #include "format/labels.h"
 #include "format/units.h"
 
-enum { LOCKS_SHOWN = 3, WINDOWS_SHOWN = 3, IDLE_ROWS_SHOWN = 12, MAX_NAME_WIDTH = 16 };
+enum { LOCKS_SHOWN = 3, WINDOWS_SHOWN = 3, IDLE_ROWS_SHOWN = 12, MAX_NAME_WIDTH = 20 };
 
-static const double SMALLEST_LOCK_SHOWN = 0.02;
+static const double SMALLEST_LOCK_SHOWN = 0.05;
 
 static char *place_label(const Place *place)
 {
@@ -146,12 +146,16 @@ static void add_name(IdleGroup *group, const char *name)
 			g_utf8_prev_char(group->name + group->common_length) - group->name;
 }
 
-/* "pool-*" for pool-1 and pool-12 */
+/* "pool-*" for pool-1 and pool-12; "reader, ..." for reader and writer */
 static char *name_glob(const IdleGroup *group)
 {
 	int length = (int)group->common_length;
 	while (group->names_differ && length > 0 && g_ascii_isdigit(group->name[length - 1]))
 		length--;
+	if (length == 0 && group->names_differ) {
+		g_autofree char *first = printable(group->name);
+		return g_strconcat(first, ", ...", NULL);
+	}
 	g_autofree char *glob =
 		g_strdup_printf("%.*s%s", length, group->name, group->names_differ ? "*" : "");
 	return printable(glob);
@@ -172,9 +176,10 @@ void print_idle(Page *page, const Subject *subject)
 	if (!subject->view->all)
 		g_ptr_array_set_size(groups->rows, MIN(count, IDLE_ROWS_SHOWN));
 	int name_width = 0;
-	for_each (IdleGroup, group, groups->rows)
-		name_width = MAX(name_width, MIN((int)group->common_length + group->names_differ,
-						 MAX_NAME_WIDTH));
+	for_each (IdleGroup, group, groups->rows) {
+		g_autofree char *name = name_glob(group);
+		name_width = MAX(name_width, MIN(text_width(name), MAX_NAME_WIDTH));
+	}
 
 	page_end_line(page);
 	page_say(page, STYLE_PLAIN, "Idle, not ranked (--idle):");

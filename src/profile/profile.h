@@ -35,7 +35,7 @@ typedef enum { STATE_RUNNING, STATE_BLOCKED, STATE_STOPPED, STATE_COUNT } Thread
 typedef enum {
 	WAIT_NONE,
 	WAIT_LOCK, /* a contended glibc mutex, a priority-inheriting futex or a file lock */
-	WAIT_FUTEX, /* any other futex: only the stack can tell a condition from a lock */
+	WAIT_FUTEX, /* any other futex, such as a condition, or a mutex with a time limit */
 	WAIT_FILE,
 	WAIT_SOCKET, /* including a poll of just one connected socket */
 	WAIT_PIPE,

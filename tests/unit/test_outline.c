@@ -79,6 +79,15 @@ static void an_extension_leads_and_its_interpreter_is_folded_away(void **state)
 		"5 start  in libpython\n");
 }
 
+static void an_interpreters_start_does_not_bring_back_its_main(void **state)
+{
+	assert_outline(
+		"start@libpython;main@libpython;<module>:1=/run.py 90\n"
+		"start@libpython;main@libpython;a@libpython 4\nstart@libpython;main@libpython;b@libpython 3\n"
+		"start@libpython;main@libpython;c@libpython 3\n",
+		"90 <module>  run.py:1\n");
+}
+
 static void installed_code_is_shown_where_a_stack_has_nothing_better(void **state)
 {
 	assert_outline("start@libc.so.6;serve+10@libdb;write@libc.so.6 30\n"
@@ -150,6 +159,7 @@ int main(void)
 		cmocka_unit_test(the_trunk_is_dropped_only_where_its_children_explain_it),
 		cmocka_unit_test(two_calls_of_one_function_keep_their_rows),
 		cmocka_unit_test(an_extension_leads_and_its_interpreter_is_folded_away),
+		cmocka_unit_test(an_interpreters_start_does_not_bring_back_its_main),
 		cmocka_unit_test(installed_code_is_shown_where_a_stack_has_nothing_better),
 		cmocka_unit_test(a_deep_spine_gives_way_to_what_is_at_its_end),
 		cmocka_unit_test(rows_with_few_samples_are_left_out_and_counted),

@@ -68,11 +68,12 @@ static void a_semaphore_is_idle_only_for_a_thread_that_never_gets_it(void **stat
 {
 	g_autoptr(Profile) profile = profile_new();
 	add_thread(profile, 1, 1, "work", WAIT_NONE);
-	add_thread(profile, 1, 2, "debugger;sem_wait", WAIT_FUTEX);
+	add_row(profile, 1, 2, "debugger", (Sample){ 0, 1 });
+	add_row(profile, 1, 2, "debugger;sem_wait", (Sample){ 1, SHOTS - 1, .wait = WAIT_FUTEX });
 	for (uint32_t shot = 0; shot < SHOTS; shot += SHOTS / 2)
 		add_row(profile, 1, 3, "enter;sem_wait",
 			(Sample){ shot, SHOTS / 2, .wait = WAIT_FUTEX });
-	assert_idle(profile, "rirr");
+	assert_idle(profile, "rrirr");
 }
 
 static void a_sleep_is_ranked_when_it_is_part_of_the_work(void **state)
@@ -188,7 +189,7 @@ static void a_cycle_with_a_time_limit_is_none(void **state)
 	g_autoptr(Profile) profile = profile_new();
 	wait_for_lock(profile, 1, 2, 0, SHOTS);
 	add_row(profile, 1, 2, "transfer" IN_LIBC("pthread_mutex_timedlock"),
-		(Sample){ 0, SHOTS, .wait = WAIT_LOCK, .holder_tid = 1 });
+		(Sample){ 0, SHOTS, .wait = WAIT_FUTEX, .holder_tid = 1 });
 	assert_deadlock(profile, 0, 0);
 }
 
