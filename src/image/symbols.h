@@ -33,4 +33,4 @@ bool image_is_stripped(Image *image);
 /* Adds the .symtab of another file, to which the image then keeps a reference. */
 void image_add_symbols_of(Image *image, Image *debug_file);
 /* Adds an array of Symbol, which the image takes over. */
-void image_add_symbols(Image *image, GArray *symbols);
+void image_add_symbols(Image *image, GArray *added);

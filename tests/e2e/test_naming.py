@@ -82,7 +82,9 @@ def test_fortran(launch, tmp_path):
     source = TARGETS / "names_fortran.f90"
     tool("gfortran", "-O1", "-g", "-fno-inline", source, "-o", "app", cwd=tmp_path)
     lines = {text.split("! ")[-1]: n for n, text in enumerate(source.read_text().splitlines(), 1)}
-    assert calls_of(launch(tmp_path / "app"))[:3] == [
+    profile = launch(tmp_path / "app")
+    frames = profile.frames_of(profile.stacks_through("physics::leaf")[0])
+    assert [(frame.function, frame.line, frame.inlined) for frame in frames[:3]] == [
         ("physics::leaf", lines["SPINS"], False), ("mid", lines["CALLS_LEAF"], False),
         ("simulate", lines["CALLS_MID"], False)]
 

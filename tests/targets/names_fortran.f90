@@ -1,5 +1,5 @@
 ! A program, an external subroutine and a module's, whose symbols are MAIN__, mid_ and
-! __physics_MOD_leaf. Runs for a moment.
+! __physics_MOD_leaf. Runs for half a second.
 module physics
 contains
   subroutine leaf()
@@ -14,9 +14,11 @@ subroutine mid()
 end subroutine
 
 program simulate
-  real :: seconds = 0
-  do while (seconds < 0.3)
+  integer(8) :: started, now, rate
+  call system_clock(started, rate)
+  now = started
+  do while (now - started < rate / 2)
     call mid() ! CALLS_MID
-    call cpu_time(seconds)
+    call system_clock(now)
   end do
 end program
