@@ -11,6 +11,7 @@
 struct Merger {
 	Profile *total;
 	double lowest_rate_hz, highest_rate_hz;
+	bool mixes_windows;
 };
 
 Merger *merger_new(void)
@@ -174,9 +175,6 @@ static void add_summary(Profile *profile, const Summary *run)
 static void add_window_summary(Profile *profile, const WindowSummary *run)
 {
 	WindowSummary *total = &profile->window_summary;
-	if (g_strcmp0(total->description, run->description))
-		profile_warn(profile, "mixed_windows",
-			     "the merged runs were not all limited to the same windows");
 	if (!total->description)
 		total->description = profile_intern(profile, run->description);
 	if (run->counts[WINDOW_KEPT]) {
@@ -234,6 +232,8 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	if (total->summary.runs == 1)
 		for_each (ProfileProcess, process, total->processes)
 			process->host = total->summary.host;
+	merger->mixes_windows |=
+		g_strcmp0(total->window_summary.description, run->window_summary.description) != 0;
 	/* In this order, since each numbers on from what a later one changes. */
 	append_samples(total, run);
 	append_windows(total, run);
@@ -250,5 +250,8 @@ Profile *merger_finish(Merger *merger)
 			merger->total, "uneven_rates",
 			"the merged runs took from %.0f to %.0f shots a second and every shot counts the same, so a second of some runs weighs more; record with one -r to weigh by time",
 			merger->lowest_rate_hz, merger->highest_rate_hz);
+	if (merger->mixes_windows)
+		profile_warn(merger->total, "mixed_windows",
+			     "the merged runs were not all limited to the same windows");
 	return g_steal_pointer(&merger->total);
 }

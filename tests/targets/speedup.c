@@ -11,22 +11,33 @@
 #define checksum bitwise_checksum
 #endif
 
-/* Each phase ends at a fixed time, so a busy machine does not make the run longer. */
-static double deadline;
+/* A phase mostly sleeps, and ends at a fixed time, so a busy machine does not change its length. */
+static void take_ms(int ms)
+{
+	static double deadline;
+	deadline = (deadline ? deadline : seconds_now()) + ms / 1e3;
+	spin_for(ms / 2e4);
+	struct timespec end = { (time_t)deadline,
+				(long)((deadline - (double)(time_t)deadline) * 1e9) };
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+}
 
 static NOINLINE void parse(void)
 {
-	spin_until(deadline += PARSE_MS / 1e3);
+	take_ms(PARSE_MS);
+	KEEP_FRAME();
 }
 
 static NOINLINE void render(void)
 {
-	spin_until(deadline += 8e-3);
+	take_ms(8);
+	KEEP_FRAME();
 }
 
 static NOINLINE void checksum(void)
 {
-	spin_until(deadline += 7e-3);
+	take_ms(7);
+	KEEP_FRAME();
 }
 
 static NOINLINE void handle(void)
@@ -40,7 +51,6 @@ static NOINLINE void handle(void)
 int main(int argc, char **argv)
 {
 	ready();
-	deadline = seconds_now();
 	for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--)
 		handle();
 	return 0;
