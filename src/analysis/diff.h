@@ -26,6 +26,7 @@ typedef struct DiffRow {
 	double change, noise;
 	bool significant;
 	bool notable; /* the text shows it */
+	uint64_t own_samples; /* of both runs, where it is the user's code or the nearest to that */
 	double depth; /* the mean distance from the root */
 	/* Only while the table is being made: */
 	GHashTable *callees; /* the set of the user's rows that come next in some stack */

@@ -86,10 +86,9 @@ static DiffRow *row_at(KeyedRows *table, RankKey key, const DiffRun *run, const 
 	return row;
 }
 
-static void count_once(DiffRow *row, int side, const Stack *stack, uint32_t index, uint64_t samples)
+static void count_stack(DiffRow *row, int side, const Stack *stack, uint32_t index,
+			uint64_t samples)
 {
-	if (row->last_counted == stack)
-		return;
 	row->last_counted = stack;
 	DiffSide *counted = &row->sides[side];
 	counted->samples += samples;
@@ -110,6 +109,13 @@ static void add_callee(DiffRow *caller, DiffRow *row)
 	g_hash_table_add(caller->callees, row);
 }
 
+/* In a stripped program, _start has no name to be told by. */
+static bool is_entry_point(const Stack *stack, uint32_t index)
+{
+	return stack->end == END_ROOT && index > 0 && index + 1 == stack->depth &&
+	       !stack->frames[index]->file;
+}
+
 static void count_run(KeyedRows *table, RankKey key, const DiffRun *run, int side)
 {
 	g_autofree Tier *tiers = judge_frames(run->profile);
@@ -121,10 +127,14 @@ static void count_run(KeyedRows *table, RankKey key, const DiffRun *run, int sid
 			DiffRow *row = row_at(table, key, run, stack, i);
 			if (!row)
 				continue;
-			count_once(row, side, stack, i, samples);
-			if (key == RANK_BY_MODULE || tiers[stack->frames[i]->id] == own) {
-				row->notable = true;
-				add_callee(key == RANK_BY_MODULE ? NULL : caller, row);
+			bool is_own =
+				tiers[stack->frames[i]->id] == own && !is_entry_point(stack, i);
+			if (row->last_counted != stack) {
+				count_stack(row, side, stack, i, samples);
+				row->own_samples += is_own || key == RANK_BY_MODULE ? samples : 0;
+			}
+			if (is_own && key != RANK_BY_MODULE) {
+				add_callee(caller, row);
 				caller = row;
 			}
 		}

@@ -46,6 +46,7 @@ static void measure(const Diff *diff, DiffRow *row, double deviations)
 	row->change = size[AFTER] - size[BEFORE];
 	row->noise = hypot(deviations * sqrt(variance),
 			   RUN_TO_RUN_NOISE * MAX(size[BEFORE], size[AFTER]));
+	row->notable = true;
 	row->significant = fabs(row->change) > row->noise;
 }
 
@@ -74,9 +75,15 @@ static bool is_narrower(const DiffRow *row, const DiffRow *other)
 	return order ? order < 0 : row->depth > other->depth;
 }
 
+/* An interpreter's frames are the best that a stack has only before the script starts. */
+static bool is_own(const DiffRow *row)
+{
+	return 2 * row->own_samples > diff_row_samples(row);
+}
+
 static bool stands_in_for(const DiffRow *row, const DiffRow *other)
 {
-	if (!is_narrower(row, other))
+	if (!is_own(row) || !is_narrower(row, other))
 		return false;
 	if (!other->significant)
 		return has_same_samples(other, row);
@@ -105,7 +112,7 @@ static void choose_rows(GPtrArray *rows)
 	g_ptr_array_sort(rows, root_first);
 	for_each (DiffRow, row, rows) {
 		double share = MAX(row->sides[BEFORE].fraction, row->sides[AFTER].fraction);
-		if (share < SMALL_SHARE && !row->significant)
+		if (!is_own(row) || (share < SMALL_SHARE && !row->significant))
 			row->notable = false;
 		if (row->callees)
 			g_hash_table_foreach(row->callees, compare_with_callee, row);

@@ -5,7 +5,7 @@
 
 /* Once, before the tables. */
 void diff_name_frames(Diff *diff);
-/* Counts both runs' samples. The rows of the user's own code start out notable. */
+/* Counts both runs' samples. */
 KeyedRows *diff_count_rows(const Diff *diff, RankKey key);
 /* Sets each row's change and noise, leaves notable only the rows that tell something of their own,
  * and sorts by the size of the change. */

@@ -5,7 +5,7 @@
 #include "format/page.h"
 #include "format/units.h"
 
-enum { MOST_CHANGES = 15, MOST_UNCHANGED = 5, NAME_WIDTH = 60 };
+enum { MOST_CHANGES = 15, MOST_UNCHANGED = 5, MODULE_WIDTH = 60 };
 
 static void write_run(Page *page, const char *title, const DiffRun *run)
 {
@@ -67,21 +67,13 @@ static Phrase amount(const Diff *diff, const char *sign, double size)
 
 static char *row_label(const DiffRow *row, RankKey key)
 {
-	const Frame *frame = diff_row_frame(row);
-	g_autofree char *name = shortened(row->name, NAME_WIDTH);
-	GString *label = g_string_new(name);
-	if (key != RANK_BY_MODULE && frame->file) {
-		g_autofree char *file = g_path_get_basename(frame->file);
-		g_autofree char *short_file = shortened(file, NAME_WIDTH);
-		g_string_append_printf(label, "  %s", short_file);
-		if (key == RANK_BY_SITE && frame->line)
-			g_string_append_printf(label, ":%u", frame->line);
-	}
-	if (row->callee) {
-		g_autofree char *callee = shortened(row->callee, NAME_WIDTH);
-		g_string_append_printf(label, " -> %s", callee);
-	}
-	return g_string_free(label, FALSE);
+	if (key == RANK_BY_MODULE)
+		return shortened(row->name, MODULE_WIDTH);
+	Frame frame = *diff_row_frame(row), callee = { .function = row->callee };
+	frame.function = row->name;
+	frame.offset = NO_ADDRESS; /* a row covers them all */
+	return key == RANK_BY_SITE ? site_label(&frame, row->callee ? &callee : NULL)
+				   : function_label(&frame);
 }
 
 static void write_row(Page *page, const Diff *diff, const DiffRow *row, RankKey key)

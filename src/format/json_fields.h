@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
 	const char *name; /* NULL ends a table */
 	FieldType type;
-	size_t offset;
+	uint32_t offset;
 	double limit;
 	bool required;
 	const char *const *names;

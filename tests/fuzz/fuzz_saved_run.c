@@ -1,5 +1,6 @@
 /* Whatever the reader accepts, every later stage must cope with, and the JSON that is written from
  * it must be accepted again. */
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "analysis/merge.h"
@@ -8,6 +9,51 @@
 #include "format/json_read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+static json_t *any_child(json_t *parent, GRand *chance, const char **key)
+{
+	size_t index =
+		g_rand_int(chance) % MAX(json_array_size(parent) + json_object_size(parent), 1);
+	json_t *child;
+	json_object_foreach(parent, *key, child) if (!index--) return child;
+	return json_array_get(parent, index);
+}
+
+/* Repeats an element, or gives a number or a field of a row another value. */
+static void change_one_value(json_t *parent, json_t *sibling, GRand *chance)
+{
+	static const json_int_t numbers[] = { 0, 1, 2, 3, 7, 8, 9, 49, 50, 20000000, INT32_MAX };
+	const char *key = NULL, *unused;
+	json_t *child = any_child(parent, chance, &key);
+	bool is_nested = json_is_object(child) || json_is_array(child);
+	if (!child)
+		return;
+	if (is_nested && (key || g_rand_int_range(chance, 0, 4)))
+		change_one_value(child, any_child(parent, chance, &unused), chance);
+	else if (!key)
+		json_array_append_new(parent, json_deep_copy(child));
+	else if (json_is_number(child) && g_rand_boolean(chance))
+		json_object_set_new(
+			parent, key,
+			json_integer(numbers[g_rand_int(chance) % G_N_ELEMENTS(numbers)]));
+	else if (json_object_get(sibling, key))
+		json_object_set_new(parent, key, json_deep_copy(json_object_get(sibling, key)));
+	else
+		json_object_set_new(parent, key, json_null());
+}
+
+/* Most changes to bytes only break the JSON, and so never reach the later stages. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	json_auto_t *document = seed % 3 ? json_loadb((char *)data, size, 0, NULL) : NULL;
+	if (!document)
+		return LLVMFuzzerMutate(data, size, room);
+	g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
+	change_one_value(document, NULL, chance);
+	return MIN(json_dumpb(document, (char *)data, room, JSON_COMPACT), room);
+}
 
 static Profile *read_bytes(const void *data, size_t size, GError **error)
 {

@@ -51,6 +51,15 @@ static void the_deepest_own_row_speaks_for_its_callers(void **state)
 	assert_changes(&found, RANK_BY_MODULE, "libc.so.6 -4.0; app -4.0; ");
 }
 
+static void an_interpreter_does_not_lead_a_script(void **state)
+{
+	g_auto(Comparison) found = compare("boot@libpython;run@libpython 5\n"
+					   "boot@libpython;run@libpython;slow:1=a.py 600\n",
+					   "boot@libpython;run@libpython 5\n"
+					   "boot@libpython;run@libpython;slow:1=a.py 200\n");
+	assert_changes(&found, RANK_BY_SITE, "slow -4.0; ");
+}
+
 static void a_shared_helper_does_not_take_the_blame(void **state)
 {
 	g_auto(Comparison) found = compare("main:1;parse:2;get:8;hash:9 600\n"
@@ -181,6 +190,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_deepest_own_row_speaks_for_its_callers),
+		cmocka_unit_test(an_interpreter_does_not_lead_a_script),
 		cmocka_unit_test(a_shared_helper_does_not_take_the_blame),
 		cmocka_unit_test(a_helper_that_is_faster_for_all_leads),
 		cmocka_unit_test(time_that_moves_between_callers_is_found),
