@@ -90,10 +90,15 @@ const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint
 	return keyed_row_if_any(ranking->index->table, key);
 }
 
+/* The innermost script frame has self time whatever native code runs beneath it, as its author
+ * cannot tell a built-in that calls libc from one that does not. */
 static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 {
+	bool seen_script = false;
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i], *callee = callee_of(stack, i);
+		bool is_self = i == 0 || (is_script_frame(frame) && !seen_script);
+		seen_script |= is_script_frame(frame);
 		if (ranking->key == RANK_BY_MODULE && !frame->module)
 			continue;
 		Tally *tally =
@@ -103,7 +108,7 @@ static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 		if (tally->last_counted != stack)
 			tally->row.samples += samples;
 		tally->last_counted = stack;
-		if (!callee && tally->last_self_counted != stack) {
+		if (is_self && tally->last_self_counted != stack) {
 			tally->row.self_samples += samples;
 			tally->last_self_counted = stack;
 		}

@@ -91,12 +91,14 @@ static void a_name_in_two_files_is_two_functions_unless_they_share_an_entry(void
 static void a_script_calls_through_its_interpreter(void **state)
 {
 	g_autoptr(Profile) profile =
-		profile_from_stacks("top:1=/a.py;eval@libpython;work:5=/a.py;add@libpython 3\n");
+		profile_from_stacks("top:1=/a.py;eval@libpython;work:5=/a.py;add@libpython 3\n"
+				    "top:1=/a.py;eval@libpython;work:6=/a.py;select@libc.so.6 2\n");
 	g_autoptr(Ranking) sites = rank_all(profile, RANK_BY_SITE);
 	assert_string_equal(row_of(sites, "top")->callee->function, "work");
 	assert_null(row_of(sites, "work")->callee);
 	g_autoptr(Ranking) functions = rank_all(profile, RANK_BY_FUNCTION);
-	assert_int_equal(row_of(functions, "work")->self_samples, 3);
+	assert_int_equal(row_of(functions, "work")->self_samples, 5);
+	assert_int_equal(row_of(functions, "top")->self_samples, 0);
 }
 
 static void assert_selects(const Profile *profile, View view, int samples, int shots)
