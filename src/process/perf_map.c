@@ -98,6 +98,11 @@ void perf_map_add_text(PerfMap *map, const char *text, size_t size)
 	}
 }
 
+size_t perf_map_size(const PerfMap *map)
+{
+	return g_tree_nnodes(map->pieces);
+}
+
 const char *perf_map_name_at(const PerfMap *map, uint64_t address)
 {
 	const Piece *piece = first_ending_after(map, address);

@@ -15,5 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMap, perf_map_free)
  * where they overlap. A longer line than the limit has its name cut. */
 void perf_map_add_text(PerfMap *map, const char *text, size_t size);
 
+/* How many separate ranges have a name. */
+size_t perf_map_size(const PerfMap *map);
 /* NULL if no line covers the address. */
 const char *perf_map_name_at(const PerfMap *map, uint64_t address);

@@ -64,11 +64,23 @@ static bool only_grew(const PerfMapFile *file, int fd, const struct stat *status
 static void consume(PerfMapFile *file, int fd, off_t size)
 {
 	char text[65536];
-	for (ssize_t count;
-	     file->consumed < size && (count = pread(fd, text, sizeof(text), file->consumed)) > 0;
-	     file->consumed += count)
+	ssize_t count;
+	file->is_over_limit = size > MAX_PERF_MAP_BYTES;
+	while (!file->is_over_limit && file->consumed < size &&
+	       (count = pread(fd, text, sizeof(text), file->consumed)) > 0) {
 		perf_map_add_text(file->names, text, count);
+		file->consumed += count;
+		file->is_over_limit = perf_map_size(file->names) > MAX_PERF_MAP_NAMES;
+	}
 	read_tail(fd, file->consumed, file->tail, sizeof(file->tail));
+	if (!file->is_over_limit)
+		return;
+	/* The unread lines might override any of the others. */
+	g_clear_pointer(&file->names, perf_map_free);
+	profile_warn(file->pool, "perf_map_ignored",
+		     "%s is over the limit of %d MiB or %d functions, so JIT code has no names. "
+		     "Restart the process to get a fresh map.",
+		     file->path, MAX_PERF_MAP_BYTES >> 20, MAX_PERF_MAP_NAMES);
 }
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)
@@ -80,18 +92,13 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 void perf_map_file_update(PerfMapFile *file)
 {
 	int root = address_space_root(file->space);
-	auto_close int fd = root < 0 ? -1 : open_regular_file(root, file->path);
+	auto_close int fd =
+		root < 0 || file->is_over_limit ? -1 : open_regular_file(root, file->path);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) != 0 || is_unchanged(&status, &file->seen))
 		return;
 
-	if (status.st_size > MAX_PERF_MAP_BYTES) {
-		profile_warn(file->pool, "perf_map_ignored",
-			     "%s is over the limit of %d MiB, so JIT code has no names. "
-			     "Restart the process to get a fresh map.",
-			     file->path, MAX_PERF_MAP_BYTES >> 20);
-		g_clear_pointer(&file->names, perf_map_free);
-	} else if (only_grew(file, fd, &status)) {
+	if (only_grew(file, fd, &status)) {
 		consume(file, fd, status.st_size);
 	} else if (is_from_this_process(file, &status)) {
 		perf_map_free(file->names);

@@ -7,7 +7,7 @@
 #include "process/perf_map.h"
 #include "profile/location.h"
 
-enum { MAX_PERF_MAP_BYTES = 128 << 20 };
+enum { MAX_PERF_MAP_BYTES = 128 << 20, MAX_PERF_MAP_NAMES = 1000000 };
 
 typedef struct {
 	AddressSpace *space;
@@ -16,6 +16,7 @@ typedef struct {
 	PerfMap *names; /* NULL until a file has been accepted */
 
 	struct stat seen;
+	bool is_over_limit;
 	off_t consumed;
 	char tail[64]; /* of what was consumed: if it has changed, the file was rewritten */
 } PerfMapFile;

@@ -78,12 +78,12 @@ static void walks_through_a_library(void **state)
 
 static void compare_in_handler(int number)
 {
-	compare_with_backtrace(); /* NOLINT(bugprone-signal-handler): the signal is raised here */
+	compare_with_backtrace();
 }
 
 static void walks_through_a_signal_handler(void **state)
 {
-	signal(SIGUSR1, compare_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = compare_in_handler }, NULL);
 	raise(SIGUSR1);
 }
 
