@@ -121,14 +121,23 @@ static void warn_of_unlike_runs(Diff *diff)
 		warn(diff, "all_idle",
 		     "the %s run was wholly idle, so its idle samples are ranked and the other's are not; add --idle to rank them in both",
 		     side_words[after->selection->includes_idle]);
-	for (int side = 0; side < SIDES; side++) {
-		const GArray *warnings = diff->runs[side].profile->warnings;
-		if (warnings->len)
-			warn(diff, "run_has_warnings",
-			     "the %s run has %u warning%s of its own; stackshot report shows %s",
-			     side_words[side], warnings->len, warnings->len == 1 ? "" : "s",
-			     warnings->len == 1 ? "it" : "them");
-	}
+}
+
+static void warn_of_run(Diff *diff, int side)
+{
+	const Selection *selection = diff->runs[side].selection;
+	uint64_t incomplete = 0;
+	for_each (Stack, stack, selection->profile->stacks)
+		incomplete += stack->end == END_ROOT ? 0 : selection->stack_samples[stack->id];
+	if (share_of(selection, incomplete) >= RUN_TO_RUN_NOISE)
+		warn(diff, "incomplete_stacks",
+		     "%.0f%% of the %s run's stacks are incomplete, so their callers look smaller there than they are",
+		     100 * share_of(selection, incomplete), side_words[side]);
+	guint count = selection->profile->warnings->len;
+	if (count)
+		warn(diff, "run_has_warnings",
+		     "the %s run has %u warning%s of its own; see stackshot report", side_words[side],
+		     count, count == 1 ? "" : "s");
 }
 
 static KeyedRows *make_table(const Diff *diff, RankKey key)
@@ -154,6 +163,8 @@ Diff *diff_runs(const Profile *before, const Profile *after, const View *view, G
 	}
 	decide_unit(diff);
 	warn_of_unlike_runs(diff);
+	warn_of_run(diff, BEFORE);
+	warn_of_run(diff, AFTER);
 	diff_name_frames(diff);
 	diff->tables[RANK_BY_SITE] = make_table(diff, RANK_BY_SITE);
 	diff->tables[RANK_BY_FUNCTION] = make_table(diff, RANK_BY_FUNCTION);

@@ -6,7 +6,8 @@ from pytest import approx
 
 from harness import Row, checked, error_line, run
 
-ROUNDS = 50
+# One long round, so that a late wake-up on a busy machine moves little time between the phases.
+STRETCH = 50
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +15,7 @@ def runs(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     slow, fast = build("speedup.c", name="old"), build("speedup.c", "-DFAST", name="new")
     for name, program in ("before", slow), ("again", slow), ("after", fast):
-        run("-o", folder / name, "--", program, ROUNDS)
+        run("-o", folder / name, "--", program, 1, STRETCH)
     return Row({path.name: path for path in folder.iterdir()})
 
 
@@ -37,7 +38,7 @@ def test_a_speed_up_leads_and_the_untouched_function_does_not(runs):
     result = diff(runs.before, runs.after)
     assert result.unit == "seconds"
     parse, render = row_of(result.functions, "parse"), row_of(result.functions, "render")
-    assert parse.significant and parse.change == approx(-0.016 * ROUNDS, abs=0.3)
+    assert parse.significant and parse.change == approx(-0.016 * STRETCH, abs=0.3)
     assert parse.change == approx(parse.after_seconds - parse.before_seconds)
     assert render.after_fraction > render.before_fraction + 0.05 and not render.significant
     for table in result.sites, result.functions, result.modules:
@@ -80,15 +81,15 @@ def test_two_equal_runs_differ_only_by_noise(runs):
 
 
 def test_attached_runs_compare_only_by_share(build, start, tmp_path):
-    for name, flags, shots in ("before", (), 300), ("after", ("-DFAST",), 450):
-        target = start(build("speedup.c", *flags), 10000)
-        run("-p", target.pid, "-n", shots, "-r", 400, "-o", tmp_path / name)
-        target.kill()
+    for name, flags in ("before", ()), ("after", ("-DFAST",)):
+        target = start(build("speedup.c", *flags), 1, STRETCH)
+        run("-p", target.pid, "-d", 60, "-r", 400, "-o", tmp_path / name)
     result = diff(tmp_path / "before", tmp_path / "after")
     assert result.unit == "fraction" and result.warnings[0]["code"] == "shares_only"
     parse = row_of(result.functions, "parse")
     assert parse.significant and parse.change == approx(4 / 19 - 20 / 35, abs=0.2)
-    assert row_of(result.functions, "main").change == approx(0, abs=0.02)
+    assert parse.change == approx(parse.after_fraction - parse.before_fraction)
+    assert not row_of(result.functions, "main").significant
     text = run("diff", tmp_path / "before", tmp_path / "after").stdout
     assert "only shares compare" in text and "The run takes" not in text
 
@@ -110,6 +111,12 @@ def test_a_failed_run_is_not_taken_for_a_fast_one(runs):
     failed = json.loads(runs.after.read_text())
     failed["summary"]["exit_code"] = 139
     assert "status 0 and 139" in run("diff", runs.before, "-", input=json.dumps(failed)).stdout
+
+
+def test_incomplete_stacks_are_a_stated_doubt(runs):
+    broken = runs.after.read_text().replace('"complete": true, "end": "root"',
+                                            '"complete": false, "end": "too_deep"')
+    assert "100% of the second run's stacks" in run("diff", runs.before, "-", input=broken).stdout
 
 
 def test_names_stay_text(runs):

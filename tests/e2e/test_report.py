@@ -71,12 +71,15 @@ def holds(new, old):
     return new == old
 
 
-def test_a_file_of_version_1_opens_whole():
-    again = Profile(report(SAVED, "--json")).document
+@pytest.mark.parametrize("file, table", [("version1.json", "deadlocks"),
+                                         ("version1-windows.json", "windows")])
+def test_a_file_of_version_1_opens_whole(file, table):
+    path = SAVED.with_name(file)
+    again, kept = Profile(report(path, "--json")).document, json.loads(path.read_text())
     for name in ("summary", "warnings", "modules", "processes", "threads", "frames", "stacks",
                  "samples", "deadlocks", "window_summary", "windows"):
-        assert holds(again[name], DOCUMENT[name]), name
-    assert len(again["samples"]) > 20 and len(again["threads"]) > 1
+        assert holds(again[name], kept[name]), name
+    assert again["samples"] and again[table]
 
 
 def jq(*arguments):

@@ -1,5 +1,6 @@
 /* Two versions of one program. With -DFAST, parse takes a fifth of the time, one checksum
- * replaces another, every line moves, and render is untouched. */
+ * replaces another, every line moves, and render is untouched. Its arguments are the number of
+ * rounds, and optionally how many times longer each phase is. */
 #include "target.h"
 
 #ifdef FAST
@@ -11,12 +12,13 @@
 #define checksum bitwise_checksum
 #endif
 
-/* A phase mostly sleeps, and ends at a fixed time, so a busy machine does not change its length. */
+static double stretch = 1;
+
+/* A phase sleeps until a fixed time, so a busy machine does not change its length. */
 static void take_ms(int ms)
 {
 	static double deadline;
-	deadline = (deadline ? deadline : seconds_now()) + ms / 1e3;
-	spin_for(ms / 2e4);
+	deadline = (deadline ? deadline : seconds_now()) + stretch * ms / 1e3;
 	struct timespec end = { (time_t)deadline,
 				(long)((deadline - (double)(time_t)deadline) * 1e9) };
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
@@ -51,6 +53,8 @@ static NOINLINE void handle(void)
 int main(int argc, char **argv)
 {
 	ready();
+	if (argc > 2)
+		stretch = strtod(argv[2], NULL);
 	for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--)
 		handle();
 	return 0;
