@@ -136,8 +136,8 @@ static void warn_of_run(Diff *diff, int side)
 	guint count = selection->profile->warnings->len;
 	if (count)
 		warn(diff, "run_has_warnings",
-		     "the %s run has %u warning%s of its own; see stackshot report", side_words[side],
-		     count, count == 1 ? "" : "s");
+		     "the %s run has %u warning%s of its own; see stackshot report",
+		     side_words[side], count, count == 1 ? "" : "s");
 }
 
 static KeyedRows *make_table(const Diff *diff, RankKey key)
