@@ -22,6 +22,7 @@ struct WindowNames {
 	Name names[MAX_NAMES];
 	size_t count;
 	const DebugOptions *debug;
+	bool program_is_stripped;
 	bool guessed_slip; /* the missing name might yet have come */
 	GPtrArray *searched; /* of Image, for as long as a name is missing */
 };
@@ -189,6 +190,7 @@ bool window_names_are_hopeless(WindowNames *names, const GArray *images)
 {
 	if (window_names_all_found(names) || !images->len)
 		return false;
+	names->program_is_stripped = image_is_stripped(g_array_index(images, LoadedImage, 0).image);
 	if (!can_gain_code(images))
 		return true;
 	for (const Name *name = names->names; name < names->names + names->count; name++) {
@@ -216,10 +218,9 @@ static const char *advise(const WindowNames *names, const Name *name)
 {
 	if (lone_colon(name->text))
 		return "`stackshot probes` lists the probes";
-	bool is_stripped = names->searched->len && image_is_stripped(names->searched->pdata[0]);
-	return is_stripped
-		       ? "the program is stripped, so install its debug symbols or give --debug-dir"
-		       : "check the spelling, and that it is not inlined everywhere";
+	if (names->program_is_stripped)
+		return "the program is stripped, so install its debug symbols or give --debug-dir";
+	return "check the spelling, and that it is neither stripped nor inlined everywhere";
 }
 
 bool window_names_check(const WindowNames *names, GError **error)
