@@ -130,12 +130,11 @@ static void adopt(Counter *counter, const Tracee *parent, const PtraceRegisters 
 
 static void on_clone(Counter *counter, Tracee *parent)
 {
-	unsigned long tid;
+	unsigned long tid = 0;
 	siginfo_t info;
 	PtraceRegisters registers;
-	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &tid) ||
-	    !tracee_get_registers(parent, &registers) ||
-	    ptrace(PTRACE_GETSIGINFO, parent->tid, NULL, &info))
+	ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &tid);
+	if (!tracee_get_registers(parent, &registers) || !tracee_get_signal(parent, &info))
 		return;
 	if (info.si_code >> 8 == PTRACE_EVENT_EXIT)
 		on_exit_stop(counter, parent);
@@ -153,19 +152,13 @@ void on_exit_stop(Counter *counter, Tracee *tracee)
 	if ((call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork) &&
 	    syscall_result(&registers) > 0)
 		adopt(counter, tracee, &registers, (pid_t)syscall_result(&registers));
-	if (tracee->mode == MODE_STEPPING &&
-	    place_of(tracee->process->space, registers.rip).pc != tracee->step.pc)
-		finish_step(tracee, &registers);
-	Place before = place_of(tracee->process->space, registers.rip - 1);
-	bool died_in_trap = before.site && !before.is_in_copy;
-	settle(tracee, registers.rip - died_in_trap);
+	settle_for_good(tracee);
 	tracee->is_exiting = true;
-	tracee->mode = MODE_RUNNING;
 }
 
 static void on_death(Counter *counter, Tracee *tracee, int status)
 {
-	settle(tracee, tracee->resumed_at);
+	settle_for_good(tracee);
 	if (tracee->tid == counter->launch->pid && !counter->launch->exited) {
 		counter->launch->exited = true;
 		counter->launch->exit_code =
@@ -206,7 +199,7 @@ static void on_new_program(Counter *counter, Tracee *tracee, PtraceRegisters *re
 	tracee->blocks_trap = tracee_signal_mask(tracee) & SIGNAL_BIT(SIGTRAP);
 	TrappedSpace *space = trapped_space_new(tracee, &counter->events, counter->images);
 	if (!space) {
-		if (!tracee->has_event)
+		if (!tracee->has_event && !tracee->was_killed)
 			profile_warn(
 				counter->counts->run, "unsupported_program",
 				"A program could not be counted: it is 32-bit, or may be run but not read.");
@@ -240,7 +233,7 @@ static bool on_event_stop(Counter *counter, Tracee *tracee, bool by_job_control)
 		arrive(tracee, &registers);
 	if (!by_job_control)
 		restart_disturbed_call(tracee);
-	if (tracee->has_event)
+	if (tracee->has_event || tracee->was_killed)
 		return false;
 	if (counter->is_releasing && has_unreported_trap(tracee))
 		return true;
@@ -276,7 +269,7 @@ void handle_event(Counter *counter, TraceEvent event)
 					    GINT_TO_POINTER(event.status));
 		return;
 	}
-	tracee->has_event = tracee->is_parked = false;
+	tracee->has_event = tracee->is_parked = tracee->was_killed = false;
 	if (!WIFSTOPPED(event.status)) {
 		on_death(counter, tracee, event.status);
 		return;
@@ -295,6 +288,6 @@ void handle_event(Counter *counter, TraceEvent event)
 		on_syscall_stop(counter, tracee);
 	else if (!kind)
 		on_signal(counter, tracee, number);
-	if (!tracee->has_event)
+	if (!tracee->has_event && !tracee->was_killed)
 		resume(counter, tracee);
 }

@@ -82,9 +82,9 @@ static void add_implementations(Plan *plan, Range resolver)
 			add_function_starting_at(plan, instruction.memory_operand);
 }
 
-/* Assembly often leaves out the size. Such a label might be data, unless something vouches for it.
+/* Assembly often leaves out the size. Too large a range is harmless, as only what runs is decoded.
  */
-static Range code_of(Image *image, const Symbol *symbol, const Symbol *end, bool is_wanted)
+static Range code_of(Image *image, const Symbol *symbol, const Symbol *end)
 {
 	Range code = { symbol->address, symbol->size }, entry;
 	const Segment *segment = image_segment_at(image, code.address);
@@ -92,13 +92,24 @@ static Range code_of(Image *image, const Symbol *symbol, const Symbol *end, bool
 		return code;
 	if (image_function_at(image, code.address, &entry))
 		return (Range){ code.address, range_end(entry) - code.address };
-	if (!is_wanted && !symbol->is_local)
-		return code;
-	while (symbol < end && symbol->address == code.address)
+	while (symbol < end &&
+	       (symbol->address == code.address || (symbol->is_label && symbol->is_local)))
 		symbol++;
 	uint64_t limit = segment->address + segment->file_size;
 	code.size = MIN(symbol < end ? symbol->address : limit, limit) - code.address;
 	return code;
+}
+
+/* A mere label might be data, unless an unwind entry begins there or the user names it in full. */
+static bool is_code(Image *image, const Symbol *symbol, const GPtrArray *globs)
+{
+	Range entry;
+	return symbol->is_function &&
+	       (!symbol->is_label ||
+		(image_unwind_range(image, symbol->address, &entry) &&
+		 entry.address == symbol->address) ||
+		g_ptr_array_find_with_equal_func((GPtrArray *)globs, symbol->name, g_str_equal,
+						 NULL));
 }
 
 static void select_symbols(Plan *plan, const GPtrArray *globs, bool takes_all, GHashTable *matched)
@@ -107,11 +118,12 @@ static void select_symbols(Plan *plan, const GPtrArray *globs, bool takes_all, G
 	const Symbol *symbols = image_symbols(plan->image, &count);
 	for (size_t i = 0; i < count; i++) {
 		const Symbol *symbol = &symbols[i];
-		Match match = symbol->is_function ? match_symbol(globs, symbol->name, matched)
-						  : MATCH_NONE;
-		if (!symbol->is_function || (!match && !takes_all))
+		if (!is_code(plan->image, symbol, globs))
 			continue;
-		Range code = code_of(plan->image, symbol, symbols + count, match == MATCH_LITERAL);
+		Match match = match_symbol(globs, symbol->name, matched);
+		if (!match && !takes_all)
+			continue;
+		Range code = code_of(plan->image, symbol, symbols + count);
 		const Symbol *public_name = image_symbol_at(plan->image, symbol->address);
 		if (match && symbol->is_resolver)
 			add_implementations(plan, code);

@@ -157,7 +157,7 @@ static void halt_threads_that_block_trap(Counter *counter, const Tracee *receive
 static void run_to_next_stop(Counter *counter, Tracee *tracee, enum __ptrace_request request)
 {
 	int status;
-	if (tracee->has_event)
+	if (tracee->has_event || tracee->was_killed)
 		return;
 	tracee_request(tracee, request);
 	if (tracee_wait(tracee, now_ns() + 30 * HALT_TIMEOUT_NS, &status))
@@ -210,8 +210,7 @@ static void on_trap(Counter *counter, Tracee *tracee, siginfo_t *info, PtraceReg
 	if (tracee->mode == MODE_STEPPING &&
 	    (was_sent ? tracee->blocks_trap : info->si_code != SI_KERNEL)) {
 		block_trap_again(tracee, info);
-		if (finish_step(tracee, registers))
-			arrive(tracee, registers);
+		on_step(tracee, registers);
 		return;
 	}
 	Place place = place_of(tracee->process->space, registers->rip - 1);
@@ -237,8 +236,7 @@ void on_signal(Counter *counter, Tracee *tracee, int number)
 		tracee->signal_to_pass = number;
 		return;
 	}
-	if (ptrace(PTRACE_GETSIGINFO, tracee->tid, NULL, &info) ||
-	    !tracee_get_registers(tracee, &registers))
+	if (!tracee_get_registers(tracee, &registers) || !tracee_get_signal(tracee, &info))
 		return;
 	if (info.si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8)) /* it has been killed since */
 		on_exit_stop(counter, tracee);

@@ -7,17 +7,31 @@
 
 #define INJECTION_TIMEOUT_NS (30 * NS_PER_S)
 
-bool tracee_get_registers(const Tracee *tracee, PtraceRegisters *registers)
+static bool transfer_registers(Tracee *tracee, enum __ptrace_request request,
+			       const PtraceRegisters *registers)
 {
-	return ptrace(PTRACE_GETREGS, tracee->tid, NULL, registers) == 0;
+	if (ptrace(request, tracee->tid, NULL, registers))
+		tracee->was_killed = true;
+	else
+		tracee->last_pc = registers->rip;
+	return !tracee->was_killed;
+}
+
+bool tracee_get_registers(Tracee *tracee, PtraceRegisters *registers)
+{
+	*registers = (PtraceRegisters){ 0 };
+	return transfer_registers(tracee, PTRACE_GETREGS, registers);
 }
 
 bool tracee_set_registers(Tracee *tracee, const PtraceRegisters *registers)
 {
-	if (ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers))
-		return false;
-	tracee->resumed_at = registers->rip;
-	return true;
+	return transfer_registers(tracee, PTRACE_SETREGS, registers);
+}
+
+bool tracee_get_signal(Tracee *tracee, siginfo_t *info)
+{
+	tracee->was_killed |= ptrace(PTRACE_GETSIGINFO, tracee->tid, NULL, info) != 0;
+	return !tracee->was_killed;
 }
 
 uint64_t tracee_signal_mask(const Tracee *tracee)
@@ -136,7 +150,7 @@ int64_t tracee_inject(Tracee *tracee, GQueue *events, uint64_t pc, const Syscall
 	bool ran = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &registers) == 0 &&
 		   run_through_syscall(tracee, events) && tracee_get_registers(tracee, &registers);
 
-	ptrace(PTRACE_SETREGS, tracee->tid, NULL, &saved);
+	tracee_set_registers(tracee, &saved);
 	tracee_set_signal_mask(tracee, mask);
 	return ran ? syscall_result(&registers) : -ESRCH;
 }

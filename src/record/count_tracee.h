@@ -48,13 +48,14 @@ typedef struct {
 	/* A block is counted whole on entry. This is set while the rest of it is not: the thread is
 	 * being stepped, or its count has been taken back. */
 	bool is_settled;
-	uint64_t resumed_at; /* the pc it was last given, for a death that comes without a stop */
+	uint64_t last_pc; /* as read or set, for when resuming it swallowed its exit stop */
 	uint64_t interrupted_at; /* the pc at which it last got a signal */
 	uint64_t plantings_seen; /* of its space, when it was last resumed */
 	bool blocks_trap; /* as the program believes */
 	bool is_loading; /* a library, so its system calls are traced */
 	bool is_parked; /* stopped, to be let go */
 	bool has_event; /* a stop that waits in the queue */
+	bool was_killed; /* out of the stop that is being handled, so it must not be resumed */
 	bool is_exiting;
 	int signal_to_pass;
 
@@ -68,8 +69,9 @@ typedef struct {
 	int status;
 } TraceEvent;
 
-bool tracee_get_registers(const Tracee *tracee, PtraceRegisters *registers);
+bool tracee_get_registers(Tracee *tracee, PtraceRegisters *registers);
 bool tracee_set_registers(Tracee *tracee, const PtraceRegisters *registers);
+bool tracee_get_signal(Tracee *tracee, siginfo_t *info);
 uint64_t tracee_signal_mask(const Tracee *tracee);
 void tracee_set_signal_mask(const Tracee *tracee, uint64_t mask);
 /* A field of /proc/PID/status that is a set of signals, such as SigCgt. */

@@ -37,8 +37,7 @@ void on_exit_stop(Counter *counter, Tracee *tracee);
 
 /* count_traps.c: the counting itself */
 void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers);
-/* Counts the instruction that was stepped. False if it has not completed. */
-bool finish_step(Tracee *tracee, const PtraceRegisters *registers);
+void on_step(Tracee *tracee, PtraceRegisters *registers);
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers);
 /* For a thread that has come here by a way that no site has seen. */
 void arrive(Tracee *tracee, PtraceRegisters *registers);
@@ -46,6 +45,8 @@ void arrive(Tracee *tracee, PtraceRegisters *registers);
 void count_rest_of_block(const Tracee *tracee, uint64_t pc);
 /* Takes back the count of what the thread has not run yet, and returns its pc in the original. */
 uint64_t settle(Tracee *tracee, uint64_t pc);
+/* The same for a thread that ends at last_pc, perhaps with a trap or a step unreported. */
+void settle_for_good(Tracee *tracee);
 
 /* count_signals.c: keeps the traps from showing in the program's signals */
 void on_signal(Counter *counter, Tracee *tracee, int number);

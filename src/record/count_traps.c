@@ -68,7 +68,6 @@ static Place arrive_at(Tracee *tracee, const PtraceRegisters *registers)
 	if (tally && !tally->starts_block)
 		add_to_block(tally, 1);
 	tracee->mode = MODE_RUNNING;
-	tracee->resumed_at = place.pc;
 	tracee->is_settled = place.function && !tally;
 	if (tracee->is_settled && !place.site) {
 		Instruction instruction;
@@ -192,20 +191,38 @@ static void repair_stack(const Tracee *tracee, const PtraceRegisters *registers)
 	}
 }
 
-bool finish_step(Tracee *tracee, const PtraceRegisters *registers)
+static void count_step(Tracee *tracee, uint64_t next_pc)
 {
 	Step *step = &tracee->step;
-	uint64_t next_pc = place_of(tracee->process->space, registers->rip).pc;
-	/* One round of a rep, or a system call before it that has been restarted. */
-	if (next_pc == step->pc && step->instruction.flow == FLOW_NEXT)
-		return false;
 	if (step->is_unknown && next_pc - step->pc <= MAX_INSTRUCTION_BYTES)
 		step->instruction.size = next_pc - step->pc;
-	repair_stack(tracee, registers);
 	Place place = place_of(tracee->process->space, step->pc);
 	note_executed(tracee, &place, &step->instruction, next_pc);
 	tracee->is_settled = true;
-	return true;
+	tracee->mode = MODE_RUNNING;
+}
+
+void on_step(Tracee *tracee, PtraceRegisters *registers)
+{
+	uint64_t next_pc = place_of(tracee->process->space, registers->rip).pc;
+	/* One round of a rep, or a system call before it that has been restarted. */
+	if (next_pc == tracee->step.pc && tracee->step.instruction.flow == FLOW_NEXT)
+		return;
+	repair_stack(tracee, registers);
+	count_step(tracee, next_pc);
+	arrive(tracee, registers);
+}
+
+void settle_for_good(Tracee *tracee)
+{
+	const TrappedSpace *space = tracee->process->space;
+	uint64_t pc = tracee->last_pc, original = place_of(space, pc).pc;
+	if (tracee->mode == MODE_STEPPING && original != tracee->step.pc)
+		count_step(tracee, original);
+	Place before = place_of(space, pc - 1);
+	bool is_in_trap = before.site && !before.is_in_copy;
+	settle(tracee, pc - is_in_trap);
+	tracee->mode = MODE_RUNNING;
 }
 
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers)

@@ -7,10 +7,10 @@
 	__asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" body           \
 		".size " #name ", . - " #name "\n")
 
-/* Its data looks like a branch and a return. */
+/* Its data has a label, and looks like a branch and a return. */
 FUNCTION(trick_data, "	jmp 2f\n"
-		     "1:	.byte 0x74, 0x01, 0xc3, 0x90\n"
-		     "2:	movl 1b(%rip), %eax\n"
+		     "data: .byte 0x74, 0x01, 0xc3, 0x90\n"
+		     "2:	movl data(%rip), %eax\n"
 		     "	ret\n");
 
 FUNCTION(trick_data_after_call, "	call 1f\n"
