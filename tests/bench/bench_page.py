@@ -1,6 +1,6 @@
 """Opening the HTML page of 100,000 samples
 
-The peer is speedscope's viewer, in the same browser, on our export of the same run.
+The peer is the least that any viewer must do: a page that only parses the saved run.
 """
 import sys
 import time
@@ -25,8 +25,10 @@ def timed(browser, action):
 
 def compare(browser, name, scripted):
     saved = scripted.save(SCRATCH / "large.json")
-    page, export = SCRATCH / "large.html", SCRATCH / "large.speedscope.json"
-    measure(STACKSHOT, "report", saved, "-o", page, "-o", export)
+    page, bare = SCRATCH / "large.html", SCRATCH / "bare.html"
+    measure(STACKSHOT, "report", saved, "-o", page)
+    bare.write_text(f"<script type='application/json'>{saved.read_text()}</script>"
+                    "<script>JSON.parse(document.scripts[0].textContent)</script>")
 
     def ours():
         browser.driver.get("about:blank")
@@ -37,7 +39,7 @@ def compare(browser, name, scripted):
 
     def peer():
         browser.driver.get("about:blank")
-        return timed(browser, lambda: browser.open_in_speedscope(export))
+        return timed(browser, lambda: browser.open(bare))
 
     found = interleaved({"ours": ours, "peer": peer})
     seconds = found["ours"]["open"]
@@ -54,4 +56,4 @@ def run():
     finally:
         browser.driver.quit()
     return table(["run", "stacks", "page", f"opens in (goal {GOAL_SECONDS} s)",
-                  "ratio to speedscope", "ranks half the run in"], rows)
+                  "ratio to parsing alone", "ranks half the run in"], rows)
