@@ -44,6 +44,7 @@ def test_never_a_wrong_frame_and_no_needless_wake_up(build, start, attach, compi
 
     names = {thread.tid: thread.name for thread in profile.threads if thread.tid != target.pid}
     assert len(names) == 77
+    assert profile.share_of_samples(lambda row: profile.stacks[row.stack_id].complete) > 0.7
     for sample in (sample for sample in profile.samples if sample.tid in names):
         shape, wait = names[sample.tid].split(":")
         stack = profile.stacks[sample.stack_id]
@@ -55,6 +56,8 @@ def test_never_a_wrong_frame_and_no_needless_wake_up(build, start, attach, compi
 
         if stack.complete:
             assert own == truth, context
+        elif stack.end == "missed":  # its pause was still waiting for a CPU when the run ended
+            assert woken, context
         else:
             assert (own, stack.end) == ([shape], "unknown_register"), context
             assert wait in DISTURBED_BY_A_PAUSE, context
