@@ -225,8 +225,10 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 	/* A thread that waits to be reused still points at a context, now perhaps another's. */
 	if (interpreter->language->always_in_loop && native.is_complete && !script->changes &&
 	    count_script_loops(frames) && !count_native_loops(&native) &&
-	    !has_frame_in(native_frames, NULL))
+	    !has_frame_in(native_frames, NULL)) {
+		tally->failed++;
 		return;
+	}
 	if ((script->changes &&
 	     !stacks_fit(interpreter, frames, native_frames, &native, script->changes)) ||
 	    !script_confirm(interpreter->reader, frames))

@@ -241,7 +241,8 @@ def test_ruby_frames_survive_yjit(start, attach):
 
 
 @pytest.mark.parametrize("language, code, function", [
-    ("perl", "sub f { $_[0] ? f($_[0] - 1) + 1 : ($| = 1, print(qq(ready\\n)), sleep 100) } f(5000)",
+    ("perl", "$| = 1; sub f { $_[0] ? f($_[0] - 1) + 1 : ("
+     "print(qq(ready\\n)), sleep 100) } f(5000)",
      "main::f"),
     ("ruby", "def f(n) = n > 0 ? f(n - 1) : (puts 'ready'; $stdout.flush; sleep 100); f(5000)",
      "Object#f"),
