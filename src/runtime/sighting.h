@@ -18,7 +18,7 @@ typedef struct {
 
 /* Finds or adds the one for this file, in an array that sighting_free empties. */
 Sighting *sighting_of(GPtrArray *sightings, const Reader *language, const Image *image);
-void sighting_free(void *sighting);
+void sighting_free(void *data);
 void sighting_add_file(Sighting *sighting, const Image *image);
 
 /* Marks its files as interpreters if it gave frames, and warns of the frames that it did not. */

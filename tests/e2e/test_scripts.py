@@ -57,7 +57,7 @@ def test_annotate_shows_a_scripts_source(shares):
 def test_c_line_c_method_and_ruby_line_are_one_stack(start, attach, build, interpreter):
     target = start(*interpreter.command("burner", ruby_extension(build, interpreter)),
                    preexec_fn=allow_tracing)
-    profile = attach(target, shots=100, rate=500)
+    profile = attach(target, shots=100, rate=200)
     assert profile.function("burn").fraction > 0.9
     for stack in profile.stacks_through("burn"):
         frames = profile.frames_of(stack)
@@ -83,11 +83,12 @@ CHURN_FILES = r".*/churn\.\w+|made\.\w+|<string>|\(eval( \d+| at .*)?\)|<interna
 @for_each()
 def test_churn_of_evals_and_garbage(start, attach, monkeypatch, interpreter):
     monkeypatch.setattr(harness, "checked", json.loads)  # the schema is slow at this size
-    target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
     # Rows are counted and not shots, since one that is kept waiting for a CPU is read only once.
     stacks, frames = [], []
     while len(stacks) < (5000 if os.environ.get("STACKSHOT_THOROUGH") else 1000):
+        target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
         profile = attach(target, shots=5000, rate=2500)
+        target.kill()
         stacks += [script_frames(profile, profile.stacks[row.stack_id])
                    for row in profile.samples if row.tid == target.pid]
         frames += [frame for frame in profile.frames if frame.language == interpreter.language]
