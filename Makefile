@@ -33,6 +33,9 @@ CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(wildcard sr
 CORE := $(BUILD)/core.a
 PROGRAM := $(BUILD)/stackshot
 
+# A recipe that starts with this shows only what it makes; V=1 shows the command, and -s nothing.
+BRIEFLY = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo "  $@"; ))
+
 .DELETE_ON_ERROR:
 .PHONY: all clean deps demo check-libraries
 all: $(PROGRAM)
@@ -41,15 +44,15 @@ all: $(PROGRAM)
 include $(wildcard src/*/*.mk tests/*/*.mk tests/*.mk contrib/*/*.mk)
 
 $(PROGRAM): $(CLI_OBJECTS) $(CORE)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LIBS)
+	$(BRIEFLY)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LIBS)
 
 $(CORE): $(CORE_OBJECTS)
-	rm -f $@
-	$(AR) rcs $@ $^
+	@rm -f $@
+	$(BRIEFLY)$(AR) rcs $@ $^
 
 $(BUILD)/%.o: %.c Makefile | check-libraries $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(BRIEFLY)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 -include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)
 

@@ -14,7 +14,7 @@ $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
 	$(AR) rcs $@ $^
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(CORE)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
+	$(BRIEFLY)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done

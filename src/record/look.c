@@ -103,7 +103,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 			     const SyscallLine *line)
 {
-	return thread->resting_row && thread->resting_row->stack && !line->running &&
+	return thread->returning_pc && thread->resting_row && thread->resting_row->stack &&
 	       line->sp == thread->returning_sp && line->pc == thread->returning_pc &&
 	       schedstat->times_scheduled <= thread->resting.times_scheduled + 1 &&
 	       schedstat->run_ns < thread->resting.run_ns + RESUMPTION_NS;

@@ -80,6 +80,12 @@ def test_the_exit_of_an_attached_target_still_gives_a_named_report(build, start,
     assert profile.function("second").samples
 
 
+def test_a_target_that_wakes_only_to_exit_is_not_taken_to_sleep_on(build, start):
+    target = start(build("wake_and_exit.c", "-static"))
+    profile = profile_of("-p", target.pid, "-d", 30, "-r", 200)
+    assert "target_exited" in profile.warning_codes
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_still_gives_the_report_and_the_files(busy, background, tmp_path, number):
     profiler = background("--json", "-p", busy.pid, "-d", 60, "-r", 200, "-o", tmp_path / "%p.json")
