@@ -142,6 +142,9 @@ static void select_unnamed(Plan *plan, const GPtrArray *globs, bool takes_all, G
 			g_ptr_array_add(by_address, glob);
 	if (!takes_all && !by_address->len)
 		return;
+	Range stubs; /* in a static program they have no unwind entry */
+	if (takes_all && image_section(plan->image, ".plt", &stubs))
+		add_function(plan, stubs, NULL, false);
 	g_autoptr(GArray) entries = image_unwind_entries(plan->image);
 	for (guint i = 0; i < entries->len; i++) {
 		const UnwindEntry *entry = &g_array_index(entries, UnwindEntry, i);
