@@ -162,7 +162,7 @@ static bool disassemble(const uint8_t *bytes, size_t size, uint64_t address,
 	static GMutex mutex;
 	static csh handle;
 	static cs_insn *decoded;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
 	if (!decoded) {
 		if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
 			return false;
