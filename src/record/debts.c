@@ -36,13 +36,14 @@ static void close_blocked_debt(WatchedThread *thread, guint index, RawStack *sta
 	g_array_remove_index(thread->owed_blocked, index);
 }
 
-void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc)
+void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc,
+		 int64_t captured_ns)
 {
 	for (guint i = thread->owed_blocked->len; i-- > 0;) {
 		BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
 		if (debt->sp != sp || debt->pc != pc)
 			continue;
-		debt->row->captured_ns = now_ns();
+		debt->row->captured_ns = captured_ns;
 		close_blocked_debt(thread, i, g_rc_box_acquire(stack));
 	}
 }

@@ -10,7 +10,8 @@ void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc);
 void pay_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
 		 int64_t captured_ns);
 /* Gives the stack to the rows that were seen blocked at the same place. */
-void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc);
+void pay_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc,
+		 int64_t captured_ns);
 
 /* Rows from before a time get an incomplete stack that says why. */
 void write_off_running(WatchedThread *thread, int64_t before_ns, StackEnd end);

@@ -35,12 +35,15 @@ void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_
 	row->holder_tid = holder_of(thread, row->wait);
 }
 
-static void stay_put(WatchedThread *thread)
+/* `looked_ns` is from before the reading that showed it had not moved. */
+static void stay_put(WatchedThread *thread, int64_t looked_ns)
 {
 	Row *last = thread->resting_row;
 	Row *row = recording_repeat_row(recording_of(thread), last, holder_of(thread, last->wait));
-	if (row != last)
+	if (row != last) {
+		row->captured_ns = looked_ns;
 		set_resting_row(thread, row);
+	}
 }
 
 static bool stood_still(WatchedThread *thread, const Schedstat *before, const SyscallLine *line)
@@ -77,7 +80,10 @@ static bool pause_for_registers(WatchedThread *thread, const Row *row, const Sys
 static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
 			   const SyscallLine *line)
 {
+	int64_t reading_ns = now_ns();
 	row->stack = read_blocked_stack(thread, schedstat, line);
+	if (row->stack) /* it stood still from before that moment until after it */
+		row->captured_ns = reading_ns;
 	if (thread->process->space) {
 		describe_wait(thread, row, &line->call, line->pc);
 		thread->in_risky_transfer =
@@ -94,7 +100,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 		owe_blocked(thread, row, line->sp, line->pc);
 		return;
 	}
-	pay_blocked(thread, row->stack, line->sp, line->pc);
+	pay_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
 	set_resting_row(thread, row);
 	thread->resting = *schedstat;
 }
@@ -143,12 +149,13 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 {
 	SyscallLine line;
 	TaskStat stat;
+	int64_t looked_ns = now_ns();
 	bool readable = task_read_syscall(&thread->task, &line);
 	int reason = errno;
 	if (readable && has_only_resumed(thread, schedstat, &line)) {
 		thread->resting = *schedstat;
 		thread->returning_pc = 0;
-		stay_put(thread);
+		stay_put(thread, looked_ns);
 		return false;
 	}
 	set_resting_row(thread, NULL);
@@ -160,6 +167,7 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 
 	ThreadState state = state_of(thread, &stat, readable ? line.running : stat.state == 'R');
 	Row *row = recording_add_row(recording_of(thread), thread->record, state);
+	row->captured_ns = looked_ns;
 	if (stat.has_no_user_stack) {
 		row->stack = empty_stack(thread, END_KERNEL);
 	} else if (!readable || !thread->process->space) {
@@ -177,6 +185,7 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 void look_at(WatchedThread *thread)
 {
 	Schedstat schedstat;
+	int64_t looked_ns = now_ns();
 	if (!thread_read_schedstat(thread, &schedstat))
 		return;
 	bool running = false;
@@ -185,7 +194,7 @@ void look_at(WatchedThread *thread)
 	if (thread->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
 	else
-		stay_put(thread);
+		stay_put(thread, looked_ns);
 
 	int64_t shot_ns = thread->process->sampler->shot_ns;
 	thread->record->last_seen_ns = shot_ns;
@@ -211,7 +220,8 @@ void look_again(WatchedThread *thread)
 	if (!thread->process->space || !thread_read_schedstat(thread, &schedstat) ||
 	    !task_read_syscall(&thread->task, &line) || line.running || !is_owed(thread, &line))
 		return;
+	int64_t captured_ns = now_ns();
 	g_autoptr(RawStack) stack = read_blocked_stack(thread, &schedstat, &line);
 	if (stack)
-		pay_blocked(thread, stack, line.sp, line.pc);
+		pay_blocked(thread, stack, line.sp, line.pc, captured_ns);
 }

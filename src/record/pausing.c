@@ -137,7 +137,8 @@ static void collect(WatchedThread *thread)
 
 	g_autoptr(RawStack) stack = copied ? walk_finish(&walk) : NULL;
 	if (stack && was_blocked)
-		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC]);
+		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
+			    thread->stopped_ns);
 	else if (stack && !thread->paused_while_blocked)
 		pay_running(thread, thread->owed->len, stack, syscall_name(call.number),
 			    thread->stopped_ns);

@@ -18,6 +18,12 @@ static void draw_gap(Schedule *schedule)
 		schedule->next_ns += llround(-log(uniform) / schedule->rate_hz * 1e9);
 }
 
+void schedule_note_window(Schedule *schedule, int64_t current_ns)
+{
+	if (schedule->waits_for_windows)
+		schedule->end_ns = current_ns + WINDOW_PATIENCE_NS;
+}
+
 static void plan_open_ended(Schedule *schedule, const RecordOptions *options, double asked_hz)
 {
 	bool launching = options->launch.argv;
@@ -38,8 +44,8 @@ static void plan_attached(Schedule *schedule, const RecordOptions *options, doub
 		schedule->left_to_spread = options->shots;
 	}
 	/* Windows may never come, and an attached run ends by itself. */
-	if (has_windows(options) && !options->duration_ns && !options->shots)
-		schedule->end_ns = schedule->next_ns + WINDOW_PATIENCE_NS;
+	schedule->waits_for_windows = has_windows(options) && !options->duration_ns;
+	schedule_note_window(schedule, schedule->next_ns);
 }
 
 void schedule_init(Schedule *schedule, const RecordOptions *options, int64_t seed, int64_t start_ns)

@@ -78,6 +78,8 @@ static void judge_rows(Recorder *recorder)
 			if (verdict == MOMENT_UNDECIDED)
 				thread->undecided_in_pass = recording->passes;
 		}
+		if (verdict == MOMENT_INSIDE)
+			schedule_note_window(&recorder->schedule, drained_ns);
 		if (verdict != MOMENT_UNDECIDED) {
 			recording_decide(recording, row, verdict == MOMENT_INSIDE);
 			continue;

@@ -103,6 +103,15 @@ static void spread_shots_all_fit_into_their_time(void **state)
 	}
 }
 
+static void an_attached_run_waits_only_so_long_for_the_next_window(void **state)
+{
+	g_auto(Schedule) schedule;
+	schedule_init(&schedule, &(RecordOptions){ .shots = 50, .windows.during = "f" }, 1, 0);
+	assert_int_equal(schedule.end_ns, 60 * NS_PER_S);
+	schedule_note_window(&schedule, 10 * NS_PER_S);
+	assert_int_equal(schedule.end_ns, 70 * NS_PER_S);
+}
+
 static PauseLog log_of_pauses_each_ms(int64_t pause_us)
 {
 	PauseLog log = { 0 };
@@ -127,6 +136,7 @@ int main(void)
 		cmocka_unit_test(picked_shots_are_as_many_as_wanted_and_even),
 		cmocka_unit_test(gaps_are_exponential),
 		cmocka_unit_test(spread_shots_all_fit_into_their_time),
+		cmocka_unit_test(an_attached_run_waits_only_so_long_for_the_next_window),
 		cmocka_unit_test(the_budget_is_five_percent),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
