@@ -99,7 +99,6 @@ static Symbol symbol_from(const SymbolTable *table, size_t index, const GElf_Sym
 		.address = entry->st_value,
 		.size = entry->st_size,
 		.is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
-		.is_label = type == STT_NOTYPE,
 		.is_resolver = type == STT_GNU_IFUNC,
 		.is_exported = table->is_dynamic && !symbol_table_is_obsolete(table, index),
 		.is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,

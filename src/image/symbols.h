@@ -8,7 +8,6 @@ typedef struct {
 	const char *name; /* as in the file: mangled, and perhaps with @VERSION */
 	uint64_t address, size;
 	bool is_function;
-	bool is_label; /* it has no type, so it may be data even if is_function */
 	bool is_resolver; /* an IFUNC: it runs once, to choose the function that gets this name */
 	bool is_exported; /* in .dynsym, and not just for programs that were linked long ago */
 	bool is_local, is_weak;
