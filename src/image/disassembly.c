@@ -4,7 +4,7 @@
 
 #include "image/clone_name.h"
 #include "image/plt.h"
-#include "image/symbols.h"
+#include "image/symbol_table.h"
 #include "image/unwind_table.h"
 
 bool image_instruction_at(Image *image, uint64_t address, uint64_t end, Instruction *instruction)
@@ -37,6 +37,28 @@ bool image_function_at(Image *image, uint64_t address, Range *code)
 	else if (!image_unwind_range(image, address, code))
 		return false;
 	return image_bytes(image, code->address, code->size);
+}
+
+bool symbol_is_label(Image *image, const Symbol *symbol)
+{
+	static const char key;
+	if (symbol->size)
+		return false;
+	GHashTable *typed = image_attachment(image, &key);
+	if (!typed) {
+		typed = g_hash_table_new(NULL, NULL);
+		image_attach(image, &key, typed, (GDestroyNotify)g_hash_table_unref);
+		const SymbolTable tables[] = { image_full_symbol_table(image),
+					       image_dynamic_symbol_table(image) };
+		GElf_Sym entry;
+		for (const SymbolTable *table = tables; table < tables + G_N_ELEMENTS(tables);
+		     table++)
+			for (size_t i = 0; i < table->count; i++)
+				if (symbol_table_entry(table, i, &entry) && !entry.st_size &&
+				    GELF_ST_TYPE(entry.st_info) == STT_FUNC)
+					g_hash_table_add(typed, GSIZE_TO_POINTER(entry.st_value));
+	}
+	return !g_hash_table_contains(typed, GSIZE_TO_POINTER(symbol->address));
 }
 
 static char *name_of_address(Image *image, uint64_t address, bool is_code)

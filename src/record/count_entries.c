@@ -107,7 +107,7 @@ void add_entry_sites(Plan *plan)
 	size_t count;
 	const Symbol *symbols = image_symbols(plan->image, &count);
 	for (size_t i = 0; i < count; i++)
-		if (symbols[i].is_function && !symbols[i].is_label)
+		if (symbols[i].is_function && !symbol_is_label(plan->image, &symbols[i]))
 			add_inner_entry(plan, symbols[i].address);
 	scan_code(plan, scan_for_jumps);
 }

@@ -92,8 +92,8 @@ static Range code_of(Image *image, const Symbol *symbol, const Symbol *end)
 		return code;
 	if (image_function_at(image, code.address, &entry))
 		return (Range){ code.address, range_end(entry) - code.address };
-	while (symbol < end &&
-	       (symbol->address == code.address || (symbol->is_label && symbol->is_local)))
+	while (symbol < end && (symbol->address == code.address ||
+				(symbol_is_label(image, symbol) && symbol->is_local)))
 		symbol++;
 	uint64_t limit = segment->address + segment->file_size;
 	code.size = MIN(symbol < end ? symbol->address : limit, limit) - code.address;
@@ -105,7 +105,7 @@ static bool is_code(Image *image, const Symbol *symbol, const GPtrArray *globs)
 {
 	Range entry;
 	return symbol->is_function &&
-	       (!symbol->is_label ||
+	       (!symbol_is_label(image, symbol) ||
 		(image_unwind_range(image, symbol->address, &entry) &&
 		 entry.address == symbol->address) ||
 		g_ptr_array_find_with_equal_func((GPtrArray *)globs, symbol->name, g_str_equal,
