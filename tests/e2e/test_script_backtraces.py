@@ -72,10 +72,10 @@ def check_backtraces(start, attach, interpreter, mode, script, *arguments, **opt
     if interpreter.language == "ruby":
         version = tuple(map(int, interpreter.output("-e", "print RUBY_VERSION").split(".")))
 
-    # A scene can be missed by chance, but none may ever be wrong.
+    # A scene can be missed, the more so on a busy machine, but none may ever be wrong.
     unseen, names, callbacks = set(expected), set(), 0
-    for _ in range(20):
-        profile = attach(target, shots=200, rate=1000)
+    for rate in 1000, 500, 250, 100, 50, 20, 10, 10:
+        profile = attach(target, shots=200, rate=rate)
         stops = list(stops_of(profile, interpreter, stop))
         for _, frames in stops:
             names |= {name for name, _, _ in frames}

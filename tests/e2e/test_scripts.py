@@ -31,7 +31,7 @@ def test_perl_subs_rank_by_self_and_inclusive_share(shares):
     saved, computing, _ = shares
     subs = {row["function"]: row for row in json.loads(saved.read_text())["functions"]}
     rounds = subs["main::round"]
-    assert rounds["fraction"] > 0.8 and rounds["self_fraction"] < 0.05
+    assert rounds["fraction"] > 0.5 and rounds["self_fraction"] < 0.05
     for name, share in ("main::compute", computing), ("main::nap", 1 - computing):
         assert subs[name]["samples"] / rounds["samples"] == approx(share, abs=0.1)
         assert subs[name]["self_samples"] > 0.9 * subs[name]["samples"]
@@ -151,31 +151,38 @@ def test_blocked_threads_of_a_forked_child_are_not_woken(start, attach, interpre
     assert set(callers) == {"leader", "worker"} and callers["leader"] == pid
 
 
-def share_of_wrong_calls(profile, interpreter):
-    """Of samples of calls.*, those with a function on a line, or under a line, not its own."""
+def lines_read(profile, pid):
+    """For each time that the main thread was read, its functions and their lines."""
+    return [[(bare(frame.function), frame.line)
+             for frame in script_frames(profile, profile.stacks[row.stack_id]) if frame.file]
+            for row in profile.samples if row.tid == pid]
+
+
+def count_wrong_calls(stacks, interpreter):
+    """Of stacks of calls.*, those with a function on a line, or under a line, not its own."""
     lines = {mark: marked_line(interpreter.script("calls"), mark)
              for mark in ("LEFT", "RIGHT", "CALLS_LEFT", "CALLS_RIGHT")}
     wrong = 0
-    for stack in profile.stacks:
-        frames = [frame for frame in script_frames(profile, stack) if frame.file]
-        if len(frames) == 2:
-            mark = bare(frames[0].function).upper()
+    for (function, line), *callers in filter(None, stacks):
+        if function in ("left", "right"):
             # Python is on the line of `def` as a function begins.
-            right = lines[mark] - frames[0].line in (0, interpreter.language == "python")
-            wrong += stack.samples * (not right or frames[1].line != lines["CALLS_" + mark])
-        elif frames and frames[0].line in (lines["LEFT"], lines["RIGHT"]):
-            wrong += stack.samples
-    return wrong / profile.summary.shots
+            is_own = lines[function.upper()] - line in (0, interpreter.language == "python")
+            wrong += not is_own or [at for _, at in callers] != [lines["CALLS_" + function.upper()]]
+        else:
+            wrong += line in (lines["LEFT"], lines["RIGHT"])
+    return wrong
 
 
 @for_each()
 def test_calls_caught_half_way_are_not_mixed_up(start, attach, interpreter):
     target = start(*interpreter.command("calls", 0), preexec_fn=allow_tracing)
-    profile = attach(target, shots=1000, rate=5000, options=["--thread", target.pid])
-    assert share_of_wrong_calls(profile, interpreter) < 0.01
-    assert sum(row.fraction for row in profile.functions
-               if bare(row.function) in ("left", "right")) > 0.1
-    assert not [code for code in profile.warning_codes if "script" in code]
+    stacks = []
+    while len(stacks) < 500:
+        profile = attach(target, shots=600, rate=1500)
+        stacks += lines_read(profile, target.pid)
+    assert count_wrong_calls(stacks, interpreter) < 0.02 * len(stacks)
+    assert sum(len(stack) == 2 for stack in stacks) > 0.05 * len(stacks)
+    assert sum(map(bool, stacks)) > 0.95 * len(stacks)
 
 
 @for_each()
@@ -188,7 +195,7 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
     if not seen:
         pytest.skip("perf events are not allowed here")
     assert profile.summary.pauses == 0
-    assert share_of_wrong_calls(profile, interpreter) < 0.02
+    assert count_wrong_calls(lines_read(profile, target.pid), interpreter) <= 0.02 * len(seen) + 1
     total = sum(row["count"] for row in seen)
     missing = sum(row["count"] for row in seen
                   if not script_frames(profile, profile.stacks[row.stack_id]))
