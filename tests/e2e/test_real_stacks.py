@@ -119,7 +119,7 @@ def test_same_frames_as_gdb(target, attach):
 
 
 def test_nearly_all_live_stacks_are_complete(target, attach):
-    profile = attach(target, shots=SHOTS, rate=1000, options=["--native-only"])
+    profile = attach(target, shots=SHOTS, rate=1000, options=["--native-only"], timeout=600)
     own = [profile.stacks[row.stack_id] for row in profile.samples if row.tid == target.pid
            for _ in range(row["count"])]
     incomplete = [stack for stack in own if not stack.complete]
