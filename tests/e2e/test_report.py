@@ -2,6 +2,7 @@
 import copy
 import gzip
 import json
+import re
 import subprocess
 
 import pytest
@@ -32,6 +33,14 @@ def refusal(path, *before):
     return line
 
 
+def page_lines(path):
+    """Sorted, and with each module's number replaced by its name."""
+    text = path.read_text()
+    names = re.findall(r'{"name": (".*"), "path": ', text)
+    named = re.sub(r'"module": (\d+)', lambda match: names[int(match[1])], text)
+    return sorted(line.rstrip(",") for line in named.splitlines())
+
+
 def test_a_saved_run_gives_what_the_live_run_gave_without_its_binary(build, tmp_path):
     program = tmp_path / "program"
     program.write_bytes(build("speedup.c").read_bytes())
@@ -45,9 +54,16 @@ def test_a_saved_run_gives_what_the_live_run_gave_without_its_binary(build, tmp_
     program.unlink()
     report(tmp_path / "live.json", *outputs("again"))
     assert Profile((tmp_path / "again.json").read_text()).function("parse").samples > 0
-    for ending in endings:
+    for ending in "txt", "json", "svg", "folded", "speedscope.json":
         live, again = (tmp_path / f"{stem}.{ending}" for stem in ("live", "again"))
         assert live.read_bytes() == again.read_bytes(), ending
+
+    # These two number the modules, and saving sorts them.
+    assert page_lines(tmp_path / "live.html") == page_lines(tmp_path / "again.html")
+    saved = Profile((tmp_path / "live.json").read_text())
+    pprof = gzip.decompress((tmp_path / "again.pb.gz").read_bytes())
+    assert all(row.build_id.encode() in pprof for row in saved.modules if row.build_id)
+    assert b"parse" in pprof
 
 
 def test_a_single_shot_is_shown_as_whole_stacks_again(build, start, tmp_path):
