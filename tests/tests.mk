@@ -37,6 +37,7 @@ lint-format: | check-libraries
 lint-scripts: | check-libraries
 	$(PYTHON) -m flake8 .
 	shellcheck $(SHELL_FILES)
+	tests/check-layers
 	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 
 $(TIDY_GOALS): tidy/%: | check-libraries $(GENERATED)

@@ -4,7 +4,7 @@
 #include <stackshot.h>
 
 #include "analysis/view.h"
-#include "record/options.h"
+#include "options/options.h"
 
 struct stackshot_profile {
 	Profile *profile;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/format.h"
-#include "record/options.h"
+#include "options/options.h"
 
 enum { STATUS_OK = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_LAUNCHER_FAILED = 125 };
 

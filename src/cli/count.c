@@ -1,5 +1,5 @@
 /* stackshot count: how many times each instruction ran. */
-#include "record/count.h"
+#include "count/count.h"
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"

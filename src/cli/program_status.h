@@ -1,7 +1,7 @@
 /* How a command that launched a program comes by its own exit status. */
 #pragma once
 
-#include "record/launch.h"
+#include "process/launch.h"
 
 /* After the work and before the report. Takes the signal that ended the work, if any, and gives a
  * program that got it too a moment to exit. Returns the signal if we alone were told to end. */

@@ -1,7 +1,7 @@
 /* Turns Ctrl-C, SIGTERM and SIGHUP into a request to finish. */
 #pragma once
 
-#include "record/launch.h"
+#include "process/launch.h"
 
 /* Also raises the limit on open files, and notes in `launch` what a program must get back. */
 void prepare_to_sample(LaunchOptions *launch);

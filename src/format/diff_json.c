@@ -1,5 +1,5 @@
 #include "format/diff_output.h"
-#include "format/json_writer.h"
+#include "format/json_warnings.h"
 
 static json_t *run_value(const DiffRun *run)
 {
@@ -64,13 +64,7 @@ void write_diff_json(const Diff *diff, FILE *out)
 	document_member(&writer, "after", run_value(&diff->runs[AFTER]));
 	document_member(&writer, "unit",
 			json_string(diff->seconds_compare ? "seconds" : "fraction"));
-	table_begin(&writer, "warnings");
-	for (guint i = 0; i < diff->warnings->len; i++) {
-		const Warning *warning = &g_array_index(diff->warnings, Warning, i);
-		table_row(&writer,
-			  json_pack("{ss ss}", "code", warning->code, "message", warning->message));
-	}
-	table_end(&writer);
+	write_warning_table(&writer, diff->warnings);
 	write_table(&writer, "sites", diff, RANK_BY_SITE);
 	write_table(&writer, "functions", diff, RANK_BY_FUNCTION);
 	write_table(&writer, "modules", diff, RANK_BY_MODULE);

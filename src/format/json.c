@@ -3,7 +3,7 @@
 
 #include "analysis/locks.h"
 #include "analysis/outline.h"
-#include "format/json_writer.h"
+#include "format/json_warnings.h"
 
 typedef struct {
 	uint64_t samples, ranked;
@@ -81,17 +81,6 @@ static json_t *view_record(const View *view)
 		      { "idle", json_boolean(view->idle) }, { "cpu", json_boolean(view->cpu) },
 		      { "thread", text_value(view->thread_glob) },
 		      { "focus", text_value(view->focus_glob) });
-}
-
-static void write_warnings(Document *document)
-{
-	table_begin(&document->writer, "warnings");
-	for (guint i = 0; i < document->profile->warnings->len; i++) {
-		const Warning *warning = &g_array_index(document->profile->warnings, Warning, i);
-		table_row(&document->writer, RECORD({ "code", text_value(warning->code) },
-						    { "message", text_value(warning->message) }));
-	}
-	table_end(&document->writer);
 }
 
 static json_t *module_name(const Frame *frame)
@@ -349,7 +338,7 @@ bool write_json(const Report *report, FILE *out, GError **error)
 
 	document_member(&document.writer, "summary", summary_record(&document));
 	document_member(&document.writer, "view", view_record(report->view));
-	write_warnings(&document);
+	write_warning_table(&document.writer, document.profile->warnings);
 	write_sites(&document);
 	if (report->view->by == RANK_BY_LINE)
 		write_ranking(&document, "lines", RANK_BY_LINE);

@@ -1,8 +1,8 @@
 /* One run of sampling, from attaching or launching to a profile. */
 #pragma once
 
+#include "options/options.h"
 #include "profile/profile.h"
-#include "record/options.h"
 
 typedef struct Recorder Recorder;
 

@@ -6,7 +6,7 @@
 #include "record/recorder.h"
 #include "record/sampler.h"
 #include "record/schedule.h"
-#include "record/windows.h"
+#include "window/windows.h"
 
 /* Whether we keep up, over the last half second or so */
 typedef struct {

@@ -1,7 +1,7 @@
 /* When to shoot. The times are fixed in advance, so they cannot depend on what the target does. */
 #pragma once
 
-#include "record/options.h"
+#include "options/options.h"
 
 typedef struct {
 	GRand *random;

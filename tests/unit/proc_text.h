@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "options/options.h"
 #include "process/sockets.h"
-#include "record/options.h"
 
 static void parse_as_everything(const char *text)
 {

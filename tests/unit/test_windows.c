@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "record/window_pairs.h"
 #include "unit.h"
+#include "window/pairs.h"
 
 enum { PID = 100, TID = 101, OTHER_TID = 102, STACK_TOP = 0x10000, FRAME_BYTES = 64 };
 

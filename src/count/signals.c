@@ -1,0 +1,247 @@
+/* A trap is a forced SIGTRAP: if the program has blocked or ignored that signal, the kernel
+ * unblocks it and resets its action. So what the program has asked for is followed, and put back.
+ */
+#include <sys/syscall.h>
+
+#include "count/entries.h"
+#include "count/tracer.h"
+
+#define HALT_TIMEOUT_NS NS_PER_S
+#define TRAP_BIT SIGNAL_BIT(SIGTRAP)
+
+static bool ignores_trap(const TracedProcess *process)
+{
+	return process->trap_action.handler == (uint64_t)SIG_IGN;
+}
+
+static bool has_trap_action(const TracedProcess *process)
+{
+	return process->trap_action.handler != (uint64_t)SIG_DFL;
+}
+
+/* Also done in advance, for the child of a fork whose memory turns out to be out of reach. */
+static uint64_t store_trap_action(const TracedProcess *process)
+{
+	return trapped_space_argument(process->space, &process->trap_action,
+				      sizeof process->trap_action);
+}
+
+bool restore_trap_action(Tracee *tracee)
+{
+	TracedProcess *process = tracee->process;
+	if (!has_trap_action(process) || !process->space ||
+	    tracee_signal_set(tracee, ignores_trap(process) ? "SigIgn" : "SigCgt") & TRAP_BIT)
+		return false;
+	uint64_t action = store_trap_action(process);
+	Syscall call = { SYS_rt_sigaction, { SIGTRAP, action, 0, sizeof(uint64_t) } };
+	if (trapped_space_call(tracee, &call))
+		process->trap_action = (KernelSigaction){ 0 };
+	return true;
+}
+
+static bool may_change_blocking(const Tracee *tracee, int how, uint64_t set_address)
+{
+	uint64_t set;
+	if (!set_address ||
+	    !trapped_space_read(tracee->process->space, set_address, &set, sizeof set))
+		return set_address;
+	bool names_trap = set & TRAP_BIT;
+	return how == SIG_SETMASK ? names_trap != tracee->blocks_trap
+				  : names_trap && (how == SIG_BLOCK) != tracee->blocks_trap;
+}
+
+bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers)
+{
+	Step *step = &tracee->step;
+	step->sets_trap_action = false;
+	if (registers->rax == SYS_rt_sigprocmask)
+		return may_change_blocking(tracee, (int)registers->rdi, registers->rsi);
+	if (registers->rax != SYS_rt_sigaction || (int)registers->rdi != SIGTRAP)
+		return registers->rax == SYS_rt_sigreturn;
+	restore_trap_action(tracee);
+	step->sets_trap_action = registers->rsi;
+	step->new_trap_action = (KernelSigaction){ 0 };
+	trapped_space_read(tracee->process->space, registers->rsi, &step->new_trap_action,
+			   sizeof step->new_trap_action);
+	return step->sets_trap_action;
+}
+
+void after_signal_call(Tracee *tracee, const PtraceRegisters *registers)
+{
+	tracee->blocks_trap = tracee_signal_mask(tracee) & TRAP_BIT;
+	if (tracee->step.sets_trap_action && syscall_result(registers) == 0) {
+		tracee->process->trap_action = tracee->step.new_trap_action;
+		store_trap_action(tracee->process);
+	}
+
+	/* Go preempts by making it seem that the interrupted code had called the scheduler. */
+	uint64_t top;
+	bool was_sigreturn = (long)registers->orig_rax == NO_SYSCALL;
+	if (was_sigreturn && registers->rip != tracee->interrupted_at &&
+	    trapped_space_read(tracee->process->space, registers->rsp, &top, sizeof top) &&
+	    top == tracee->interrupted_at)
+		count_rest_of_block(tracee, top);
+}
+
+bool has_unreported_trap(const Tracee *tracee)
+{
+	return tracee_signal_set(tracee, "SigPnd") & ~tracee_signal_mask(tracee) & TRAP_BIT;
+}
+
+void restart_disturbed_call(Tracee *tracee)
+{
+	PtraceRegisters registers;
+	if (tracee_get_registers(tracee, &registers) && restart_interrupted_call(&registers))
+		tracee_set_registers(tracee, &registers);
+}
+
+static void on_handler_entry(Tracee *tracee, PtraceRegisters *registers)
+{
+	TrappedSpace *space = tracee->process->space;
+	tracee->blocks_trap = tracee_signal_mask(tracee) & TRAP_BIT;
+	uint64_t trampoline = 0;
+	trapped_space_read(space, registers->rsp, &trampoline, sizeof trampoline);
+	Place place = place_of(space, trampoline);
+	if (place.placement && watch_signal_return(place.placement->plan, place.address))
+		placement_plant(place.placement, tracee);
+	arrive(tracee, registers);
+}
+
+/* The handler may never return, and must see the pc that it would have seen without us. */
+static void enter_handler(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
+{
+	uint64_t pc = settle(tracee, registers->rip);
+	if (pc != registers->rip && info->si_code > 0 &&
+	    (uint64_t)info->si_addr == registers->rip) {
+		info->si_addr = (void *)pc;
+		ptrace(PTRACE_SETSIGINFO, tracee->tid, NULL, info);
+	}
+	registers->rip = tracee->interrupted_at = pc;
+	tracee_set_registers(tracee, registers);
+	tracee->mode = MODE_ENTERING_HANDLER;
+}
+
+static bool is_fault(const siginfo_t *info)
+{
+	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+				SIGNAL_BIT(SIGFPE) | TRAP_BIT;
+	return info->si_code > 0 && SIGNAL_BIT(info->si_signo) & faults;
+}
+
+static void deliver(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
+{
+	const uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+	uint64_t bit = SIGNAL_BIT(info->si_signo);
+	tracee->signal_to_pass = info->si_signo;
+	if (is_fault(info) || tracee_signal_set(tracee, "SigCgt") & bit)
+		enter_handler(tracee, info, registers);
+	else if (bit & harmless || tracee_signal_set(tracee, "SigIgn") & bit)
+		restart_disturbed_call(tracee);
+}
+
+/* Any of them could reset the handler at any moment, by running into a trap. */
+static void halt_threads_that_block_trap(Counter *counter, const Tracee *receiver)
+{
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, other, tracees) {
+		int status;
+		if (other != receiver && other->process == receiver->process &&
+		    other->blocks_trap && !other->has_event && !other->is_parked &&
+		    ptrace(PTRACE_INTERRUPT, other->tid, NULL, NULL) == 0 &&
+		    tracee_wait(other, now_ns() + HALT_TIMEOUT_NS, &status))
+			tracee_queue(other, &counter->events, status, false);
+	}
+}
+
+/* Keeps the halted threads waiting, as their stops come later in the queue. */
+static void run_to_next_stop(Counter *counter, Tracee *tracee, enum __ptrace_request request)
+{
+	int status;
+	if (tracee->has_event || tracee->was_killed)
+		return;
+	tracee_request(tracee, request);
+	if (tracee_wait(tracee, now_ns() + 30 * HALT_TIMEOUT_NS, &status))
+		tracee_queue(tracee, &counter->events, status, true);
+}
+
+static void deliver_trap(Counter *counter, Tracee *tracee, siginfo_t *info,
+			 PtraceRegisters *registers)
+{
+	TracedProcess *process = tracee->process;
+	if (ignores_trap(process) && !is_fault(info)) {
+		restart_disturbed_call(tracee);
+		return;
+	}
+	if (!has_trap_action(process) || ignores_trap(process) ||
+	    (is_fault(info) && tracee->blocks_trap)) {
+		deliver(tracee, info, registers);
+		return;
+	}
+	halt_threads_that_block_trap(counter, tracee);
+	/* A signal that is passed on while it is blocked, as it is for the call, comes again. */
+	tracee->signal_to_pass = SIGTRAP;
+	if (restore_trap_action(tracee)) {
+		run_to_next_stop(counter, tracee, PTRACE_CONT);
+		return;
+	}
+	if (process->trap_action.flags & SA_RESETHAND)
+		process->trap_action.handler = (uint64_t)SIG_DFL;
+	enter_handler(tracee, info, registers);
+	run_to_next_stop(counter, tracee, PTRACE_SINGLESTEP);
+}
+
+/* A SIGTRAP of the program's that was pending has merged with ours, and goes back to waiting. */
+static void block_trap_again(Tracee *tracee, const siginfo_t *info)
+{
+	if (!tracee->blocks_trap)
+		return;
+	tracee_set_signal_mask(tracee, tracee_signal_mask(tracee) | TRAP_BIT);
+	if (info->si_code <= 0)
+		tracee->signal_to_pass = SIGTRAP;
+}
+
+static void on_trap(Counter *counter, Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
+{
+	bool was_sent = info->si_code <= 0;
+	if (tracee->mode == MODE_ENTERING_HANDLER && !was_sent && info->si_code != SI_KERNEL) {
+		on_handler_entry(tracee, registers);
+		return;
+	}
+	if (tracee->mode == MODE_STEPPING &&
+	    (was_sent ? tracee->blocks_trap : info->si_code != SI_KERNEL)) {
+		block_trap_again(tracee, info);
+		on_step(tracee, registers);
+		return;
+	}
+	Place place = place_of(tracee->process->space, registers->rip - 1);
+	bool is_after_site = place.site && !place.is_in_copy;
+	if (is_after_site && (was_sent ? tracee->blocks_trap : info->si_code == SI_KERNEL)) {
+		block_trap_again(tracee, info);
+		on_site(counter, tracee, place, registers);
+		return;
+	}
+	if (is_after_site && was_sent && place.site->instruction.size > 1) {
+		/* It has merged with a trap, which will come again. */
+		registers->rip--;
+		tracee_set_registers(tracee, registers);
+	}
+	deliver_trap(counter, tracee, info, registers);
+}
+
+void on_signal(Counter *counter, Tracee *tracee, int number)
+{
+	siginfo_t info;
+	PtraceRegisters registers;
+	if (!tracee->process->space) {
+		tracee->signal_to_pass = number;
+		return;
+	}
+	if (!tracee_get_registers(tracee, &registers) || !tracee_get_signal(tracee, &info))
+		return;
+	if (info.si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8)) /* it has been killed since */
+		on_exit_stop(counter, tracee);
+	else if (number == SIGTRAP)
+		on_trap(counter, tracee, &info, &registers);
+	else
+		deliver(tracee, &info, &registers);
+}

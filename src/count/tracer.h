@@ -1,0 +1,71 @@
+/* What the files of the counter share. Each function that is named on_* handles a stop, and leaves
+ * the thread's mode set for the main loop to resume it. */
+#pragma once
+
+#include "count/count.h"
+#include "count/space.h"
+
+struct Counter {
+	const CountOptions *options;
+	Launch *launch;
+	Counts *counts;
+	int64_t started_ns;
+	sigset_t original_mask;
+	bool has_execed, is_releasing;
+
+	GHashTable *tracees; /* by tid */
+	GHashTable *early_stops; /* statuses, by tid, of threads that their parents have yet to
+				    report */
+	GQueue events; /* of TraceEvent */
+
+	ImageCache *images;
+	GPtrArray *plans;
+	GHashTable *matched_globs;
+
+	int shared_cpu; /* -1 while no thread is pinned to it */
+	int last_shared_cpu;
+	cpu_set_t own_cpus;
+};
+
+/* events.c: threads, processes and programs */
+GPtrArray *list_tracees(const Counter *counter);
+void add_first_tracee(Counter *counter, pid_t pid);
+void tracee_free(void *tracee);
+void handle_event(Counter *counter, TraceEvent event);
+void follow_libraries(Counter *counter, Tracee *tracee);
+void on_exit_stop(Counter *counter, Tracee *tracee);
+
+/* traps.c: the counting itself */
+void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers);
+void on_step(Tracee *tracee, PtraceRegisters *registers);
+void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers);
+/* For a thread that has come here by a way that no site has seen. */
+void arrive(Tracee *tracee, PtraceRegisters *registers);
+/* Counts the rest of the block at this pc once more, unless a trap is about to. */
+void count_rest_of_block(const Tracee *tracee, uint64_t pc);
+/* Takes back the count of what the thread has not run yet, and returns its pc in the original. */
+uint64_t settle(Tracee *tracee, uint64_t pc);
+/* The same for a thread that ends at last_pc, perhaps with a trap or a step unreported. */
+void settle_for_good(Tracee *tracee);
+
+/* signals.c: keeps the traps from showing in the program's signals */
+void on_signal(Counter *counter, Tracee *tracee, int number);
+/* Whether the system call that is about to be made must be stepped, to see what it did. */
+bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers);
+void after_signal_call(Tracee *tracee, const PtraceRegisters *registers);
+/* Returns whether there was anything to do. */
+bool restore_trap_action(Tracee *tracee);
+bool has_unreported_trap(const Tracee *tracee);
+/* Undoes the EINTR that a call got only because the thread is traced. */
+void restart_disturbed_call(Tracee *tracee);
+
+/* affinity.c: a stop costs a third as much when both sides are on one CPU */
+#define AFFINITY_PERIOD_NS (10 * NS_PER_MS)
+void note_stop(Counter *counter, Tracee *tracee);
+/* Once a period. */
+void unpin_quiet_tracees(Counter *counter);
+void unpin_all(Counter *counter);
+void unpin_child(const Counter *counter, const Tracee *parent, Tracee *child);
+
+/* results.c */
+void add_plan_counts(Plan *plan, Counts *counts);

@@ -1,0 +1,45 @@
+/* What to sample, and how. */
+#pragma once
+
+#include "image/source.h"
+#include "process/launch.h"
+
+enum { MAX_SHOTS = 1000000, MAX_RATE_HZ = 10000 };
+
+typedef enum { METHOD_PAUSE, METHOD_NO_PAUSE, METHOD_PAUSE_ALL } Method;
+
+typedef struct {
+	char *begin, *end, *cancel, *during;
+	int64_t slower_than_ns;
+	bool process_scope;
+} WindowOptions;
+
+typedef struct {
+	GArray *pids; /* of pid_t; empty when launching */
+	LaunchOptions launch;
+	uint32_t shots; /* 0 when not given, as are the next two */
+	double rate_hz;
+	int64_t duration_ns, delay_ns;
+	int children; /* 1, 0, or -1 for the default */
+	Method method;
+	int64_t seed; /* -1 for a random one */
+	bool native_only;
+	bool endless; /* for the live view: an attached run that is thinned like a launched one */
+	DebugOptions debug;
+	WindowOptions windows;
+} RecordOptions;
+
+void record_options_init(RecordOptions *options);
+void record_options_clear(RecordOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
+
+/* Sets an option by its long name, without dashes. A flag's value is NULL. */
+bool record_options_set(RecordOptions *options, const char *name, const char *value,
+			GError **error);
+/* Refuses combinations that make no sense. */
+bool record_options_check(const RecordOptions *options, GError **error);
+
+static inline bool has_windows(const RecordOptions *options)
+{
+	return options->windows.begin || options->windows.during;
+}
