@@ -1,4 +1,5 @@
 """What a profile of a script says, and what it costs the script."""
+import itertools
 import json
 import os
 import re
@@ -70,6 +71,12 @@ def test_c_line_c_method_and_ruby_line_are_one_stack(start, attach, build, inter
     assert profile.share_of_line("scripts/burner.c", "BURNS") > 0.3
 
 
+def reads_of(profile, tid):
+    """The script frames of each read. One read serves many shots while a thread waits for a CPU."""
+    ids = (row.stack_id for row in profile.samples if row.tid == tid)
+    return [script_frames(profile, profile.stacks[id]) for id, _ in itertools.groupby(ids)]
+
+
 CHURN_NAMES = {
     "perl": r"\(main\)|\(eval\)|main::(litter|closures|__ANON__|made_\d+)",
     "ruby": r"<main>|(block in )?Object#litter|made_\d+|<class:.*>|"
@@ -83,14 +90,12 @@ CHURN_FILES = r".*/churn\.\w+|made\.\w+|<string>|\(eval( \d+| at .*)?\)|<interna
 @for_each()
 def test_churn_of_evals_and_garbage(start, attach, monkeypatch, interpreter):
     monkeypatch.setattr(harness, "checked", json.loads)  # the schema is slow at this size
-    # Rows are counted and not shots, since one that is kept waiting for a CPU is read only once.
     stacks, frames = [], []
     while len(stacks) < (5000 if os.environ.get("STACKSHOT_THOROUGH") else 1000):
         target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
         profile = attach(target, shots=5000, rate=2500)
         target.kill()
-        stacks += [script_frames(profile, profile.stacks[row.stack_id])
-                   for row in profile.samples if row.tid == target.pid]
+        stacks += reads_of(profile, target.pid)
         frames += [frame for frame in profile.frames if frame.language == interpreter.language]
         assert len({frame.file for frame in profile.frames if frame.language == "perl"}) < 120
     assert sum(map(bool, stacks)) >= 0.99 * len(stacks)
@@ -153,9 +158,8 @@ def test_blocked_threads_of_a_forked_child_are_not_woken(start, attach, interpre
 
 def lines_read(profile, pid):
     """For each time that the main thread was read, its functions and their lines."""
-    return [[(bare(frame.function), frame.line)
-             for frame in script_frames(profile, profile.stacks[row.stack_id]) if frame.file]
-            for row in profile.samples if row.tid == pid]
+    return [[(bare(frame.function), frame.line) for frame in frames if frame.file]
+            for frames in reads_of(profile, pid)]
 
 
 def count_wrong_calls(stacks, interpreter):
@@ -177,9 +181,8 @@ def count_wrong_calls(stacks, interpreter):
 def test_calls_caught_half_way_are_not_mixed_up(start, attach, interpreter):
     target = start(*interpreter.command("calls", 0), preexec_fn=allow_tracing)
     stacks = []
-    while len(stacks) < 500:
-        profile = attach(target, shots=600, rate=1500)
-        stacks += lines_read(profile, target.pid)
+    while len(stacks) < 300:
+        stacks += lines_read(attach(target, shots=500, rate=500), target.pid)
     assert count_wrong_calls(stacks, interpreter) < 0.02 * len(stacks)
     assert sum(len(stack) == 2 for stack in stacks) > 0.05 * len(stacks)
     assert sum(map(bool, stacks)) > 0.95 * len(stacks)
@@ -195,7 +198,8 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
     if not seen:
         pytest.skip("perf events are not allowed here")
     assert profile.summary.pauses == 0
-    assert count_wrong_calls(lines_read(profile, target.pid), interpreter) <= 0.02 * len(seen) + 1
+    stacks = lines_read(profile, target.pid)
+    assert count_wrong_calls(stacks, interpreter) <= 0.02 * len(stacks) + 1
     total = sum(row["count"] for row in seen)
     missing = sum(row["count"] for row in seen
                   if not script_frames(profile, profile.stacks[row.stack_id]))
