@@ -10,7 +10,7 @@ void owe_running(WatchedThread *thread, Row *row)
 
 void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc)
 {
-	BlockedDebt debt = { g_rc_box_acquire(row), sp, pc };
+	BlockedDebt debt = { g_rc_box_acquire(row), sp, pc, g_steal_pointer(&row->stack) };
 	g_array_append_val(thread->owed_blocked, debt);
 	activate(thread);
 }
@@ -30,9 +30,10 @@ void pay_running(WatchedThread *thread, guint count, RawStack *stack, const char
 
 static void close_blocked_debt(WatchedThread *thread, guint index, RawStack *stack)
 {
-	Row *row = g_array_index(thread->owed_blocked, BlockedDebt, index).row;
-	row->stack = stack;
-	row_release(row);
+	BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, index);
+	debt->row->stack = stack;
+	row_release(debt->row);
+	g_clear_pointer(&debt->partial, raw_stack_release);
 	g_array_remove_index(thread->owed_blocked, index);
 }
 
@@ -80,7 +81,9 @@ void write_off_blocked(WatchedThread *thread, int64_t before_ns)
 	for (guint i = thread->owed_blocked->len; i-- > 0;) {
 		const BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
 		if (debt->row->captured_ns < before_ns)
-			close_blocked_debt(thread, i, leaf_only(thread, debt->pc));
+			close_blocked_debt(thread, i,
+					   debt->partial ? g_rc_box_acquire(debt->partial)
+							 : leaf_only(thread, debt->pc));
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "record/sampler.h"
 
 void owe_running(WatchedThread *thread, Row *row);
+/* A stack that the row already has is set aside, in case no better one comes. */
 void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc);
 
 /* Gives the stack to the oldest `count` rows that were seen running. */

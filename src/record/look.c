@@ -89,14 +89,14 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 		thread->in_risky_transfer =
 			transfer_at_risk(&thread->task, thread->process->space, &line->call);
 	}
-	if (row->stack && pause_for_registers(thread, row, line)) {
-		g_clear_pointer(&row->stack, raw_stack_release);
+	bool awaits_registers = row->stack && pause_for_registers(thread, row, line);
+	if (awaits_registers) {
 		thread->paused_while_blocked = true;
 		thread->returning_sp = line->sp;
 		thread->returning_pc = line->pc;
 		set_resting_row(thread, row);
 	}
-	if (!row->stack) {
+	if (!row->stack || awaits_registers) {
 		owe_blocked(thread, row, line->sp, line->pc);
 		return;
 	}

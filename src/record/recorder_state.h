@@ -12,6 +12,7 @@
 typedef struct {
 	int64_t since_ns, idle_ns;
 	int shots, late_shots;
+	bool was_strained; /* in the interval before */
 } Load;
 
 struct Recorder {

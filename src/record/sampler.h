@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
 	Row *row;
 	uint64_t sp, pc;
+	RawStack *partial; /* the best that is known, should it never be paid; or NULL */
 } BlockedDebt;
 
 typedef struct {

@@ -8,6 +8,8 @@ enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
 #define JUDGING_INTERVAL_NS (5 * NS_PER_MS)
 #define LOAD_INTERVAL_NS (500 * NS_PER_MS)
 #define LEAST_IDLE_SHARE 0.1
+/* Below this rate, only a machine that is busy with other things keeps us from resting. */
+#define RESTLESS_FLOOR_HZ 200
 #define MOST_LATE_SHARE 0.33
 #define LATE_NS (8 * NS_PER_MS)
 /* For threads to stop when a step is over, and for the last debts when the run is. */
@@ -21,7 +23,7 @@ static void halve(Recorder *recorder)
 	recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
 	pause_log_renew_budget(&sampler->pauses);
 	sampler->rate_hz = recorder->schedule.rate_hz;
-	recorder->load = (Load){ now_ns() };
+	recorder->load = (Load){ now_ns(), .was_strained = recorder->load.was_strained };
 }
 
 /* Shots that are late by several gaps bunch up, and do so after whatever was dear to sample. */
@@ -31,9 +33,12 @@ static bool is_overloaded(Recorder *recorder)
 	int64_t elapsed_ns = now_ns() - load->since_ns;
 	if (elapsed_ns < LOAD_INTERVAL_NS || load->shots < FEWEST_SHOTS_TO_JUDGE_LOAD)
 		return false;
-	bool overloaded = (double)load->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns ||
-			  load->late_shots > MOST_LATE_SHARE * load->shots;
-	*load = (Load){ now_ns() };
+	bool is_restless = (double)load->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns &&
+			   recorder->schedule.rate_hz > RESTLESS_FLOOR_HZ;
+	bool is_strained = is_restless || load->late_shots > MOST_LATE_SHARE * load->shots;
+	/* A lower rate cannot be taken back, so a passing strain is borne. */
+	bool overloaded = is_strained && load->was_strained;
+	*load = (Load){ now_ns(), .was_strained = is_strained };
 	return overloaded;
 }
 

@@ -56,8 +56,6 @@ def test_never_a_wrong_frame_and_no_needless_wake_up(build, start, attach, compi
 
         if stack.complete:
             assert own == truth, context
-        elif stack.end == "missed":  # its pause was still waiting for a CPU when the run ended
-            assert woken, context
         else:
             assert (own, stack.end) == ([shape], "unknown_register"), context
             assert wait in DISTURBED_BY_A_PAUSE, context
