@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FAVOURED_NICENESS = -10 };
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
 /* The first version of the kernel's struct sched_attr, which glibc lacks before 2.41. */
@@ -34,9 +33,6 @@ void become_punctual(void)
 		.runtime_ns = SHORTEST_SLICE_NS,
 	};
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
-	/* A paused thread waits for us, so we should not wait for others. This takes privilege. */
-	if (attributes.nice == 0)
-		setpriority(PRIO_PROCESS, 0, FAVOURED_NICENESS);
 }
 
 static bool move_to(Placement *placement, const cpu_set_t *cpus)

@@ -1,5 +1,8 @@
 #include "capture/stack_copy.h"
 
+#include <sys/uio.h>
+
+enum { MAX_REHEARSED_BYTES = 256 << 10 };
 /* A coroutine's stack may lie anywhere in a huge heap, whose end says nothing about its top. */
 enum { MAX_GUESSED_BYTES = 512 << 10, HEAP_STACK_BYTES = 32 << 10 };
 
@@ -21,19 +24,47 @@ static size_t bytes_above(AddressSpace *space, uint64_t main_stack_start, const 
 	return mapping->end - sp <= MAX_GUESSED_BYTES ? mapping->end - sp : HEAP_STACK_BYTES;
 }
 
-void copy_stack(AddressSpace *space, uint64_t main_stack_start, GByteArray *buffer,
-		Snapshot *snapshot)
+/* Twice as fast as address_space_read, but it would wait for a page that is under userfaultfd. */
+static size_t read_present_pages(pid_t tid, uint64_t address, void *buffer, size_t size)
 {
-	size_t size = RED_ZONE_BYTES + bytes_above(space, main_stack_start, snapshot);
-	g_byte_array_set_size(buffer, size);
-	snapshot->stack = buffer->data;
-	snapshot->stack_address = snapshot->registers.values[REGISTER_SP] - RED_ZONE_BYTES;
-	snapshot->stack_size =
-		address_space_read(space, snapshot->stack_address, buffer->data, size);
-	if (snapshot->stack_size)
+	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
+	ssize_t done = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+	return done < 0 ? 0 : (size_t)done;
+}
+
+void rehearse_copy(AddressSpace *space, StackExtent *extent, GByteArray *buffer)
+{
+	if (!extent->size || extent->size > MAX_REHEARSED_BYTES)
 		return;
-	/* The red zone can reach into a guard page. */
-	snapshot->stack_address += RED_ZONE_BYTES;
-	snapshot->stack_size = address_space_read(space, snapshot->stack_address, buffer->data,
-						  size - RED_ZONE_BYTES);
+	g_byte_array_set_size(buffer, extent->size);
+	extent->is_rehearsed =
+		address_space_read(space, extent->address, buffer->data, extent->size) ==
+			extent->size &&
+		read_present_pages(extent->tid, extent->address, buffer->data, extent->size);
+}
+
+static bool is_on_rehearsed_pages(const StackExtent *extent, uint64_t address, size_t size)
+{
+	return extent->is_rehearsed && address / PAGE_SIZE >= extent->address / PAGE_SIZE &&
+	       address + size <= extent->address + extent->size;
+}
+
+void copy_stack(AddressSpace *space, uint64_t main_stack_start, StackExtent *extent,
+		GByteArray *buffer, Snapshot *snapshot)
+{
+	uint64_t address = snapshot->registers.values[REGISTER_SP] - RED_ZONE_BYTES;
+	size_t size = RED_ZONE_BYTES + bytes_above(space, main_stack_start, snapshot), done = 0;
+	g_byte_array_set_size(buffer, size);
+	if (is_on_rehearsed_pages(extent, address, size))
+		done = read_present_pages(extent->tid, address, buffer->data, size);
+	if (!done)
+		done = address_space_read(space, address, buffer->data, size);
+	if (!done) { /* the red zone can reach into a guard page */
+		address += RED_ZONE_BYTES;
+		done = address_space_read(space, address, buffer->data, size - RED_ZONE_BYTES);
+	}
+	*extent = (StackExtent){ extent->tid, address, done };
+	snapshot->stack = buffer->data;
+	snapshot->stack_address = address;
+	snapshot->stack_size = done;
 }

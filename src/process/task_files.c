@@ -12,7 +12,14 @@ enum {
 };
 
 /* As proc(5) numbers them */
-enum { STAT_PPID = 4, STAT_FLAGS = 9, STAT_CODE_START = 26, STAT_STACK_START = 28, STAT_CPU = 39 };
+enum {
+	STAT_PPID = 4,
+	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_CODE_START = 26,
+	STAT_STACK_START = 28,
+	STAT_CPU = 39
+};
 
 static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t most)
 {
@@ -49,6 +56,7 @@ bool parse_stat(const char *text, TaskStat *stat)
 		.state = close[2],
 		.ppid = (pid_t)fields[STAT_PPID],
 		.cpu = (int)fields[STAT_CPU],
+		.page_faults = fields[STAT_MINOR_FAULTS],
 		.is_kernel_thread = flags & FLAG_KERNEL_THREAD,
 		.has_no_user_stack = flags & (FLAG_EXITING | FLAG_IO_WORKER),
 		.program = { fields[STAT_CODE_START], fields[STAT_STACK_START],

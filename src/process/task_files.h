@@ -22,6 +22,7 @@ typedef struct {
 	char state;
 	pid_t ppid;
 	int cpu;
+	uint64_t page_faults;
 	bool is_kernel_thread;
 	bool has_no_user_stack; /* an io_uring worker, or a thread that is exiting */
 	ProgramMark program;

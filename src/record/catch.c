@@ -8,8 +8,46 @@
 enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
 enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4, MOST_EFFORT = 96 };
-enum { YIELDS = 3 };
+enum { YIELDS = 8 };
+#define POLLING_NS (100 * NS_PER_US)
+/* Page faults this far apart attract under 1% of the interrupts from another CPU. */
+#define SELDOM_NS NS_PER_MS
 #define SWITCHING_NS (25 * NS_PER_US)
+
+void begin_chase(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat)
+{
+	Chase *chase = &thread->chase;
+	int64_t shot_ns = thread->process->sampler->shot_ns;
+	uint64_t faults = stat->page_faults - chase->page_faults;
+	chase->faults_often = faults > (uint64_t)(shot_ns - chase->seen_ns) / SELDOM_NS;
+	chase->page_faults = stat->page_faults;
+	chase->seen_ns = shot_ns;
+	chase->visits_owed -= chase->visits_owed > 0;
+	chase->cpu = stat->cpu;
+	chase->effort = 0;
+	chase->when_seen = *schedstat;
+}
+
+bool catch_if_computing(WatchedThread *thread)
+{
+	Sampler *sampler = thread->process->sampler;
+	Chase *chase = &thread->chase;
+	if (thread->ticking.recent_looks != UINT8_MAX || chase->faults_often ||
+	    chase->visits_owed || chase->effort || chase->cpu == sched_getcpu())
+		return false;
+	chase->effort += EFFORT_IF_RUNNABLE;
+	walk_prepare(thread);
+	rehearse_copy(thread->process->space, &thread->stack_extent, sampler->stack_buffer);
+	TaskStat stat;
+	if (!thread_read_stat(thread, &stat) || stat.state != 'R' || !begin_pause(thread))
+		return false;
+	thread->pause_kind = PAUSE_ON_TRIAL;
+	/* To sleep would add the waking of our own CPU to the pause. */
+	int64_t deadline_ns = thread->pause.requested_ns + POLLING_NS;
+	while (collect_pauses(sampler) && thread->is_paused && now_ns() < deadline_ns)
+		;
+	return true;
+}
 
 bool is_being_chased(const WatchedThread *thread)
 {

@@ -2,6 +2,7 @@
 
 #include "capture/transfers.h"
 #include "process/access.h"
+#include "record/catch.h"
 #include "record/debts.h"
 #include "record/pausing.h"
 #include "record/walk.h"
@@ -91,7 +92,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 	}
 	bool awaits_registers = row->stack && pause_for_registers(thread, row, line);
 	if (awaits_registers) {
-		thread->paused_while_blocked = true;
+		thread->pause_kind = PAUSE_WHILE_BLOCKED;
 		thread->returning_sp = line->sp;
 		thread->returning_pc = line->pc;
 		set_resting_row(thread, row);
@@ -110,19 +111,19 @@ static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 			     const SyscallLine *line)
 {
 	return thread->returning_pc && thread->resting_row && thread->resting_row->stack &&
-	       line->sp == thread->returning_sp && line->pc == thread->returning_pc &&
+	       (line->running ||
+		(line->sp == thread->returning_sp && line->pc == thread->returning_pc)) &&
 	       schedstat->times_scheduled <= thread->resting.times_scheduled + 1 &&
 	       schedstat->run_ns < thread->resting.run_ns + RESUMPTION_NS;
 }
 
-static void record_running(WatchedThread *thread, Row *row, const Schedstat *schedstat, int cpu)
+static void record_running(WatchedThread *thread, Row *row, const Schedstat *schedstat,
+			   const TaskStat *stat)
 {
 	Sampler *sampler = thread->process->sampler;
 	thread->task.busy = true;
-	CPU_SET(cpu, &sampler->busy_cpus);
-	thread->chase.cpu = cpu;
-	thread->chase.effort = 0;
-	thread->chase.when_seen = *schedstat;
+	CPU_SET(stat->cpu, &sampler->busy_cpus);
+	begin_chase(thread, schedstat, stat);
 	owe_running(thread, row);
 }
 
@@ -144,6 +145,17 @@ static void note_unreadable(WatchedThread *thread, int reason)
 	}
 }
 
+/* It is awake only because we asked it to stop, so it counts as still waiting. */
+static void owe_the_same_wait(WatchedThread *thread)
+{
+	const Row *waiting = thread->resting_row;
+	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
+	row->wait = g_rc_box_acquire(waiting->wait);
+	row->syscall = waiting->syscall;
+	row->holder_tid = waiting->holder_tid;
+	owe_blocked(thread, row, thread->returning_sp, thread->returning_pc);
+}
+
 /* Returns whether it is running. */
 static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 {
@@ -153,8 +165,10 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	bool readable = task_read_syscall(&thread->task, &line);
 	int reason = errno;
 	if (readable && has_only_resumed(thread, schedstat, &line)) {
-		thread->resting = *schedstat;
-		thread->returning_pc = 0;
+		if (!line.running) {
+			thread->resting = *schedstat;
+			thread->returning_pc = 0;
+		}
 		stay_put(thread, looked_ns);
 		return false;
 	}
@@ -175,7 +189,7 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 		if (!readable)
 			note_unreadable(thread, reason);
 	} else if (state == STATE_RUNNING) {
-		record_running(thread, row, schedstat, stat.cpu);
+		record_running(thread, row, schedstat, &stat);
 	} else {
 		record_blocked(thread, row, schedstat, &line);
 	}
@@ -191,7 +205,9 @@ void look_at(WatchedThread *thread)
 	bool running = false;
 	thread->ran_since_last_shot = !thread->resting_row || !thread->resting_row->stack ||
 				      !same_schedstat(&schedstat, &thread->resting);
-	if (thread->ran_since_last_shot)
+	if (thread->is_paused && thread->pause_kind == PAUSE_WHILE_BLOCKED)
+		owe_the_same_wait(thread);
+	else if (thread->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
 	else
 		stay_put(thread, looked_ns);

@@ -5,6 +5,8 @@
 #include "record/debts.h"
 #include "record/watched.h"
 
+/* So at most one sample in this many is affected by a pause from another CPU. */
+enum { VISITS_AFTER_FAILED_TRIAL = 200 };
 #define RETRY_AFTER_REFUSAL_NS NS_PER_S
 /* A stop that takes longer has had to wait for something other than us. */
 #define PROMPT_STOP_NS (150 * NS_PER_US)
@@ -45,7 +47,7 @@ bool begin_pause(WatchedThread *thread)
 		return false;
 	}
 	thread->is_paused = true;
-	thread->paused_while_blocked = false;
+	thread->pause_kind = PAUSE_ORDINARY;
 	thread->last_pending_ns = thread->pause.requested_ns;
 	activate(thread);
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
@@ -124,22 +126,43 @@ void end_pause(WatchedThread *thread)
 		      released_ns - thread->stopped_ns, released_ns);
 }
 
+/* A thread that we free from its own CPU resumes on an idle one, most often the one that we left
+ * and would now go back to. */
+static void follow_to_new_cpu(WatchedThread *thread)
+{
+	cpu_set_t *busy = &thread->process->sampler->busy_cpus;
+	int *cpu = &thread->chase.cpu;
+	TaskStat stat;
+	if (thread->pause_kind != PAUSE_ORDINARY || !thread_read_stat(thread, &stat))
+		return;
+	CPU_CLR(*cpu, busy);
+	*cpu = stat.cpu;
+	CPU_SET(*cpu, busy);
+}
+
 static void collect(WatchedThread *thread)
 {
 	g_auto(Walk) walk = { thread };
 	Syscall call;
 	bool copied = copy_paused(&walk, &call, thread->process->sampler->stack_buffer);
 	const uint64_t *registers = walk.snapshot.registers.values;
-	bool was_blocked = thread->paused_while_blocked && walk.snapshot.in_syscall;
+	bool was_blocked = thread->pause_kind == PAUSE_WHILE_BLOCKED && walk.snapshot.in_syscall;
 	if (was_blocked)
 		thread_read_schedstat(thread, &thread->resting);
 	end_pause(thread);
+	follow_to_new_cpu(thread);
+	if (thread->pause_kind == PAUSE_ON_TRIAL && walk.snapshot.in_syscall) {
+		thread->chase.visits_owed = VISITS_AFTER_FAILED_TRIAL;
+		/* It now stands where the pause left it, which is no fair spot. */
+		thread_read_schedstat(thread, &thread->chase.when_displaced);
+		return;
+	}
 
 	g_autoptr(RawStack) stack = copied ? walk_finish(&walk) : NULL;
 	if (stack && was_blocked)
 		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
 			    thread->stopped_ns);
-	else if (stack && !thread->paused_while_blocked)
+	else if (stack && thread->pause_kind != PAUSE_WHILE_BLOCKED)
 		pay_running(thread, thread->owed->len, stack, syscall_name(call.number),
 			    thread->stopped_ns);
 }

@@ -108,7 +108,9 @@ static void *step_thread(void *recorder)
 {
 	sigset_t all;
 	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	/* Each stop sends us one. Blocked, it would be queued and wake another thread. */
+	sigdelset(&all, SIGCHLD);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
 	become_punctual();
 	run_step(recorder);
 	return NULL;

@@ -233,7 +233,7 @@ int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 {
 	collect_pauses(sampler);
 	int64_t due_ns = INT64_MAX;
-	const WatchedThread *next = NULL;
+	WatchedThread *next = NULL;
 	int cpu = sched_getcpu();
 	for (guint i = sampler->active->len; i-- > 0;) {
 		WatchedThread *thread = sampler->active->pdata[i];
@@ -249,8 +249,10 @@ int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 	}
 	if (!next || !sampler->may_pause || sampler->options->method == METHOD_NO_PAUSE)
 		return due_ns;
-	/* A shot that an attempt made late would tend to find the thread running again. */
 	int64_t began_ns = now_ns();
+	if (catch_if_computing(next))
+		return began_ns;
+	/* A shot that an attempt made late would tend to find the thread running again. */
 	bool needs_no_nap = next->chase.cpu == cpu && !next->chase.effort;
 	if (began_ns + (needs_no_nap ? 0 : CATCH_NS) > until_ns &&
 	    age_of(next->owed->pdata[0], began_ns) < URGENT_NS)

@@ -8,6 +8,7 @@
 
 #include "capture/pause.h"
 #include "capture/placement.h"
+#include "capture/stack_copy.h"
 #include "capture/ticker.h"
 #include "options/options.h"
 #include "process/jit_map.h"
@@ -50,7 +51,15 @@ typedef struct {
 	Schedstat when_seen, when_displaced, before_nap;
 	bool knows_preemptions;
 	uint64_t preemptions;
+
+	/* Whether it stays in user code, and so can be paused from another CPU */
+	uint64_t page_faults;
+	int64_t seen_ns;
+	bool faults_often;
+	int visits_owed; /* since such a pause last found it leaving a system call */
 } Chase;
+
+typedef enum { PAUSE_ORDINARY, PAUSE_ON_TRIAL, PAUSE_WHILE_BLOCKED } PauseKind;
 
 typedef struct {
 	Ticker *ticker;
@@ -82,11 +91,13 @@ typedef struct {
 	Chase chase;
 	Ticking ticking;
 
-	bool is_paused, paused_while_blocked;
+	bool is_paused;
+	PauseKind pause_kind;
 	int64_t last_pending_ns, stopped_ns;
 	Pause pause;
 	Schedstat before_pause;
 	PauseAccount paused;
+	StackExtent stack_extent;
 	bool needs_live_walk; /* a copy did not hold its stack */
 	int64_t spared_until_ns; /* a pause has harmed it, or was refused */
 	int64_t risky_until_ns; /* a pause is likely to cut a transfer short */

@@ -1,6 +1,5 @@
 #include "record/walk.h"
 
-#include "capture/stack_copy.h"
 #include "record/watched.h"
 
 #define MAPS_LIFETIME_NS NS_PER_S
@@ -78,7 +77,8 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 	if (snapshot->thread_pointer)
 		thread->thread_pointer = snapshot->thread_pointer;
 	snapshot->thread_pointer = thread->thread_pointer;
-	copy_stack(thread->process->space, thread->process->program.stack_start, buffer, snapshot);
+	copy_stack(thread->process->space, thread->process->program.stack_start,
+		   &thread->stack_extent, buffer, snapshot);
 	capture_script(walk, false);
 	walk->may_retry_live = !thread->needs_live_walk;
 	if (thread->needs_live_walk) {

@@ -61,6 +61,7 @@ void find_new_threads(WatchedProcess *process)
 		WatchedThread *thread = g_new0(WatchedThread, 1);
 		thread->task = task_of(process->record->pid, tid);
 		thread->process = process;
+		thread->stack_extent.tid = tid;
 		thread->record = thread_record_new(process->record, tid);
 		thread->inner_tid = process->in_pid_namespace ? task_inner_tid(&thread->task) : tid;
 		thread->owed = g_ptr_array_new_with_free_func((GDestroyNotify)row_release);

@@ -6,7 +6,7 @@ import time
 from benchlib import (SCRATCH, build, interleaved, measure, perf_stacks, profile, running, table,
                       verdict)
 
-RATE, SECONDS, IDLE_THREADS = 200, 3, 200
+RATE, SECONDS, IDLE_THREADS = 200, 2, 200
 PERF_DATA = SCRATCH / "perf.data"
 
 # Each sampler returns its cost, its number of samples, the seconds from its last sample to a
@@ -70,8 +70,8 @@ def completed(sampled):
             len(stacks), report.seconds, stacks)
 
 
-def felt(sampler, depth=30, idle_threads=0, rate=RATE):
-    with running(build("stallmeter.c"), depth, idle_threads) as target:
+def felt(sampler, depth=30, idle_threads=0, rate=RATE, work=()):
+    with running(build("stallmeter.c"), depth, idle_threads, *work) as target:
         target.send_signal(signal.SIGUSR1)
         began = time.monotonic()
         sampled = sampler(target.pid, rate, SECONDS)
@@ -129,7 +129,8 @@ def quick_look():
 
 def run():
     shallow = compare([*SAMPLERS, "alone"])
-    deep = compare(["stackshot", "floor"], depth=200)
+    plain, deep, calling = (compare(["stackshot", "floor"], 5, **conditions)
+                            for conditions in ({}, {"depth": 200}, {"work": ["syscalls"]}))
     ticking = compare(["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5,
                       rate=1000)
     ours, perfs, alone = ticking.values()
@@ -141,8 +142,10 @@ def run():
                 verdict(value / peer <= most)]
 
     return peer_table + "\n" + table(["work", "measured", "target", ""], [
-        ratio("median pause / floor, depth 30", shallow["stackshot"]["median_us"],
-              shallow["floor"]["median_us"], 1.2),
+        ratio("median pause / floor, depth 30", plain["stackshot"]["median_us"],
+              plain["floor"]["median_us"], 1.2),
+        ratio("the same, in a loop of system calls", calling["stackshot"]["median_us"],
+              calling["floor"]["median_us"], 1.2),
         ratio("median pause / floor, depth 200", deep["stackshot"]["median_us"],
               deep["floor"]["median_us"], 1.5),
         ratio("lost a sample, --no-pause / perf, at 1,000 a second", lost_us(ours, alone),

@@ -2,12 +2,13 @@
  * stallmeter: a target that measures, from the inside, how long a profiler stops it.
  *
  *   cc -D_GNU_SOURCE -O2 -g -pthread stallmeter.c -o stallmeter
- *   stallmeter DEPTH IDLE_THREADS
+ *   stallmeter DEPTH IDLE_THREADS [syscalls]
  *
  * The main thread reads the clock in a loop, DEPTH calls deep. A jump in the clock that
  * comes with a voluntary context switch is a stop: the loop never blocks by itself, and
  * being preempted counts as involuntary. That keeps the figure usable on a busy machine,
  * and the same for every tool.
+ * With a third argument the loop also makes system calls.
  *
  * Prints "ready" once it spins. SIGUSR1 forgets what was seen so far. SIGTERM, or two
  * minutes, ends it with one line of JSON. "idle_wakeups" counts the times that the idle
@@ -30,6 +31,7 @@ static uint64_t stops[MAX_STOPS];
 static size_t stop_count;
 static uint64_t other_lost_ns;
 static long idle_baseline;
+static int makes_syscalls;
 
 static uint64_t now_ns(void)
 {
@@ -65,6 +67,8 @@ __attribute__((noinline)) static int spin(void)
 	fflush(stdout);
 	long switches = voluntary_switches(RUSAGE_THREAD);
 	for (uint64_t last = now_ns(); !finished;) {
+		if (makes_syscalls)
+			getppid();
 		uint64_t now = now_ns();
 		if (now - last > MIN_GAP_NS) {
 			long seen = voluntary_switches(RUSAGE_THREAD);
@@ -122,10 +126,11 @@ static double quantile_us(double q)
 
 int main(int argc, char **argv)
 {
-	if (argc != 3) {
-		fputs("usage: stallmeter DEPTH IDLE_THREADS\n", stderr);
+	if (argc < 3) {
+		fputs("usage: stallmeter DEPTH IDLE_THREADS [syscalls]\n", stderr);
 		return 2;
 	}
+	makes_syscalls = argc > 3;
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);

@@ -100,6 +100,16 @@ def test_more_running_threads_than_cpus_weigh_the_same(build, start, attach, met
     assert profile.summary.runnable_seconds > 1.5 * profile.summary.cpu_seconds
 
 
+def test_a_thread_that_stops_merely_computing_is_not_misplaced(build, launch):
+    """Its first phase earns it pauses from another CPU, which would skew the other two."""
+    profile = launch(build("change_of_habit.c"), options=["-r", 700])
+    (truth,) = own_timings(profile)
+    for phase in "calling", "faulting":
+        inside = sum(stack.samples for stack in profile.stacks_through(phase)
+                     if "burn" not in profile.names_of(stack))
+        assert inside / profile.function(phase).samples == approx(truth[phase], abs=0.15)
+
+
 def two_cpus():
     return sorted(os.sched_getaffinity(0))[:2]
 

@@ -129,8 +129,7 @@ def test_two_thousand_idle_threads_within_1024_open_files(build, start, hard_lim
     limits = (1024, hard_limit or resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     result = run("--json", "-p", target.pid, "-n", 20,
                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits))
-    woken = {tid for tid, count in switches(target.pid).items() if count != before[tid]}
-    assert woken <= {target.pid}
+    assert len(before) == 2000 and before.items() <= switches(target.pid).items(), "none woke"
     profile = Profile(result.stdout)
     assert profile.summary.samples == 2001 * 20
     assert len(profile.samples) < 2100, "an idle thread costs one row"

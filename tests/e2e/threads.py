@@ -38,9 +38,10 @@ def is_sampling(profiler):
 
 
 def settled_switches(pid):
-    """The same, once none of the threads that sleep has changed for a moment."""
-    last, now = None, switches(pid)
+    """The same for all threads but the main one, once none has changed for a moment."""
+    last, now = None, {}
     while now != last:
         time.sleep(0.1)
         last, now = now, switches(pid)
+        del now[pid]
     return now

@@ -1,0 +1,57 @@
+/* Computes, makes system calls, computes, and takes page faults. Prints the share of the second and
+ * the fourth phase that went to the calls and to the faults. */
+#include <stdint.h>
+#include <sys/mman.h>
+#include <x86intrin.h>
+
+#include "target.h"
+
+enum { BURN_TICKS = 20000, PAGES = 100000, PAGE_BYTES = 4096 };
+#define PHASE_SECONDS 0.6
+
+/* Returns when it finished. */
+NOINLINE static uint64_t burn(void)
+{
+	uint64_t now = __rdtsc();
+	for (uint64_t end = now + BURN_TICKS; now < end;)
+		now = __rdtsc();
+	return now;
+}
+
+/* A page of NULL makes a system call in place of a fault. */
+static inline __attribute__((always_inline)) double share_in_kernel(volatile char *page)
+{
+	uint64_t began = __rdtsc(), in_kernel = 0;
+	double end = seconds_now() + PHASE_SECONDS;
+	for (int i = 0; i < PAGES && seconds_now() < end; i++) {
+		uint64_t burnt = burn();
+		if (page)
+			(void)page[(long)i * PAGE_BYTES];
+		else
+			getppid();
+		in_kernel += __rdtsc() - burnt;
+	}
+	return (double)in_kernel / (double)(__rdtsc() - began);
+}
+
+NOINLINE static double calling(void)
+{
+	return share_in_kernel(NULL);
+}
+
+NOINLINE static double faulting(void)
+{
+	size_t size = (size_t)PAGES * PAGE_BYTES;
+	char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	madvise(pages, size, MADV_NOHUGEPAGE);
+	return share_in_kernel(pages);
+}
+
+int main(void)
+{
+	spin_for(0.2);
+	double in_calls = calling();
+	spin_for(0.6);
+	printf("{\"calling\": %.3f, \"faulting\": %.3f}\n", in_calls, faulting());
+	return 0;
+}
