@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { ATTACH_SHOTS = 200, ATTACH_HZ = 20, LAUNCH_SHOTS = 1000, LAUNCH_HZ = 500, WINDOW_HZ = 1000 };
-enum { LIVE_SHOTS = 1000, LIVE_HZ = 50 };
+enum { LIVE_SHOTS = 1000, LIVE_HZ = 50, MOST_LATE_GAPS = 5 };
 #define WINDOW_PATIENCE_NS (60 * NS_PER_S)
 #define MOST_LATENESS_NS (100 * NS_PER_MS)
 
@@ -83,7 +83,8 @@ void schedule_advance(Schedule *schedule, int64_t current_ns)
 		schedule->end_ns = schedule->next_ns++;
 		return;
 	}
-	if (current_ns - schedule->next_ns > MOST_LATENESS_NS + llround(1e9 / schedule->rate_hz)) {
+	if (current_ns - schedule->next_ns >
+	    MOST_LATENESS_NS + llround(MOST_LATE_GAPS * 1e9 / schedule->rate_hz)) {
 		int64_t resumed_ns = MIN(current_ns, schedule->end_ns);
 		schedule->skipped_ns += resumed_ns - schedule->next_ns;
 		schedule->next_ns = resumed_ns + (resumed_ns == schedule->end_ns);

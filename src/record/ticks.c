@@ -13,7 +13,7 @@ enum { SOONEST_TICK_US = 100, LATEST_TICK_US = 300 };
 /* How far ticks and shots may drift apart before a tick is dropped or used twice. */
 enum { MOST_DRIFT = 4 };
 /* A steady period changes now and then, so that it cannot keep step with periodic work. */
-enum { PERIODS_BEFORE_CHANGE = 48 };
+enum { PERIODS_BEFORE_CHANGE = 96 };
 #define LONGEST_POLL_NS (10 * NS_PER_MS)
 #define UNUSED_TICKER_NS NS_PER_S
 

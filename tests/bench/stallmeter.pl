@@ -7,10 +7,10 @@ my ($finished, @stops);
 $SIG{TERM} = $SIG{ALRM} = sub { $finished = 1 };
 alarm 120;
 
+# getrusage(RUSAGE_THREAD).ru_nvcsw
 sub switches {
-    open my $status, '<', '/proc/thread-self/status' or die $!;
-    local $/;
-    return (<$status> =~ /^voluntary_ctxt_switches:\s*(\d+)/m)[0];
+    syscall 98, 1, my $usage = "\0" x 144;
+    return unpack 'x128 q', $usage;
 }
 
 sub level_19 {

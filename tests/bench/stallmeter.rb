@@ -1,5 +1,10 @@
 # stallmeter.c in Ruby, 20 different frames deep. On SIGTERM it prints each stop in microseconds.
-def switches = File.read("/proc/thread-self/status")[/^voluntary_ctxt_switches:\s*(\d+)/, 1]
+
+# getrusage(RUSAGE_THREAD).ru_nvcsw
+def switches
+  syscall(98, 1, usage = "\0" * 144)
+  usage.unpack1("x128q")
+end
 
 def level_19
   stops = []

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-import jsonschema
+import fastjsonschema
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
@@ -55,13 +55,13 @@ def marked_line(source, mark):
 
 @functools.cache
 def validator(name):
-    return jsonschema.Draft7Validator(json.loads((ROOT / "docs" / "schema" / name).read_text()))
+    return fastjsonschema.compile(json.loads((ROOT / "docs" / "schema" / name).read_text()))
 
 
 def checked(text):
     """Parses any command's JSON, and checks it against the schema of its format."""
     document = json.loads(text)
-    validator(document["format"] + ".schema.json").validate(document)
+    validator(document["format"] + ".schema.json")(document)
     return document
 
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from counting import Counts, count
-from harness import STACKSHOT, error_line, marked_line, run
+from harness import STACKSHOT, THOROUGH, error_line, marked_line, run
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_a_descendant_with_nothing_to_count_is_not_waited_for(loop, tmp_path):
 
 @pytest.mark.parametrize("number, flags", [(signal.SIGINT, ()), (signal.SIGTERM, ("-DSTEPPED",))])
 def test_an_interrupted_count_leaves_a_whole_program(build, start, tmp_path, number, flags):
-    for attempt in range(20 if os.environ.get("STACKSHOT_THOROUGH") else 1):
+    for attempt in range(20 if THOROUGH else 1):
         saved = tmp_path / f"counts{attempt}.json"
         counter = start(STACKSHOT, "count", "-f", "work", "-o", saved, "--",
                         build("count_hazards.c", *flags), tmp_path / f"ledger{attempt}", "lives_on",

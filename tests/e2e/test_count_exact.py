@@ -1,5 +1,4 @@
 """The counts of `stackshot count` against those of other tools, and of the program itself."""
-import os
 import shutil
 import struct
 import subprocess
@@ -7,9 +6,9 @@ import subprocess
 import pytest
 
 from counting import by_callgrind, by_stepping, count, within
-from harness import marked_line
+from harness import THOROUGH, marked_line
 
-ROUNDS = 30 if os.environ.get("STACKSHOT_THOROUGH") else 1
+ROUNDS = 30 if THOROUGH else 1
 
 
 def test_a_plain_loop(build):

@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from harness import TARGETS, marked_line
+from harness import TARGETS, THOROUGH, marked_line
 from stack_checks import assert_complete, contains, describe, walked
 
 BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w"]}
-if os.environ.get("STACKSHOT_THOROUGH"):  # it compiles the whole standard library again
+if THOROUGH:  # it compiles the whole standard library again
     BUILDS["pie"] = ["-buildmode=pie", "-ldflags=-s -w"]
 CALLERS = ("main.mid", "main.main", "runtime.main", "runtime.goexit")
 

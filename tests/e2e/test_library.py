@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, STACKSHOT, TARGETS, Profile, run
+from harness import ROOT, STACKSHOT, TARGETS, THOROUGH, Profile, run
 
 BUILD = Path(STACKSHOT).parent
 HEADER = ROOT / "include" / "stackshot.h"
@@ -104,7 +104,7 @@ def test_launch_save_and_read(static, link, build, tmp_path):
 
 
 def test_the_hosts_children_and_signals_are_left_alone(user, build):
-    for _ in range(50 if os.environ.get("STACKSHOT_THOROUGH") else 3):
+    for _ in range(50 if THOROUGH else 3):
         assert output_of(user, "host", "", build("speedup.c"), 8) == ""
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, marked_line
+from harness import TARGETS, THOROUGH, marked_line
 from naming import BASE_CALLS, assert_calls, build_id, calls_of, commonest, tool
 
-THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
 
 
 @pytest.mark.parametrize("command", [

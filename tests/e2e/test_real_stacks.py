@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_for
+from harness import THOROUGH, wait_for
 from stack_checks import NOT_WALKED, describe
 
-THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
 STOPS = 30 if THOROUGH else 2
 SHOTS = 5000 if THOROUGH else 400
 # What chance can add to 0.5% of so few samples.

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-import harness
-from harness import marked_line, run, wait_for
+from harness import THOROUGH, marked_line, run, wait_for
 from interpreters import (DEBIAN, SCRIPTS, allow_tracing, for_each, ruby_extension, script_frames,
                           share_with_script_frames)
 
@@ -32,7 +31,7 @@ def test_perl_subs_rank_by_self_and_inclusive_share(shares):
     saved, computing, _ = shares
     subs = {row["function"]: row for row in json.loads(saved.read_text())["functions"]}
     rounds = subs["main::round"]
-    assert rounds["fraction"] > 0.5 and rounds["self_fraction"] < 0.05
+    assert rounds["fraction"] > 0.8 and rounds["self_fraction"] < 0.05
     for name, share in ("main::compute", computing), ("main::nap", 1 - computing):
         assert subs[name]["samples"] / rounds["samples"] == approx(share, abs=0.1)
         assert subs[name]["self_samples"] > 0.9 * subs[name]["samples"]
@@ -88,10 +87,9 @@ CHURN_FILES = r".*/churn\.\w+|made\.\w+|<string>|\(eval( \d+| at .*)?\)|<interna
 
 
 @for_each()
-def test_churn_of_evals_and_garbage(start, attach, monkeypatch, interpreter):
-    monkeypatch.setattr(harness, "checked", json.loads)  # the schema is slow at this size
+def test_churn_of_evals_and_garbage(start, attach, interpreter):
     stacks, frames = [], []
-    while len(stacks) < (5000 if os.environ.get("STACKSHOT_THOROUGH") else 1000):
+    while len(stacks) < (5000 if THOROUGH else 1000):
         target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
         profile = attach(target, shots=5000, rate=2500)
         target.kill()
@@ -181,9 +179,9 @@ def count_wrong_calls(stacks, interpreter):
 def test_calls_caught_half_way_are_not_mixed_up(start, attach, interpreter):
     target = start(*interpreter.command("calls", 0), preexec_fn=allow_tracing)
     stacks = []
-    while len(stacks) < 300:
+    while len(stacks) < 900:
         stacks += lines_read(attach(target, shots=500, rate=500), target.pid)
-    assert count_wrong_calls(stacks, interpreter) < 0.02 * len(stacks)
+    assert count_wrong_calls(stacks, interpreter) < 0.01 * len(stacks)
     assert sum(len(stack) == 2 for stack in stacks) > 0.05 * len(stacks)
     assert sum(map(bool, stacks)) > 0.95 * len(stacks)
 

@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import IS_ROOT, STACKSHOT, Profile, Row, error_line, run, wait_for
+from harness import IS_ROOT, STACKSHOT, THOROUGH, Profile, Row, error_line, run, wait_for
 
-THOROUGH = os.environ.get("STACKSHOT_THOROUGH")
 FUNCTIONS = ("--begin", "timer_set", "--end", "timer_fire", "--cancel", "timer_cancel")
 PROBES = ("--begin", "timers:timer-set", "--end", "timers:timer__fire",
           "--cancel", "timers:timer-cancel")
