@@ -1,4 +1,6 @@
-"""How long the report takes once sampling is over: for a small program with libc's debug
+"""How long the report takes once sampling is over
+
+For a small program with libc's debug
 information, and against `perf report` for a C++ program with over 100 MB of DWARF."""
 import contextlib
 import json

@@ -11,7 +11,6 @@ from harness import TARGETS, THOROUGH, marked_line
 from naming import BASE_CALLS, assert_calls, build_id, calls_of, commonest, tool
 
 
-
 @pytest.mark.parametrize("command", [
     "gcc -flto",
     "gcc -gsplit-dwarf",
