@@ -37,8 +37,7 @@ static void enlist(WatchedThread *thread, GPtrArray *members)
 	if (!thread_read_stat(thread, &stat) || thread->is_zombie)
 		return;
 	confirm_program(thread, &stat);
-	if (thread->process->space)
-		walk_prepare(thread);
+	walk_prepare(thread);
 	thread->ran_since_last_shot = true;
 	thread->record->last_seen_ns = thread->process->sampler->shot_ns;
 	Member *member = g_new(Member, 1);

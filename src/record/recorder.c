@@ -145,6 +145,10 @@ static void run_step_in_thread(Recorder *recorder)
 	placement_avoid_from_start(&sampler->placement, &sampler->busy_cpus, &attributes);
 	pthread_t thread;
 	errno = pthread_create(&thread, &attributes, step_thread, recorder);
+	if (errno) { /* a sandbox may not let us choose a CPU */
+		placement_init(&sampler->placement);
+		errno = pthread_create(&thread, NULL, step_thread, recorder);
+	}
 	pthread_attr_destroy(&attributes);
 	if (errno) {
 		fail_with_errno(&recorder->failure, "cannot start the sampling thread");

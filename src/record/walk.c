@@ -13,6 +13,8 @@ void walk_clear(Walk *walk)
 bool walk_prepare(WatchedThread *thread)
 {
 	WatchedProcess *process = thread->process;
+	if (!process->space)
+		return false;
 	/* Most of the maps of a process with many threads are their stacks. */
 	int64_t lifetime_ns = MAPS_LIFETIME_NS * (1 + process->threads->len / 100);
 	if (process->maps_are_stale || now_ns() - process->refreshed_ns > lifetime_ns)

@@ -119,3 +119,20 @@ def test_a_target_on_cpus_that_we_were_not_given_is_still_caught_fairly(build, l
     profile = launch("taskset", "-c", theirs, build("../bench/chatty.c"), 2, options=["-r", 500],
                      prefix=["taskset", "-c", ours])
     assert profile.function("reply").fraction == approx(own_timings(profile)[0]["reply"], abs=0.1)
+
+
+def test_a_target_on_cpus_that_we_cannot_reach(build, start, attach):
+    """As in another cpuset: perf events step in, and without them the report has a warning."""
+    if len(two_cpus()) < 2:
+        pytest.skip("it takes two CPUs")
+    ours, theirs = two_cpus()
+    target = start("taskset", "-c", theirs, build("../bench/chatty.c"), 60)
+    forbid = build("forbid.c")
+    confined = ["taskset", "-c", ours, forbid, "affinity"]
+    profile = attach(target, shots=400, rate=500, prefix=confined)
+    unaided = attach(target, shots=100, rate=500, prefix=[*confined, forbid, "perf"])
+    target.terminate()
+    truth = json.loads(target.stdout.readline())
+    assert profile.function("compute").fraction == approx(truth["compute"], abs=0.15)
+    assert "cpu_out_of_reach" not in profile.warning_codes
+    assert "cpu_out_of_reach" in unaided.warning_codes

@@ -1,4 +1,4 @@
-/* forbid ptrace|perf COMMAND...: runs a command under a seccomp filter, as a container does. */
+/* forbid ptrace|perf|affinity COMMAND...: runs a command under a seccomp filter. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,7 +12,9 @@ int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return 2;
-	int number = strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace : SYS_perf_event_open;
+	int number = strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace
+		     : strcmp(argv[1], "perf") == 0 ? SYS_perf_event_open
+						    : SYS_sched_setaffinity;
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
