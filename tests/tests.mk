@@ -40,8 +40,10 @@ lint-scripts: | check-libraries
 	tests/check-layers
 	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 
+# The analyzer's default budget for a function would take a third of CI's time.
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 $(TIDY_GOALS): tidy/%: | check-libraries $(GENERATED)
-	@clang-tidy --quiet $* -- -std=gnu11 $(ALL_CPPFLAGS) $(TIDY_FLAGS) 2>/dev/null
+	@clang-tidy --quiet $* -- -std=gnu11 $(ALL_CPPFLAGS) $(TIDY_BUDGET) $(TIDY_FLAGS) 2>/dev/null
 
 format:
 	clang-format -i $(C_FILES)

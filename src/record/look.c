@@ -205,7 +205,7 @@ void look_at(WatchedThread *thread)
 	bool running = false;
 	thread->ran_since_last_shot = !thread->resting_row || !thread->resting_row->stack ||
 				      !same_schedstat(&schedstat, &thread->resting);
-	if (thread->is_paused && thread->pause_kind == PAUSE_WHILE_BLOCKED)
+	if (thread->resting_row && thread->is_paused && thread->pause_kind == PAUSE_WHILE_BLOCKED)
 		owe_the_same_wait(thread);
 	else if (thread->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
