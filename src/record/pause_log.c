@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-enum { BUCKETS_PER_DOUBLING = 24, BUDGET_ONE_PART_IN = 20 };
-/* Lets a few long pauses pass, such as a busy machine causes. */
+enum { BUCKETS_PER_DOUBLING = 24, BUDGET_ONE_PART_IN = 20, PAUSES_IN_A_CLUSTER = 6 };
+/* Lets a few long pauses pass, such as a busy machine causes. Random gaps make clusters, too. */
 #define OVERDRAFT_NS (15 * NS_PER_MS)
 
 void pause_log_add(PauseLog *log, PauseAccount *account, int64_t pause_ns, int64_t current_ns)
@@ -18,9 +18,9 @@ void pause_log_add(PauseLog *log, PauseAccount *account, int64_t pause_ns, int64
 	if (account->period != log->period || account->paid_off_ns < current_ns)
 		account->paid_off_ns = current_ns;
 	account->period = log->period;
-	bool was_in_debt = account->paid_off_ns > current_ns;
+	int64_t overdraft_ns = MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * pause_ns);
 	account->paid_off_ns += pause_ns * BUDGET_ONE_PART_IN;
-	if (was_in_debt && account->paid_off_ns - current_ns > OVERDRAFT_NS * BUDGET_ONE_PART_IN)
+	if (account->paid_off_ns - current_ns > overdraft_ns * BUDGET_ONE_PART_IN)
 		log->over_budget = true;
 }
 

@@ -109,9 +109,10 @@ def test_time_for_which_we_were_suspended_is_owned_up_to(busy, background):
 
 def test_long_pauses_slow_the_shots_down_unless_a_rate_was_given(build, launch):
     target = build("huge_frame.c")
-    slowed = launch(target, 2)
+    slowed = launch(target, 3)
     assert "slowed_down" in slowed.warning_codes
-    assert slowed.function("first").fraction == approx(0.5, abs=0.35)
+    chance = 4.5 * 0.5 / slowed.summary.shots ** 0.5
+    assert slowed.function("first").fraction == approx(0.5, abs=chance)
     assert "slowed_down" not in launch(target, 0.5, options=["-r", 300]).warning_codes
 
 

@@ -1,4 +1,4 @@
-/* huge_frame SECONDS: two equal phases under 6 MiB of stack, which takes long to copy. */
+/* huge_frame SECONDS: two equal phases under 3 MiB of stack, which takes long to copy. */
 #include <string.h>
 
 #include "target.h"
@@ -17,7 +17,7 @@ NOINLINE static void second(double seconds)
 
 int main(int argc, char **argv)
 {
-	char frame[6 << 20];
+	char frame[3 << 20];
 	memset(frame, argc, sizeof frame);
 	__asm__ volatile("" : : "r"(frame) : "memory");
 	first(atof(argv[argc - 1]) / 2);
