@@ -13,7 +13,8 @@ LIBRARIES := glib-2.0=libglib2.0-dev jansson=libjansson-dev libdw=libdw-dev libe
 library_name = $(firstword $(subst =, ,$1))
 library_package = $(lastword $(subst =, ,$1))
 LIBRARY_NAMES := $(foreach library,$(LIBRARIES),$(call library_name,$(library)))
-BUILD_PACKAGES := gcc libc6-dev pkg-config libiberty-dev \
+# libdw needs bzip2 and zstd when it is linked statically.
+BUILD_PACKAGES := gcc libc6-dev pkg-config libiberty-dev libbz2-dev libzstd-dev \
 	$(sort $(foreach library,$(LIBRARIES),$(call library_package,$(library))))
 
 # Asked for on first use, because `make deps demo` installs the libraries after make has started.

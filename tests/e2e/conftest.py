@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -6,6 +7,11 @@ import pytest
 
 from harness import STACKSHOT, TARGETS, Profile, run, wait_for
 from threads import is_sampling
+
+# A shell's background job, or nohup, ignores these, and the targets would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP:
+    signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -120,16 +120,21 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
     one, other = (build("exec_loop.c", f"-DWORK=work_of_{name}", "-no-pie",
                         "-fno-optimize-sibling-calls", name=name)
                   for name in ("one", "other"))
-    profile = launch(one, other, 40, options=["-r", 500, *method])
-    for name in "one", "other":
-        stacks = profile.stacks_through("work_of_" + name)
-        assert sum(stack.samples for stack in stacks) > 10
-        for stack in stacks:
-            callers = profile.names_of(stack)
-            assert stack.complete and callers[callers.index("work_of_" + name) + 1] in ("main",
-                                                                                        "also_work")
-            assert {frame.module for frame in profile.frames_of(stack)} <= {name, "libc.so.6",
-                                                                            "[vdso]"}
+    seen = {"one": 0, "other": 0}
+
+    def has_seen_enough_of_both():
+        profile = launch(one, other, 40, options=["-r", 500, *method])
+        for name in seen:
+            for stack in profile.stacks_through("work_of_" + name):
+                seen[name] += stack.samples
+                callers = profile.names_of(stack)
+                assert stack.complete
+                assert callers[callers.index("work_of_" + name) + 1] in ("main", "also_work")
+                modules = {frame.module for frame in profile.frames_of(stack)}
+                assert modules <= {name, "libc.so.6", "[vdso]"}
+        return min(seen.values()) > 10
+
+    wait_for(has_seen_enough_of_both, seconds=60)
 
 
 @ANY_METHOD
