@@ -8,9 +8,22 @@ void owe_running(WatchedThread *thread, Row *row)
 	activate(thread);
 }
 
+/* The first look showed the pc, so one frame is known, unless the code has been replaced since. */
+static RawStack *leaf_only(WatchedThread *thread, const Row *row, uint64_t pc)
+{
+	const WatchedProcess *process = thread->process;
+	LoadedImage code;
+	if (!process->space || row->captured_ns < process->code_replaced_ns ||
+	    !address_space_image_at(process->space, pc, &code))
+		return empty_stack(thread, END_MISSED);
+	Location leaf = { code.image, pc - code.bias };
+	return recording_stack(process->sampler->recording, &leaf, 1, END_MISSED);
+}
+
 void owe_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc)
 {
-	BlockedDebt debt = { g_rc_box_acquire(row), sp, pc, g_steal_pointer(&row->stack) };
+	RawStack *partial = row->stack ? g_steal_pointer(&row->stack) : leaf_only(thread, row, pc);
+	BlockedDebt debt = { g_rc_box_acquire(row), sp, pc, partial };
 	g_array_append_val(thread->owed_blocked, debt);
 	activate(thread);
 }
@@ -33,7 +46,7 @@ static void close_blocked_debt(WatchedThread *thread, guint index, RawStack *sta
 	BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, index);
 	debt->row->stack = stack;
 	row_release(debt->row);
-	g_clear_pointer(&debt->partial, raw_stack_release);
+	raw_stack_release(debt->partial);
 	g_array_remove_index(thread->owed_blocked, index);
 }
 
@@ -65,25 +78,12 @@ void write_off_running(WatchedThread *thread, int64_t before_ns, StackEnd end)
 	}
 }
 
-/* The first look showed the pc, so one frame is known. */
-static RawStack *leaf_only(WatchedThread *thread, uint64_t pc)
-{
-	LoadedImage code;
-	AddressSpace *space = thread->process->space;
-	if (!space || !address_space_image_at(space, pc, &code))
-		return empty_stack(thread, END_MISSED);
-	Location leaf = { code.image, pc - code.bias };
-	return recording_stack(thread->process->sampler->recording, &leaf, 1, END_MISSED);
-}
-
 void write_off_blocked(WatchedThread *thread, int64_t before_ns)
 {
 	for (guint i = thread->owed_blocked->len; i-- > 0;) {
 		const BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
 		if (debt->row->captured_ns < before_ns)
-			close_blocked_debt(thread, i,
-					   debt->partial ? g_rc_box_acquire(debt->partial)
-							 : leaf_only(thread, debt->pc));
+			close_blocked_debt(thread, i, g_rc_box_acquire(debt->partial));
 	}
 }
 

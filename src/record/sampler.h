@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
 	Row *row;
 	uint64_t sp, pc;
-	RawStack *partial; /* the best that is known, should it never be paid; or NULL */
+	RawStack *partial; /* the best that is known, should it never be paid */
 } BlockedDebt;
 
 typedef struct {

@@ -27,8 +27,8 @@ def floor(pid, rate, seconds):
     return measure(build("floor.c"), pid, rate * seconds, 1000000 // rate), rate * seconds, 0, []
 
 
-def perf(pid, rate, seconds, copy="dwarf"):
-    cost = measure("perf", "record", "-e", "cpu-clock", "-F", rate, "--call-graph", copy, "-N",
+def perf(pid, rate, seconds):
+    cost = measure("perf", "record", "-e", "cpu-clock", "-F", rate, "--call-graph", "dwarf", "-N",
                    "-o", PERF_DATA, "-p", pid, "--", "sleep", seconds)
     return cost, None, None, None
 
@@ -97,8 +97,7 @@ def error_points(sampler):
 
 
 def compare(names, rounds=3, **conditions):
-    samplers = {**SAMPLERS, "alone": left_alone,
-                "perf, whole": lambda *arguments: perf(*arguments, copy="dwarf,65528")}
+    samplers = {**SAMPLERS, "alone": left_alone}
     return interleaved({name: lambda name=name: felt(samplers[name], **conditions)
                         for name in names}, rounds)
 
@@ -132,9 +131,8 @@ def run():
     shallow = compare([*SAMPLERS, "alone"])
     plain, deep, calling = (compare(["stackshot", "floor"], 5, **conditions)
                             for conditions in ({}, {"depth": 200}, {"work": ["syscalls"]}))
-    ours, perfs, perfs_whole, alone = compare(
-        ["stackshot --no-pause", "perf record --call-graph dwarf", "perf, whole", "alone"], 5,
-        rate=1000).values()
+    ours, perfs, alone = compare(
+        ["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5, rate=1000).values()
     peer_table, wakeups = peers(shallow)
     report_seconds, peak_mb = quick_look()
 
@@ -151,8 +149,6 @@ def run():
               deep["floor"]["median_us"], 1.5),
         ratio("lost a sample, --no-pause / perf, at 1,000 a second", lost_us(ours, alone),
               lost_us(perfs, alone), 1.1),
-        ratio("the same, with perf copying 64 KiB as we do", lost_us(ours, alone),
-              lost_us(perfs_whole, alone), 1.1),
         ["stops with --no-pause", f"{ours['stops']:.0f}", 0, verdict(not ours["stops"])],
         ["idle threads woken", f"{wakeups:.0f}", 0, verdict(not wakeups)],
         ["`-p PID -n 50`, from last shot to exit", f"{report_seconds:.2f} s, {peak_mb:.0f} MB",

@@ -2,7 +2,7 @@
 
 # getrusage(RUSAGE_THREAD).ru_nvcsw
 def switches
-  syscall(98, 1, usage = "\0" * 144)
+  syscall(98, 1, usage = "x" * 144)
   usage.unpack1("x128q")
 end
 

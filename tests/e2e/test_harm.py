@@ -126,10 +126,13 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
         profile = launch(one, other, 40, options=["-r", 500, *method])
         for name in seen:
             for stack in profile.stacks_through("work_of_" + name):
-                seen[name] += stack.samples
-                callers = profile.names_of(stack)
-                assert stack.complete
-                assert callers[callers.index("work_of_" + name) + 1] in ("main", "also_work")
+                seen[name] += stack.samples * stack.complete
+                names = profile.names_of(stack)
+                callers = names[names.index("work_of_" + name) + 1:]
+                if stack.end == "missed":  # seen in a page fault, and gone before it was read
+                    assert not callers
+                else:
+                    assert stack.complete and callers[0] in ("main", "also_work")
                 modules = {frame.module for frame in profile.frames_of(stack)}
                 assert modules <= {name, "libc.so.6", "[vdso]"}
         return min(seen.values()) > 10
