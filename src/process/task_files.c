@@ -87,7 +87,8 @@ bool parse_syscall_line(const char *text, SyscallLine *line)
 bool parse_field(const char *text, const char *name, int base, uint64_t *value)
 {
 	size_t length = strlen(name);
-	for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+	for (const char *line = text; *line; line = strchrnul(line, '\n')) {
+		line += *line == '\n';
 		if (strncmp(line, name, length) != 0 || line[length] != ':')
 			continue;
 		const char *word = strchrnul(line, '\n');
