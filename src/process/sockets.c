@@ -143,7 +143,7 @@ const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd
 {
 	const SocketInfo *known = g_hash_table_lookup(table->by_inode, GSIZE_TO_POINTER(inode));
 	int64_t began_ns = now_ns();
-	if (known || table->paid_off_ns > began_ns + REREAD_ALLOWANCE_NS * REREAD_ONE_PART_IN)
+	if (known)
 		return known;
 	if (g_hash_table_size(table->by_inode) > MAX_REMEMBERED)
 		g_hash_table_remove_all(table->by_inode);
@@ -156,6 +156,8 @@ const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd
 	if (g_str_has_prefix(protocol, "unix")) {
 		known = find_unix_socket(table, (uint32_t)inode);
 	} else if (g_str_has_prefix(protocol, "tcp") || g_str_has_prefix(protocol, "udp")) {
+		if (table->paid_off_ns > began_ns + REREAD_ALLOWANCE_NS * REREAD_ONE_PART_IN)
+			return NULL;
 		g_autofree char *file =
 			g_strdup_printf("%.3s%s", protocol, strchr(protocol, '6') ? "6" : "");
 		read_inet_table(table, task, file);

@@ -120,7 +120,7 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
     one, other = (build("exec_loop.c", f"-DWORK=work_of_{name}", "-no-pie",
                         "-fno-optimize-sibling-calls", name=name)
                   for name in ("one", "other"))
-    seen = {"one": 0, "other": 0}
+    seen, cut_short = {"one": 0, "other": 0}, []
 
     def has_seen_enough_of_both():
         profile = launch(one, other, 40, options=["-r", 500, *method])
@@ -129,15 +129,15 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
                 seen[name] += stack.samples * stack.complete
                 names = profile.names_of(stack)
                 callers = names[names.index("work_of_" + name) + 1:]
-                if stack.end == "missed":  # seen in a page fault, and gone before it was read
-                    assert not callers
-                else:
-                    assert stack.complete and callers[0] in ("main", "also_work")
+                # An exec can take a thread's memory away while it is being read.
+                cut_short.extend([stack.end] * stack.samples * (not stack.complete))
+                assert callers[0] in ("main", "also_work") if callers else not stack.complete
                 modules = {frame.module for frame in profile.frames_of(stack)}
                 assert modules <= {name, "libc.so.6", "[vdso]"}
         return min(seen.values()) > 10
 
     wait_for(has_seen_enough_of_both, seconds=60)
+    assert len(cut_short) < sum(seen.values()) / 2, cut_short
 
 
 @ANY_METHOD

@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from harness import wait_for
-from threads import states, statuses
+from threads import settled_switches, states, statuses
 
 
 @pytest.mark.parametrize("method, was_stopped", [([], False), ([], True), (["--pause-all"], False)],
@@ -13,6 +13,7 @@ def test_files_peers_pipes_children_and_locks(build, start, attach, tmp_path, me
     target = start(build("waits.c"), tmp_path)
     port, heap_lock = target.stdout.readline().split()
     wait_for(lambda: len(statuses(target.pid)) == 9 and states(target.pid) == {"S"})
+    settled_switches(target.pid)
     if was_stopped:
         target.send_signal(signal.SIGSTOP)
         wait_for(lambda: states(target.pid) == {"T"})
