@@ -42,5 +42,8 @@ struct Recorder {
 /* Runs in a thread of its own until step_end_ns or the end of the run, with nothing left seized
  * unless it would not stop. */
 void run_step(Recorder *recorder);
+void run_step_in_thread(Recorder *recorder);
 /* Settles everything that is still open. */
 void finish_run(Recorder *recorder);
+/* Fills in the summary, and adds the warnings about the run. */
+void summarize_run(Recorder *recorder, Profile *profile);

@@ -2,23 +2,6 @@
 
 #include <string.h>
 
-ProcessRecord *process_record_new(pid_t pid)
-{
-	ProcessRecord *record = g_rc_box_new0(ProcessRecord);
-	record->pid = pid;
-	return record;
-}
-
-static void process_record_clear(void *record)
-{
-	g_strfreev(((ProcessRecord *)record)->command);
-}
-
-void process_record_release(ProcessRecord *record)
-{
-	g_rc_box_release_full(record, process_record_clear);
-}
-
 ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid)
 {
 	ThreadRecord *record = g_rc_box_new0(ThreadRecord);

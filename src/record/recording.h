@@ -3,17 +3,12 @@
 #pragma once
 
 #include "capture/waiting.h"
-#include "process/task_files.h"
 #include "profile/location.h"
+#include "record/process_record.h"
 
 enum { MAX_ROWS = 2000000 };
 
-/* The next four are reference-counted boxes (g_rc_box_acquire). */
-
-typedef struct {
-	pid_t pid, ppid;
-	char **command;
-} ProcessRecord;
+/* The next three are reference-counted boxes (g_rc_box_acquire). */
 
 typedef struct {
 	ProcessRecord *process;
@@ -37,8 +32,6 @@ typedef struct {
 	LoadedImage futex_home; /* the image whose data holds the futex, if any */
 } WaitRecord;
 
-ProcessRecord *process_record_new(pid_t pid);
-void process_record_release(ProcessRecord *record);
 ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid);
 void thread_record_release(ThreadRecord *record);
 void raw_stack_release(RawStack *stack);

@@ -9,7 +9,6 @@
 /* Shares of running time that differ by this, on top of chance, are worth a warning. */
 #define RUNNING_SHARE_SLACK 0.1
 #define CHANCE_SIGMAS 4
-#define NOTABLE_SKIPPED_SHARE 0.05
 
 typedef struct {
 	const ThreadRecord *record;
@@ -129,93 +128,6 @@ static void check_running_share(const NamedThread *named, Profile *profile)
 			100 * (sampled < least ? least : most));
 }
 
-static void add_summary(Recorder *recorder, Profile *profile)
-{
-	static const char *const methods[] = { "pause", "no-pause", "pause-all" };
-	const Sampler *sampler = recorder->sampler;
-	const PauseLog *pauses = &sampler->pauses;
-	Launch *launch = recorder->launch;
-	Summary *summary = &profile->summary;
-	g_autoptr(GDateTime) started =
-		g_date_time_new_from_unix_utc(recorder->started_unix_us / G_USEC_PER_SEC);
-	g_autofree char *started_text = g_date_time_format_iso8601(started);
-
-	profile_set_command(&summary->command, launch ? recorder->options->launch.argv
-						      : recorder->first_process->command);
-	summary->pid = recorder->first_process->pid;
-	summary->host = profile_intern(profile, g_get_host_name());
-	summary->started = profile_intern(profile, started_text);
-	summary->method = profile_intern(profile, methods[recorder->options->method]);
-	summary->launched = launch;
-	summary->seed = recorder->seed;
-	summary->wall_seconds = recorder_progress(recorder).seconds;
-	if (sampler->can_look_gently) {
-		summary->cpu_seconds = (double)sampler->run_ns / 1e9;
-		summary->runnable_seconds = (double)sampler->runnable_ns / 1e9;
-	}
-	if (launch && launch_has_exited(launch)) {
-		summary->exit_code = launch->exit_code;
-		if (recorder->options->delay_ns || recorder->was_reset ||
-		    recorder->schedule.end_ns <= recorder->end_ns)
-			profile_warn(profile, "partial_run",
-				     "the samples cover only a part of the program's run");
-		else if (sampler->follows_children) /* with those too short-lived for us to see */
-			summary->cpu_seconds = MAX(summary->cpu_seconds, launch->cpu_seconds);
-	}
-
-	summary->pauses = pauses->count;
-	summary->shortened_transfers = sampler->shortened_transfers;
-	if (pauses->count) {
-		summary->pause_median_us = pause_log_median_ns(pauses) / 1e3;
-		summary->pause_max_us = (double)pauses->longest_ns / 1e3;
-		double paused_seconds = (double)pauses->most_for_a_thread_ns / 1e9;
-		summary->paused_fraction =
-			paused_seconds / MAX(summary->wall_seconds, paused_seconds);
-	}
-}
-
-static void add_warnings(const Recorder *recorder, Profile *profile)
-{
-	const RecordOptions *options = recorder->options;
-	const GArray *noted = recorder->sampler->pool->warnings;
-	for (guint i = 0; i < noted->len; i++) {
-		const Warning *warning = &g_array_index(noted, Warning, i);
-		profile_warn(profile, warning->code, "%s", warning->message);
-	}
-
-	double rate_hz = recorder->schedule.rate_hz,
-	       skipped_seconds = (double)recorder->schedule.skipped_ns / 1e9;
-	if (recorder->slowed_for_pauses)
-		profile_warn(profile, "slowed_down",
-			     "slowed to %.3g shots a second, so that no thread is "
-			     "paused for more than 5%% of the time; -r overrides this",
-			     rate_hz);
-	/* Nobody asked for the first rate of a launched run. */
-	if (recorder->slowed_for_load && (options->rate_hz || !options->launch.argv))
-		profile_warn(profile, "fell_behind",
-			     "could not keep up %g shots a second, and went down to "
-			     "%g; earlier shots were thinned to match, so the shares are unbiased",
-			     round(recorder->first_rate_hz), round(rate_hz * 10) / 10);
-	if (skipped_seconds > NOTABLE_SKIPPED_SHARE * profile->summary.wall_seconds)
-		profile_warn(profile, "fell_behind",
-			     "stackshot was suspended or held up for %.1f s, of "
-			     "which the report says nothing",
-			     skipped_seconds);
-	if (recorder->hit_limit)
-		profile_warn(profile, "limit_reached",
-			     "the run reached the limit of %d shots or %d sample "
-			     "rows, and was %s",
-			     MAX_SHOTS, MAX_ROWS,
-			     recorder->schedule.thins ? "thinned evenly" : "ended early");
-	if (!recorder->launch && !recorder->sampler->processes->len)
-		profile_warn(profile, "target_exited", "the target exited after %.1f s of sampling",
-			     profile->summary.wall_seconds);
-	if (recorder->end_ns && !profile->summary.shots && !recorder->windows)
-		profile_warn(profile, "too_short",
-			     "the run was too short to sample; give the program more "
-			     "work, or run it in a loop");
-}
-
 Profile *recorder_profile(Recorder *recorder, GError **error)
 {
 	if (recorder->failure) {
@@ -230,8 +142,7 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
 	add_samples(&(Naming){ profile, symbolizer, threads, stacks }, recorder);
-	add_summary(recorder, profile);
-	add_warnings(recorder, profile);
+	summarize_run(recorder, profile);
 
 	guint warnings = profile->warnings->len;
 	bool is_comparable = !recorder->windows && !recorder->schedule.skipped_ns;

@@ -131,15 +131,6 @@ bool thread_read_stat(WatchedThread *thread, TaskStat *stat)
 	return true;
 }
 
-static void read_command(WatchedThread *thread)
-{
-	char **command = task_read_command(&thread->task);
-	if (command) {
-		g_strfreev(thread->process->record->command);
-		thread->process->record->command = command;
-	}
-}
-
 static void open_memory(WatchedThread *thread)
 {
 	WatchedProcess *process = thread->process;
@@ -177,7 +168,7 @@ static void open_program(WatchedThread *thread)
 	process->maps_are_stale = false;
 	process->refreshed_ns = process->may_refresh_ns = process->code_replaced_ns = now_ns();
 	open_memory(thread);
-	read_command(thread);
+	process_record_refresh(process->record, &thread->task);
 
 	g_auto(Task) leader = task_of(thread->task.pid, thread->task.pid);
 	pid_t inner_pid = task_inner_tid(&leader);
@@ -230,7 +221,7 @@ bool refresh_maps(WatchedThread *thread)
 		return false;
 	uint32_t generation = address_space_generation(process->space);
 	bool refreshed = address_space_refresh(process->space, thread->task.tid);
-	read_command(thread);
+	process_record_refresh(process->record, &thread->task);
 	process->maps_are_stale = false;
 	process->refreshed_ns = now_ns();
 	if (generation == address_space_generation(process->space))

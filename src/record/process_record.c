@@ -1,0 +1,27 @@
+#include "record/process_record.h"
+
+ProcessRecord *process_record_new(pid_t pid)
+{
+	ProcessRecord *record = g_rc_box_new0(ProcessRecord);
+	record->pid = pid;
+	return record;
+}
+
+static void process_record_clear(void *record)
+{
+	g_strfreev(((ProcessRecord *)record)->command);
+}
+
+void process_record_release(ProcessRecord *record)
+{
+	g_rc_box_release_full(record, process_record_clear);
+}
+
+void process_record_refresh(ProcessRecord *record, Task *thread)
+{
+	char **command = task_read_command(thread);
+	if (command) {
+		g_strfreev(record->command);
+		record->command = command;
+	}
+}

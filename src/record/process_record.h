@@ -1,0 +1,15 @@
+/* What a run keeps of a process, which may be gone by the time of the report. */
+#pragma once
+
+#include "process/task.h"
+
+/* A reference-counted box (g_rc_box_acquire). */
+typedef struct {
+	pid_t pid, ppid;
+	char **command;
+} ProcessRecord;
+
+ProcessRecord *process_record_new(pid_t pid);
+void process_record_release(ProcessRecord *record);
+/* Reads again, through one of its threads, what a process can change. */
+void process_record_refresh(ProcessRecord *record, Task *thread);
