@@ -141,15 +141,19 @@ static const char *text_if_equal(const char *ours, const char *theirs)
 	return g_strcmp0(ours, theirs) ? NULL : ours;
 }
 
-static void add_pauses(Summary *total, const Summary *run)
+static void add_costs(Summary *total, const Summary *run)
 {
 	/* Medians do not combine. */
 	if (run->pauses)
 		total->pause_median_us = total->pauses ? -1 : run->pause_median_us;
 	total->pauses += run->pauses;
+	total->ticks += run->ticks;
+	total->mended_calls += run->mended_calls;
 	total->shortened_transfers += run->shortened_transfers;
 	total->pause_max_us = MAX(total->pause_max_us, run->pause_max_us);
 	total->paused_fraction = MAX(total->paused_fraction, run->paused_fraction);
+	bool cost_is_known = total->cost_fraction >= 0 && run->cost_fraction >= 0;
+	total->cost_fraction = cost_is_known ? MAX(total->cost_fraction, run->cost_fraction) : -1;
 }
 
 static void add_summary(Profile *profile, const Summary *run)
@@ -169,12 +173,16 @@ static void add_summary(Profile *profile, const Summary *run)
 	total->wall_seconds += run->wall_seconds;
 	total->cpu_seconds = sum_if_known(total->cpu_seconds, run->cpu_seconds);
 	total->runnable_seconds = sum_if_known(total->runnable_seconds, run->runnable_seconds);
-	add_pauses(total, run);
+	add_costs(total, run);
 }
 
-static void add_window_summary(Profile *profile, const WindowSummary *run)
+static void add_window_summary(Profile *profile, const WindowSummary *run, double run_seconds)
 {
 	WindowSummary *total = &profile->window_summary;
+	double seconds = profile->summary.wall_seconds + run_seconds;
+	if (seconds > 0)
+		total->watched_fraction +=
+			(run->watched_fraction - total->watched_fraction) * run_seconds / seconds;
 	if (!total->description)
 		total->description = profile_intern(profile, run->description);
 	if (run->counts[WINDOW_KEPT]) {
@@ -238,7 +246,7 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	append_samples(total, run);
 	append_windows(total, run);
 	append_warnings(total, run);
-	add_window_summary(total, &run->window_summary);
+	add_window_summary(total, &run->window_summary, run->summary.wall_seconds);
 	add_summary(total, &run->summary);
 	return true;
 }

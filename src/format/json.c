@@ -70,6 +70,9 @@ static json_t *summary_record(const Document *document)
 		      { "pause_median_us", real_value(summary->pause_median_us) },
 		      { "pause_max_us", real_value(summary->pause_max_us) },
 		      { "paused_fraction", real_value(summary->paused_fraction) },
+		      { "ticks", json_integer(summary->ticks) },
+		      { "cost_fraction", real_value(summary->cost_fraction) },
+		      { "mended_calls", json_integer(summary->mended_calls) },
 		      { "shortened_transfers", json_integer(summary->shortened_transfers) },
 		      { "exit_code", count_value(summary->exit_code) },
 		      { "seed", count_value(summary->seed) });
@@ -294,6 +297,7 @@ static json_t *window_summary_record(const WindowSummary *summary)
 		EXTEND(record,
 		       { window_outcome_names[outcome], json_integer(summary->counts[outcome]) });
 	return EXTEND(record, { "lost_events", json_integer(summary->lost_events) },
+		      { "watched_fraction", real_value(summary->watched_fraction) },
 		      { "median_seconds", real_value(summary->median_seconds) },
 		      { "p99_seconds", real_value(summary->p99_seconds) },
 		      { "longest_seconds", real_value(summary->longest_seconds) });

@@ -24,10 +24,13 @@ const Field summary_fields[] = {
 	{ "cpu_seconds", FIELD_NUMBER, AT(cpu_seconds), LIMIT_SECONDS },
 	{ "runnable_seconds", FIELD_NUMBER, AT(runnable_seconds), LIMIT_SECONDS },
 	{ "pauses", FIELD_INT64, AT(pauses), LIMIT_EVENTS },
+	{ "ticks", FIELD_INT64, AT(ticks), LIMIT_EVENTS },
+	{ "mended_calls", FIELD_INT64, AT(mended_calls), LIMIT_EVENTS },
 	{ "shortened_transfers", FIELD_INT64, AT(shortened_transfers), LIMIT_EVENTS },
 	{ "pause_median_us", FIELD_NUMBER, AT(pause_median_us), LIMIT_SECONDS },
 	{ "pause_max_us", FIELD_NUMBER, AT(pause_max_us), LIMIT_SECONDS },
 	{ "paused_fraction", FIELD_NUMBER, AT(paused_fraction), LIMIT_SECONDS },
+	{ "cost_fraction", FIELD_NUMBER, AT(cost_fraction), LIMIT_SECONDS },
 	{ NULL },
 };
 #undef ROW
@@ -40,6 +43,7 @@ const Field window_summary_fields[] = {
 	{ "too_fast", FIELD_INT64, AT(counts[WINDOW_TOO_FAST]), LIMIT_EVENTS },
 	{ "unfinished", FIELD_INT64, AT(counts[WINDOW_UNFINISHED]), LIMIT_EVENTS },
 	{ "lost_events", FIELD_INT64, AT(lost_events), LIMIT_EVENTS },
+	{ "watched_fraction", FIELD_NUMBER, AT(watched_fraction), 1 },
 	{ "median_seconds", FIELD_NUMBER, AT(median_seconds), LIMIT_SECONDS },
 	{ "p99_seconds", FIELD_NUMBER, AT(p99_seconds), LIMIT_SECONDS },
 	{ "longest_seconds", FIELD_NUMBER, AT(longest_seconds), LIMIT_SECONDS },

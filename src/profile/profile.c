@@ -62,7 +62,9 @@ Profile *profile_new(void)
 		.runnable_seconds = -1,
 		.pause_median_us = -1,
 		.pause_max_us = -1,
+		.cost_fraction = -1,
 	};
+	profile->window_summary.watched_fraction = 1;
 	profile->modules = g_ptr_array_new_with_free_func(g_free);
 	profile->frames = g_ptr_array_new_with_free_func(g_free);
 	profile->stacks = g_ptr_array_new_with_free_func(g_free);

@@ -139,6 +139,7 @@ typedef struct {
 		*description; /* such as "begin timer_set, end timer_fire"; NULL without windows */
 	uint64_t counts[WINDOW_OUTCOME_COUNT];
 	uint64_t lost_events;
+	double watched_fraction; /* of the run; the counts are of that part alone */
 	double median_seconds, p99_seconds, longest_seconds; /* of the kept ones */
 } WindowSummary;
 
@@ -160,9 +161,10 @@ typedef struct {
 	uint32_t runs; /* more than 1 after a merge, whose shots are numbered on and times added */
 	uint32_t shots;
 	double wall_seconds, cpu_seconds, runnable_seconds;
-	uint64_t pauses, shortened_transfers;
+	uint64_t pauses, ticks, mended_calls, shortened_transfers;
 	double pause_median_us, pause_max_us;
 	double paused_fraction; /* of the wall time, for the thread that was paused most */
+	double cost_fraction; /* likewise, of pauses, ticks and edges together */
 } Summary;
 
 typedef struct {
