@@ -2,9 +2,13 @@
 
 #include <asm/perf_regs.h>
 
-/* The kernel's ERESTARTNOHAND: start the call again, unless a signal handler runs first. Its
- * siblings would swallow the EINTR that a real signal is owed. */
-enum { RESTART_UNLESS_HANDLED = 514 };
+enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_INSTRUCTION_BYTES = 2 };
+
+static Syscall call_in(const PtraceRegisters *from, long number)
+{
+	return (Syscall){ number,
+			  { from->rdi, from->rsi, from->rdx, from->r10, from->r8, from->r9 } };
+}
 
 void registers_from_ptrace(const PtraceRegisters *from, Snapshot *snapshot, Syscall *call)
 {
@@ -18,10 +22,7 @@ void registers_from_ptrace(const PtraceRegisters *from, Snapshot *snapshot, Sysc
 	/* The syscall instruction leaves the pc in rcx. Without that, the call is over and the pc
 	 * has been moved: to a signal handler, or to a new program. */
 	snapshot->in_syscall = (int64_t)from->orig_rax >= 0 && from->rcx == from->rip;
-	*call = (Syscall){
-		snapshot->in_syscall ? (long)from->orig_rax : NO_SYSCALL,
-		{ from->rdi, from->rsi, from->rdx, from->r10, from->r8, from->r9 },
-	};
+	*call = call_in(from, snapshot->in_syscall ? (long)from->orig_rax : NO_SYSCALL);
 }
 
 void registers_from_syscall(const Syscall *call, uint64_t sp, uint64_t pc, Snapshot *snapshot)
@@ -54,16 +55,61 @@ void registers_from_perf(const uint64_t *values, Snapshot *snapshot)
 	snapshot->in_syscall = registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
 }
 
+Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction read, void *source)
+{
+	if ((int64_t)registers->orig_rax < 0)
+		return (Syscall){ NO_SYSCALL };
+	/* Some processors leave rcx alone, so then the code decides. */
+	uint16_t before = SYSCALL_INSTRUCTION;
+	if (registers->rcx != registers->rip &&
+	    read(source, registers->rip - sizeof before, &before, sizeof before) != sizeof before)
+		before = 0;
+	return call_in(registers,
+		       before == SYSCALL_INSTRUCTION ? (long)registers->orig_rax : NO_SYSCALL);
+}
+
 int64_t syscall_result(const PtraceRegisters *registers)
 {
 	return (int64_t)registers->rax;
 }
 
-bool restart_interrupted_call(PtraceRegisters *registers)
+PtraceRegisters registers_with_result(PtraceRegisters registers, int64_t result)
 {
-	if (syscall_result(registers) != -EINTR ||
-	    !syscall_fails_when_stopped((long)registers->orig_rax))
-		return false;
-	registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
-	return true;
+	registers.rax = (uint64_t)result;
+	return registers;
+}
+
+uint64_t registers_sp(const PtraceRegisters *registers)
+{
+	return registers->rsp;
+}
+
+bool registers_enter_call(const PtraceRegisters *registers)
+{
+	return syscall_result(registers) == -ENOSYS;
+}
+
+Syscall registers_entered_call(const PtraceRegisters *registers)
+{
+	return call_in(registers, (long)registers->orig_rax);
+}
+
+PtraceRegisters registers_entering(PtraceRegisters registers, const Syscall *call)
+{
+	registers.orig_rax = (uint64_t)call->number;
+	registers.rdi = call->arguments[0];
+	registers.rsi = call->arguments[1];
+	registers.rdx = call->arguments[2];
+	registers.r10 = call->arguments[3];
+	registers.r8 = call->arguments[4];
+	registers.r9 = call->arguments[5];
+	return registers;
+}
+
+PtraceRegisters registers_before(PtraceRegisters registers, const Syscall *call)
+{
+	registers = registers_with_result(registers_entering(registers, call), call->number);
+	registers.orig_rax = (uint64_t)NO_SYSCALL;
+	registers.rip -= SYSCALL_INSTRUCTION_BYTES;
+	return registers;
 }

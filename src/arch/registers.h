@@ -12,7 +12,16 @@ void registers_from_syscall(const Syscall *call, uint64_t sp, uint64_t pc, Snaps
 uint64_t perf_register_mask(void);
 void registers_from_perf(const uint64_t *values, Snapshot *snapshot);
 
+/* The call that a stopped thread is returning from, or NO_SYSCALL. `read` is on its memory. */
+Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction read, void *source);
 int64_t syscall_result(const PtraceRegisters *registers);
-/* If a stop made a system call fail with EINTR, changes the registers so that it starts again
- * instead. Returns whether they changed. */
-bool restart_interrupted_call(PtraceRegisters *registers);
+PtraceRegisters registers_with_result(PtraceRegisters registers, int64_t result);
+uint64_t registers_sp(const PtraceRegisters *registers);
+
+/* At a system-call stop: whether the thread is on its way in. */
+bool registers_enter_call(const PtraceRegisters *registers);
+Syscall registers_entered_call(const PtraceRegisters *registers);
+/* On the way in: makes it this call instead. */
+PtraceRegisters registers_entering(PtraceRegisters registers, const Syscall *call);
+/* On the way out: goes back to the instruction that made the call, to make this one. */
+PtraceRegisters registers_before(PtraceRegisters registers, const Syscall *call);

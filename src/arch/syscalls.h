@@ -10,10 +10,66 @@ typedef struct {
 	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
 } Syscall;
 
+/* What the kernel leaves as the result of a call that it means to make again. */
+enum {
+	RESTART_IF_ALLOWED = -512,
+	RESTART_ALWAYS = -513,
+	RESTART_UNLESS_HANDLED = -514, /* a signal's handler turns it into EINTR */
+	RESTART_WITH_TIME_LEFT = -516, /* by way of restart_syscall */
+};
+
+typedef enum {
+	/* None, unless a driver or a FUSE server answers EINTR, having done nothing. */
+	EFFECT_UNUSUAL,
+	EFFECT_NONE, /* it waits on, whatever its arguments are */
+	EFFECT_NEEDS_RESTART_SYSCALL, /* the same, unless a seccomp filter forbids that call */
+	EFFECT_FAILS, /* with EINTR, or starts its timeout again */
+	EFFECT_FAILS_ON_SOCKET, /* with EINTR, if the socket has a timeout */
+	EFFECT_FAILS_THOUGH_DONE, /* with EINTR, and it must not be repeated */
+	EFFECT_UNDOES_WORK, /* it fails, and the next try starts from nothing */
+	EFFECT_DENIED, /* it is refused, or grants less, because the thread is traced */
+} StopEffect;
+
+/* What a positive result counts, where a stop can make that too few. */
+typedef enum {
+	SHAPE_NONE,
+	SHAPE_BUFFER,
+	SHAPE_VECTOR,
+	SHAPE_MESSAGE,
+	SHAPE_MESSAGES,
+	SHAPE_COPY, /* bytes from one descriptor to another */
+	SHAPE_EVENTS,
+	SHAPE_SUBMISSIONS, /* that count is whole, but the wait for completions ends early */
+} DataShape;
+
+/* Which argument holds a thing, if any does. */
+typedef enum { NO_ARGUMENT, FIRST, SECOND, THIRD, FOURTH, FIFTH, SIXTH } Argument;
+
+typedef struct {
+	StopEffect effect;
+	DataShape shape;
+	bool writes;
+	Argument descriptor, data, length, message_flags;
+	Argument source, source_offset; /* of a copy */
+	Argument timeout; /* a pointer */
+	int failure; /* the errno that a stop causes, where that is not EINTR */
+} SyscallTraits;
+
 /* NULL for NO_SYSCALL and for calls that are newer than this build. */
 const char *syscall_name(long number);
+/* All zeros for those, and for a call that needs no entry. */
+const SyscallTraits *syscall_traits(long number);
 
-/* A stop makes these fail with EINTR, although nothing has been done and they could start over. */
-bool syscall_fails_when_stopped(long number);
-/* These carry on after a stop as though there had been none, whatever their descriptors are. */
-bool syscall_survives_stop(long number);
+/* 0 for NO_ARGUMENT. */
+static inline uint64_t syscall_argument(const Syscall *call, Argument which)
+{
+	return which ? call->arguments[which - FIRST] : 0;
+}
+
+static inline void syscall_set_argument(Syscall *call, Argument which, uint64_t value)
+{
+	call->arguments[which - FIRST] = value;
+}
+
+/* For a call with EFFECT_NEEDS_RESTART_SYSCALL: whether to make it anew would lengthen its wait. */
+bool syscall_has_relative_timeout(const Syscall *call);

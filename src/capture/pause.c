@@ -7,59 +7,112 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-bool pause_request(Pause *pause, pid_t pid, pid_t tid)
+enum { SYSCALL_TRAP = SIGTRAP | 0x80 };
+
+bool pause_seize(Pause *pause, Tracer *tracer, pid_t pid, pid_t tid)
 {
-	*pause = (Pause){ pid, tid, now_ns() };
+	tracer_expect_stall(tracer);
+	*pause = (Pause){ tracer, pid, tid, now_ns() };
 	/* No PTRACE_O_TRACEEXIT: a thread held at its exit would block an exec in its process,
 	 * which would block our next seize, for ever. */
-	if (ptrace(PTRACE_SEIZE, tid, 0, 0))
+	if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD))
 		return false;
-	/* If this fails, the thread is dead, and pause_poll will say so. */
-	ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+	tracer_add(pause->tracer, pause->pid, pause->tid);
 	return true;
 }
 
-static bool transfer_registers(Pause *pause, int request)
+void pause_interrupt(Pause *pause)
 {
-	struct iovec span = { &pause->registers, sizeof pause->registers };
-	return ptrace(request, pause->tid, NT_PRSTATUS, &span) == 0 &&
-	       span.iov_len == sizeof pause->registers;
+	/* If this fails, the thread is dead or has a new id, and pause_poll will say so. */
+	ptrace(PTRACE_INTERRUPT, pause->tid, 0, 0);
 }
 
-void pause_reap(pid_t pid, pid_t tid)
+static bool transfer_registers(const Pause *pause, int request, const PtraceRegisters *registers)
 {
-	/* A main thread's status belongs to its parent, which may be us. */
-	siginfo_t info = { 0 };
-	int flags = WEXITED | WNOHANG | __WALL;
-	if (tid != pid && waitid(P_PID, tid, &info, flags | WNOWAIT) == 0 && info.si_pid &&
-	    info.si_code != CLD_TRAPPED)
-		waitid(P_PID, tid, &info, flags);
+	struct iovec span = { (void *)registers, sizeof *registers };
+	return ptrace(request, pause->tid, NT_PRSTATUS, &span) == 0 &&
+	       span.iov_len == sizeof *registers;
+}
+
+static StopCause cause_of(int status)
+{
+	int event = status >> 8;
+	if (event == PTRACE_EVENT_EXEC)
+		return STOP_EXEC;
+	if (event)
+		return (status & 0xff) == SIGTRAP ? STOP_ASKED : STOP_JOB_CONTROL;
+	return status == SYSCALL_TRAP ? STOP_SYSCALL : STOP_SIGNAL;
+}
+
+/* Another thread's exec ends the main thread unreported, and a wait for our own child goes on. */
+static bool has_been_replaced(Pause *pause)
+{
+	int64_t current_ns = now_ns();
+	if (pause->tid != pause->pid ||
+	    current_ns - MAX(pause->checked_ns, pause->requested_ns) < 5 * NS_PER_MS)
+		return false;
+	pause->checked_ns = current_ns;
+	return !traces_main_thread(pause->pid);
+}
+
+static PauseState give_up(const Pause *pause)
+{
+	tracer_remove(pause->tracer, pause->tid);
+	return PAUSE_GONE;
+}
+
+/* A thread that execs takes over the main thread's id, and also its pause if it has one. */
+static PauseState follow_exec(Pause *pause)
+{
+	if (tracer_holds(pause->tracer, pause->pid) || !traces_main_thread(pause->pid))
+		return give_up(pause);
+	tracer_remove(pause->tracer, pause->tid);
+	pause->tid = pause->pid;
+	tracer_add(pause->tracer, pause->pid, pause->tid);
+	return PAUSE_PENDING;
 }
 
 PauseState pause_poll(Pause *pause)
 {
+	pause->tracer->polls++;
 	/* WNOWAIT leaves an intercepted signal with the thread, should we be killed now. */
 	siginfo_t info = { 0 };
 	if (waitid(P_PID, pause->tid, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL))
-		return PAUSE_GONE;
+		return follow_exec(pause);
 	if (!info.si_pid)
-		return PAUSE_PENDING;
+		return has_been_replaced(pause) ? give_up(pause) : PAUSE_PENDING;
 	if (info.si_code != CLD_TRAPPED) {
-		pause_reap(pause->pid, pause->tid);
-		return PAUSE_GONE;
+		reap_traced(pause->pid, pause->tid);
+		return give_up(pause);
 	}
-	bool is_event = info.si_status >> 8;
-	pause->intercepted_signal = is_event ? 0 : info.si_status;
-	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET);
-	/* Repaired at once, so that it holds even if we are killed before the release. */
-	if (pause->has_registers && restart_interrupted_call(&pause->registers))
-		transfer_registers(pause, PTRACE_SETREGSET);
+	pause->cause = cause_of(info.si_status);
+	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? info.si_status : 0;
+	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET, &pause->registers);
 	return PAUSE_STOPPED;
 }
 
 bool pause_release(Pause *pause)
 {
-	return ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->intercepted_signal) == 0;
+	if (ptrace(PTRACE_DETACH, pause->tid, 0, (long)pause->intercepted_signal))
+		return false;
+	tracer_remove(pause->tracer, pause->tid);
+	return true;
+}
+
+bool pause_run_to_syscall(Pause *pause)
+{
+	return ptrace(PTRACE_SYSCALL, pause->tid, 0, (long)pause->intercepted_signal) == 0;
+}
+
+bool pause_set_registers(const Pause *pause, const PtraceRegisters *registers)
+{
+	return transfer_registers(pause, PTRACE_SETREGSET, registers);
+}
+
+Syscall pause_finished_call(Pause *pause)
+{
+	return pause->has_registers ? registers_finished_call(&pause->registers, pause_read, pause)
+				    : (Syscall){ NO_SYSCALL };
 }
 
 size_t pause_read(void *source, uint64_t address, void *buffer, size_t size)
@@ -75,4 +128,17 @@ size_t pause_read(void *source, uint64_t address, void *buffer, size_t size)
 	}
 	_UPT_destroy(thread);
 	return done;
+}
+
+size_t pause_peek(void *source, uint64_t address, void *buffer, size_t size)
+{
+	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
+	ssize_t done = process_vm_readv(((Pause *)source)->tid, &ours, 1, &theirs, 1, 0);
+	return done < 0 ? 0 : (size_t)done;
+}
+
+bool pause_poke(const Pause *pause, uint64_t address, const void *buffer, size_t size)
+{
+	struct iovec ours = { (void *)buffer, size }, theirs = { (void *)address, size };
+	return process_vm_writev(pause->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }

@@ -7,10 +7,22 @@
 #include <sys/types.h>
 
 #include "arch/registers.h"
+#include "capture/tracer.h"
+
+typedef enum {
+	STOP_ASKED, /* by us */
+	STOP_SIGNAL, /* on its way to take `intercepted_signal` */
+	STOP_JOB_CONTROL,
+	STOP_EXEC, /* before the first instruction of a new program */
+	STOP_SYSCALL, /* after pause_run_to_syscall */
+} StopCause;
 
 typedef struct {
-	pid_t pid, tid;
-	int64_t requested_ns;
+	Tracer *tracer;
+	pid_t pid;
+	pid_t tid; /* becomes the pid if the thread execs */
+	int64_t requested_ns, checked_ns;
+	StopCause cause;
 	int intercepted_signal;
 	bool has_registers; /* not in a 32-bit thread */
 	PtraceRegisters registers;
@@ -18,16 +30,24 @@ typedef struct {
 
 typedef enum { PAUSE_PENDING, PAUSE_STOPPED, PAUSE_GONE } PauseState;
 
-/* Asks the thread to stop. On failure, errno says why. */
-bool pause_request(Pause *pause, pid_t pid, pid_t tid);
-/* Never waits. After PAUSE_STOPPED, the registers have been read. */
+/* From now on the thread stops at any signal. On failure, errno says why. */
+bool pause_seize(Pause *pause, Tracer *tracer, pid_t pid, pid_t tid);
+void pause_interrupt(Pause *pause);
+/* Never waits. After PAUSE_STOPPED, the cause and the registers have been read. */
 PauseState pause_poll(Pause *pause);
-/* Lets a stopped thread go on as though nothing had happened, as far as that can be done.
- * False if it has been killed meanwhile: it is then still ours, until pause_poll finds it gone. */
+
+/* The rest are for a thread that has stopped. Those that return false have found it killed: it is
+ * then still ours, until pause_poll finds it gone. */
+
+/* Both pass on the intercepted signal. */
 bool pause_release(Pause *pause);
+bool pause_run_to_syscall(Pause *pause);
+bool pause_set_registers(const Pause *pause, const PtraceRegisters *registers);
+/* The call whose result it has yet to see, if there is one. */
+Syscall pause_finished_call(Pause *pause);
 
-/* Reaps the thread if it died while traced. Any thread of ours may call this. */
-void pause_reap(pid_t pid, pid_t tid);
-
-/* A ReadFunction on a stopped Pause, through libunwind-ptrace. */
+/* A ReadFunction on a Pause, a word at a time, through libunwind-ptrace. */
 size_t pause_read(void *source, uint64_t address, void *buffer, size_t size);
+/* Another, which may touch only what the thread itself could. */
+size_t pause_peek(void *source, uint64_t address, void *buffer, size_t size);
+bool pause_poke(const Pause *pause, uint64_t address, const void *buffer, size_t size);

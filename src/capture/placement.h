@@ -11,18 +11,30 @@
 #include "base/base.h"
 
 typedef struct {
-	cpu_set_t at_start; /* the user's choice, which we leave only to visit a target's CPU */
+	cpu_set_t allowed; /* the user's choice, which we never leave */
 	cpu_set_t current;
+	cpu_set_t busy; /* with the target, in the newest shot */
+	cpu_set_t taken; /* those of them that we could not preempt */
+	cpu_set_t refused; /* by the kernel */
+	bool yields_to_others; /* our policy or nice value lets any other work hold us up */
 } Placement;
 
 void placement_init(Placement *placement);
-/* Makes the calling thread wake on time, and preempt others when it does. */
+/* Makes the calling thread wake on time, and preempt others if its policy lets it. */
 void become_punctual(void);
 
-/* False if that CPU is out of our reach, as in another cpuset. */
+void placement_forget_busy(Placement *placement);
+void placement_note_busy(Placement *placement, int cpu, bool by_real_time_thread);
+void placement_note_move(Placement *placement, int from_cpu, int to_cpu);
+
+bool placement_can_visit(const Placement *placement, int cpu);
+/* False if that CPU turns out to be out of our reach. */
 bool placement_visit(Placement *placement, int cpu);
+/* Stays where it is, but lets the kernel move it. */
+void placement_roam(Placement *placement);
 /* Leaves the busy CPUs, unless all are busy. */
-void placement_avoid(Placement *placement, const cpu_set_t *busy);
+void placement_avoid(Placement *placement);
 /* The same, for a thread that is about to be created. */
-void placement_avoid_from_start(Placement *placement, const cpu_set_t *busy,
-				pthread_attr_t *attributes);
+void placement_avoid_from_start(Placement *placement, pthread_attr_t *attributes);
+/* That thread had to be created without them. */
+void placement_note_unpinned(Placement *placement);

@@ -11,6 +11,8 @@ enum { STACK_BYTES = 65528, RING_BYTES = 256 << 10 };
 
 /* The timer may fire this much of a period late before a tick counts as having been hidden. */
 #define LATENESS 0.8
+/* Beyond this, it is we who were held up. */
+#define LONGEST_INTERRUPT_NS (50 * NS_PER_US)
 
 typedef struct {
 	struct perf_event_header header;
@@ -28,12 +30,12 @@ struct Ticker {
 	bool once, ticking;
 	bool owes_overflow; /* the kernel will disable the event at its next record */
 	bool lost_track; /* of when the last tick was */
-	int64_t period_ns;
+	int64_t period_ns, cost_ns;
 	uint64_t last_tick_clock_ns;
 	const SampleRecord *held; /* behind the hidden ticks that came before it */
 };
 
-Ticker *ticker_open(pid_t tid)
+static int open_event(pid_t tid, bool *sees_kernel)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -54,11 +56,25 @@ Ticker *ticker_open(pid_t tid)
 		attributes.exclude_kernel = 1;
 		fd = perf_open(&attributes, tid, -1);
 	}
-	PerfRing *ring = perf_ring_new(fd, RING_BYTES);
+	*sees_kernel = !attributes.exclude_kernel;
+	return fd;
+}
+
+TickSight ticker_try(int *keeper)
+{
+	bool sees_kernel;
+	*keeper = open_event(0, &sees_kernel);
+	return *keeper < 0 ? TICKS_FORBIDDEN : sees_kernel ? TICKS_SEE_ALL : TICKS_SEE_USER_CODE;
+}
+
+Ticker *ticker_open(pid_t tid)
+{
+	bool sees_kernel;
+	PerfRing *ring = perf_ring_new(open_event(tid, &sees_kernel), RING_BYTES);
 	if (!ring)
 		return NULL;
 	Ticker *ticker = g_new(Ticker, 1);
-	*ticker = (Ticker){ ring, !attributes.exclude_kernel };
+	*ticker = (Ticker){ ring, sees_kernel };
 	return ticker;
 }
 
@@ -67,6 +83,21 @@ void ticker_free(Ticker *ticker)
 	if (ticker)
 		perf_ring_free(ticker->ring);
 	g_free(ticker);
+}
+
+/* We wait while the thread's CPU carries this out, so our time is about its own. */
+static void control(Ticker *ticker, unsigned long request, uintptr_t argument)
+{
+	int64_t began_ns = now_ns();
+	ioctl(perf_ring_fd(ticker->ring), request, argument);
+	ticker->cost_ns += MIN(now_ns() - began_ns, LONGEST_INTERRUPT_NS);
+}
+
+int64_t ticker_take_cost_ns(Ticker *ticker)
+{
+	int64_t cost_ns = ticker->cost_ns;
+	ticker->cost_ns = 0;
+	return cost_ns;
 }
 
 static uint64_t read_clock(const Ticker *ticker)
@@ -83,7 +114,7 @@ static const SampleRecord *next_record(Ticker *ticker)
 		if (header->type == PERF_RECORD_SAMPLE) {
 			/* A single tick that was called off is still counted down by the kernel. */
 			if (ticker->owes_overflow && ticker->ticking && !ticker->once)
-				ioctl(perf_ring_fd(ticker->ring), PERF_EVENT_IOC_ENABLE, 0);
+				control(ticker, PERF_EVENT_IOC_ENABLE, 0);
 			ticker->owes_overflow = false;
 			return (const SampleRecord *)header;
 		}
@@ -95,7 +126,7 @@ static const SampleRecord *next_record(Ticker *ticker)
 void ticker_halt(Ticker *ticker)
 {
 	if (ticker->ticking)
-		ioctl(perf_ring_fd(ticker->ring), PERF_EVENT_IOC_DISABLE, 0);
+		control(ticker, PERF_EVENT_IOC_DISABLE, 0);
 	ticker->ticking = false;
 	ticker->held = NULL;
 	while (next_record(ticker))
@@ -104,18 +135,17 @@ void ticker_halt(Ticker *ticker)
 
 static void start(Ticker *ticker, int64_t period_ns, bool once)
 {
-	int fd = perf_ring_fd(ticker->ring);
 	ticker_halt(ticker);
 	ticker->last_tick_clock_ns = read_clock(ticker);
 	ticker->period_ns = period_ns;
 	ticker->once = once;
 	ticker->ticking = true;
 	ticker->lost_track = false;
-	ioctl(fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+	control(ticker, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
 	if (once && !ticker->owes_overflow)
-		ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+		control(ticker, PERF_EVENT_IOC_REFRESH, 1);
 	else
-		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		control(ticker, PERF_EVENT_IOC_ENABLE, 0);
 	ticker->owes_overflow |= once;
 }
 

@@ -6,6 +6,12 @@
 
 #include "arch/snapshot.h"
 
+typedef enum { TICKS_FORBIDDEN, TICKS_SEE_USER_CODE, TICKS_SEE_ALL } TickSight;
+
+/* Opens an idle event on ourselves, or sets -1. The kernel takes milliseconds to get ready for the
+ * first one, and stays ready for as long as that is open. */
+TickSight ticker_try(int *keeper);
+
 typedef struct Ticker Ticker;
 
 /* Not yet ticking. On failure, errno says why. */
@@ -16,6 +22,8 @@ void ticker_free(Ticker *ticker);
 void ticker_tick_once(Ticker *ticker, int64_t after_ns);
 void ticker_tick_steadily(Ticker *ticker, int64_t period_ns);
 void ticker_halt(Ticker *ticker);
+/* How long all but ticks have interrupted it since the last call. */
+int64_t ticker_take_cost_ns(Ticker *ticker);
 
 typedef enum {
 	TICK_NONE,

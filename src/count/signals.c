@@ -91,8 +91,13 @@ bool has_unreported_trap(const Tracee *tracee)
 void restart_disturbed_call(Tracee *tracee)
 {
 	PtraceRegisters registers;
-	if (tracee_get_registers(tracee, &registers) && restart_interrupted_call(&registers))
-		tracee_set_registers(tracee, &registers);
+	if (!tracee_get_registers(tracee, &registers) || syscall_result(&registers) != -EINTR)
+		return;
+	StopEffect effect = syscall_traits((long)registers.orig_rax)->effect;
+	if (effect != EFFECT_FAILS && effect != EFFECT_FAILS_ON_SOCKET)
+		return;
+	registers = registers_with_result(registers, RESTART_UNLESS_HANDLED);
+	tracee_set_registers(tracee, &registers);
 }
 
 static void on_handler_entry(Tracee *tracee, PtraceRegisters *registers)

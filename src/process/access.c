@@ -74,6 +74,9 @@ char *task_explain_refused_pause(Task *task, bool *is_traced)
 {
 	uint64_t tracer = 0;
 	*is_traced = task_read_status(task, "TracerPid", 10, &tracer) && tracer;
+	/* A thread of ours that is ending lets go in a moment. */
+	if (*is_traced && tgkill(getpid(), (pid_t)tracer, 0) == 0)
+		return NULL;
 	if (*is_traced) {
 		g_auto(Task) other = task_of((pid_t)tracer, (pid_t)tracer);
 		TaskStat stat;

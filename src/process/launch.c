@@ -103,7 +103,15 @@ bool launch_release(Launch *launch, GError **error)
 
 bool launch_has_exited(Launch *launch)
 {
-	return launch->exited || reap(launch, WNOHANG);
+	if (launch->exited)
+		return true;
+	/* Only a look, since wait4 would take a stop away from the thread of ours that traces it.
+	 */
+	siginfo_t change = { 0 };
+	if (waitid(P_PID, launch->pid, &change, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+	    (!change.si_pid || change.si_code == CLD_TRAPPED))
+		return false;
+	return reap(launch, WNOHANG);
 }
 
 void launch_free(Launch *launch)

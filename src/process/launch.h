@@ -29,7 +29,7 @@ typedef struct {
 Launch *launch_prepare(const LaunchOptions *options, GError **error);
 /* Lets it exec. Fails with ERROR_NOT_FOUND or ERROR_NOT_EXECUTABLE, and has then reaped it. */
 bool launch_release(Launch *launch, GError **error);
-/* Reaps the program if it has ended, and returns whether it has. Not while it is traced. */
+/* Reaps the program if it has ended, and returns whether it has. */
 bool launch_has_exited(Launch *launch);
 /* Leaves a released program running. */
 void launch_free(Launch *launch);

@@ -10,11 +10,11 @@
 
 enum { SMALL_FILE_BYTES = 1024, STATUS_BYTES = 16384, MAX_COMMAND_BYTES = 4096 };
 
-static const char *const file_names[] = { "schedstat", "syscall", "stat", "status" };
+static const char *const file_names[] = { "schedstat", "syscall", "stat", "status", "io" };
 
 Task task_of(pid_t pid, pid_t tid)
 {
-	return (Task){ pid, tid, false, { -1, -1, -1, -1 } };
+	return (Task){ pid, tid, false, { -1, -1, -1, -1, -1 } };
 }
 
 void task_close(Task *task)
@@ -81,6 +81,23 @@ bool task_read_syscall(Task *task, SyscallLine *line)
 {
 	char text[SMALL_FILE_BYTES];
 	return read_text(task, TASK_SYSCALL, text, sizeof text) && parse_syscall_line(text, line);
+}
+
+bool task_count_transfers(Task *task, uint64_t *count)
+{
+	char text[SMALL_FILE_BYTES];
+	uint64_t reads, writes;
+	if (!read_text(task, TASK_IO, text, sizeof text) ||
+	    !parse_field(text, "syscr", 10, &reads) || !parse_field(text, "syscw", 10, &writes))
+		return false;
+	*count = reads + writes;
+	return true;
+}
+
+bool task_read_signals(Task *task, Signals *signals)
+{
+	char text[STATUS_BYTES];
+	return read_text(task, TASK_STATUS, text, sizeof text) && parse_signals(text, signals);
 }
 
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value)

@@ -3,7 +3,14 @@
 
 #include "process/task_files.h"
 
-typedef enum { TASK_SCHEDSTAT, TASK_SYSCALL, TASK_STAT, TASK_STATUS, TASK_FILE_COUNT } TaskFile;
+typedef enum {
+	TASK_SCHEDSTAT,
+	TASK_SYSCALL,
+	TASK_STAT,
+	TASK_STATUS,
+	TASK_IO,
+	TASK_FILE_COUNT
+} TaskFile;
 
 typedef struct {
 	pid_t pid, tid;
@@ -20,6 +27,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_close)
 bool task_read_schedstat(Task *task, Schedstat *schedstat);
 bool task_read_stat(Task *task, TaskStat *stat);
 bool task_read_syscall(Task *task, SyscallLine *line);
+/* How many calls of read, write and their kin it has made. */
+bool task_count_transfers(Task *task, uint64_t *count);
+bool task_read_signals(Task *task, Signals *signals);
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value);
 
 /* The path of one of its files: task_path(task, "fd/%d", 3) */

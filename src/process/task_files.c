@@ -1,5 +1,6 @@
 #include "process/task_files.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,9 +17,12 @@ enum {
 	STAT_PPID = 4,
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
+	STAT_THREADS = 20,
+	STAT_VIRTUAL_BYTES = 23,
 	STAT_CODE_START = 26,
 	STAT_STACK_START = 28,
-	STAT_CPU = 39
+	STAT_CPU = 39,
+	STAT_POLICY = 41
 };
 
 static size_t parse_numbers(const char *text, int base, uint64_t *numbers, size_t most)
@@ -46,17 +50,21 @@ bool parse_stat(const char *text, TaskStat *stat)
 {
 	/* The name can hold anything, brackets too; nothing after it can. */
 	const char *open = strchr(text, '('), *close = strrchr(text, ')');
-	uint64_t fields[STAT_CPU + 1];
-	size_t wanted = STAT_CPU + 1 - STAT_PPID;
+	uint64_t fields[STAT_POLICY + 1];
+	size_t wanted = STAT_POLICY + 1 - STAT_PPID;
 	if (!open || !close || close < open || close[1] != ' ' || !close[2] ||
 	    parse_numbers(close + 3, 10, fields + STAT_PPID, wanted) != wanted)
 		return false;
-	uint64_t flags = fields[STAT_FLAGS];
+	uint64_t flags = fields[STAT_FLAGS], policy = fields[STAT_POLICY];
 	*stat = (TaskStat){
 		.state = close[2],
 		.ppid = (pid_t)fields[STAT_PPID],
 		.cpu = (int)fields[STAT_CPU],
 		.page_faults = fields[STAT_MINOR_FAULTS],
+		.threads = fields[STAT_THREADS],
+		.virtual_bytes = fields[STAT_VIRTUAL_BYTES],
+		.is_real_time =
+			policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE,
 		.is_kernel_thread = flags & FLAG_KERNEL_THREAD,
 		.has_no_user_stack = flags & (FLAG_EXITING | FLAG_IO_WORKER),
 		.program = { fields[STAT_CODE_START], fields[STAT_STACK_START],
@@ -97,6 +105,22 @@ bool parse_field(const char *text, const char *name, int base, uint64_t *value)
 		return g_ascii_isxdigit(*word) && parse_numbers(word, base, value, 1);
 	}
 	return false;
+}
+
+bool parse_signals(const char *status, Signals *signals)
+{
+	const uint64_t ignored_by_default = signal_bit(SIGCHLD) | signal_bit(SIGCONT) |
+					    signal_bit(SIGURG) | signal_bit(SIGWINCH);
+	uint64_t own, shared, ignored, caught;
+	if (!parse_field(status, "SigPnd", 16, &own) ||
+	    !parse_field(status, "ShdPnd", 16, &shared) ||
+	    !parse_field(status, "SigBlk", 16, &signals->blocked) ||
+	    !parse_field(status, "SigIgn", 16, &ignored) ||
+	    !parse_field(status, "SigCgt", 16, &caught))
+		return false;
+	signals->pending = (own | shared) & ~signals->blocked;
+	signals->discarded = (ignored | (ignored_by_default & ~caught)) & ~signals->blocked;
+	return true;
 }
 
 bool same_program(const ProgramMark *a, const ProgramMark *b)

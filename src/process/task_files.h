@@ -1,6 +1,7 @@
 /* Parses the small files under /proc/PID/task/TID. Each function fails on any other text. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "arch/syscalls.h"
@@ -23,7 +24,8 @@ typedef struct {
 	pid_t ppid;
 	int cpu;
 	uint64_t page_faults;
-	bool is_kernel_thread;
+	uint64_t threads, virtual_bytes; /* of its process */
+	bool is_real_time, is_kernel_thread;
 	bool has_no_user_stack; /* an io_uring worker, or a thread that is exiting */
 	ProgramMark program;
 } TaskStat;
@@ -34,6 +36,19 @@ typedef struct {
 	uint64_t sp, pc;
 } SyscallLine;
 
+/* Sets of signal_bit */
+typedef struct {
+	uint64_t blocked;
+	uint64_t pending; /* for the thread or its process, and not blocked */
+	uint64_t discarded; /* on arrival, unless the thread that they name is traced */
+} Signals;
+
+static inline uint64_t signal_bit(int number)
+{
+	return number ? UINT64_C(1) << (number - 1) : 0;
+}
+
+bool parse_signals(const char *status, Signals *signals);
 bool parse_schedstat(const char *text, Schedstat *schedstat);
 bool parse_stat(const char *text, TaskStat *stat);
 bool parse_syscall_line(const char *text, SyscallLine *line);

@@ -2,22 +2,27 @@
  * them (see placement.h). */
 #pragma once
 
-#include "record/sampler.h"
+#include "record/parts.h"
 
 /* How long one attempt takes at most on a quiet machine. */
 #define CATCH_NS (350 * NS_PER_US)
+enum { MOST_EFFORT = 96 };
+
+typedef struct {
+	int effort; /* spent since it was last seen running */
+	Schedstat when_seen, when_displaced, before_nap;
+	bool knows_preemptions;
+	uint64_t preemptions;
+} Chase;
 
 /* A shot has found the thread running. */
-void begin_chase(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat);
-
-/* An interrupt from another CPU misplaces only a thread that was about to leave the kernel. One
- * that just computes is therefore paused from here, which is several times shorter, and on trial:
- * if it turns out to have been in a system call, the sample is void. Returns whether it was paused.
- */
-bool catch_if_computing(WatchedThread *thread);
+void begin_chase(WatchedThread *thread, const Schedstat *schedstat);
 
 /* Whether the thread owes a stack that further attempts might get. */
 bool is_being_chased(const WatchedThread *thread);
 
-/* One attempt on all the threads that are being chased on this CPU. */
+/* One attempt from here. An interrupt from another CPU misplaces only a thread that was about to
+ * leave the kernel, and is several times shorter than a visit. */
+void catch_from_afar(WatchedThread *thread);
+/* One attempt on all the threads that are to be visited on this CPU. */
 void catch_on_cpu(Sampler *sampler, int cpu);

@@ -1,7 +1,28 @@
 /* Rows whose state is known and whose stack is still to come. */
 #pragma once
 
-#include "record/sampler.h"
+#include "record/parts.h"
+
+/* A blocked thread that woke before its stack was copied, and is expected back. */
+typedef struct {
+	Row *row;
+	uint64_t sp, pc;
+	RawStack *partial; /* the best that is known, should it never be paid */
+} BlockedDebt;
+
+typedef struct {
+	GPtrArray *running; /* of Row */
+	GArray *blocked; /* of BlockedDebt */
+} Debts;
+
+static inline void debts_init(Debts *debts)
+{
+	debts->running = g_ptr_array_new_with_free_func((GDestroyNotify)row_release);
+	debts->blocked = g_array_new(FALSE, FALSE, sizeof(BlockedDebt));
+}
+
+/* Writes off what is left. */
+void debts_clear(WatchedThread *thread);
 
 void owe_running(WatchedThread *thread, Row *row);
 /* A stack that the row already has is set aside, in case no better one comes. */

@@ -1,17 +1,26 @@
-#include "record/look.h"
+#include "record/sampler.h"
 
-#include "capture/transfers.h"
-#include "process/access.h"
-#include "record/catch.h"
-#include "record/debts.h"
-#include "record/pausing.h"
-#include "record/walk.h"
-#include "record/watched.h"
+#include <linux/seccomp.h>
 
-/* A thread that was seen waiting in a large transfer is likely to be running in one. */
-#define RISKY_TRANSFER_MEMORY_NS NS_PER_S
+#include "mend/fragile.h"
+#include "record/choice.h"
+#include "record/warnings.h"
+
 /* Going back into a call after a pause takes less than this. */
 #define RESUMPTION_NS (200 * NS_PER_US)
+
+static void set_resting_row(WatchedThread *thread, Row *row)
+{
+	Row *old = thread->looking.resting_row;
+	thread->looking.resting_row = row ? g_rc_box_acquire(row) : NULL;
+	if (old)
+		row_release(old);
+}
+
+void looking_clear(WatchedThread *thread)
+{
+	set_resting_row(thread, NULL);
+}
 
 static Recording *recording_of(const WatchedThread *thread)
 {
@@ -20,9 +29,10 @@ static Recording *recording_of(const WatchedThread *thread)
 
 static pid_t holder_of(const WatchedThread *thread, const WaitRecord *record)
 {
-	if (!record || !record->wait.holder_is_known || !thread->process->space)
+	if (!record || !record->wait.holder_is_known || !thread->process->program.space)
 		return 0;
-	return outer_tid(thread->process, lock_holder(thread->process->space, &record->wait));
+	return outer_tid(thread->process,
+			 lock_holder(thread->process->program.space, &record->wait));
 }
 
 void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_t pc)
@@ -30,8 +40,8 @@ void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_
 	WatchedProcess *process = thread->process;
 	if (row->state != STATE_BLOCKED)
 		return;
-	WaitContext context = { &thread->task, process->space, process->sampler->sockets };
-	row->wait = wait_record_new(explain_wait(&context, call, pc), process->space);
+	WaitContext context = { &thread->task, process->program.space, process->sampler->sockets };
+	row->wait = wait_record_new(explain_wait(&context, call, pc), process->program.space);
 	row->syscall = row->wait->wait.syscall;
 	row->holder_tid = holder_of(thread, row->wait);
 }
@@ -39,7 +49,7 @@ void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_
 /* `looked_ns` is from before the reading that showed it had not moved. */
 static void stay_put(WatchedThread *thread, int64_t looked_ns)
 {
-	Row *last = thread->resting_row;
+	Row *last = thread->looking.resting_row;
 	Row *row = recording_repeat_row(recording_of(thread), last, holder_of(thread, last->wait));
 	if (row != last) {
 		row->captured_ns = looked_ns;
@@ -64,96 +74,113 @@ static RawStack *read_blocked_stack(WatchedThread *thread, const Schedstat *sche
 	g_auto(Walk) walk = { thread };
 	walk_prepare(thread);
 	registers_from_syscall(&line->call, line->sp, line->pc, &walk.snapshot);
-	walk_copy(&walk, process->sampler->stack_buffer, address_space_read, process->space);
+	walk_copy(&walk, process->sampler->buffers.stack, address_space_read,
+		  process->program.space);
 	return stood_still(thread, schedstat, line) ? walk_finish(&walk) : NULL;
 }
 
-/* The frame pointer could not be worked out, but a pause would show it, and do no harm. */
-static bool pause_for_registers(WatchedThread *thread, const Row *row, const SyscallLine *line)
+static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
 {
-	const Sampler *sampler = thread->process->sampler;
-	return row->stack->end == END_UNKNOWN_REGISTER && row->state == STATE_BLOCKED &&
-	       sampler->options->method == METHOD_PAUSE && !thread->is_paused &&
-	       !is_spared(thread) && pause_is_harmless(&thread->task, &line->call) &&
-	       begin_pause(thread);
+	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
+	Fragility fragility = judge_fragility(&caller, call);
+	uint64_t mode;
+	if (fragility != WAIT_NEEDS_RESTART_SYSCALL)
+		return fragility == WAIT_GOES_ON;
+	if (!task_read_status(&thread->task, "Seccomp", 10, &mode) || mode == SECCOMP_MODE_DISABLED)
+		return true;
+	sampler_warn(
+		thread->process->sampler, "not_paused",
+		"the callers of a timed wait in thread %d (%s) are missing: only a pause would "
+		"show them, and under its seccomp filter that would start the wait again",
+		thread->task.tid, thread->record->name);
+	return false;
+}
+
+static Way way_for_blocked_thread(WatchedThread *thread, const Row *row, const TaskStat *stat,
+				  const Syscall *call)
+{
+	bool lacks_registers = row->stack && row->stack->end == END_UNKNOWN_REGISTER &&
+			       row->state == STATE_BLOCKED && !thread_is_held(thread);
+	if (lacks_registers)
+		hazards_check(thread, stat);
+	Facts facts = facts_of(thread);
+	facts.is_blocked = true;
+	facts.lacks_registers = lacks_registers;
+	facts.wait_survives_pause = lacks_registers && wait_survives_pause(thread, call);
+	return choose_way(&facts);
+}
+
+static void await_registers(WatchedThread *thread, Row *row, const SyscallLine *line)
+{
+	thread->looking.returning_sp = line->sp;
+	thread->looking.returning_pc = line->pc;
+	set_resting_row(thread, row);
+	owe_blocked(thread, row, line->sp, line->pc);
 }
 
 static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
-			   const SyscallLine *line)
+			   const TaskStat *stat, const SyscallLine *line)
 {
 	int64_t reading_ns = now_ns();
 	row->stack = read_blocked_stack(thread, schedstat, line);
 	if (row->stack) /* it stood still from before that moment until after it */
 		row->captured_ns = reading_ns;
-	if (thread->process->space) {
+	if (thread->process->program.space)
 		describe_wait(thread, row, &line->call, line->pc);
-		thread->in_risky_transfer =
-			transfer_at_risk(&thread->task, thread->process->space, &line->call);
-	}
-	bool awaits_registers = row->stack && pause_for_registers(thread, row, line);
-	if (awaits_registers) {
-		thread->pause_kind = PAUSE_WHILE_BLOCKED;
-		thread->returning_sp = line->sp;
-		thread->returning_pc = line->pc;
-		set_resting_row(thread, row);
-	}
-	if (!row->stack || awaits_registers) {
+	if (!row->stack) {
 		owe_blocked(thread, row, line->sp, line->pc);
 		return;
 	}
+	if (way_for_blocked_thread(thread, row, stat, &line->call) == BY_PAUSE_IN_WAIT) {
+		placement_roam(&thread->process->sampler->placement);
+		if (begin_pause(thread, PAUSE_WHILE_BLOCKED)) {
+			await_registers(thread, row, line);
+			return;
+		}
+	}
 	pay_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
 	set_resting_row(thread, row);
-	thread->resting = *schedstat;
+	thread->looking.resting = *schedstat;
 }
 
 /* A thread that we paused while it was blocked has since run just to go back into its call. */
 static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 			     const SyscallLine *line)
 {
-	return thread->returning_pc && thread->resting_row && thread->resting_row->stack &&
-	       (line->running ||
-		(line->sp == thread->returning_sp && line->pc == thread->returning_pc)) &&
-	       schedstat->times_scheduled <= thread->resting.times_scheduled + 1 &&
-	       schedstat->run_ns < thread->resting.run_ns + RESUMPTION_NS;
+	return thread->looking.returning_pc && thread->looking.resting_row &&
+	       thread->looking.resting_row->stack &&
+	       (line->running || (line->sp == thread->looking.returning_sp &&
+				  line->pc == thread->looking.returning_pc)) &&
+	       schedstat->times_scheduled <= thread->pausing.when_left.times_scheduled + 1 &&
+	       schedstat->run_ns < thread->pausing.when_left.run_ns + RESUMPTION_NS;
 }
 
 static void record_running(WatchedThread *thread, Row *row, const Schedstat *schedstat,
 			   const TaskStat *stat)
 {
-	Sampler *sampler = thread->process->sampler;
-	thread->task.busy = true;
-	CPU_SET(stat->cpu, &sampler->busy_cpus);
-	begin_chase(thread, schedstat, stat);
+	walk_prepare(thread);
+	habits_note_running(thread, schedstat, stat);
+	hazards_review(thread, stat);
+	begin_chase(thread, schedstat);
 	owe_running(thread, row);
 }
 
 static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, bool running)
 {
-	if (running || (stat->state == 't' && thread->is_paused))
+	if (running || (stat->state == 't' && thread_is_held(thread)))
 		return STATE_RUNNING;
 	return stat->state == 'T' || stat->state == 't' ? STATE_STOPPED : STATE_BLOCKED;
-}
-
-/* With Yama, a process can become unreadable by being orphaned. */
-static void note_unreadable(WatchedThread *thread, int reason)
-{
-	if (thread->process->space && (reason == EPERM || reason == EACCES)) {
-		g_autofree char *cause = task_explain_denial(&thread->task);
-		sampler_warn(thread->process->sampler, "not_permitted",
-			     "the samples of %s (pid %d) have no stacks: %s", thread->record->name,
-			     thread->task.pid, cause);
-	}
 }
 
 /* It is awake only because we asked it to stop, so it counts as still waiting. */
 static void owe_the_same_wait(WatchedThread *thread)
 {
-	const Row *waiting = thread->resting_row;
+	const Row *waiting = thread->looking.resting_row;
 	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
 	row->wait = g_rc_box_acquire(waiting->wait);
 	row->syscall = waiting->syscall;
 	row->holder_tid = waiting->holder_tid;
-	owe_blocked(thread, row, thread->returning_sp, thread->returning_pc);
+	owe_blocked(thread, row, thread->looking.returning_sp, thread->looking.returning_pc);
 }
 
 /* Returns whether it is running. */
@@ -166,16 +193,15 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	int reason = errno;
 	if (readable && has_only_resumed(thread, schedstat, &line)) {
 		if (!line.running) {
-			thread->resting = *schedstat;
-			thread->returning_pc = 0;
+			thread->looking.resting = *schedstat;
+			thread->looking.returning_pc = 0;
 		}
 		stay_put(thread, looked_ns);
 		return false;
 	}
 	set_resting_row(thread, NULL);
-	thread->returning_pc = 0;
-	thread->in_risky_transfer = false;
-	if (!thread_read_stat(thread, &stat) || thread->is_zombie)
+	thread->looking.returning_pc = 0;
+	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
 		return false;
 	confirm_program(thread, &stat);
 
@@ -184,45 +210,70 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	row->captured_ns = looked_ns;
 	if (stat.has_no_user_stack) {
 		row->stack = empty_stack(thread, END_KERNEL);
-	} else if (!readable || !thread->process->space) {
+	} else if (!readable || !thread->process->program.space) {
 		row->stack = empty_stack(thread, END_NOT_PAUSED);
-		if (!readable)
-			note_unreadable(thread, reason);
+		/* With Yama, a process can become unreadable by being orphaned. */
+		if (!readable && thread->process->program.space)
+			warn_of_failed_look(thread, reason);
 	} else if (state == STATE_RUNNING) {
 		record_running(thread, row, schedstat, &stat);
 	} else {
-		record_blocked(thread, row, schedstat, &line);
+		record_blocked(thread, row, schedstat, &stat, &line);
 	}
+	hazards_note_wait(thread, readable && state == STATE_BLOCKED ? &line.call : NULL);
 	return state == STATE_RUNNING;
+}
+
+/* Until its call has been mended, it stays where the pause found it. Returns whether it is running.
+ */
+static bool record_mend(WatchedThread *thread)
+{
+	const Pausing *pausing = &thread->pausing;
+	TaskStat stat;
+	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
+		return false;
+	bool waits = mend_awaits_peer(pausing->mend) || stat.state == 'S' || stat.state == 'D';
+	Row *row = recording_add_row(recording_of(thread), thread->record,
+				     waits ? STATE_BLOCKED : STATE_RUNNING);
+	row->stack = g_rc_box_acquire(pausing->stack);
+	row->syscall = syscall_name(pausing->call.number);
+	describe_wait(thread, row, &pausing->call, 0);
+	set_resting_row(thread, NULL);
+	return !waits;
 }
 
 void look_at(WatchedThread *thread)
 {
+	Looking *looking = &thread->looking;
+	const Pausing *pausing = &thread->pausing;
 	Schedstat schedstat;
 	int64_t looked_ns = now_ns();
 	if (!thread_read_schedstat(thread, &schedstat))
 		return;
 	bool running = false;
-	thread->ran_since_last_shot = !thread->resting_row || !thread->resting_row->stack ||
-				      !same_schedstat(&schedstat, &thread->resting);
-	if (thread->resting_row && thread->is_paused && thread->pause_kind == PAUSE_WHILE_BLOCKED)
+	looking->ran_since_last_shot = !looking->resting_row || !looking->resting_row->stack ||
+				       !same_schedstat(&schedstat, &looking->resting);
+	if (thread_is_being_mended(thread) && pausing->stack && thread->process->program.space)
+		running = record_mend(thread);
+	else if (looking->resting_row && pausing->is_seized && pausing->kind == PAUSE_WHILE_BLOCKED)
 		owe_the_same_wait(thread);
-	else if (thread->ran_since_last_shot)
+	else if (looking->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
 	else
 		stay_put(thread, looked_ns);
 
-	int64_t shot_ns = thread->process->sampler->shot_ns;
-	thread->record->last_seen_ns = shot_ns;
-	thread->ticking.recent_looks = (uint8_t)(thread->ticking.recent_looks << 1 | running);
-	if (thread->in_risky_transfer)
-		thread->risky_until_ns = shot_ns + RISKY_TRANSFER_MEMORY_NS;
+	thread_note_seen(thread);
+	habits_note_look(thread, running);
+	/* A real-time thread takes its CPU the moment that it wakes. */
+	if (running || thread->life.is_real_time)
+		placement_note_busy(&thread->process->sampler->placement, thread->life.cpu,
+				    running && thread->life.is_real_time);
 }
 
 static bool is_owed(const WatchedThread *thread, const SyscallLine *line)
 {
-	for (guint i = 0; i < thread->owed_blocked->len; i++) {
-		const BlockedDebt *debt = &g_array_index(thread->owed_blocked, BlockedDebt, i);
+	for (guint i = 0; i < thread->debts.blocked->len; i++) {
+		const BlockedDebt *debt = &g_array_index(thread->debts.blocked, BlockedDebt, i);
 		if (debt->sp == line->sp && debt->pc == line->pc)
 			return true;
 	}
@@ -233,7 +284,7 @@ void look_again(WatchedThread *thread)
 {
 	Schedstat schedstat;
 	SyscallLine line;
-	if (!thread->process->space || !thread_read_schedstat(thread, &schedstat) ||
+	if (!thread->process->program.space || !thread_read_schedstat(thread, &schedstat) ||
 	    !task_read_syscall(&thread->task, &line) || line.running || !is_owed(thread, &line))
 		return;
 	int64_t captured_ns = now_ns();

@@ -1,7 +1,18 @@
 /* The first look at a thread, and the reading of blocked ones, neither of which it can notice. */
 #pragma once
 
-#include "record/sampler.h"
+#include "record/parts.h"
+
+typedef struct {
+	bool ran_since_last_shot;
+	/* While schedstat stays at `resting`, the thread is where this row says. */
+	Row *resting_row;
+	Schedstat resting;
+	/* It was paused while blocked here, and has yet to be seen back in its call. */
+	uint64_t returning_sp, returning_pc;
+} Looking;
+
+void looking_clear(WatchedThread *thread);
 
 /* Adds the thread's row to the newest shot. */
 void look_at(WatchedThread *thread);

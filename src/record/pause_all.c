@@ -1,9 +1,6 @@
 #include "record/pause_all.h"
 
-#include "record/debts.h"
-#include "record/look.h"
-#include "record/pausing.h"
-#include "record/watched.h"
+#include "mend/fragile.h"
 
 /* The others stay stopped while we wait for a thread that is slow to. */
 #define PATIENCE_NS (100 * NS_PER_MS)
@@ -34,27 +31,38 @@ static void enlist(WatchedThread *thread, GPtrArray *members)
 	TaskStat stat;
 	Schedstat schedstat;
 	thread_read_schedstat(thread, &schedstat);
-	if (!thread_read_stat(thread, &stat) || thread->is_zombie)
+	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
 		return;
 	confirm_program(thread, &stat);
 	walk_prepare(thread);
-	thread->ran_since_last_shot = true;
-	thread->record->last_seen_ns = thread->process->sampler->shot_ns;
+	thread_note_seen(thread);
 	Member *member = g_new(Member, 1);
-	*member = (Member){ thread, stat.has_no_user_stack ? 'K' : stat.state, .walk = { thread },
-			    .buffer = g_byte_array_new() };
+	*member = (Member){ thread, stat.has_no_user_stack ? 'K' : stat.state,
+			    .walk = { thread, true }, .buffer = g_byte_array_new() };
 	g_ptr_array_add(members, member);
+}
+
+/* To finish it would tie us to the thread for as long as it is blocked. */
+static bool waits_in_transfer(WatchedThread *thread)
+{
+	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
+	SyscallLine line;
+	return task_read_syscall(&thread->task, &line) && !line.running &&
+	       judge_fragility(&caller, &line.call) == WAIT_IS_CUT;
 }
 
 static bool should_pause(const Member *member)
 {
-	const WatchedThread *thread = member->thread;
-	/* One that job control has stopped stands still anyway, and its parent would notice. */
-	bool is_readable_as_it_is =
-		member->state == 'T' && thread->process->sampler->can_look_gently;
-	return thread->process->space && !thread->is_paused &&
-	       thread->process->sampler->shot_ns >= thread->spared_until_ns &&
-	       member->state != 'K' && !is_readable_as_it_is;
+	WatchedThread *thread = member->thread;
+	Hazard hazard = hazards_of(thread);
+	if (!thread->process->program.space || member->state == 'K' ||
+	    thread_is_being_mended(thread) || thread_is_held(thread) || hazard == HAZARD_REFUSED ||
+	    hazard == HAZARD_UNMENDED_CALL)
+		return false;
+	/* These stand still anyway, and the parent of one that job control has stopped would
+	 * notice. */
+	return !thread->process->sampler->can_look_gently ||
+	       (member->state != 'T' && member->state != 'D' && !waits_in_transfer(thread));
 }
 
 static void wait_for_stops(GPtrArray *members, int64_t deadline_ns)
@@ -62,7 +70,7 @@ static void wait_for_stops(GPtrArray *members, int64_t deadline_ns)
 	for (bool waiting = true; waiting && now_ns() < deadline_ns;) {
 		waiting = false;
 		for_each (Member, member, members) {
-			if (!member->thread->is_paused || member->has_stopped)
+			if (!member->thread->pausing.is_seized || member->has_stopped)
 				continue;
 			member->has_stopped = has_stopped(member->thread);
 			/* One in uninterruptible sleep is not going anywhere. */
@@ -77,19 +85,19 @@ static void stop_everyone(WatchedProcess *process, GPtrArray *members)
 {
 	int64_t deadline_ns = now_ns() + PATIENCE_NS;
 	guint enlisted = 0;
-	for (int listing = 0; listing < MOST_LISTINGS && enlisted < process->threads->len;
+	placement_roam(&process->sampler->placement);
+	for (int listing = 0; listing < MOST_LISTINGS && enlisted < process->threads.all->len;
 	     listing++) {
 		guint first = members->len;
-		while (enlisted < process->threads->len)
-			enlist(process->threads->pdata[enlisted++], members);
+		while (enlisted < process->threads.all->len)
+			enlist(process->threads.all->pdata[enlisted++], members);
 		for (guint i = first; i < members->len; i++) {
 			Member *member = members->pdata[i];
-			if (should_pause(member) &&
-			    (member->state != 'D' || !process->sampler->can_look_gently))
-				begin_pause(member->thread);
+			if (should_pause(member))
+				begin_pause(member->thread, PAUSE_ORDINARY);
 		}
 		wait_for_stops(members, deadline_ns);
-		if (count_threads(process->record->pid) > process->threads->len)
+		if (count_threads(process->record->pid) > process->threads.all->len)
 			find_new_threads(process);
 	}
 }
@@ -105,8 +113,6 @@ static void copy_member(Member *member)
 	ThreadState state = member->state == 'R'   ? STATE_RUNNING
 			    : member->state == 'T' ? STATE_STOPPED
 						   : STATE_BLOCKED;
-	/* There is no second chance for a stack that the copy does not hold. */
-	thread->needs_live_walk = true;
 	member->is_copied =
 		member->has_stopped && copy_paused(&member->walk, &member->call, member->buffer);
 	if (member->is_copied && state == STATE_BLOCKED && member->call.number == NO_SYSCALL)
@@ -129,10 +135,10 @@ void shoot_all_at_once(WatchedProcess *process)
 		if (member->has_stopped)
 			end_pause(member->thread);
 
-	uint32_t programs = process->programs;
+	uint32_t programs = process->program.number;
 	for_each (Member, member, members) {
 		/* An exec that one walk brings to light voids the rest. */
-		if (member->is_copied && process->programs == programs)
+		if (member->is_copied && process->program.number == programs)
 			member->row->stack = walk_finish(&member->walk);
 		if (member->row && !member->row->stack)
 			member->row->stack = empty_stack(

@@ -1,194 +1,241 @@
-#include "record/pausing.h"
+#include "record/sampler.h"
 
-#include "capture/transfers.h"
-#include "process/access.h"
-#include "record/debts.h"
-#include "record/watched.h"
-
-/* So at most one sample in this many is affected by a pause from another CPU. */
-enum { VISITS_AFTER_FAILED_TRIAL = 200 };
-#define RETRY_AFTER_REFUSAL_NS NS_PER_S
 /* A stop that takes longer has had to wait for something other than us. */
 #define PROMPT_STOP_NS (150 * NS_PER_US)
+#define LISTENING_NS (10 * NS_PER_MS)
 
-bool is_spared(const WatchedThread *thread)
+static GPtrArray *mend_list_new(void)
 {
-	return thread->process->sampler->shot_ns <
-	       MAX(thread->spared_until_ns, thread->risky_until_ns);
+	return g_ptr_array_new_with_free_func((GDestroyNotify)mend_release);
 }
 
-static void note_refusal(WatchedThread *thread)
+void mends_init(Mends *mends)
+{
+	*mends = (Mends){ mend_list_new() };
+}
+
+void mends_clear(Mends *mends)
+{
+	g_ptr_array_unref(mends->open);
+}
+
+void mends_reset(Mends *mends)
+{
+	mends->done = mends->failed = 0;
+}
+
+void pausing_clear(WatchedThread *thread)
+{
+	thread_is_being_mended(thread);
+	g_clear_pointer(&thread->pausing.mend, mend_release);
+	g_clear_pointer(&thread->pausing.stack, raw_stack_release);
+}
+
+bool thread_is_held(const WatchedThread *thread)
+{
+	const Pausing *pausing = &thread->pausing;
+	return pausing->is_seized || pausing->mend;
+}
+
+bool thread_is_being_mended(WatchedThread *thread)
 {
 	Sampler *sampler = thread->process->sampler;
-	bool is_traced;
-	g_autofree char *cause = task_explain_refused_pause(&thread->task, &is_traced);
-	if (!cause)
-		return;
-	thread->spared_until_ns = now_ns() + RETRY_AFTER_REFUSAL_NS;
-	sampler_warn(sampler, is_traced ? "already_traced" : "cannot_pause",
-		     "process %d cannot be paused, so running threads have stacks only if perf "
-		     "events are allowed: %s",
-		     thread->task.pid, cause);
+	Pausing *pausing = &thread->pausing;
+	if (!pausing->mend || pausing->is_seized)
+		return false;
+	MendOutcome outcome = mend_outcome(pausing->mend);
+	if (outcome == MEND_OPEN)
+		return true;
+	if (outcome == MEND_DONE) {
+		sampler->mends.done++;
+		hazards_note_mend(thread);
+	} else if (outcome == MEND_FAILED) {
+		sampler->mends.failed++;
+		hazards_note_failed_mend(thread, mend_syscall(pausing->mend));
+	}
+	if (mend_cost_ns(pausing->mend))
+		costs_add_mend(&sampler->costs, &thread->costs, mend_cost_ns(pausing->mend));
+	g_clear_pointer(&pausing->mend, mend_release);
+	g_clear_pointer(&pausing->stack, raw_stack_release);
+	return false;
 }
 
-static void unlist_seized(Sampler *sampler, pid_t tid)
+static void interrupt(Pausing *pausing)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
-	g_hash_table_remove(sampler->seized, GINT_TO_POINTER(tid));
+	pause_interrupt(&pausing->pause);
+	pausing->is_interrupted = true;
 }
 
-bool begin_pause(WatchedThread *thread)
+bool begin_pause(WatchedThread *thread, PauseKind kind)
 {
 	Sampler *sampler = thread->process->sampler;
-	thread->before_pause = thread->last_schedstat;
-	if (!pause_request(&thread->pause, thread->task.pid, thread->task.tid)) {
+	Pausing *pausing = &thread->pausing;
+	if (!pause_seize(&pausing->pause, sampler->tracing.tracer, thread->task.pid,
+			 thread->task.tid)) {
 		if (errno != ESRCH)
-			note_refusal(thread);
+			hazards_note_refusal(thread);
 		return false;
 	}
-	thread->is_paused = true;
-	thread->pause_kind = PAUSE_ORDINARY;
-	thread->last_pending_ns = thread->pause.requested_ns;
-	activate(thread);
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
-	g_hash_table_insert(sampler->seized, GINT_TO_POINTER(thread->task.tid),
-			    GINT_TO_POINTER(thread->task.pid));
+	pausing->is_interrupted = false;
+	if (kind != PAUSE_TO_LISTEN)
+		interrupt(pausing);
+	pausing->is_seized = true;
+	pausing->kind = kind;
+	pausing->before = thread->life.schedstat;
+	pausing->last_pending_ns = pausing->pause.requested_ns;
+	roster_add(thread);
 	return true;
-}
-
-static void close_pause(WatchedThread *thread)
-{
-	thread->is_paused = false;
-	unlist_seized(thread->process->sampler, thread->task.tid);
 }
 
 /* Time that the thread spent running or queueing before it stopped is no part of the pause. */
 static int64_t time_of_stop(WatchedThread *thread, int64_t noticed_ns)
 {
-	int64_t requested_ns = thread->pause.requested_ns;
+	const Pausing *pausing = &thread->pausing;
+	int64_t requested_ns = pausing->pause.requested_ns;
 	Schedstat now;
+	if (pausing->kind == PAUSE_TO_LISTEN)
+		return pausing->last_pending_ns;
 	if (noticed_ns - requested_ns < PROMPT_STOP_NS || !thread_read_schedstat(thread, &now))
 		return requested_ns;
-	const Schedstat *before = &thread->before_pause;
-	int64_t stopped_ns = requested_ns + (int64_t)(now.run_ns - before->run_ns) +
-			     (int64_t)(now.runnable_ns - before->runnable_ns);
-	return CLAMP(stopped_ns, thread->last_pending_ns, noticed_ns);
+	int64_t stopped_ns = requested_ns + (int64_t)(now.run_ns - pausing->before.run_ns) +
+			     (int64_t)(now.runnable_ns - pausing->before.runnable_ns);
+	return CLAMP(stopped_ns, pausing->last_pending_ns, noticed_ns);
 }
 
 bool has_stopped(WatchedThread *thread)
 {
+	Pausing *pausing = &thread->pausing;
 	int64_t polled_ns = now_ns();
-	switch (pause_poll(&thread->pause)) {
+	switch (pause_poll(&pausing->pause)) {
 	case PAUSE_STOPPED:
-		thread->stopped_ns = time_of_stop(thread, polled_ns);
+		pausing->mend = mend_begin(&pausing->pause);
+		pausing->stopped_ns = time_of_stop(thread, polled_ns);
 		return true;
 	case PAUSE_GONE:
-		close_pause(thread);
+		pausing->is_seized = false;
 		return false;
 	default:
-		thread->last_pending_ns = polled_ns;
+		pausing->last_pending_ns = polled_ns;
+		if (!pausing->is_interrupted &&
+		    polled_ns - pausing->pause.requested_ns > LISTENING_NS)
+			interrupt(pausing);
 		return false;
 	}
-}
-
-static void note_shortened_transfer(WatchedThread *thread, const Syscall *call)
-{
-	Sampler *sampler = thread->process->sampler;
-	sampler->shortened_transfers++;
-	thread->spared_until_ns = INT64_MAX;
-	sampler_warn(sampler, "short_transfer",
-		     "a pause cut short a %s in thread %d (%s), which was not paused again; "
-		     "--no-pause avoids this",
-		     syscall_name(call->number), thread->task.tid, thread->record->name);
 }
 
 bool copy_paused(Walk *walk, Syscall *call, GByteArray *buffer)
 {
 	WatchedThread *thread = walk->thread;
-	Pause *pause = &thread->pause;
-	AddressSpace *space = thread->process->space;
-	if (!pause->has_registers || !space)
+	Pause *pause = &thread->pausing.pause;
+	if (!pause->has_registers || !thread->process->program.space || pause->cause == STOP_EXEC)
 		return false;
 	registers_from_ptrace(&pause->registers, &walk->snapshot, call);
-	if (transfer_was_shortened(&thread->task, space, call, syscall_result(&pause->registers)))
-		note_shortened_transfer(thread, call);
+	thread->pausing.call = *call;
 	walk_copy(walk, buffer, pause_read, pause);
 	return true;
 }
 
 void end_pause(WatchedThread *thread)
 {
+	Sampler *sampler = thread->process->sampler;
+	Pausing *pausing = &thread->pausing;
+	hazards_note_stop(thread, pausing->pause.intercepted_signal);
 	/* Taken first, as the thread may preempt us the moment that it is free. */
 	int64_t released_ns = now_ns();
-	if (pause_release(&thread->pause))
-		close_pause(thread);
-	pause_log_add(&thread->process->sampler->pauses, &thread->paused,
-		      released_ns - thread->stopped_ns, released_ns);
+	if (!mend_advance(pausing->mend))
+		g_ptr_array_add(sampler->mends.open, g_atomic_rc_box_acquire(pausing->mend));
+	pausing->is_seized = false;
+	costs_add_pause(&sampler->costs, &thread->costs, released_ns - pausing->stopped_ns);
 }
 
 /* A thread that we free from its own CPU resumes on an idle one, most often the one that we left
  * and would now go back to. */
 static void follow_to_new_cpu(WatchedThread *thread)
 {
-	cpu_set_t *busy = &thread->process->sampler->busy_cpus;
-	int *cpu = &thread->chase.cpu;
+	int old_cpu = thread->life.cpu;
 	TaskStat stat;
-	if (thread->pause_kind != PAUSE_ORDINARY || !thread_read_stat(thread, &stat))
-		return;
-	CPU_CLR(*cpu, busy);
-	*cpu = stat.cpu;
-	CPU_SET(*cpu, busy);
+	if (thread->pausing.kind == PAUSE_ORDINARY && thread_read_stat(thread, &stat))
+		placement_note_move(&thread->process->sampler->placement, old_cpu, stat.cpu);
+}
+
+static void pay_with(WatchedThread *thread, RawStack *stack, const Snapshot *snapshot)
+{
+	const Pausing *pausing = &thread->pausing;
+	const uint64_t *registers = snapshot->registers.values;
+	if (pausing->kind != PAUSE_WHILE_BLOCKED)
+		pay_running(thread, thread->debts.running->len, stack,
+			    syscall_name(pausing->call.number), pausing->stopped_ns);
+	else if (snapshot->in_syscall)
+		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
+			    pausing->stopped_ns);
 }
 
 static void collect(WatchedThread *thread)
 {
+	Pausing *pausing = &thread->pausing;
 	g_auto(Walk) walk = { thread };
 	Syscall call;
-	bool copied = copy_paused(&walk, &call, thread->process->sampler->stack_buffer);
-	const uint64_t *registers = walk.snapshot.registers.values;
-	bool was_blocked = thread->pause_kind == PAUSE_WHILE_BLOCKED && walk.snapshot.in_syscall;
-	if (was_blocked)
-		thread_read_schedstat(thread, &thread->resting);
+	bool copied = copy_paused(&walk, &call, thread->process->sampler->buffers.stack);
+	bool in_syscall = walk.snapshot.in_syscall;
+	if (pausing->kind == PAUSE_WHILE_BLOCKED && in_syscall)
+		thread_read_schedstat(thread, &pausing->when_left);
 	end_pause(thread);
 	follow_to_new_cpu(thread);
-	if (thread->pause_kind == PAUSE_ON_TRIAL && walk.snapshot.in_syscall) {
-		thread->chase.visits_owed = VISITS_AFTER_FAILED_TRIAL;
-		/* It now stands where the pause left it, which is no fair spot. */
-		thread_read_schedstat(thread, &thread->chase.when_displaced);
+	bool stays_in_call = thread_is_being_mended(thread);
+	if (in_syscall && pausing->kind != PAUSE_WHILE_BLOCKED)
+		habits_note_call(thread);
+	bool came_from_afar = pausing->kind == PAUSE_ON_TRIAL || pausing->kind == PAUSE_TO_LISTEN;
+	if (came_from_afar && in_syscall && !stays_in_call) {
+		thread_read_schedstat(thread, &pausing->when_left);
 		return;
 	}
 
 	g_autoptr(RawStack) stack = copied ? walk_finish(&walk) : NULL;
-	if (stack && was_blocked)
-		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
-			    thread->stopped_ns);
-	else if (stack && thread->pause_kind != PAUSE_WHILE_BLOCKED)
-		pay_running(thread, thread->owed->len, stack, syscall_name(call.number),
-			    thread->stopped_ns);
+	if (stack)
+		pay_with(thread, stack, &walk.snapshot);
+	if (stays_in_call)
+		pausing->stack = g_steal_pointer(&stack);
+}
+
+bool sampler_is_tracing(const Sampler *sampler)
+{
+	return tracer_count(sampler->tracing.tracer);
+}
+
+bool sampler_is_only_mending(const Sampler *sampler)
+{
+	guint mends = sampler->mends.open->len;
+	return mends && tracer_count(sampler->tracing.tracer) <= mends;
 }
 
 bool collect_pauses(Sampler *sampler)
 {
-	for (guint i = 0; g_hash_table_size(sampler->seized) && i < sampler->active->len; i++) {
-		WatchedThread *thread = sampler->active->pdata[i];
-		if (thread->is_paused && has_stopped(thread))
+	GPtrArray *active = sampler->roster.active, *mends = sampler->mends.open;
+	for (guint i = 0; sampler_is_tracing(sampler) && i < active->len; i++) {
+		WatchedThread *thread = active->pdata[i];
+		if (thread->pausing.is_seized && has_stopped(thread))
 			collect(thread);
 	}
-	return g_hash_table_size(sampler->seized);
+	for (guint i = mends->len; i-- > 0;)
+		if (mend_advance(mends->pdata[i]))
+			g_ptr_array_remove_index_fast(mends, i);
+	return tracer_count(sampler->tracing.tracer) > mends->len;
 }
 
-void forget_pauses(Sampler *sampler)
+GPtrArray *take_open_mends(Sampler *sampler)
 {
-	for_each (WatchedThread, thread, sampler->active)
-		if (thread->is_paused)
-			close_pause(thread);
-}
-
-void reap_seized_threads(Sampler *sampler)
-{
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sampler->seized_lock);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, sampler->seized);
-	for (void *tid, *pid; g_hash_table_iter_next(&each, &tid, &pid);)
-		pause_reap(GPOINTER_TO_INT(pid), GPOINTER_TO_INT(tid));
+	GPtrArray *mends = sampler->mends.open;
+	sampler->mends.open = mend_list_new();
+	/* Simply let go, it could find its call disturbed with nobody to mend it. */
+	for_each (WatchedThread, thread, sampler->roster.active) {
+		Pausing *pausing = &thread->pausing;
+		if (!pausing->is_seized)
+			continue;
+		if (!pausing->is_interrupted)
+			interrupt(pausing);
+		pausing->is_seized = false;
+		pausing->mend = mend_await(&pausing->pause);
+		g_ptr_array_add(mends, g_atomic_rc_box_acquire(pausing->mend));
+	}
+	return mends;
 }

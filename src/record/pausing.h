@@ -1,13 +1,48 @@
 /* Carries out pauses, and pays a thread's debts with what they show. */
 #pragma once
 
+#include "mend/mend.h"
 #include "record/walk.h"
 
-/* Whether the thread must not be paused just now. */
-bool is_spared(const WatchedThread *thread);
+typedef enum {
+	PAUSE_ORDINARY,
+	PAUSE_ON_TRIAL,
+	PAUSE_WHILE_BLOCKED,
+	PAUSE_TO_LISTEN, /* see hazards.h */
+} PauseKind;
 
-/* Asks the thread to stop. If it cannot be asked, it is spared for a while. */
-bool begin_pause(WatchedThread *thread);
+typedef struct {
+	bool is_seized, is_interrupted;
+	PauseKind kind;
+	Pause pause;
+	int64_t last_pending_ns, stopped_ns;
+	Schedstat before; /* the pause */
+	Schedstat when_left; /* where a pause left it, blocked or at no fair spot */
+
+	/* From a stop until it has been let go */
+	Mend *mend;
+	Syscall call;
+	RawStack *stack; /* in that call, or NULL */
+} Pausing;
+
+/* Of a run */
+typedef struct {
+	GPtrArray *open; /* of Mend: those that the step's thread has in hand */
+	uint64_t done, failed;
+} Mends;
+
+void mends_init(Mends *mends);
+void mends_clear(Mends *mends);
+void mends_reset(Mends *mends);
+void pausing_clear(WatchedThread *thread);
+
+/* Whether it is seized or being mended. */
+bool thread_is_held(const WatchedThread *thread);
+/* Whether a call of its is being mended just now. */
+bool thread_is_being_mended(WatchedThread *thread);
+
+/* Asks the thread to stop. The caller has made sure that it may. */
+bool begin_pause(WatchedThread *thread, PauseKind kind);
 /* Whether it has stopped. Its pause is over if it has died. */
 bool has_stopped(WatchedThread *thread);
 /* For a thread that has stopped: copies its stack. False if it has none that we can read. */
@@ -16,7 +51,8 @@ void end_pause(WatchedThread *thread);
 
 /* Does all that is left for each thread that has stopped. Returns whether others have yet to. */
 bool collect_pauses(Sampler *sampler);
-/* For when the thread of ours that began the pauses has ended, which released them. */
-void forget_pauses(Sampler *sampler);
-/* From another thread. A seize waits for an exec, which waits for us to reap traced threads. */
-void reap_seized_threads(Sampler *sampler);
+/* Whether the step's thread has seized anything, or has nothing but mends left. */
+bool sampler_is_tracing(const Sampler *sampler);
+bool sampler_is_only_mending(const Sampler *sampler);
+/* At the end of a step: all that its thread must yet see through, of Mend. */
+GPtrArray *take_open_mends(Sampler *sampler);

@@ -12,9 +12,12 @@ Recorder *recorder_start(const RecordOptions *options, GError **error);
 void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-/* Samples for about this long, and returns whether there is more to do. Nothing is traced between
- * steps, so that is the time to draw, to read keys or to be suspended. */
+/* Samples for about this long, and returns whether there is more to do. Between steps nothing is
+ * traced but for a mend, so that is the time to draw, to read keys or to be suspended. */
 bool recorder_step(Recorder *recorder, int64_t duration_ns);
+/* Whether a call that a pause cut short is still being finished, which takes as long as its peer
+ * does. To free the recorder before then leaves the call short. */
+bool recorder_is_mending(Recorder *recorder);
 /* Ends the sampling soon. Safe in a signal handler and from another thread. */
 void recorder_stop(Recorder *recorder);
 /* Forgets the shots so far. */

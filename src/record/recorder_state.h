@@ -30,6 +30,7 @@ struct Recorder {
 	GError *failure;
 
 	int64_t step_end_ns;
+	bool step_is_done;
 	int64_t judged_ns, trimmed_ns;
 	guint rows_after_compaction;
 
@@ -39,9 +40,7 @@ struct Recorder {
 	bool is_delayed, was_reset;
 };
 
-/* Runs in a thread of its own until step_end_ns or the end of the run, with nothing left seized
- * unless it would not stop. */
-void run_step(Recorder *recorder);
+/* Samples until step_end_ns or the end of the run. */
 void run_step_in_thread(Recorder *recorder);
 /* Settles everything that is still open. */
 void finish_run(Recorder *recorder);

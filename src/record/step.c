@@ -1,7 +1,6 @@
 /* The sampling loop. */
 #include <poll.h>
 
-#include "record/pausing.h"
 #include "record/recorder_state.h"
 
 enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
@@ -21,7 +20,7 @@ static void halve(Recorder *recorder)
 	Sampler *sampler = recorder->sampler;
 	schedule_halve(&recorder->schedule);
 	recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
-	pause_log_renew_budget(&sampler->pauses);
+	costs_renew_budget(&sampler->costs);
 	sampler->rate_hz = recorder->schedule.rate_hz;
 	recorder->load = (Load){ now_ns(), .was_strained = recorder->load.was_strained };
 }
@@ -48,7 +47,7 @@ static void adjust_rate(Recorder *recorder)
 	const Recording *recording = recorder->sampler->recording;
 	uint32_t most_shots = CLAMP(2 * schedule->wanted_shots, FEWEST_SHOTS_TO_THIN, MAX_SHOTS);
 	bool too_many_rows = recording->rows->len >= MAX_ROWS;
-	if (recorder->sampler->pauses.over_budget && !recorder->options->rate_hz) {
+	if (recorder->sampler->costs.over_budget && !recorder->options->rate_hz) {
 		recorder->slowed_for_pauses = true;
 		halve(recorder);
 	} else if (is_overloaded(recorder)) {
@@ -127,8 +126,8 @@ static void rest_until(Recorder *recorder, int64_t deadline_ns)
 {
 	Sampler *sampler = recorder->sampler;
 	/* A first look from the target's own CPU would wake it early, with the same interrupt. */
-	if (!g_hash_table_size(sampler->seized))
-		placement_avoid(&sampler->placement, &sampler->busy_cpus);
+	if (!sampler_is_tracing(sampler))
+		placement_avoid(&sampler->placement);
 	int64_t began_ns = now_ns(), wait_ns = deadline_ns - began_ns;
 	if (wait_ns <= 0)
 		return;
@@ -151,34 +150,41 @@ static bool is_over(const Recorder *recorder)
 	return recorder->must_stop || has_enough || is_out_of_time || !sampler->processes->len;
 }
 
-static void pay_last_debts(Recorder *recorder)
+/* Returns false if it must go on in another thread. */
+static bool pay_last_debts(Recorder *recorder)
 {
 	Sampler *sampler = recorder->sampler;
-	recorder->end_ns = now_ns();
+	recorder->end_ns = recorder->end_ns ?: now_ns();
 	sampler->is_finishing = true;
 	int64_t deadline_ns = recorder->end_ns + DEBT_GRACE_NS;
 	while (sampler_has_debts(sampler)) {
 		bool in_time = sampler->may_pause = now_ns() < deadline_ns;
 		int64_t due_ns = sampler_pay_debts(sampler, INT64_MAX);
-		bool is_seizing = g_hash_table_size(sampler->seized);
+		bool is_seizing = sampler_is_tracing(sampler);
+		if (sampler_is_only_mending(sampler))
+			return false;
 		if (due_ns == INT64_MAX || (!in_time && !is_seizing) ||
 		    now_ns() > deadline_ns + PAUSE_GRACE_NS)
 			break;
 		sleep_until(MIN(due_ns, deadline_ns + PAUSE_GRACE_NS));
 	}
+	return true;
 }
 
-void run_step(Recorder *recorder)
+/* Returns false if it must go on in another thread, since this one is needed for a mend. */
+static bool sample_for_a_step(Recorder *recorder)
 {
 	Sampler *sampler = recorder->sampler;
 	const Schedule *schedule = &recorder->schedule;
-	while (!is_over(recorder)) {
+	while (!recorder->end_ns && !is_over(recorder)) {
+		if (sampler_is_only_mending(sampler))
+			return false;
 		int64_t current_ns = now_ns();
 		bool in_step = current_ns < recorder->step_end_ns;
-		bool is_seizing = g_hash_table_size(sampler->seized);
+		bool is_seizing = sampler_is_tracing(sampler);
 		if ((!in_step && !is_seizing) ||
 		    current_ns > recorder->step_end_ns + PAUSE_GRACE_NS)
-			return;
+			return true;
 		sampler->may_pause = in_step;
 		if (recorder->is_delayed && current_ns >= recorder->start_ns) {
 			recorder->is_delayed = false;
@@ -195,12 +201,37 @@ void run_step(Recorder *recorder)
 			due_ns = MIN(due_ns, recorder->start_ns);
 		if (recorder->windows)
 			due_ns = MIN(due_ns, recorder->judged_ns + JUDGING_INTERVAL_NS);
-		if (in_step || !g_hash_table_size(sampler->seized))
+		if (in_step || !sampler_is_tracing(sampler))
 			due_ns = MIN(due_ns, recorder->step_end_ns);
-		if (due_ns > now_ns() && !is_over(recorder))
+		if (due_ns > now_ns() && !is_over(recorder) && !sampler_is_only_mending(sampler))
 			rest_until(recorder, due_ns);
 	}
-	pay_last_debts(recorder);
+	return pay_last_debts(recorder);
+}
+
+static GPtrArray *run_step(void *context)
+{
+	Recorder *recorder = context;
+	recorder->step_is_done = sample_for_a_step(recorder);
+	return take_open_mends(recorder->sampler);
+}
+
+void run_step_in_thread(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	for (recorder->step_is_done = false; !recorder->step_is_done;) {
+		if (tracing_run(&sampler->tracing, &sampler->placement, run_step, recorder,
+				recorder->step_end_ns))
+			continue;
+		fail_with_errno(&recorder->failure, "cannot start the sampling thread");
+		recorder->end_ns = now_ns();
+		return;
+	}
+}
+
+bool recorder_is_mending(Recorder *recorder)
+{
+	return tracing_lingers(&recorder->sampler->tracing);
 }
 
 void finish_run(Recorder *recorder)

@@ -9,7 +9,6 @@ static void add_summary(Recorder *recorder, Profile *profile)
 {
 	static const char *const methods[] = { "pause", "no-pause", "pause-all" };
 	const Sampler *sampler = recorder->sampler;
-	const PauseLog *pauses = &sampler->pauses;
 	Launch *launch = recorder->launch;
 	Summary *summary = &profile->summary;
 	g_autoptr(GDateTime) started =
@@ -26,8 +25,8 @@ static void add_summary(Recorder *recorder, Profile *profile)
 	summary->seed = recorder->seed;
 	summary->wall_seconds = recorder_progress(recorder).seconds;
 	if (sampler->can_look_gently) {
-		summary->cpu_seconds = (double)sampler->run_ns / 1e9;
-		summary->runnable_seconds = (double)sampler->runnable_ns / 1e9;
+		summary->cpu_seconds = (double)sampler->roster.run_ns / 1e9;
+		summary->runnable_seconds = (double)sampler->roster.runnable_ns / 1e9;
 	}
 	if (launch && launch_has_exited(launch)) {
 		summary->exit_code = launch->exit_code;
@@ -38,15 +37,26 @@ static void add_summary(Recorder *recorder, Profile *profile)
 		else if (sampler->follows_children) /* with those too short-lived for us to see */
 			summary->cpu_seconds = MAX(summary->cpu_seconds, launch->cpu_seconds);
 	}
+}
 
-	summary->pauses = pauses->count;
-	summary->shortened_transfers = sampler->shortened_transfers;
-	if (pauses->count) {
-		summary->pause_median_us = pause_log_median_ns(pauses) / 1e3;
-		summary->pause_max_us = (double)pauses->longest_ns / 1e3;
-		double paused_seconds = (double)pauses->most_for_a_thread_ns / 1e9;
-		summary->paused_fraction =
-			paused_seconds / MAX(summary->wall_seconds, paused_seconds);
+static double share_of_run(const Summary *summary, int64_t time_ns)
+{
+	double seconds = (double)time_ns / 1e9;
+	return time_ns ? seconds / MAX(summary->wall_seconds, seconds) : 0;
+}
+
+static void add_costs(const Sampler *sampler, Summary *summary)
+{
+	const CostLog *costs = &sampler->costs;
+	summary->pauses = costs->pauses;
+	summary->ticks = costs->ticks;
+	summary->mended_calls = sampler->mends.done;
+	summary->shortened_transfers = sampler->mends.failed;
+	summary->paused_fraction = share_of_run(summary, costs->most_paused_ns);
+	summary->cost_fraction = share_of_run(summary, costs->most_lost_ns);
+	if (costs->pauses) {
+		summary->pause_median_us = costs_median_pause_ns(costs) / 1e3;
+		summary->pause_max_us = (double)costs->longest_pause_ns / 1e3;
 	}
 }
 
@@ -63,8 +73,8 @@ static void add_warnings(const Recorder *recorder, Profile *profile)
 	       skipped_seconds = (double)recorder->schedule.skipped_ns / 1e9;
 	if (recorder->slowed_for_pauses)
 		profile_warn(profile, "slowed_down",
-			     "slowed to %.3g shots a second, so that no thread is "
-			     "paused for more than 5%% of the time; -r overrides this",
+			     "slowed to %.3g shots a second, so that no thread "
+			     "loses more than 5%% of its time; -r overrides this",
 			     rate_hz);
 	/* Nobody asked for the first rate of a launched run. */
 	if (recorder->slowed_for_load && (options->rate_hz || !options->launch.argv))
@@ -95,5 +105,6 @@ static void add_warnings(const Recorder *recorder, Profile *profile)
 void summarize_run(Recorder *recorder, Profile *profile)
 {
 	add_summary(recorder, profile);
+	add_costs(recorder->sampler, &profile->summary);
 	add_warnings(recorder, profile);
 }

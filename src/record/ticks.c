@@ -2,12 +2,12 @@
  * Asking for it interrupts the thread, though, and costs more than the tick. So a thread that
  * always runs ticks steadily, about as often as we shoot, and each shot takes the next tick in
  * line. */
-#include "record/ticks.h"
+#include "record/sampler.h"
 
 #include "capture/perf_ring.h"
-#include "record/debts.h"
-#include "record/walk.h"
-#include "record/watched.h"
+#include "capture/trap_costs.h"
+#include "record/choice.h"
+#include "record/warnings.h"
 
 enum { SOONEST_TICK_US = 100, LATEST_TICK_US = 300 };
 /* How far ticks and shots may drift apart before a tick is dropped or used twice. */
@@ -16,6 +16,18 @@ enum { MOST_DRIFT = 4 };
 enum { PERIODS_BEFORE_CHANGE = 96 };
 #define LONGEST_POLL_NS (10 * NS_PER_MS)
 #define UNUSED_TICKER_NS NS_PER_S
+
+void tickers_init(Tickers *tickers)
+{
+	*tickers = (Tickers){ 0 };
+	tickers->sight = ticker_try(&tickers->keeper);
+	tickers->tick_ns = tickers->sight ? measure_tick_ns() : 0;
+}
+
+void tickers_clear(Tickers *tickers)
+{
+	close_descriptor(&tickers->keeper);
+}
 
 bool check_ticks(pid_t tid, GError **error)
 {
@@ -45,30 +57,44 @@ void stop_ticking(WatchedThread *thread)
 static bool open_ticker(WatchedThread *thread)
 {
 	Sampler *sampler = thread->process->sampler;
-	Ticker **ticker = &thread->ticking.ticker;
-	if (*ticker || sampler->perf_is_forbidden || (*ticker = ticker_open(thread->task.tid)))
-		return *ticker;
+	Ticking *ticking = &thread->ticking;
+	/* An exec that gains privilege leaves it dead. */
+	if (ticking->program != thread->process->program.number)
+		stop_ticking(thread);
+	ticking->program = thread->process->program.number;
+	if (ticking->ticker || (ticking->ticker = ticker_open(thread->task.tid)))
+		return true;
+	if (errno == ESRCH || errno == EACCES)
+		return false;
 	/* Each takes locked memory, of which there is little. */
 	bool others_have_one = false;
-	for_each (WatchedThread, other, sampler->active) {
+	for_each (WatchedThread, other, sampler->roster.active) {
 		others_have_one |= other->ticking.ticker != NULL;
 		if (!other->ticking.is_due || other->ticking.is_steady)
 			stop_ticking(other);
 	}
-	if ((*ticker = ticker_open(thread->task.tid)))
+	if ((ticking->ticker = ticker_open(thread->task.tid)))
 		return true;
-	sampler->is_short_of_tickers |= others_have_one && errno != ESRCH && errno != EACCES;
-	g_autoptr(GError) error = NULL;
-	sampler->perf_is_forbidden = !others_have_one && !check_ticks(0, &error);
+	if (!others_have_one)
+		warn_of_lack_of_descriptors(sampler, errno);
+	sampler->tickers.is_short |= others_have_one;
 	return false;
 }
 
-static bool deserves_steady_ticks(WatchedThread *thread)
+static bool deserves_steady_ticks(const WatchedThread *thread)
 {
 	const Sampler *sampler = thread->process->sampler;
 	/* Script frames and windows need a stack of the moment. */
-	return thread->ticking.recent_looks == UINT8_MAX && !sampler->is_short_of_tickers &&
-	       !has_windows(sampler->options) && !walk_prepare(thread);
+	return habits_always_runs(&thread->habits) && !sampler->tickers.is_short &&
+	       !has_windows(sampler->options) && !thread->process->program.runs_scripts;
+}
+
+static void charge(WatchedThread *thread, int ticks)
+{
+	Sampler *sampler = thread->process->sampler;
+	int64_t lost_ns =
+		ticks * sampler->tickers.tick_ns + ticker_take_cost_ns(thread->ticking.ticker);
+	costs_add_ticks(&sampler->costs, &thread->costs, ticks, lost_ns);
 }
 
 static void tick_steadily(WatchedThread *thread)
@@ -87,12 +113,16 @@ bool request_tick(WatchedThread *thread)
 	Ticking *ticking = &thread->ticking;
 	if (ticking->is_due)
 		return true;
-	if (!open_ticker(thread))
+	if (!open_ticker(thread)) {
+		const Sampler *sampler = thread->process->sampler;
+		bool waits_for_turn =
+			sampler->tickers.is_short && sampler->options->method == METHOD_NO_PAUSE;
+		ticking->refused_ns = waits_for_turn ? 0 : sampler->shot_ns;
 		return false;
+	}
 	if (deserves_steady_ticks(thread)) {
 		tick_steadily(thread);
 	} else {
-		walk_prepare(thread);
 		GRand *jitter = thread->process->sampler->jitter;
 		ticking->period_ns =
 			NS_PER_US * g_rand_int_range(jitter, SOONEST_TICK_US, LATEST_TICK_US);
@@ -111,14 +141,26 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 	g_auto(Walk) walk = { thread };
 	Tick tick = ticker_take(thread->ticking.ticker, insist, &walk.snapshot, time_ns);
 	*stack = NULL;
+	if (tick == TICK_NONE)
+		return false;
+	charge(thread, 1);
+	const Program *program = &thread->process->program;
+	if (tick == TICK_IN_KERNEL || walk.snapshot.in_syscall)
+		habits_note_call(thread);
 	if (tick == TICK_IN_KERNEL) {
 		*stack = empty_stack(thread, END_KERNEL);
-	} else if (tick == TICK_STACK && thread->process->space &&
-		   *time_ns > thread->process->code_replaced_ns) {
+	} else if (program->space && *time_ns > program->code_replaced_ns) {
 		walk_adopt(&walk);
 		*stack = walk_finish(&walk);
 	}
-	return tick != TICK_NONE;
+	if (*stack && (*stack)->end == END_UNREADABLE_STACK)
+		habits_note_deep_stack(thread);
+	/* It is taken again if it has shown that a pause would see more. */
+	bool is_poor =
+		*stack && ((*stack)->end == END_UNREADABLE_STACK || (*stack)->end == END_KERNEL);
+	if (is_poor && way_for_running_thread(thread) != BY_TICK)
+		g_clear_pointer(stack, raw_stack_release);
+	return true;
 }
 
 static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
@@ -129,8 +171,8 @@ static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 	if (take_tick(thread, waited_ns > 2 * ticking->period_ns, &stack, &time_ns)) {
 		ticking->is_due = false;
 		if (stack)
-			pay_running(thread, thread->owed->len, stack, NULL, time_ns);
-	} else if (!thread->owed->len) {
+			pay_running(thread, thread->debts.running->len, stack, NULL, time_ns);
+	} else if (!thread->debts.running->len) {
 		ticker_halt(ticking->ticker);
 		ticking->is_due = false;
 	}
@@ -148,7 +190,7 @@ static void take_steady_ticks(WatchedThread *thread, bool insist)
 		ticking->latest = g_rc_box_acquire(stack);
 		g_queue_push_tail(&ticking->spare, stack);
 	}
-	while (thread->owed->len && ticking->spare.length) {
+	while (thread->debts.running->len && ticking->spare.length) {
 		g_autoptr(RawStack) next = g_queue_pop_head(&ticking->spare);
 		pay_running(thread, 1, next, NULL, now_ns());
 	}
@@ -161,18 +203,20 @@ static void collect_steady_ticks(WatchedThread *thread, int64_t current_ns)
 	Ticking *ticking = &thread->ticking;
 	const Sampler *sampler = thread->process->sampler;
 	take_steady_ticks(thread, false);
-	bool is_over = !(ticking->recent_looks & 1) || thread->is_gone || sampler->is_finishing;
+	bool is_over =
+		!(thread->habits.recent_looks & 1) || thread->life.is_gone || sampler->is_finishing;
+	bool is_replaced = way_for_running_thread(thread) != BY_TICK;
 	bool is_stale =
 		ticking->rate_hz != sampler->rate_hz ||
 		current_ns - ticking->started_ns > PERIODS_BEFORE_CHANGE * ticking->period_ns;
-	if (is_over || is_stale || thread->owed->len > MOST_DRIFT)
+	if (is_over || is_stale || thread->debts.running->len > MOST_DRIFT)
 		take_steady_ticks(thread, true);
 
-	guint unpaid = thread->owed->len;
+	guint unpaid = thread->debts.running->len;
 	if (ticking->latest && (is_over || unpaid > MOST_DRIFT))
 		pay_running(thread, is_over ? unpaid : unpaid - MOST_DRIFT, ticking->latest, NULL,
 			    current_ns);
-	if (is_over) {
+	if (is_over || is_replaced) {
 		ticker_halt(ticking->ticker);
 		forget_ticks(ticking);
 	} else if (is_stale) {
@@ -188,7 +232,7 @@ int64_t collect_ticks(WatchedThread *thread)
 	int64_t current_ns = now_ns();
 	if (ticking->is_steady)
 		collect_steady_ticks(thread, current_ns);
-	else if (ticking->is_due && (current_ns >= ticking->poll_ns || thread->is_gone))
+	else if (ticking->is_due && (current_ns >= ticking->poll_ns || thread->life.is_gone))
 		collect_single_tick(thread, current_ns);
 	else if (!ticking->is_due && current_ns - ticking->started_ns > UNUSED_TICKER_NS)
 		stop_ticking(thread);

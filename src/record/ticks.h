@@ -1,9 +1,32 @@
 /* Pays for running threads with perf events, which pause nothing. */
 #pragma once
 
-#include "record/sampler.h"
+#include "capture/ticker.h"
+#include "record/parts.h"
 
-/* Arranges for a tick to pay the thread's debts. False if perf events are not to be had. */
+/* Of a run */
+typedef struct {
+	TickSight sight;
+	int keeper; /* see ticker_try */
+	int64_t tick_ns; /* what one costs a thread */
+	bool is_short; /* of memory to lock, so threads take turns */
+} Tickers;
+
+typedef struct {
+	Ticker *ticker;
+	uint32_t program; /* for which it was opened */
+	bool is_due, is_steady;
+	int64_t period_ns, started_ns, poll_ns;
+	int64_t refused_ns; /* the shot for which no ticker could be had */
+	double rate_hz;
+	GQueue spare; /* of RawStack: steady ticks that no shot has needed yet */
+	RawStack *latest;
+} Ticking;
+
+void tickers_init(Tickers *tickers);
+void tickers_clear(Tickers *tickers);
+
+/* Arranges for a tick to pay the thread's debts. False if it can have none just now. */
 bool request_tick(WatchedThread *thread);
 /* Takes the ticks that have come. Returns when to call again. */
 int64_t collect_ticks(WatchedThread *thread);

@@ -1,8 +1,22 @@
-#include "record/walk.h"
+#include "record/sampler.h"
 
-#include "record/watched.h"
+#include <string.h>
 
-#define MAPS_LIFETIME_NS NS_PER_S
+enum { WARM_BUFFER_BYTES = 256 << 10 };
+
+void walk_buffers_init(WalkBuffers *buffers)
+{
+	buffers->locations = g_array_new(FALSE, FALSE, sizeof(Location));
+	/* Touched now, so that its page faults do not fall into a pause. */
+	buffers->stack = g_byte_array_set_size(g_byte_array_new(), WARM_BUFFER_BYTES);
+	memset(buffers->stack->data, 0, WARM_BUFFER_BYTES);
+}
+
+void walk_buffers_clear(WalkBuffers *buffers)
+{
+	g_array_unref(buffers->locations);
+	g_byte_array_unref(buffers->stack);
+}
 
 void walk_clear(Walk *walk)
 {
@@ -10,40 +24,40 @@ void walk_clear(Walk *walk)
 	g_clear_pointer(&walk->frames, g_array_unref);
 }
 
-bool walk_prepare(WatchedThread *thread)
+static Walking *walking_of(WatchedThread *thread)
 {
-	WatchedProcess *process = thread->process;
-	if (!process->space)
-		return false;
-	/* Most of the maps of a process with many threads are their stacks. */
-	int64_t lifetime_ns = MAPS_LIFETIME_NS * (1 + process->threads->len / 100);
-	if (process->maps_are_stale || now_ns() - process->refreshed_ns > lifetime_ns)
-		refresh_maps(thread);
-	return process->runtime && runtime_prepare(process->runtime, thread->task.tid);
+	uint32_t program = thread->process->program.number;
+	if (thread->walking.program != program)
+		thread->walking = (Walking){ program, .extent.tid = thread->task.tid };
+	return &thread->walking;
 }
 
-static bool is_executable(AddressSpace *space, uint64_t address)
+void walk_prepare(WatchedThread *thread)
 {
-	const Mapping *mapping = address_space_mapping_at(space, address);
-	return mapping && mapping->executable;
+	if (!thread->process->program.space)
+		return;
+	program_prepare(thread);
+	inner_tid(thread);
+}
+
+void walk_rehearse(WatchedThread *thread)
+{
+	rehearse_copy(thread->process->program.space, &walking_of(thread)->extent,
+		      thread->process->sampler->buffers.stack);
 }
 
 static bool find_code(void *context, uint64_t address, Image **image, uint64_t *bias)
 {
 	Walk *walk = context;
-	WatchedProcess *process = walk->thread->process;
-	if (!is_executable(process->space, address) && !walk->has_refreshed) {
+	const Program *program = &walk->thread->process->program;
+	if (!program_has_code_at(program, address) && !walk->has_refreshed) {
 		walk->has_refreshed = true;
-		/* Unknown code is most likely new code, unless the last time it was not. */
-		if (!process->has_shown_wild_code)
-			process->may_refresh_ns = 0;
-		refresh_maps(walk->thread);
-		process->has_shown_wild_code = !is_executable(process->space, address);
+		program_look_for_code(walk->thread, address);
 	}
 	LoadedImage code = { 0 };
-	if (!is_executable(process->space, address))
+	if (!program_has_code_at(program, address))
 		return false;
-	bool found = address_space_image_at(process->space, address, &code);
+	bool found = address_space_image_at(program->space, address, &code);
 	*image = found ? code.image : NULL;
 	*bias = found ? code.bias : 0;
 	return true;
@@ -55,9 +69,9 @@ static void unwind_snapshot(Walk *walk)
 	CodeMap code = {
 		.find = find_code,
 		.context = walk,
-		.trust_frame_pointers = jit_map_keeps_frame_pointers(process->jit),
+		.trust_frame_pointers = jit_map_keeps_frame_pointers(process->program.jit),
 		.read_code = address_space_read,
-		.code_source = process->space,
+		.code_source = process->program.space,
 	};
 	walk->frames = g_array_sized_new(FALSE, FALSE, sizeof(NativeFrame), 64);
 	walk->end = unwind(&walk->snapshot, &code, walk->frames);
@@ -66,9 +80,9 @@ static void unwind_snapshot(Walk *walk)
 static void capture_script(Walk *walk, bool moving)
 {
 	WatchedThread *thread = walk->thread;
-	walk->generation = address_space_generation(thread->process->space);
-	if (thread->process->runtime)
-		walk->script = runtime_capture(thread->process->runtime, thread->inner_tid,
+	walk->generation = address_space_generation(thread->process->program.space);
+	if (thread->process->program.runtime)
+		walk->script = runtime_capture(thread->process->program.runtime, inner_tid(thread),
 					       &walk->snapshot, moving);
 }
 
@@ -76,14 +90,15 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 {
 	WatchedThread *thread = walk->thread;
 	Snapshot *snapshot = &walk->snapshot;
+	Walking *walking = walking_of(thread);
 	if (snapshot->thread_pointer)
-		thread->thread_pointer = snapshot->thread_pointer;
-	snapshot->thread_pointer = thread->thread_pointer;
-	copy_stack(thread->process->space, thread->process->program.stack_start,
-		   &thread->stack_extent, buffer, snapshot);
+		walking->thread_pointer = snapshot->thread_pointer;
+	snapshot->thread_pointer = walking->thread_pointer;
+	copy_stack(thread->process->program.space, thread->process->program.mark.stack_start,
+		   &walking->extent, buffer, snapshot);
 	capture_script(walk, false);
-	walk->may_retry_live = !thread->needs_live_walk;
-	if (thread->needs_live_walk) {
+	walk->may_retry_live = !walking->needs_live_walk && !walk->is_only_chance;
+	if (!walk->may_retry_live) {
 		snapshot->read_live = read_live;
 		snapshot->live_source = live_source;
 		unwind_snapshot(walk);
@@ -93,7 +108,7 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 
 void walk_adopt(Walk *walk)
 {
-	walk->snapshot.thread_pointer = walk->thread->thread_pointer;
+	walk->snapshot.thread_pointer = walking_of(walk->thread)->thread_pointer;
 	capture_script(walk, true);
 }
 
@@ -101,11 +116,13 @@ static bool is_still_valid(Walk *walk)
 {
 	WatchedThread *thread = walk->thread;
 	WatchedProcess *process = thread->process;
-	bool images_are_confirmed = address_space_confirm_images(process->space);
+	bool images_are_confirmed = address_space_confirm_images(process->program.space);
 	/* The walk has only now come upon the interpreter, so the script was not read. */
-	if (!walk->script && walk->generation != address_space_generation(process->space) &&
-	    walk_prepare(thread))
-		return false;
+	if (!walk->script && walk->generation != address_space_generation(process->program.space)) {
+		walk_prepare(thread);
+		if (process->program.runs_scripts)
+			return false;
+	}
 	if (images_are_confirmed && walk->end == END_ROOT)
 		return true;
 	TaskStat stat;
@@ -115,13 +132,12 @@ static bool is_still_valid(Walk *walk)
 	if (!confirm_program(thread, &stat))
 		return false;
 	if (!images_are_confirmed) {
-		process->code_replaced_ns = now_ns();
-		process->may_refresh_ns = 0;
-		refresh_maps(thread);
+		program_note_replaced_code(thread);
 		return false;
 	}
 	if (walk->end == END_UNREADABLE_STACK && walk->may_retry_live) {
-		thread->needs_live_walk = process->maps_are_stale = true;
+		walking_of(thread)->needs_live_walk = true;
+		program_note_stale_maps(&process->program);
 		return false;
 	}
 	return true;
@@ -135,17 +151,18 @@ RawStack *walk_finish(Walk *walk)
 	if (!is_still_valid(walk))
 		return NULL;
 
-	GArray *locations = process->sampler->locations;
+	GArray *locations = process->sampler->buffers.locations;
 	g_array_set_size(locations, walk->frames->len);
 	for (guint i = 0; i < walk->frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(walk->frames, NativeFrame, i);
 		const Frame *named =
-			frame->image ? NULL : jit_map_frame_at(process->jit, frame->address);
+			frame->image ? NULL
+				     : jit_map_frame_at(process->program.jit, frame->address);
 		g_array_index(locations, Location, i) =
 			(Location){ frame->image, named ? 0 : frame->address, named };
 	}
-	if (process->runtime)
-		runtime_interleave(process->runtime, walk->script, walk->frames, walk->end,
+	if (process->program.runtime)
+		runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
 				   locations);
 	return recording_stack(process->sampler->recording, (Location *)locations->data,
 			       locations->len, walk->end);

@@ -2,10 +2,30 @@
  * the thread to stand still. */
 #pragma once
 
-#include "record/sampler.h"
+#include "capture/stack_copy.h"
+#include "record/parts.h"
+#include "runtime/runtime.h"
+
+/* Reused for every sample of a run */
+typedef struct {
+	GByteArray *stack;
+	GArray *locations;
+} WalkBuffers;
+
+void walk_buffers_init(WalkBuffers *buffers);
+void walk_buffers_clear(WalkBuffers *buffers);
+
+/* What earlier walks of a thread have shown, in one program */
+typedef struct {
+	uint32_t program;
+	uint64_t thread_pointer;
+	StackExtent extent;
+	bool needs_live_walk; /* a copy did not hold its stack */
+} Walking;
 
 typedef struct {
 	WatchedThread *thread;
+	bool is_only_chance; /* so what the copy lacks is read live */
 	Snapshot snapshot;
 	ScriptStack *script;
 	GArray *frames; /* of NativeFrame; NULL until it is walked */
@@ -17,8 +37,10 @@ typedef struct {
 void walk_clear(Walk *walk);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
 
-/* Does the slow things beforehand. Returns whether the process runs scripts. */
-bool walk_prepare(WatchedThread *thread);
+/* Does the slow things beforehand. */
+void walk_prepare(WatchedThread *thread);
+/* Just before a pause, so that the copy finds warm caches. */
+void walk_rehearse(WatchedThread *thread);
 
 /* Copies what goes with the snapshot's registers. `read_live` is used only for a thread whose stack
  * a copy has failed to hold. */

@@ -1,33 +1,53 @@
-/* Keeps track of a process's threads and of the program that it runs. */
+/* Keeps track of a process's threads. */
 #pragma once
 
-#include "record/sampler.h"
+#include "record/parts.h"
 
-WatchedProcess *watched_process_new(Sampler *sampler, pid_t pid);
-void watched_process_free(WatchedProcess *process);
+/* Of a run */
+typedef struct {
+	GPtrArray *active; /* of WatchedThread: those with debts, a pause or a ticker */
+	uint64_t run_ns, runnable_ns; /* of all threads, also those that are gone */
+} Roster;
 
-/* Reads ahead of the first shot what that would otherwise be held up by. */
-void open_watched_process(WatchedProcess *process);
+/* Of a process */
+typedef struct {
+	GPtrArray *all; /* of WatchedThread */
+	GHashTable *by_tid;
+	int64_t newest_ns; /* when one was last found */
+} Threads;
 
+/* Of a thread */
+typedef struct {
+	bool is_gone, is_zombie, is_active;
+	pid_t inner_tid; /* 0 until it is needed */
+	/* As last read */
+	Schedstat schedstat;
+	int cpu;
+	bool is_real_time;
+} Life;
+
+void roster_init(Roster *roster);
+void roster_clear(Roster *roster);
+/* Starts the accounts of CPU time afresh. */
+void roster_reset(Sampler *sampler);
+/* Puts the thread on the list of those that need attention between shots, or takes it off. */
+void roster_add(WatchedThread *thread);
+void roster_remove(WatchedThread *thread);
+
+void threads_init(Threads *threads);
+void threads_clear(Threads *threads);
 /* Appends the threads that are not yet known. */
 void find_new_threads(WatchedProcess *process);
-void forget_gone_threads(WatchedProcess *process);
+/* Frees those for which `release` returns true, having released what the other files hold. */
+void forget_threads(WatchedProcess *process, bool (*release)(WatchedThread *thread));
 
 /* These two note what they read in the thread's record, and mark it if it is gone. */
 bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat);
 bool thread_read_stat(WatchedThread *thread, TaskStat *stat);
-
-/* Opens the program that this stat shows, if it is not the one we know. Returns whether it was. */
-bool confirm_program(WatchedThread *thread, const TaskStat *stat);
-/* Reads the maps again, unless that has lately been in vain. Returns whether it did. */
-bool refresh_maps(WatchedThread *thread);
-
-/* An id inside the process's namespace as we see it; 0 if it is none of its threads. */
-pid_t outer_tid(const WatchedProcess *process, pid_t inner_tid);
-
-/* Puts the thread on the list of those that need attention between shots. */
-void activate(WatchedThread *thread);
-void set_resting_row(WatchedThread *thread, Row *row);
+/* Its id inside its pid namespace. */
+pid_t thread_inner_tid(WatchedThread *thread);
+/* It has a row in the newest shot. */
+void thread_note_seen(WatchedThread *thread);
 
 static inline bool same_schedstat(const Schedstat *a, const Schedstat *b)
 {

@@ -14,6 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "image/program_files.h"
 #include "window/watch.h"
 
@@ -134,19 +135,11 @@ static Decision on_syscall(Hold *hold)
 	case SYS_execveat:
 	case SYS_exit_group:
 	case SYS_ptrace:
-	/* Even an ignored signal cuts these short under a tracer, as it does a socket's timeout. */
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-	case SYS_rt_sigtimedwait:
-	case SYS_semop:
-	case SYS_semtimedop:
-	case SYS_io_getevents:
-	case SYS_io_uring_enter:
-	case SYS_setsockopt:
+	case SYS_setsockopt: /* it may set a timeout */
 		return LET_GO;
-	default:
-		return HOLD_ON;
+	default: /* under a tracer, even an ignored signal does what a stop would */
+		return syscall_traits((long)call.entry.nr)->effect == EFFECT_FAILS ? LET_GO
+										   : HOLD_ON;
 	}
 }
 

@@ -1,0 +1,38 @@
+/* Puts right what a stop did to a system call before the program sees the result, and lets the
+ * thread go. Every pause ends through here. */
+#pragma once
+
+#include <poll.h>
+
+#include "capture/pause.h"
+
+/* An atomically counted box (g_atomic_rc_box_acquire). */
+typedef struct Mend Mend;
+
+/* Takes over a thread that has stopped, and at once does what would hold even if we were killed. */
+Mend *mend_begin(const Pause *pause);
+/* Takes over one that has yet to stop. */
+Mend *mend_await(const Pause *pause);
+void mend_release(Mend *mend);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mend, mend_release)
+
+/* Only the tracing thread may call these. */
+
+/* Does what takes no waiting. Returns whether the thread has been let go. */
+bool mend_advance(Mend *mend);
+/* When to advance it at the latest, and a descriptor, or -1, that says if it can be sooner. */
+int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner);
+/* Advances them all to their end. The caller's thread must then end too, since only that releases
+ * threads that cannot stop. Once `*must_end`, calls are left as short as they are. */
+void mends_finish(GPtrArray *mends, const _Atomic bool *must_end);
+
+/* Any thread may call these. */
+
+typedef enum { MEND_OPEN, MEND_NEEDLESS, MEND_DONE, MEND_FAILED } MendOutcome;
+
+MendOutcome mend_outcome(const Mend *mend);
+/* Whether the thread is held while its peer makes room or sends, as it would have blocked. */
+bool mend_awaits_peer(const Mend *mend);
+/* These two once it is no longer open. The cost is the time that it took from the thread. */
+long mend_syscall(const Mend *mend);
+int64_t mend_cost_ns(const Mend *mend);

@@ -1,0 +1,36 @@
+#include "record/choice.h"
+
+#include "record/sampler.h"
+
+Facts facts_of(const WatchedThread *thread)
+{
+	const WatchedProcess *process = thread->process;
+	const Sampler *sampler = process->sampler;
+	const Habits *habits = &thread->habits;
+	bool has_no_ticker = thread->ticking.refused_ns >= sampler->shot_ns;
+	bool checks_leaks = process->hazards.checks_leaks &&
+			    process->hazards.program == process->program.number;
+	return (Facts){
+		.method = sampler->options->method,
+		.ticks = has_no_ticker ? TICKS_FORBIDDEN : sampler->tickers.sight,
+		.hazard = hazards_of(thread),
+		.is_real_time = thread->life.is_real_time,
+		/* Only a visit makes sure that it cannot exit between the check and the pause. */
+		.only_computes = habits_only_computes(habits) && !checks_leaks,
+		.has_had_mend = thread->hazards.has_had_mend,
+		.has_fragile_sibling = thread->hazards.has_fragile_sibling,
+		.we_may_stall = thread->hazards.we_may_stall,
+		.runs_scripts = process->program.runs_scripts,
+		.has_deep_stack = habits->outgrew_tick || thread->walking.needs_live_walk,
+		.queues_when_woken = habits_queues_when_woken(habits),
+		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
+		.is_hard_to_catch = thread->chase.effort >= MOST_EFFORT,
+		.can_try_from_afar = !thread->chase.effort && thread->life.cpu != sched_getcpu(),
+	};
+}
+
+Way way_for_running_thread(const WatchedThread *thread)
+{
+	Facts facts = facts_of(thread);
+	return choose_way(&facts);
+}

@@ -1,0 +1,70 @@
+#include "record/costs.h"
+
+#include <math.h>
+
+enum { BUCKETS_PER_DOUBLING = 24, BUDGET_ONE_PART_IN = 20, PAUSES_IN_A_CLUSTER = 6 };
+/* Lets a few long pauses pass, such as a busy machine causes. Random gaps make clusters, too. */
+#define OVERDRAFT_NS (15 * NS_PER_MS)
+
+static void add_loss(CostLog *log, CostAccount *account, int64_t lost_ns)
+{
+	if (account->epoch != log->epoch)
+		*account = (CostAccount){ .epoch = log->epoch };
+	account->total_ns += lost_ns;
+	log->most_lost_ns = MAX(log->most_lost_ns, account->total_ns);
+}
+
+static void charge(CostLog *log, CostAccount *account, int64_t lost_ns)
+{
+	add_loss(log, account, lost_ns);
+	int64_t current_ns = now_ns();
+	if (account->period != log->period || account->paid_off_ns < current_ns)
+		account->paid_off_ns = current_ns;
+	account->period = log->period;
+	int64_t overdraft_ns = MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
+	account->paid_off_ns += lost_ns * BUDGET_ONE_PART_IN;
+	if (account->paid_off_ns - current_ns > overdraft_ns * BUDGET_ONE_PART_IN)
+		log->over_budget = true;
+}
+
+void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns)
+{
+	charge(log, account, pause_ns);
+	log->pauses++;
+	log->buckets[MIN(lround(log2((double)MAX(pause_ns, 1)) * BUCKETS_PER_DOUBLING),
+			 PAUSE_BUCKETS - 1)]++;
+	log->longest_pause_ns = MAX(log->longest_pause_ns, pause_ns);
+	account->paused_ns += pause_ns;
+	log->most_paused_ns = MAX(log->most_paused_ns, account->paused_ns);
+}
+
+void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns)
+{
+	charge(log, account, lost_ns);
+}
+
+void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns)
+{
+	charge(log, account, lost_ns);
+	log->ticks += count;
+}
+
+void costs_renew_budget(CostLog *log)
+{
+	log->over_budget = false;
+	log->period++;
+}
+
+void costs_reset(CostLog *log)
+{
+	*log = (CostLog){ .epoch = log->epoch + 1 };
+}
+
+double costs_median_pause_ns(const CostLog *log)
+{
+	uint64_t seen = 0;
+	int bucket = 0;
+	while ((seen += log->buckets[bucket]) * 2 < log->pauses)
+		bucket++;
+	return MIN(exp2((double)bucket / BUCKETS_PER_DOUBLING), (double)log->longest_pause_ns);
+}

@@ -1,0 +1,33 @@
+/* What sampling takes from the target's threads, in constant memory. */
+#pragma once
+
+#include "base/base.h"
+
+enum { PAUSE_BUCKETS = 1024 };
+
+/* For one thread */
+typedef struct {
+	int64_t total_ns, paused_ns;
+	int64_t paid_off_ns; /* when its recent costs will have been earned by time left alone */
+	uint32_t period, epoch;
+} CostAccount;
+
+typedef struct {
+	uint64_t pauses, ticks;
+	uint32_t buckets[PAUSE_BUCKETS];
+	int64_t longest_pause_ns;
+	int64_t most_paused_ns, most_lost_ns; /* by any one thread */
+	bool over_budget;
+	uint32_t period; /* rises when the budget starts afresh */
+	uint32_t epoch; /* and this when everything does */
+} CostLog;
+
+/* Each sets over_budget if this thread has lately lost more than 5% of its time. */
+void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns);
+void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns);
+void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns);
+
+void costs_renew_budget(CostLog *log);
+void costs_reset(CostLog *log);
+/* To within 2%. */
+double costs_median_pause_ns(const CostLog *log);

@@ -1,0 +1,82 @@
+#include "record/sampler.h"
+
+/* So at most one sample in this many is void for having been taken in the wrong way. */
+enum { LOOKS_REMEMBERED = 200 };
+/* Page faults this far apart attract under 1% of the interrupts from another CPU. */
+#define SELDOM_NS NS_PER_MS
+#define WEIGHING_NS (20 * NS_PER_MS)
+/* Waking an idle CPU takes less, and a pause would not see that wait either. */
+#define NOTABLE_WAIT_NS (200 * NS_PER_US)
+enum { NOTABLE_QUEUEING_ONE_PART_IN = 5 };
+
+void habits_note_look(WatchedThread *thread, bool running)
+{
+	thread->habits.recent_looks = (uint8_t)(thread->habits.recent_looks << 1 | running);
+}
+
+static void weigh_queueing(Habits *habits, const Schedstat *now)
+{
+	uint64_t queued_ns = now->runnable_ns - habits->weighed.runnable_ns;
+	uint64_t wanted_ns = queued_ns + now->run_ns - habits->weighed.run_ns;
+	uint64_t turns = now->times_scheduled - habits->weighed.times_scheduled;
+	if (wanted_ns < WEIGHING_NS)
+		return;
+	habits->queues = queued_ns > wanted_ns / NOTABLE_QUEUEING_ONE_PART_IN &&
+			 queued_ns > turns * NOTABLE_WAIT_NS;
+	habits->weighed = *now;
+}
+
+/* Ticks seldom meet a short call, but the kernel counts reads and writes. */
+static void count_transfers(WatchedThread *thread)
+{
+	Habits *habits = &thread->habits;
+	uint64_t transfers;
+	if (!task_count_transfers(&thread->task, &transfers))
+		return;
+	if (habits->seen_ns && transfers != habits->transfers)
+		habits_note_call(thread);
+	habits->transfers = transfers;
+}
+
+void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat)
+{
+	const Sampler *sampler = thread->process->sampler;
+	Habits *habits = &thread->habits;
+	habits->made_call -= habits->made_call > 0;
+	habits->outgrew_tick -= habits->outgrew_tick > 0;
+	uint64_t faults = stat->page_faults - habits->page_faults;
+	habits->faults_often = faults > (uint64_t)(sampler->shot_ns - habits->seen_ns) / SELDOM_NS;
+	habits->page_faults = stat->page_faults;
+	bool could_tick = sampler->tickers.sight == TICKS_SEE_ALL &&
+			  sampler->options->method == METHOD_PAUSE &&
+			  !thread->process->program.runs_scripts;
+	if (could_tick && habits->made_call <= 1)
+		count_transfers(thread);
+	habits->seen_ns = sampler->shot_ns;
+	weigh_queueing(habits, schedstat);
+}
+
+void habits_note_call(WatchedThread *thread)
+{
+	thread->habits.made_call = LOOKS_REMEMBERED;
+}
+
+void habits_note_deep_stack(WatchedThread *thread)
+{
+	thread->habits.outgrew_tick = LOOKS_REMEMBERED;
+}
+
+bool habits_always_runs(const Habits *habits)
+{
+	return habits->recent_looks == UINT8_MAX;
+}
+
+bool habits_only_computes(const Habits *habits)
+{
+	return habits_always_runs(habits) && !habits->faults_often && !habits->made_call;
+}
+
+bool habits_queues_when_woken(const Habits *habits)
+{
+	return habits->queues && !habits_always_runs(habits);
+}

@@ -1,0 +1,29 @@
+/* What a thread has been doing lately, as far as that bears on how to sample it. */
+#pragma once
+
+#include "record/parts.h"
+
+typedef struct {
+	uint8_t recent_looks; /* a bit for each, set if it was running */
+	int64_t seen_ns;
+	uint64_t page_faults, transfers;
+	bool faults_often;
+	/* Each counts down the looks for which something that was seen is remembered. */
+	int made_call, outgrew_tick;
+	Schedstat weighed; /* when `queues` was last worked out */
+	bool queues;
+} Habits;
+
+void habits_note_look(WatchedThread *thread, bool running);
+/* A shot has found the thread running. */
+void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat);
+/* A sample has found it in a system call. */
+void habits_note_call(WatchedThread *thread);
+/* A tick's copy did not hold its stack. */
+void habits_note_deep_stack(WatchedThread *thread);
+
+bool habits_always_runs(const Habits *habits);
+/* Whether it stays in user code. */
+bool habits_only_computes(const Habits *habits);
+/* Whether much of its time goes in waiting for a CPU after it has been woken. */
+bool habits_queues_when_woken(const Habits *habits);

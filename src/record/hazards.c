@@ -1,0 +1,256 @@
+#include "record/sampler.h"
+
+#include <string.h>
+
+#include "image/symbols.h"
+#include "mend/fragile.h"
+#include "process/access.h"
+#include "record/warnings.h"
+
+#define RETRY_AFTER_REFUSAL_NS NS_PER_S
+#define CHECK_LIFETIME_NS (100 * NS_PER_MS)
+/* A thread that did a thing this lately may be doing it again. */
+#define MEMORY_NS NS_PER_S
+/* A new thread takes about this long to reach its first wait. */
+#define START_UP_NS (5 * NS_PER_MS)
+/* Only a process that has reserved this much can have a sanitizer's heap. */
+#define SANITIZER_BYTES (UINT64_C(1) << 40)
+
+static bool has_children(WatchedThread *thread)
+{
+	g_autoptr(GArray) children = task_list_children(&thread->task);
+	return children->len;
+}
+
+static bool turned_leak_check_off(WatchedThread *thread)
+{
+	size_t size = 0;
+	g_autofree char *variables = task_read_file(&thread->task, "environ", &size);
+	for (size_t at = 0; at < size; at += strlen(variables + at) + 1)
+		if (g_regex_match_simple("^[AL]SAN_OPTIONS=.*\\bdetect_leaks=(0|false|no)\\b",
+					 variables + at, G_REGEX_RAW, 0))
+			return true;
+	return false;
+}
+
+static bool checks_leaks(WatchedThread *thread, const TaskStat *stat)
+{
+	ProcessHazards *hazards = &thread->process->hazards;
+	const Program *program = &thread->process->program;
+	if (stat->virtual_bytes < SANITIZER_BYTES || !program->space)
+		return false;
+	if (hazards->program == program->number)
+		return hazards->checks_leaks;
+	/* Its runtime was loaded before it reserved that much, but perhaps after we looked. */
+	program_refresh(thread);
+	hazards->program = program->number;
+	hazards->checks_leaks = false;
+	g_autoptr(GArray) images = address_space_images(program->space);
+	for (guint i = 0; i < images->len && !hazards->checks_leaks; i++)
+		hazards->checks_leaks = image_symbol_named(
+			g_array_index(images, LoadedImage, i).image, "__lsan_do_leak_check");
+	hazards->checks_leaks = hazards->checks_leaks && !turned_leak_check_off(thread);
+	return hazards->checks_leaks;
+}
+
+/* The checker is a child of the thread that exits. So a lone thread that has none is safe for as
+ * long as it does not run. */
+static bool may_meet_leak_checker(WatchedThread *thread, const TaskStat *stat)
+{
+	return checks_leaks(thread, stat) && (stat->threads > 1 || has_children(thread));
+}
+
+void hazards_note_wait(WatchedThread *thread, const Syscall *call)
+{
+	ThreadHazards *hazards = &thread->hazards;
+	StopEffect effect = call ? syscall_traits(call->number)->effect : EFFECT_NONE;
+	bool is_waiting = effect == EFFECT_FAILS || effect == EFFECT_FAILS_ON_SOCKET;
+	if (is_waiting || hazards->is_waiting)
+		hazards->waited_ns = thread->process->sampler->shot_ns;
+	hazards->is_waiting = is_waiting;
+	if (!is_waiting)
+		return;
+	if (!hazards->is_fragile && (hazards->wait.number != call->number ||
+				     hazards->wait.arguments[0] != call->arguments[0])) {
+		hazards->judged_ns = 0;
+		thread->process->hazards.waits_have_changed = true;
+	}
+	hazards->wait = *call;
+	thread->process->hazards.has_such_waits = true;
+}
+
+static bool is_fragile(WatchedThread *thread, int64_t current_ns)
+{
+	ThreadHazards *hazards = &thread->hazards;
+	if (!hazards->waited_ns ||
+	    (!hazards->is_waiting && current_ns - hazards->waited_ns > MEMORY_NS))
+		return false;
+	if (current_ns - hazards->judged_ns < MEMORY_NS || hazards->judged_ns > hazards->waited_ns)
+		return hazards->is_fragile;
+	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
+	Signals signals;
+	hazards->judged_ns = current_ns;
+	hazards->is_fragile = judge_fragility(&caller, &hazards->wait) >= WAIT_FAILS &&
+			      task_read_signals(&thread->task, &signals) &&
+			      signals.discarded & (signal_bit(SIGCHLD) | signal_bit(SIGWINCH));
+	return hazards->is_fragile;
+}
+
+static bool has_fragile_sibling(WatchedThread *thread, int64_t current_ns)
+{
+	ProcessHazards *hazards = &thread->process->hazards;
+	if (hazards->waits_have_changed || current_ns - hazards->listed_ns > CHECK_LIFETIME_NS) {
+		size_t found = 0;
+		memset(hazards->fragile, 0, sizeof hazards->fragile);
+		for_each (WatchedThread, each, thread->process->threads.all)
+			if (found < G_N_ELEMENTS(hazards->fragile) && is_fragile(each, current_ns))
+				hazards->fragile[found++] = each->task.tid;
+		hazards->waits_have_changed = false;
+		hazards->listed_ns = current_ns;
+	}
+	return hazards->fragile[hazards->fragile[0] == thread->task.tid];
+}
+
+/* While a thread is traced, a signal that names it is queued though it would have been discarded,
+ * and while it is stopped, that wakes a sibling instead. Signals name the main thread, and a
+ * parent. */
+static bool may_misdirect_signal(WatchedThread *thread, const TaskStat *stat, int64_t current_ns)
+{
+	ThreadHazards *hazards = &thread->hazards;
+	const WatchedProcess *process = thread->process;
+	bool has_new_siblings = stat->threads > process->threads.all->len ||
+				current_ns - process->threads.newest_ns < START_UP_NS;
+	hazards->has_fragile_sibling = hazards->must_wait = false;
+	if (stat->threads < 2 || !process->program.space ||
+	    !(process->hazards.has_such_waits || has_new_siblings))
+		return false;
+	Signals signals;
+	if (has_children(thread) && task_read_signals(&thread->task, &signals) &&
+	    signals.discarded & signal_bit(SIGCHLD))
+		hazards->had_children_ns = current_ns;
+	bool is_parent =
+		hazards->had_children_ns && current_ns - hazards->had_children_ns < MEMORY_NS;
+	bool is_main = thread->task.tid == thread->task.pid;
+	bool expects_signal = is_parent || (is_main && process->hazards.gets_stray_signals);
+	hazards->has_fragile_sibling =
+		(is_main || is_parent) && has_fragile_sibling(thread, current_ns);
+	hazards->must_wait = is_parent && has_new_siblings;
+	return expects_signal && hazards->has_fragile_sibling;
+}
+
+static bool escapes_our_quota(WatchedProcess *process)
+{
+	CpuQuota *quota = &process->sampler->quota;
+	ProcessHazards *hazards = &process->hazards;
+	cpu_quota_refresh(quota);
+	if (hazards->quota_read_ns != quota->quota_read_ns)
+		hazards->escapes_our_quota = cpu_quota_spares(quota, process->record->pid);
+	hazards->quota_read_ns = quota->quota_read_ns;
+	return hazards->escapes_our_quota;
+}
+
+void hazards_check(WatchedThread *thread, const TaskStat *stat)
+{
+	const Sampler *sampler = thread->process->sampler;
+	ThreadHazards *hazards = &thread->hazards;
+	hazards->checked_ns = now_ns();
+	bool has_quota = escapes_our_quota(thread->process);
+	hazards->we_may_stall = has_quota || sampler->placement.yields_to_others;
+	hazards->present = HAZARD_NONE;
+	if (has_quota && cpu_quota_is_low(&sampler->quota))
+		hazards->present = HAZARD_QUOTA;
+	if (may_misdirect_signal(thread, stat, hazards->checked_ns))
+		hazards->present = HAZARD_STRAY_SIGNAL;
+	if (may_meet_leak_checker(thread, stat))
+		hazards->present = HAZARD_LEAK_CHECK;
+}
+
+void hazards_review(WatchedThread *thread, const TaskStat *stat)
+{
+	const Sampler *sampler = thread->process->sampler;
+	const ThreadHazards *hazards = &thread->hazards;
+	if (sampler->options->method != METHOD_NO_PAUSE &&
+	    (hazards->present || sampler->shot_ns - hazards->checked_ns > CHECK_LIFETIME_NS))
+		hazards_check(thread, stat);
+}
+
+Hazard hazards_of(const WatchedThread *thread)
+{
+	const ThreadHazards *hazards = &thread->hazards;
+	if (hazards->has_unmended_call)
+		return HAZARD_UNMENDED_CALL;
+	return thread->process->sampler->shot_ns < hazards->refused_until_ns ? HAZARD_REFUSED
+									     : hazards->present;
+}
+
+void hazards_explain(WatchedThread *thread)
+{
+	static const char *const causes[] = {
+		[HAZARD_UNMENDED_CALL] =
+			"a pause disturbed one of its calls in a way that cannot be mended",
+		[HAZARD_LEAK_CHECK] =
+			"its leak checker fails if a thread is traced when it exits (ASAN_OPTIONS="
+			"detect_leaks=0 turns that off)",
+		[HAZARD_STRAY_SIGNAL] =
+			"during a pause, a signal that it ignores, such as a child's SIGCHLD, would make "
+			"another thread's wait fail",
+		[HAZARD_QUOTA] =
+			"stackshot's own CPU quota was about to run out, which would have left it "
+			"stopped (a lower -r uses less)",
+	};
+	const char *cause = causes[hazards_of(thread)];
+	if (cause)
+		sampler_warn(
+			thread->process->sampler, "not_paused",
+			"running samples of thread %d (%s) have no stacks: %s. Perf events need "
+			"no pause: run as root, or allow them",
+			thread->task.tid, thread->record->name, cause);
+}
+
+void hazards_note_refusal(WatchedThread *thread)
+{
+	bool is_traced;
+	g_autofree char *cause = task_explain_refused_pause(&thread->task, &is_traced);
+	if (!cause)
+		return;
+	thread->hazards.refused_until_ns = now_ns() + RETRY_AFTER_REFUSAL_NS;
+	sampler_warn(thread->process->sampler, is_traced ? "already_traced" : "cannot_pause",
+		     "process %d cannot be paused, so running threads have stacks only if perf "
+		     "events are allowed: %s",
+		     thread->task.pid, cause);
+}
+
+void hazards_note_mend(WatchedThread *thread)
+{
+	thread->hazards.has_had_mend = true;
+}
+
+void hazards_note_failed_mend(WatchedThread *thread, long syscall)
+{
+	thread->hazards.has_unmended_call = true;
+	sampler_warn(
+		thread->process->sampler, "short_transfer",
+		"a pause may have disturbed a call of %s in thread %d (%s), which could not be "
+		"mended, so it was not paused again",
+		syscall_name(syscall), thread->task.tid, thread->record->name);
+}
+
+bool hazards_call_for_listening(const WatchedThread *thread)
+{
+	return thread->hazards.has_fragile_sibling && !thread->process->hazards.was_listened_to;
+}
+
+void hazards_note_stop(WatchedThread *thread, int signal_number)
+{
+	ProcessHazards *hazards = &thread->process->hazards;
+	Signals signals;
+	if (!thread->hazards.has_fragile_sibling || !task_read_signals(&thread->task, &signals))
+		return;
+	hazards->was_listened_to = true;
+	/* These two come from what the thread itself did, and are for it alone. */
+	uint64_t stray = signals.discarded & ~(signal_bit(SIGPIPE) | signal_bit(SIGXFSZ));
+	if ((signals.pending | signal_bit(signal_number)) & stray) {
+		hazards->gets_stray_signals = true;
+		thread->hazards.present = HAZARD_STRAY_SIGNAL;
+	}
+}

@@ -1,0 +1,171 @@
+#include "record/sampler.h"
+
+#include "process/access.h"
+#include "record/warnings.h"
+
+/* The target's own mmap calls wait while its maps are read. */
+enum { VAIN_REFRESH_ONE_PART_IN = 50 };
+#define MAPS_LIFETIME_NS NS_PER_S
+
+void program_close(Program *program)
+{
+	g_clear_pointer(&program->runtime, runtime_free);
+	g_clear_pointer(&program->jit, jit_map_free);
+	g_clear_pointer(&program->space, address_space_free);
+}
+
+static void open_memory(WatchedThread *thread)
+{
+	Program *program = &thread->process->program;
+	Sampler *sampler = thread->process->sampler;
+	Task *task = &thread->task;
+	if (task_is_32_bit(task)) {
+		sampler_warn(sampler, "32_bit",
+			     "%s (pid %d) is a 32-bit program, so its samples have "
+			     "no stacks; use gdb or eu-stack for it",
+			     thread->record->name, task->pid);
+		return;
+	}
+	program->space = address_space_open(task->pid, task->tid, sampler->images);
+	if (program->space)
+		return;
+	/* Anything but a refusal may pass: the thread may be exiting, or amid an exec. */
+	int reason = errno;
+	bool refused = reason == EACCES || reason == EPERM;
+	TaskStat stat;
+	program->is_opened = refused && task_read_stat(task, &stat) && !stat.has_no_user_stack;
+	if (program->is_opened || !refused)
+		warn_of_failed_look(thread, reason);
+}
+
+static void open_program(WatchedThread *thread, ProgramMark mark)
+{
+	WatchedProcess *process = thread->process;
+	Program *program = &process->program;
+	Sampler *sampler = process->sampler;
+	int64_t current_ns = now_ns();
+	program_close(program);
+	*program = (Program){ true,
+			      program->number + 1,
+			      mark,
+			      .refreshed_ns = current_ns,
+			      .may_refresh_ns = current_ns,
+			      .code_replaced_ns = current_ns };
+	open_memory(thread);
+	process_record_refresh(process->record, &thread->task);
+
+	g_auto(Task) leader = task_of(thread->task.pid, thread->task.pid);
+	pid_t inner_pid = task_inner_tid(&leader);
+	program->in_pid_namespace = inner_pid != leader.pid;
+	if (!program->space)
+		return;
+	if (sampler->runtimes)
+		program->runtime = runtime_new(sampler->runtimes, program->space);
+	program->jit =
+		jit_map_new(program->space, inner_pid, process->record->command, sampler->pool);
+}
+
+bool confirm_program(WatchedThread *thread, const TaskStat *stat)
+{
+	const Program *program = &thread->process->program;
+	if (stat->has_no_user_stack)
+		return true;
+	ProgramMark mark = stat->program;
+	/* The flag is set in every thread but the main one. */
+	if (thread->task.tid != thread->task.pid)
+		mark.forked_without_exec = program->mark.forked_without_exec;
+	if (program->is_opened && same_program(&mark, &program->mark))
+		return true;
+	open_program(thread, mark);
+	return false;
+}
+
+void open_watched_process(WatchedProcess *process)
+{
+	for_each (WatchedThread, thread, process->threads.all) {
+		Schedstat baseline;
+		TaskStat stat;
+		thread_read_schedstat(thread, &baseline);
+		if (!process->program.is_opened && thread_read_stat(thread, &stat))
+			confirm_program(thread, &stat);
+	}
+}
+
+static void refresh_unless_vain(WatchedThread *thread)
+{
+	Program *program = &thread->process->program;
+	int64_t began_ns = now_ns();
+	if (began_ns < program->may_refresh_ns)
+		return;
+	uint32_t generation = address_space_generation(program->space);
+	if (!address_space_refresh(program->space, thread->task.tid))
+		warn_of_lack_of_descriptors(thread->process->sampler, errno);
+	process_record_refresh(thread->process->record, &thread->task);
+	program->maps_are_stale = false;
+	program->refreshed_ns = now_ns();
+	if (generation == address_space_generation(program->space))
+		program->may_refresh_ns =
+			began_ns + (program->refreshed_ns - began_ns) * VAIN_REFRESH_ONE_PART_IN;
+}
+
+void program_refresh(WatchedThread *thread)
+{
+	thread->process->program.may_refresh_ns = 0;
+	refresh_unless_vain(thread);
+}
+
+void program_prepare(WatchedThread *thread)
+{
+	Program *program = &thread->process->program;
+	const Threads *threads = &thread->process->threads;
+	/* Most of the maps of a process with many threads are their stacks. */
+	int64_t lifetime_ns = MAPS_LIFETIME_NS * (1 + threads->all->len / 100);
+	if (program->maps_are_stale || threads->newest_ns > program->refreshed_ns ||
+	    now_ns() - program->refreshed_ns > lifetime_ns)
+		refresh_unless_vain(thread);
+	program->runs_scripts =
+		program->runtime && runtime_prepare(program->runtime, thread->task.tid);
+}
+
+bool program_has_code_at(const Program *program, uint64_t address)
+{
+	const Mapping *mapping = address_space_mapping_at(program->space, address);
+	return mapping && mapping->executable;
+}
+
+void program_look_for_code(WatchedThread *thread, uint64_t address)
+{
+	Program *program = &thread->process->program;
+	/* Unknown code is most likely new code, unless the last time it was not. */
+	if (!program->has_shown_wild_code)
+		program->may_refresh_ns = 0;
+	refresh_unless_vain(thread);
+	program->has_shown_wild_code = !program_has_code_at(program, address);
+}
+
+void program_note_replaced_code(WatchedThread *thread)
+{
+	thread->process->program.code_replaced_ns = now_ns();
+	program_refresh(thread);
+}
+
+void program_note_stale_maps(Program *program)
+{
+	program->maps_are_stale = true;
+}
+
+pid_t inner_tid(WatchedThread *thread)
+{
+	return thread->process->program.in_pid_namespace ? thread_inner_tid(thread)
+							 : thread->task.tid;
+}
+
+pid_t outer_tid(WatchedProcess *process, pid_t inner)
+{
+	if (!process->program.in_pid_namespace)
+		return inner;
+	for_each (WatchedThread, thread, process->threads.all)
+		if (thread_inner_tid(thread) == inner)
+			return thread->task.tid;
+	return 0;
+}

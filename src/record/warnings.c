@@ -1,0 +1,40 @@
+#include "record/warnings.h"
+
+#include "process/access.h"
+#include "record/sampler.h"
+
+enum { MOST_WARNINGS_OF_A_KIND = 3 };
+
+void sampler_warn(Sampler *sampler, const char *code, const char *format, ...)
+{
+	const GArray *warnings = sampler->pool->warnings;
+	int alike = 0;
+	for (guint i = 0; i < warnings->len; i++)
+		alike += g_str_equal(g_array_index(warnings, Warning, i).code, code);
+	if (alike >= MOST_WARNINGS_OF_A_KIND)
+		return;
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	profile_warn(sampler->pool, code, "%s", message);
+}
+
+void warn_of_lack_of_descriptors(Sampler *sampler, int reason)
+{
+	if (reason == EMFILE || reason == ENFILE)
+		sampler_warn(sampler, "out_of_descriptors",
+			     "stackshot ran out of open files, so samples are missing or have no "
+			     "stacks; raise `ulimit -Hn`");
+}
+
+void warn_of_failed_look(WatchedThread *thread, int reason)
+{
+	Sampler *sampler = thread->process->sampler;
+	warn_of_lack_of_descriptors(sampler, reason);
+	if (reason != EPERM && reason != EACCES)
+		return;
+	g_autofree char *cause = task_explain_denial(&thread->task);
+	sampler_warn(sampler, "not_permitted", "the samples of %s (pid %d) have no stacks: %s",
+		     thread->record->name, thread->task.pid, cause);
+}
