@@ -115,6 +115,8 @@ G_GNUC_PRINTF(3, 4) static void try_path(Search *search, int root_fd, const char
 	g_autofree char *path = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	int fd = open_regular_file(root_fd, path);
+	if (fd < 0)
+		image_note_failure_to_open(search->image);
 	g_autoptr(Image) file = fd < 0 ? NULL : image_open(fd, path, root_fd, NULL);
 	consider(search, file);
 }
@@ -190,6 +192,12 @@ static void try_debuginfod(Search *search)
 					"--debuginfod had no effect: %s.", error->message);
 }
 
+/* The file may be there, and have been beyond our own limit. */
+static bool was_thorough(const Search *search)
+{
+	return !image_has_debug_problem(search->image, OUT_OF_DESCRIPTORS);
+}
+
 static Image *run_search(Search *search, Image *referrer)
 {
 	for (char **directory = search->options->directories; directory && *directory; directory++)
@@ -201,7 +209,7 @@ static Image *run_search(Search *search, Image *referrer)
 	bool is_vdso = image_path(search->image)[0] == '[';
 	if (!is_done(search) && search->options->debuginfod && search->build_id && !is_vdso)
 		try_debuginfod(search);
-	if (!is_done(search) && search->stale_path)
+	if (!is_done(search) && search->stale_path && was_thorough(search))
 		image_add_debug_problem(search->image, "stale_debug_file",
 					"%s is from another build of %s, and was ignored. Name the "
 					"directory of the right one with --debug-dir.",
@@ -246,7 +254,7 @@ Image *find_shared_debug_file(Image *image, Image *debug_file, const DebugOption
 		return NULL;
 	Search search = { image, options, id, link, .is_shared = true };
 	Image *shared = run_search(&search, debug_file);
-	if (!shared)
+	if (!shared && was_thorough(&search))
 		image_add_debug_problem(image, "missing_debug_file",
 					"%s may lack inlined calls: part of its debug information "
 					"is in %s, which was not found. Name its directory with "

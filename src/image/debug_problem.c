@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "image/open_file.h"
+
 static void problem_clear(void *problem)
 {
 	g_free(((DebugProblem *)problem)->message);
@@ -14,22 +16,47 @@ static GArray *problems_of(Image *image)
 	if (!problems) {
 		problems = g_array_new(FALSE, FALSE, sizeof(DebugProblem));
 		g_array_set_clear_func(problems, problem_clear);
-		image_attach(image, &key, problems, (GDestroyNotify)g_array_unref);
+		image_attach_to_label(image, &key, problems, (GDestroyNotify)g_array_unref);
 	}
 	return problems;
 }
 
+static bool find_problem(const GArray *problems, const char *code, guint *index)
+{
+	for (*index = 0; *index < problems->len; ++*index)
+		if (strcmp(g_array_index(problems, DebugProblem, *index).code, code) == 0)
+			return true;
+	return false;
+}
+
+bool image_has_debug_problem(Image *image, const char *code)
+{
+	guint index;
+	return find_problem(problems_of(image), code, &index);
+}
+
+void image_forget_debug_problem(Image *image, const char *code)
+{
+	guint index;
+	if (find_problem(problems_of(image), code, &index))
+		g_array_remove_index(problems_of(image), index);
+}
+
 void image_add_debug_problem(Image *image, const char *code, const char *format, ...)
 {
-	GArray *problems = problems_of(image);
-	for (guint i = 0; i < problems->len; i++)
-		if (strcmp(g_array_index(problems, DebugProblem, i).code, code) == 0)
-			return;
+	if (image_has_debug_problem(image, code))
+		return;
 	va_list arguments;
 	va_start(arguments, format);
 	DebugProblem problem = { code, g_strdup_vprintf(format, arguments) };
 	va_end(arguments);
-	g_array_append_val(problems, problem);
+	g_array_append_val(problems_of(image), problem);
+}
+
+void image_note_failure_to_open(Image *image)
+{
+	if (is_out_of_descriptors(errno))
+		image_add_debug_problem(image, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
 }
 
 bool image_confirm_intact(Image *image, Image *file)

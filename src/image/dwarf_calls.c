@@ -17,9 +17,9 @@ static void call_clear(void *data)
 }
 
 /* The entry that stands where the source declared it, inside its class or namespace. */
-static Dwarf_Die declaration_of(Dwarf_Die die)
+static Dwarf_Die declaration_of(DwarfFile *dwarf, Dwarf_Die die)
 {
-	for (int i = 0; i < MAX_DIE_LINKS && die_follow_link(&die); i++)
+	for (int i = 0; i < MAX_DIE_LINKS && die_follow_link(dwarf, &die); i++)
 		;
 	return die;
 }
@@ -41,9 +41,9 @@ static NameSyntax syntax_of(Dwarf_Die *declaration)
 	}
 }
 
-static const char *scope_name(Dwarf_Die *scope, const char *member)
+static const char *scope_name(DwarfFile *dwarf, Dwarf_Die *scope, const char *member)
 {
-	const char *name = die_string(scope, DW_AT_name);
+	const char *name = die_string(dwarf, scope, DW_AT_name);
 	if (name)
 		return name;
 	if (dwarf_tag(scope) == DW_TAG_namespace)
@@ -54,14 +54,15 @@ static const char *scope_name(Dwarf_Die *scope, const char *member)
 /* GCC gives no linkage name to what is local to a file, which includes most lambdas. */
 static char *qualified_name(DwarfIndex *index, Dwarf_Die die, const char *name)
 {
+	DwarfFile *dwarf = dwarf_index_file(index);
 	GString *qualified = g_string_new(name);
 	Dwarf_Die parent;
 	for (int i = 0; i < MAX_QUALIFIERS && dwarf_index_parent(index, &die, &parent); i++) {
 		/* A function nested in another goes by its own name, as its symbol does. */
 		if (dwarf_tag(&die) == DW_TAG_subprogram && dwarf_tag(&parent) == DW_TAG_subprogram)
 			break;
-		die = declaration_of(parent);
-		const char *scope = scope_name(&die, qualified->str);
+		die = declaration_of(dwarf, parent);
+		const char *scope = scope_name(dwarf, &die, qualified->str);
 		g_string_prepend(qualified, "::");
 		g_string_prepend(qualified, scope);
 	}
@@ -76,20 +77,21 @@ static bool demangles(const char *symbol)
 
 static void name_call(DwarfCall *call, DwarfIndex *index, Dwarf_Die *die)
 {
-	const char *linkage_name = die_string(die, DW_AT_linkage_name);
+	DwarfFile *dwarf = dwarf_index_file(index);
+	const char *linkage_name = die_string(dwarf, die, DW_AT_linkage_name);
 	if (!linkage_name)
-		linkage_name = die_string(die, DW_AT_MIPS_linkage_name);
+		linkage_name = die_string(dwarf, die, DW_AT_MIPS_linkage_name);
 	call->linkage_name = g_strdup(linkage_name);
-	Dwarf_Die declaration = declaration_of(*die);
+	Dwarf_Die declaration = declaration_of(dwarf, *die);
 	call->syntax = syntax_of(&declaration);
-	const char *name = die_string(die, DW_AT_name);
+	const char *name = die_string(dwarf, die, DW_AT_name);
 	if (name && !demangles(linkage_name))
 		call->name = qualified_name(index, declaration, name);
 }
 
-static char *full_path(Dwarf_Die *unit, const char *file)
+static char *full_path(DwarfFile *dwarf, Dwarf_Die *unit, const char *file)
 {
-	const char *directory = die_string(unit, DW_AT_comp_dir);
+	const char *directory = die_string(dwarf, unit, DW_AT_comp_dir);
 	if (!file || !*file)
 		return NULL;
 	if (!g_path_is_absolute(file) && !(directory && g_path_is_absolute(directory)))
@@ -107,17 +109,17 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 	return g_steal_pointer(&plain);
 }
 
-static void place_at_address(DwarfCall *call, DwarfPlace *place, uint64_t address)
+static void place_at_address(DwarfFile *dwarf, DwarfCall *call, DwarfPlace *place, uint64_t address)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&place->unit, address);
 	int line;
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return;
-	call->file = full_path(&place->unit, dwarf_linesrc(row, NULL, NULL));
+	call->file = full_path(dwarf, &place->unit, dwarf_linesrc(row, NULL, NULL));
 	call->line = call->file ? MAX(line, 0) : 0;
 }
 
-static void place_at_call(DwarfCall *call, Dwarf_Die *unit, Dwarf_Die *inlined)
+static void place_at_call(DwarfFile *dwarf, DwarfCall *call, Dwarf_Die *unit, Dwarf_Die *inlined)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
@@ -128,7 +130,7 @@ static void place_at_call(DwarfCall *call, Dwarf_Die *unit, Dwarf_Die *inlined)
 	    dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) != 0 ||
 	    (file == 0 && version < 5))
 		return;
-	call->file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
+	call->file = full_path(dwarf, unit, dwarf_filesrc(files, file, NULL, NULL));
 	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
 	    call->file && line <= INT32_MAX)
 		call->line = line;
@@ -170,18 +172,19 @@ static bool have_equal_numbers(Dwarf_Die *a, unsigned in_a, Dwarf_Die *b, unsign
 
 /* When GCC splits a function and then joins it again, it describes the second part as a call of the
  * function by itself, from the spot where its name is declared. */
-static bool is_rejoined_part(Dwarf_Die *inlined, Dwarf_Die *caller)
+static bool is_rejoined_part(DwarfFile *dwarf, Dwarf_Die *inlined, Dwarf_Die *caller)
 {
-	return declaration_of(*inlined).addr == declaration_of(*caller).addr &&
+	return declaration_of(dwarf, *inlined).addr == declaration_of(dwarf, *caller).addr &&
 	       have_equal_numbers(inlined, DW_AT_call_line, caller, DW_AT_decl_line) &&
 	       have_equal_numbers(inlined, DW_AT_call_column, caller, DW_AT_decl_column);
 }
 
-static bool enter_real_call(Dwarf_Die *scope, uint64_t address, void **last_visited)
+static bool enter_real_call(DwarfFile *dwarf, Dwarf_Die *scope, uint64_t address,
+			    void **last_visited)
 {
 	Dwarf_Die caller = *scope;
 	while (enter_inlined_call(scope, address, last_visited, 0))
-		if (!is_rejoined_part(scope, &caller))
+		if (!is_rejoined_part(dwarf, scope, &caller))
 			return true;
 	return false;
 }
@@ -191,6 +194,7 @@ GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 	DwarfPlace place;
 	if (!dwarf_index_find(index, address, &place))
 		return NULL;
+	DwarfFile *dwarf = dwarf_index_file(index);
 	*code = place.code;
 	GArray *calls = g_array_new(FALSE, FALSE, sizeof(DwarfCall));
 	g_array_set_clear_func(calls, call_clear);
@@ -201,11 +205,11 @@ GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 		if (scope.addr)
 			name_call(&call, index, &scope);
 		has_inner = scope.addr && calls->len < MAX_NESTING &&
-			    enter_real_call(&scope, address, &last_visited);
+			    enter_real_call(dwarf, &scope, address, &last_visited);
 		if (has_inner)
-			place_at_call(&call, &place.unit, &scope);
+			place_at_call(dwarf, &call, &place.unit, &scope);
 		else
-			place_at_address(&call, &place, address);
+			place_at_address(dwarf, &call, &place, address);
 		g_array_prepend_val(calls, call);
 	}
 	return calls;

@@ -12,15 +12,17 @@ typedef struct DwarfFile DwarfFile;
 DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared);
 void dwarf_file_close(DwarfFile *dwarf);
 
-/* NULL once one of the files has changed: its mapping is then unsafe to touch. */
+/* NULL once one of the files has changed. */
 Dwarf *dwarf_file_handle(DwarfFile *dwarf);
-/* Call it before reading a unit's lines. Returns the root of the unit's entries, which is in a .dwo
- * file if `unit` is only a skeleton. */
-Dwarf_Die dwarf_file_prepare_unit(DwarfFile *dwarf, Dwarf_Die *unit);
+/* Call it before reading a unit's lines or entries. Gives the root of those, which is in a .dwo
+ * file if `unit` is only a skeleton. False if they can no longer be read. */
+bool dwarf_file_prepare_unit(DwarfFile *dwarf, Dwarf_Die *unit, Dwarf_Die *root);
+
+/* Only these two may leave a unit or take a string, since they load what they lead to. */
 
 /* Replaces an entry with the abstract instance or declaration that it completes, if there is one.
  */
-bool die_follow_link(Dwarf_Die *die);
+bool die_follow_link(DwarfFile *dwarf, Dwarf_Die *die);
 enum { MAX_DIE_LINKS = 16 };
 /* Of the entry or of those that it completes; NULL if there is none. */
-const char *die_string(Dwarf_Die *die, unsigned attribute);
+const char *die_string(DwarfFile *dwarf, Dwarf_Die *die, unsigned attribute);

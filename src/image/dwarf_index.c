@@ -128,6 +128,11 @@ void dwarf_index_free(DwarfIndex *index)
 	g_free(index);
 }
 
+DwarfFile *dwarf_index_file(const DwarfIndex *index)
+{
+	return index->file;
+}
+
 bool die_advance(Dwarf_Die *die)
 {
 	Dwarf_Die next;
@@ -195,7 +200,9 @@ bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place)
 		return false;
 	Unit *unit = &g_array_index(index->units, Unit, span->owner);
 	if (!unit->tree) {
-		Dwarf_Die root = dwarf_file_prepare_unit(index->file, &unit->die);
+		Dwarf_Die root;
+		if (!dwarf_file_prepare_unit(index->file, &unit->die, &root))
+			return false;
 		unit->tree = tree_around(index, &root);
 	}
 	*place = (DwarfPlace){ unit->die };

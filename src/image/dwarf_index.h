@@ -8,6 +8,7 @@ typedef struct DwarfIndex DwarfIndex;
 
 DwarfIndex *dwarf_index_new(Image *image, DwarfFile *file);
 void dwarf_index_free(DwarfIndex *index);
+DwarfFile *dwarf_index_file(const DwarfIndex *index);
 
 /* The image's own, after image_load_debug_info. NULL without DWARF, or if its file has changed. */
 DwarfIndex *image_dwarf_index(Image *image);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "image/file_cache.h"
 #include "image/open_file.h"
 
 /* Real files have a dozen segments, notes of a few hundred bytes and some forty sections. */
@@ -14,26 +13,30 @@ typedef struct {
 	const void *key;
 	void *data;
 	GDestroyNotify destroy;
+	bool lasts;
 } Attachment;
 
 struct Image {
-	grefcount references;
-	int fd, root_fd;
+	grefcount references; /* to the contents, which together hold one to the label */
+	grefcount label_references;
+	int root_fd;
+	bool is_from_memory;
 	char *path, *name, *build_id;
 	FileCache *file;
-	Elf *elf;
 	GElf_Ehdr header;
 	Segment *segments;
 	size_t segment_count;
-	GHashTable *sections; /* name to GElf_Shdr; NULL until needed */
+	Range section_table;
+	uint64_t extent;
+	GHashTable *sections; /* name to GElf_Shdr */
 	GArray *attachments;
 };
 
-static Image *image_new(int fd, const char *path)
+static Image *image_new(const char *path)
 {
 	Image *image = g_new0(Image, 1);
 	g_ref_count_init(&image->references);
-	image->fd = fd;
+	g_ref_count_init(&image->label_references);
 	image->root_fd = -1;
 	image->path = g_strdup(path);
 	if (g_str_has_suffix(path, " (deleted)"))
@@ -49,33 +52,54 @@ Image *image_ref(Image *image)
 	return image;
 }
 
+static void destroy_attachments(Image *image, bool lasting)
+{
+	for (guint i = image->attachments->len; i-- > 0;) {
+		Attachment attachment = g_array_index(image->attachments, Attachment, i);
+		if (attachment.lasts != lasting)
+			continue;
+		g_array_remove_index(image->attachments, i);
+		if (attachment.destroy && attachment.data)
+			attachment.destroy(attachment.data);
+	}
+}
+
 void image_unref(Image *image)
 {
 	if (!image || !g_ref_count_dec(&image->references))
 		return;
-	for (guint i = image->attachments->len; i-- > 0;) {
-		Attachment *attachment = &g_array_index(image->attachments, Attachment, i);
-		if (attachment->destroy && attachment->data)
-			attachment->destroy(attachment->data);
-	}
-	g_array_unref(image->attachments);
+	destroy_attachments(image, false);
 	g_clear_pointer(&image->sections, g_hash_table_unref);
-	elf_end(image->elf);
-	file_cache_free(image->file);
-	close_descriptor(&image->fd);
+	g_clear_pointer(&image->file, file_cache_free);
 	close_descriptor(&image->root_fd);
-	g_free(image->segments);
+	g_clear_pointer(&image->segments, g_free);
+	image_unref_label(image);
+}
+
+Image *image_ref_label(Image *image)
+{
+	g_ref_count_inc(&image->label_references);
+	return image;
+}
+
+void image_unref_label(Image *image)
+{
+	if (!g_ref_count_dec(&image->label_references))
+		return;
+	destroy_attachments(image, true);
+	g_array_unref(image->attachments);
 	g_free(image->build_id);
 	g_free(image->name);
 	g_free(image->path);
 	g_free(image);
 }
 
-static void find_build_id(Image *image, uint64_t offset, uint64_t size, uint64_t alignment)
+static void find_build_id(Image *image, Elf *elf, uint64_t offset, uint64_t size,
+			  uint64_t alignment)
 {
 	if (image->build_id || size > MAX_NOTE_BYTES)
 		return;
-	Elf_Data *notes = elf_getdata_rawchunk(image->elf, (int64_t)offset, size,
+	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)offset, size,
 					       alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
 	GElf_Nhdr note;
 	size_t next = 0, name, id;
@@ -99,28 +123,66 @@ char *build_id_in_hex(const uint8_t *bytes, size_t size)
 	return g_string_free(hex, FALSE);
 }
 
-static void read_segments(Image *image)
+static void extend_over(Image *image, uint64_t offset, uint64_t size)
+{
+	image->extent = MAX(image->extent, offset + size);
+}
+
+static void read_segments(Image *image, Elf *elf)
 {
 	size_t count = MIN(image->header.e_phnum, MAX_SEGMENTS);
 	image->segments = g_new(Segment, count);
 	GElf_Phdr header;
-	for (size_t i = 0; i < count && gelf_getphdr(image->elf, (int)i, &header); i++) {
+	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
 		image->segments[image->segment_count++] =
 			(Segment){ header.p_type,  header.p_flags,  header.p_vaddr,
 				   header.p_memsz, header.p_offset, header.p_filesz };
+		extend_over(image, header.p_offset, header.p_filesz);
 		if (header.p_type == PT_NOTE)
-			find_build_id(image, header.p_offset, header.p_filesz, header.p_align);
+			find_build_id(image, elf, header.p_offset, header.p_filesz, header.p_align);
 	}
 }
 
-static Elf *begin_elf(Image *image, Elf_Cmd command)
+static void read_sections(Image *image, Elf *elf)
+{
+	image->sections = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	size_t names, count;
+	if (elf_getshdrstrndx(elf, &names) != 0 || elf_getshdrnum(elf, &count) != 0)
+		return;
+	image->section_table =
+		(Range){ image->header.e_shoff, gelf_fsize(elf, ELF_T_SHDR, count, EV_CURRENT) };
+	extend_over(image, image->section_table.address, image->section_table.size);
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			return;
+		if (header.sh_type == SHT_NOBITS)
+			continue;
+		extend_over(image, header.sh_offset, header.sh_size);
+		char *name = elf_strptr(elf, names, header.sh_name);
+		if (name && strnlen(name, 256) < 256 &&
+		    !g_hash_table_contains(image->sections, name))
+			g_hash_table_insert(image->sections, g_strdup(name),
+					    g_memdup2(&header, sizeof header));
+	}
+}
+
+static void *initialize_libelf(void *unused)
 {
 	elf_version(EV_CURRENT);
-	if (image->fd >= 0)
-		return elf_begin(image->fd, command, NULL);
-	uint64_t size = file_cache_size(image->file);
-	return elf_memory((char *)file_cache_bytes(image->file, 0, size), size);
+	return NULL;
 }
+
+static Elf *begin_elf(Image *image)
+{
+	static GOnce once = G_ONCE_INIT;
+	g_once(&once, initialize_libelf, NULL);
+	if (!image->is_from_memory)
+		return elf_begin(image_descriptor(image), ELF_C_READ, NULL);
+	return elf_memory((char *)file_cache_start(image->file), file_cache_size(image->file));
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 static bool read_headers(Image *image, GError **error)
 {
@@ -131,15 +193,16 @@ static bool read_headers(Image *image, GError **error)
 		return fail(error, "%s is not an ELF file", image->path);
 	if (ident[EI_DATA] != ELFDATA2LSB)
 		return fail(error, "%s is not a little-endian ELF file", image->path);
-	image->elf = begin_elf(image, ELF_C_READ);
-	if (!image->elf || !gelf_getehdr(image->elf, &image->header))
+	g_autoptr(Elf) elf = begin_elf(image);
+	if (!elf || !gelf_getehdr(elf, &image->header))
 		return fail(error, "%s is a damaged ELF file: %s", image->path, elf_errmsg(-1));
-	read_segments(image);
+	read_segments(image, elf);
+	read_sections(image, elf);
 
 	/* No segment covers the note in a dwz file, or in what Go links. */
 	GElf_Shdr note;
 	if (!image->build_id && image_section_header(image, ".note.gnu.build-id", &note))
-		find_build_id(image, note.sh_offset, note.sh_size, note.sh_addralign);
+		find_build_id(image, elf, note.sh_offset, note.sh_size, note.sh_addralign);
 	return true;
 }
 
@@ -153,11 +216,17 @@ static bool is_our_root(int fd)
 	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
-Image *image_open(int fd, const char *path, int root_fd, GError **error)
+static void set_root(Image *image, int root_fd)
 {
-	g_autoptr(Image) image = image_new(fd, path);
+	close_descriptor(&image->root_fd);
 	if (root_fd >= 0 && !is_our_root(root_fd))
 		image->root_fd = fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+Image *image_open(int fd, const char *path, int root_fd, GError **error)
+{
+	g_autoptr(Image) image = image_new(path);
+	set_root(image, root_fd);
 	image->file = file_cache_new(fd);
 	return read_headers(image, error) ? g_steal_pointer(&image) : NULL;
 }
@@ -177,9 +246,68 @@ Image *image_open_path(const char *path, GError **error)
 
 Image *image_from_bytes(GBytes *bytes, const char *path, GError **error)
 {
-	g_autoptr(Image) image = image_new(-1, path);
-	image->file = file_cache_copy_of(bytes);
+	g_autoptr(Image) image = image_new(path);
+	image->is_from_memory = true;
+	image->file = file_cache_of_bytes(bytes);
 	return read_headers(image, error) ? g_steal_pointer(&image) : NULL;
+}
+
+Image *image_copy(const Image *image)
+{
+	FileCache *file = file_cache_copy(image->file);
+	if (!file)
+		return NULL;
+	Image *copy = image_new(image->path);
+	copy->is_from_memory = image->is_from_memory;
+	copy->build_id = g_strdup(image->build_id);
+	copy->file = file;
+	copy->header = image->header;
+	copy->segments = g_memdup2(image->segments, image->segment_count * sizeof(Segment));
+	copy->segment_count = image->segment_count;
+	copy->section_table = image->section_table;
+	copy->extent = image->extent;
+	copy->sections = g_hash_table_ref(image->sections);
+	return copy;
+}
+
+static void replace_descriptor(Image *image, int fd)
+{
+	int old = file_cache_swap_descriptor(image->file, fd);
+	close_descriptor(&old);
+}
+
+void image_close_file(Image *image)
+{
+	replace_descriptor(image, -1);
+}
+
+void image_close(Image *image)
+{
+	image_close_file(image);
+	close_descriptor(&image->root_fd);
+}
+
+void image_reopen(Image *image, int fd, int root_fd)
+{
+	replace_descriptor(image, fd);
+	set_root(image, root_fd);
+}
+
+void image_move_descriptors(Image *from, Image *to)
+{
+	image_close(to);
+	replace_descriptor(to, file_cache_swap_descriptor(from->file, -1));
+	to->root_fd = g_steal_fd(&from->root_fd);
+}
+
+bool image_is_of_file(const Image *image, int fd)
+{
+	return file_cache_is_of(image->file, fd);
+}
+
+bool image_is_from_memory(const Image *image)
+{
+	return image->is_from_memory;
 }
 
 const char *image_path(const Image *image)
@@ -224,7 +352,7 @@ int image_root(const Image *image)
 
 int image_descriptor(const Image *image)
 {
-	return image->fd;
+	return file_cache_descriptor(image->file);
 }
 
 bool image_is_overwritten(Image *image)
@@ -232,14 +360,20 @@ bool image_is_overwritten(Image *image)
 	return file_cache_is_stale(image->file);
 }
 
-Elf *image_elf(Image *image)
+FileCache *image_file(Image *image)
 {
-	return image_is_overwritten(image) ? NULL : image->elf;
+	return image->file;
 }
 
-Elf *image_map_elf(Image *image)
+Range image_section_table(const Image *image)
 {
-	return image_is_overwritten(image) ? NULL : begin_elf(image, ELF_C_READ_MMAP_PRIVATE);
+	return image->section_table;
+}
+
+void image_read_whole(Image *image, uint64_t most_bytes)
+{
+	if (!file_cache_is_complete(image->file) && image->extent <= most_bytes)
+		file_cache_complete(image->file, image->extent);
 }
 
 const Segment *image_segments(const Image *image, size_t *count)
@@ -259,29 +393,8 @@ const Segment *image_segment_at(const Image *image, uint64_t address)
 	return NULL;
 }
 
-static void read_sections(Image *image)
-{
-	image->sections = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	Elf *elf = image_elf(image);
-	size_t names;
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-		return;
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			return;
-		char *name = elf_strptr(elf, names, header.sh_name);
-		if (name && header.sh_type != SHT_NOBITS && strnlen(name, 256) < 256 &&
-		    !g_hash_table_contains(image->sections, name))
-			g_hash_table_insert(image->sections, name,
-					    g_memdup2(&header, sizeof header));
-	}
-}
-
 bool image_section_header(Image *image, const char *name, GElf_Shdr *header)
 {
-	if (!image->sections)
-		read_sections(image);
 	const GElf_Shdr *found = g_hash_table_lookup(image->sections, name);
 	if (found)
 		*header = *found;
@@ -344,5 +457,11 @@ void *image_attachment(Image *image, const void *key)
 void image_attach(Image *image, const void *key, void *data, GDestroyNotify destroy)
 {
 	Attachment attachment = { key, data, destroy };
+	g_array_append_val(image->attachments, attachment);
+}
+
+void image_attach_to_label(Image *image, const void *key, void *data, GDestroyNotify destroy)
+{
+	Attachment attachment = { key, data, destroy, .lasts = true };
 	g_array_append_val(image->attachments, attachment);
 }

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-#include "base/base.h"
+#include "image/file_cache.h"
 
 typedef struct Image Image;
 
@@ -18,6 +18,23 @@ Image *image_from_bytes(GBytes *bytes, const char *path, GError **error);
 Image *image_ref(Image *image);
 void image_unref(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_unref)
+/* Keeps only the label: the path, the name, the build id and what is attached to the label. */
+Image *image_ref_label(Image *image);
+void image_unref_label(Image *image);
+/* For another thread to use. It has what has been read so far, and no descriptors. May be NULL. */
+Image *image_copy(const Image *image);
+
+/* A closed image holds neither its file nor its root, and has only what it had read by then. */
+void image_close(Image *image);
+void image_close_file(Image *image);
+/* Whether fd, which may be an O_PATH one, is the image's file with the same contents. */
+bool image_is_of_file(const Image *image, int fd);
+/* As image_open, with a descriptor that image_is_of_file has accepted. */
+void image_reopen(Image *image, int fd, int root_fd);
+/* Between an image and its copy. */
+void image_move_descriptors(Image *from, Image *to);
+/* Unless it is larger than this. Nothing that is done to the file afterwards matters. */
+void image_read_whole(Image *image, uint64_t most_bytes);
 
 const char *image_path(const Image *image);
 const char *image_name(const Image *image); /* the last part of the path */
@@ -27,17 +44,13 @@ bool image_is_position_independent(const Image *image);
 uint64_t image_entry(const Image *image);
 size_t image_word_size(const Image *image); /* 4 or 8 */
 uint16_t image_machine(const Image *image); /* EM_* */
+bool image_is_from_memory(const Image *image);
 /* Whether the file has been written to since it was opened. Costs a system call. */
 bool image_is_overwritten(Image *image);
 
-/* For the other files of this folder. NULL once the file has been overwritten in place.
- * It copies each section that it is asked for, so truncation cannot hurt it. */
-Elf *image_elf(Image *image);
-/* A second handle, for the caller to end, on a private mapping of the file. It is cheap for huge
- * sections, but safe to use only after checking image_is_overwritten. */
-Elf *image_map_elf(Image *image);
+FileCache *image_file(Image *image);
 int image_root(const Image *image); /* -1 if it is our own */
-int image_descriptor(const Image *image); /* -1 if it came from bytes */
+int image_descriptor(const Image *image); /* -1 if it came from bytes, or is closed */
 
 typedef struct {
 	uint32_t type, flags; /* PT_*, PF_* */
@@ -58,6 +71,8 @@ static inline bool range_contains(Range range, uint64_t address)
 /* The loadable segment around an address, or NULL. */
 const Segment *image_segment_at(const Image *image, uint64_t address);
 
+/* Where the headers of the sections are in the file. */
+Range image_section_table(const Image *image);
 /* Sections that take no room in the file (.bss, and the code in a debug file) are not found. */
 bool image_section(Image *image, const char *name, Range *range);
 bool image_section_header(Image *image, const char *name, GElf_Shdr *header);
@@ -75,3 +90,4 @@ bool image_read_number(Image *image, uint64_t address, size_t size, uint64_t *nu
  * lives. `key` is the address of one of that file's own static objects. */
 void *image_attachment(Image *image, const void *key);
 void image_attach(Image *image, const void *key, void *data, GDestroyNotify destroy);
+void image_attach_to_label(Image *image, const void *key, void *data, GDestroyNotify destroy);

@@ -9,11 +9,11 @@ typedef struct {
 	Dwarf_Die origin;
 } Search;
 
-static bool origin_of(Dwarf_Die *function, Dwarf_Die *origin)
+static bool origin_of(DwarfIndex *index, Dwarf_Die *function, Dwarf_Die *origin)
 {
 	*origin = *function;
 	return function->addr && dwarf_hasattr(function, DW_AT_abstract_origin) &&
-	       die_follow_link(origin);
+	       die_follow_link(dwarf_index_file(index), origin);
 }
 
 /* A copy inside the function itself comes from recursion or splitting, and hides no call. */
@@ -26,7 +26,8 @@ static int stop_at_foreign_copy(Dwarf_Die *copy, void *data)
 	if (dwarf_ranges(copy, 0, &base, &start, &end) <= 0 ||
 	    !dwarf_index_find(search->index, start, &place))
 		return DWARF_CB_OK;
-	return origin_of(&place.function, &origin) && origin.addr == search->origin.addr
+	return origin_of(search->index, &place.function, &origin) &&
+			       origin.addr == search->origin.addr
 		       ? DWARF_CB_OK
 		       : DWARF_CB_ABORT;
 }
@@ -36,7 +37,7 @@ bool function_has_inlined_copies(Image *image, uint64_t address)
 	Search search = { image_dwarf_index(image) };
 	DwarfPlace place;
 	return search.index && dwarf_index_find(search.index, address, &place) &&
-	       origin_of(&place.function, &search.origin) &&
+	       origin_of(search.index, &place.function, &search.origin) &&
 	       dwarf_func_inline_instances(&search.origin, stop_at_foreign_copy, &search) ==
 		       DWARF_CB_ABORT;
 }

@@ -6,8 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/base.h"
-
 static int locate(int root_fd, const char *path)
 {
 	if (root_fd < 0)

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "image/elf_copy.h"
 #include "image/unwind_table_entry.h"
 
 enum { MAX_SECTION_BYTES = 256 << 20 };
@@ -111,10 +112,10 @@ static void load_eh_frame(Image *image, Table *table)
 		build_index(table);
 }
 
-static Elf_Data *uncompressed_data(Elf_Scn *section, const GElf_Shdr *header)
+static Elf_Data *uncompressed_data(ElfCopy *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	GElf_Chdr compression;
-	if (header->sh_size > MAX_SECTION_BYTES)
+	if (header->sh_size > MAX_SECTION_BYTES || !elf_copy_load_section(elf, header))
 		return NULL;
 	if (header->sh_flags & SHF_COMPRESSED &&
 	    (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_SECTION_BYTES ||
@@ -126,16 +127,16 @@ static Elf_Data *uncompressed_data(Elf_Scn *section, const GElf_Shdr *header)
 static void load_debug_frame(Image *image, Table *table)
 {
 	Range range;
-	Elf *elf = image_section(image, ".debug_frame", &range) ? image_elf(image) : NULL;
-	size_t names;
-	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+	if (!image_section(image, ".debug_frame", &range))
 		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) ||
-		    g_strcmp0(elf_strptr(elf, names, header.sh_name), ".debug_frame") != 0)
+	g_autoptr(ElfCopy) elf = elf_copy_new(image);
+	GElf_Shdr header;
+	const char *name;
+	for (Elf_Scn *section = NULL;
+	     elf && (section = elf_copy_next_section(elf, section, &header, &name));) {
+		if (strcmp(name, ".debug_frame") != 0)
 			continue;
-		Elf_Data *data = uncompressed_data(section, &header);
+		Elf_Data *data = uncompressed_data(elf, section, &header);
 		if (data && data->d_buf) {
 			table->copy = g_memdup2(data->d_buf, data->d_size);
 			table->section = (CfiSection){ table->copy, data->d_size };

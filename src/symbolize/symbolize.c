@@ -225,7 +225,7 @@ static Detail detail_of(void *context, const Frame *frame)
 		return DETAIL_ENOUGH;
 	if (!image_is_stripped(named->image))
 		return DETAIL_NO_LINE;
-	return image_descriptor(named->image) < 0 ? DETAIL_FILE_GONE : DETAIL_STRIPPED;
+	return image_is_from_memory(named->image) ? DETAIL_FILE_GONE : DETAIL_STRIPPED;
 }
 
 void symbolizer_add_hints(Symbolizer *symbolizer)

@@ -6,6 +6,7 @@
 #include "unit.h"
 
 #include "../fuzz/patch_sections.h"
+#include "image/elf_copy.h"
 #include "image/go_table.h"
 #include "image/open_file.h"
 #include "image/source.h"
@@ -91,7 +92,7 @@ static void truncation_loses_only_what_was_not_yet_read(void **state)
 	assert_int_equal(truncate("go", 0), 0);
 	assert_int_equal(*first, before);
 	assert_null(image_bytes(image, text.address + text.size - 1, 1));
-	assert_null(image_elf(image));
+	assert_null(elf_copy_new(image));
 }
 
 static void dwarf_is_left_alone_once_its_file_changes(void **state)
