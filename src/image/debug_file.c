@@ -55,6 +55,40 @@ static const char *read_link(Image *image, const char *section, size_t skipped,
 	return (const char *)bytes + skipped;
 }
 
+/* The places for a debug file beside the file that refers to it. `link` may be NULL. */
+static GStrv paths_beside(Image *referrer, const char *link)
+{
+	g_autofree char *home = g_path_get_dirname(image_path(referrer));
+	GStrv paths = g_new0(char *, 3);
+	if (!link) {
+		paths[0] = g_strconcat(image_path(referrer), ".debug", NULL);
+	} else if (g_path_is_absolute(link)) {
+		paths[0] = g_strdup(link);
+	} else {
+		paths[0] = g_strconcat(home, "/", link, NULL);
+		paths[1] = g_strconcat(home, "/.debug/", link, NULL);
+	}
+	return paths;
+}
+
+bool image_may_need_neighbours(Image *image)
+{
+	Range section;
+	/* Compilers write the last of these with -gsplit-dwarf. */
+	if (image_has_dwarf(image))
+		return image_section(image, ".gnu_debugaltlink", &section) ||
+		       image_section(image, ".debug_sup", &section) ||
+		       image_section(image, ".debug_gnu_pubnames", &section);
+	const uint8_t *rest;
+	size_t size;
+	g_auto(GStrv) paths =
+		paths_beside(image, read_link(image, ".gnu_debuglink", 0, &rest, &size));
+	for (char **path = paths; *path; path++)
+		if (g_file_test(*path, G_FILE_TEST_EXISTS))
+			return true;
+	return false;
+}
+
 /* DWARF 5's form of the link, in both files: version, flag, name, and a counted checksum. */
 static char *read_supplement_id(Image *file, const char **link)
 {
@@ -117,7 +151,7 @@ G_GNUC_PRINTF(3, 4) static void try_path(Search *search, int root_fd, const char
 	int fd = open_regular_file(root_fd, path);
 	if (fd < 0)
 		image_note_failure_to_open(search->image);
-	g_autoptr(Image) file = fd < 0 ? NULL : image_open(fd, path, root_fd, NULL);
+	g_autoptr(Image) file = fd < 0 ? NULL : image_open(fd, path, -1, NULL);
 	consider(search, file);
 }
 
@@ -169,15 +203,9 @@ static void try_root(Search *search, int root_fd, Image *referrer)
 {
 	for (const char *const *directory = system_directories; *directory; directory++)
 		try_build_id(search, root_fd, *directory);
-	g_autofree char *home = g_path_get_dirname(image_path(referrer));
-	if (search->link && g_path_is_absolute(search->link)) {
-		try_path(search, root_fd, "%s", search->link);
-	} else if (search->link) {
-		try_path(search, root_fd, "%s/%s", home, search->link);
-		try_path(search, root_fd, "%s/.debug/%s", home, search->link);
-	} else {
-		try_path(search, root_fd, "%s.debug", image_path(referrer));
-	}
+	g_auto(GStrv) paths = paths_beside(referrer, search->link);
+	for (char **path = paths; *path; path++)
+		try_path(search, root_fd, "%s", *path);
 	for (const char *const *directory = system_directories; *directory; directory++)
 		try_mirror(search, root_fd, *directory);
 }
@@ -281,4 +309,16 @@ Image *unpack_mini_debug_file(Image *image)
 	lzma_end(&stream);
 	g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(unpacked);
 	return status == LZMA_STREAM_END ? image_from_bytes(bytes, image_path(image), NULL) : NULL;
+}
+
+void reopen_debug_file(Image *image, Image *debug_file)
+{
+	const int roots[] = { image_root(image), -1 };
+	for (size_t i = 0; i < G_N_ELEMENTS(roots) && image_descriptor(debug_file) < 0; i++) {
+		auto_close int fd = open_regular_file(roots[i], image_path(debug_file));
+		if (fd < 0)
+			image_note_failure_to_open(image);
+		else if (image_is_of_file(debug_file, fd))
+			image_reopen(debug_file, g_steal_fd(&fd), -1);
+	}
 }

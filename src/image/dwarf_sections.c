@@ -8,18 +8,21 @@
 enum { COMPRESSED_WITH_ZSTD = 2, MAX_ROOT_ENTRY_BYTES = 4096, STRING_STEP_BYTES = 256 };
 #define MAX_INFLATED_BYTES (UINT64_C(4) << 30)
 
-/* libdw inflates every section that it knows, and these are a third of the work. Given the link to
- * a dwz file, it would open the path unchecked. */
-static bool is_unwanted(const char *name)
+/* The "info" of .debug_info and .zdebug_info; "" for a section that is not DWARF. */
+static const char *kind_of(const char *name)
 {
-	static const char *const endings[] = {
-		"debug_loc",	  "debug_loclists",   "debug_macro", "debug_macinfo", "debug_frame",
-		"debug_pubnames", "gnu_debugaltlink", "debug_sup",   "debug_aranges"
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
-		if (g_str_has_suffix(name, endings[i]))
-			return true;
-	return false;
+	bool is_dwarf = g_str_has_prefix(name, ".debug_") || g_str_has_prefix(name, ".zdebug_");
+	return is_dwarf ? strchr(name, '_') + 1 : "";
+}
+
+/* libdw inflates every section that it knows, and the others are a third of the work. Given the
+ * link to a dwz file, it would open the path unchecked. */
+static bool is_wanted(const char *name)
+{
+	static const char *const kinds[] = { "info",   "types",	   "abbrev", "addr",
+					     "line",   "line_str", "str",    "str_offsets",
+					     "ranges", "rnglists", NULL };
+	return g_strv_contains(kinds, kind_of(name));
 }
 
 /* libdw 0.188 takes a string from a section without checking that it ends there. */
@@ -53,11 +56,11 @@ static bool inflate_section(Image *image, Elf_Scn *section, const char *name)
 /* Where a section is noted that can be loaded in parts; NULL for any other. */
 static Elf_Data **slot_of(DwarfSections *sections, const char *name)
 {
-	const char *kind = name + strspn(name, ".z");
-	Elf_Data **slot = !strcmp(kind, "debug_info")	? &sections->entries
-			  : !strcmp(kind, "debug_line") ? &sections->line_programs
-			  : !strcmp(kind, "debug_str")	? &sections->strings
-							: NULL;
+	const char *kind = kind_of(name);
+	Elf_Data **slot = !strcmp(kind, "info")	  ? &sections->entries
+			  : !strcmp(kind, "line") ? &sections->line_programs
+			  : !strcmp(kind, "str")  ? &sections->strings
+						  : NULL;
 	return slot && !*slot ? slot : NULL;
 }
 
@@ -86,8 +89,7 @@ static void prepare_sections(Image *image, DwarfSections *sections)
 	     (section = elf_copy_next_section(sections->copy, section, &header, &name));) {
 		if (!strstr(name, "debug") || header.sh_type == SHT_NOBITS)
 			continue;
-		if (is_unwanted(name) ||
-		    !prepare_section(image, sections, section, &header, name)) {
+		if (!is_wanted(name) || !prepare_section(image, sections, section, &header, name)) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
@@ -124,14 +126,6 @@ void dwarf_sections_close(DwarfSections *sections)
 	g_array_unref(sections->units);
 }
 
-static bool find_offset(const Elf_Data *section, const void *pointer, uint64_t *offset)
-{
-	if (!section)
-		return false;
-	*offset = (uintptr_t)pointer - (uintptr_t)section->d_buf;
-	return *offset < section->d_size;
-}
-
 static int compare_unit_with_offset(const void *unit, const void *offset)
 {
 	const Range *range = unit;
@@ -143,7 +137,7 @@ bool dwarf_sections_load_unit(DwarfSections *sections, const Dwarf_Die *member)
 {
 	uint64_t offset;
 	guint index;
-	if (!find_offset(sections->entries, member->addr, &offset))
+	if (!section_holds(sections->entries, member->addr, &offset))
 		return true;
 	if (!g_array_binary_search(sections->units, &offset, compare_unit_with_offset, &index))
 		return false;
@@ -155,7 +149,7 @@ bool dwarf_sections_load_string(DwarfSections *sections, const char *text)
 {
 	const Elf_Data *strings = sections->strings;
 	uint64_t at;
-	if (!find_offset(strings, text, &at))
+	if (!section_holds(strings, text, &at))
 		return true;
 	for (; elf_copy_load(sections->copy, strings, at, STRING_STEP_BYTES);
 	     at += STRING_STEP_BYTES)

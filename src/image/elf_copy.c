@@ -71,3 +71,11 @@ bool elf_copy_load(ElfCopy *copy, const Elf_Data *section, uint64_t offset, uint
 	return was_inflated ||
 	       file_cache_bytes(copy->bytes, in_file + offset, MIN(size, section->d_size - offset));
 }
+
+bool section_holds(const Elf_Data *section, const void *pointer, uint64_t *offset)
+{
+	if (!section)
+		return false;
+	*offset = (uintptr_t)pointer - (uintptr_t)section->d_buf;
+	return *offset < section->d_size;
+}

@@ -21,3 +21,6 @@ Elf_Scn *elf_copy_next_section(const ElfCopy *copy, Elf_Scn *section, GElf_Shdr 
 bool elf_copy_load_section(ElfCopy *copy, const GElf_Shdr *header);
 /* Loads as much of this part of a section as there is. */
 bool elf_copy_load(ElfCopy *copy, const Elf_Data *section, uint64_t offset, uint64_t size);
+
+/* Whether the pointer is into the section, which may be NULL, and how far. */
+bool section_holds(const Elf_Data *section, const void *pointer, uint64_t *offset);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "image/demangle.h"
+#include "image/kept_names.h"
 
 #define IDENTIFIER_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
@@ -84,6 +85,8 @@ GPtrArray *image_functions_named(Image *image, const char *name)
 		    !is_superseded(image, symbol, name))
 			g_ptr_array_add(found, (void *)(last = symbol));
 	}
+	for_each (const Symbol, function, found)
+		kept_names_expect(image, (Question){ ABOUT_INLINING, function->address });
 	return found;
 }
 

@@ -295,6 +295,8 @@ void image_reopen(Image *image, int fd, int root_fd)
 
 void image_move_descriptors(Image *from, Image *to)
 {
+	if (from == to)
+		return;
 	image_close(to);
 	replace_descriptor(to, file_cache_swap_descriptor(from->file, -1));
 	to->root_fd = g_steal_fd(&from->root_fd);

@@ -1,7 +1,8 @@
-/* What DWARF knows of a function's copies inside other functions. */
+/* Tells whether watching a function's entry would miss calls of it. */
 #pragma once
 
 #include "image/image.h"
 
-/* Whether the function at this address was also inlined elsewhere in its own source file. */
+/* Whether the function at this address was also inlined elsewhere in its own source file. For one
+ * that image_functions_named has found, the answer outlasts the file. */
 bool function_has_inlined_copies(Image *image, uint64_t address);

@@ -14,7 +14,8 @@
 
 typedef struct {
 	Image *image;
-	bool is_loaded;
+	bool is_loaded, awaits_debuginfod, is_closed;
+	bool was_stripped;
 	Image *debug_file, *shared_file; /* either may be NULL */
 	bool tried_dwarf;
 	DwarfFile *dwarf;
@@ -37,10 +38,11 @@ static void source_free(void *data)
 	g_free(source);
 }
 
+static const char source_key;
+
 static Source *source_of(Image *image)
 {
-	static const char key;
-	Source *source = image_attachment(image, &key);
+	Source *source = image_attachment(image, &source_key);
 	if (!source) {
 		source = g_new(Source, 1);
 		*source = (Source){
@@ -50,7 +52,7 @@ static Source *source_of(Image *image)
 				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
 			.strings = g_string_chunk_new(4096),
 		};
-		image_attach(image, &key, source, source_free);
+		image_attach(image, &source_key, source, source_free);
 	}
 	return source;
 }
@@ -61,32 +63,106 @@ static Image *file_with_dwarf(const Source *source)
 	return image_has_dwarf(file) ? file : NULL;
 }
 
-void image_load_debug_info(Image *image, const DebugOptions *options)
+static void adopt_debug_file(Source *source, Image *file)
 {
-	static const DebugOptions defaults;
-	Source *source = source_of(image);
-	if (source->is_loaded)
+	if (!file)
 		return;
-	source->is_loaded = true;
-	options = options ? options : &defaults;
+	if (source->debug_file)
+		image_close(source->debug_file); /* its symbols keep it alive */
+	image_unref(source->debug_file);
+	source->debug_file = file;
+	if (source->was_stripped)
+		image_add_symbols_of(source->image, file);
+}
 
+/* Looks only for what is still missing. */
+static void find_debug_files(Source *source, const DebugOptions *options)
+{
+	Image *image = source->image;
 	/* What the user points to comes first: the image's own may be unreadable or partial. */
 	bool has_own = image_confirm_intact(image, image) && image_has_dwarf(image);
-	if (!has_own)
-		source->debug_file = find_debug_file(image, options);
-	else if (options->directories)
-		source->debug_file = find_replacement_debug_file(image, options);
-	if (source->debug_file && image_is_stripped(image))
-		image_add_symbols_of(image, source->debug_file);
+	bool has_found = source->debug_file && image_has_dwarf(source->debug_file);
+	if (!has_found && !has_own)
+		adopt_debug_file(source, find_debug_file(image, options));
+	else if (!has_found && options->directories)
+		adopt_debug_file(source, find_replacement_debug_file(image, options));
 	if (file_with_dwarf(source))
 		source->shared_file =
 			find_shared_debug_file(image, file_with_dwarf(source), options);
+}
+
+static void load_first(Source *source, const DebugOptions *options)
+{
+	Image *image = source->image;
+	source->is_loaded = true;
+	source->was_stripped = image_is_stripped(image);
+	find_debug_files(source, options);
 
 	g_autoptr(Image) mini = image_is_stripped(image) ? unpack_mini_debug_file(image) : NULL;
 	if (mini)
 		image_add_symbols_of(image, mini);
 	if (image_is_stripped(image) && image_is_go(image))
 		image_add_symbols(image, image_go_symbols(image));
+}
+
+static void reopen_debug_files(Source *source)
+{
+	if (source->is_closed && source->debug_file)
+		reopen_debug_file(source->image, source->debug_file);
+	if (source->is_closed && source->shared_file)
+		reopen_debug_file(source->image, source->shared_file);
+	source->is_closed = false;
+}
+
+void image_load_debug_info(Image *image, const DebugOptions *options)
+{
+	static const DebugOptions defaults;
+	options = options ? options : &defaults;
+	Source *source = source_of(image);
+	if (!source->is_loaded) {
+		load_first(source, options);
+	} else if (source->awaits_debuginfod) {
+		source->awaits_debuginfod = false;
+		image_forget_debug_problem(image, "missing_debug_file");
+		find_debug_files(source, options);
+		if (file_with_dwarf(source))
+			image_forget_debug_problem(image, "stale_debug_file");
+	} else {
+		reopen_debug_files(source);
+	}
+}
+
+bool image_load_local_debug_info(Image *image, const DebugOptions *options)
+{
+	Source *source = source_of(image);
+	if (source->is_loaded) {
+		reopen_debug_files(source);
+		return !source->awaits_debuginfod;
+	}
+	load_first(source, &(DebugOptions){ options->directories });
+	bool lacks_file = file_with_dwarf(source)
+				  ? image_has_debug_problem(image, "missing_debug_file")
+				  : image_build_id(image) != NULL;
+	source->awaits_debuginfod = options->debuginfod && lacks_file;
+	if (!source->awaits_debuginfod)
+		return true;
+	image_read_whole(image, MAX_READ_BYTES);
+	if (source->debug_file)
+		image_read_whole(source->debug_file, MAX_READ_BYTES);
+	return false;
+}
+
+void image_close_with_debug_files(Image *image)
+{
+	image_close(image);
+	Source *source = image_attachment(image, &source_key);
+	if (!source)
+		return;
+	source->is_closed = true;
+	if (source->debug_file)
+		image_close(source->debug_file);
+	if (source->shared_file)
+		image_close(source->shared_file);
 }
 
 /* Inflating DWARF takes long, and Go's code does not need it. */

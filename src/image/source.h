@@ -10,6 +10,11 @@ typedef struct {
 
 /* Looks for the image's debug information, once. Slow, so not for the sampling loop. */
 void image_load_debug_info(Image *image, const DebugOptions *options);
+/* The same, but it never waits for the network. If debuginfod is to be asked, it is false: the
+ * files have then been read whole, and image_load_debug_info does the rest without them. */
+bool image_load_local_debug_info(Image *image, const DebugOptions *options);
+/* Either of those opens the debug files again. */
+void image_close_with_debug_files(Image *image);
 
 /* Why names or lines are missing, where the cause is not simply that there are none. */
 typedef struct {

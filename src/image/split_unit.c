@@ -50,22 +50,56 @@ static bool holds_unit(int fd, const Skeleton *skeleton)
 	return found;
 }
 
-/* libdw joins a skeleton only to a file that it has opened by the skeleton's name for it. So for
- * one call it is shown strings in which that name is the descriptor's. */
-static Dwarf_Die join(SplitUnits *units, Elf_Data *strings, const Skeleton *skeleton, int fd)
+static Dwarf_Die ask_libdw(const Skeleton *skeleton)
 {
-	enum { PATH_BYTES = 64 };
 	Dwarf_Die split = { 0 };
-	size_t offset = (uintptr_t)skeleton->file_name - (uintptr_t)strings->d_buf;
-	g_autofree char *shown = g_try_malloc0(strings->d_size + PATH_BYTES);
-	if (!shown || offset >= strings->d_size)
-		return split;
-	g_snprintf(shown + offset, PATH_BYTES, "/proc/thread-self/fd/%d", fd);
+	dwarf_cu_info(skeleton->unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	return split;
+}
+
+/* The name may be shorter than the path, so the whole section is stood in for. */
+static Dwarf_Die ask_with_other_strings(const Skeleton *skeleton, const char *path,
+					Elf_Data *strings, size_t offset)
+{
+	g_autofree char *shown = g_try_malloc0(strings->d_size + strlen(path));
+	if (!shown)
+		return (Dwarf_Die){ 0 };
+	g_stpcpy(shown + offset, path);
 	void *real = strings->d_buf;
 	strings->d_buf = shown;
-	errno = 0;
-	dwarf_cu_info(skeleton->unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	Dwarf_Die split = ask_libdw(skeleton);
 	strings->d_buf = real;
+	return split;
+}
+
+/* With -fno-merge-debug-strings the name is inside the entry, which must keep its size. The path is
+ * padded with slashes, and also takes the room of the directory that follows. */
+static Dwarf_Die ask_with_other_name(const Skeleton *skeleton, const char *path)
+{
+	char *name = (char *)skeleton->file_name;
+	size_t room = strlen(name), length = strlen(path);
+	if (skeleton->compiled_in == name + room + 1)
+		room += strlen(skeleton->compiled_in);
+	if (room < length)
+		return (Dwarf_Die){ 0 };
+	g_autofree char *real = g_memdup2(name, room + 1);
+	memset(name, '/', room - length);
+	g_stpcpy(name + room - length, path);
+	Dwarf_Die split = ask_libdw(skeleton);
+	memcpy(name, real, room + 1);
+	return split;
+}
+
+/* libdw joins a skeleton only to a file that it has opened by the skeleton's name for it. So for
+ * one call that name is the descriptor's. */
+static Dwarf_Die join(SplitUnits *units, Elf_Data *strings, const Skeleton *skeleton, int fd)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	uint64_t offset;
+	errno = 0;
+	Dwarf_Die split = section_holds(strings, skeleton->file_name, &offset)
+				  ? ask_with_other_strings(skeleton, path, strings, offset)
+				  : ask_with_other_name(skeleton, path);
 	if (!split.addr)
 		image_note_failure_to_open(units->image);
 	return split;
@@ -123,7 +157,7 @@ static void explain_missing_unit(Image *image, const char *name)
 Dwarf_Die split_unit_find(SplitUnits *units, DwarfSections *sections, const Skeleton *skeleton)
 {
 	Dwarf_Die split = { 0 };
-	if (skeleton->file_name && sections->strings)
+	if (skeleton->file_name)
 		split = search(units, sections, skeleton);
 	if (!split.addr && !image_has_debug_problem(units->image, OUT_OF_DESCRIPTORS))
 		explain_missing_unit(units->image, skeleton->file_name);

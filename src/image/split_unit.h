@@ -6,7 +6,7 @@
 
 typedef struct {
 	Dwarf_Die *unit;
-	const char *file_name; /* of the .dwo file, where it lies in the strings */
+	const char *file_name; /* of the .dwo file, where it lies in the DWARF */
 	const char *compiled_in; /* or NULL */
 } Skeleton;
 

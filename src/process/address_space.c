@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "process/loaded_code.h"
+#include "process/image_cache.h"
 
 struct AddressSpace {
 	pid_t pid;
@@ -24,7 +24,7 @@ static LoadedCode *code_at_index(const GArray *code, size_t index)
 
 static void clear_code(void *code)
 {
-	image_unref(((LoadedCode *)code)->loaded.image);
+	loaded_code_close(code, CODE_UNOPENED);
 }
 
 static GArray *list_code(const Maps *maps)
@@ -102,6 +102,7 @@ AddressSpace *address_space_open(pid_t pid, pid_t tid, ImageCache *cache)
 	AddressSpace *space = g_new(AddressSpace, 1);
 	*space = (AddressSpace){ .pid = pid, .view = { tid, -1, -1, .cache = cache } };
 	space->code = list_code(&space->view.maps);
+	image_cache_add_space(cache, space);
 
 	/* Unlike process_vm_readv, this file fails on a page that userfaultfd has yet to supply. */
 	g_autofree char *memory = thread_file(space, tid, "mem");
@@ -124,6 +125,7 @@ void address_space_free(AddressSpace *space)
 	maps_clear(&space->view.maps);
 	close_descriptor(&space->view.memory_fd);
 	close_descriptor(&space->view.root_fd);
+	image_cache_remove_space(space->view.cache, space);
 	g_free(space);
 }
 
@@ -232,4 +234,30 @@ bool address_space_confirm_images(AddressSpace *space)
 	bool confirmed = !space->out_of_date;
 	space->out_of_date = false;
 	return confirmed;
+}
+
+void address_space_drop_all(AddressSpace *space)
+{
+	for (size_t i = 0; i < space->code->len; i++) {
+		LoadedCode *code = code_at_index(space->code, i);
+		loaded_code_close(code, code->state == CODE_OPEN ? CODE_UNOPENED : code->state);
+	}
+	close_descriptor(&space->view.root_fd);
+}
+
+void address_space_drop_unused(AddressSpace *space)
+{
+	if (process_view_has_ended(&space->view)) {
+		address_space_drop_all(space);
+		return;
+	}
+	for (size_t i = 0; i < space->code->len; i++) {
+		LoadedCode *code = code_at_index(space->code, i);
+		if (code->state != CODE_OPEN)
+			loaded_code_close(code, code->state);
+		else if (loaded_code_is_current(code, &space->view))
+			image_cache_continue_use(code->loaded.image, code->mapping, &space->view);
+		else
+			loaded_code_close(code, CODE_REPLACED);
+	}
 }

@@ -10,8 +10,6 @@ typedef struct ImageCache ImageCache;
 
 ImageCache *image_cache_new(void);
 void image_cache_free(ImageCache *cache);
-/* Forgets the images that nothing else refers to, so that a long run stays small. */
-void image_cache_trim(ImageCache *cache);
 
 typedef struct {
 	uint64_t start, end, offset;
@@ -58,3 +56,9 @@ GArray *address_space_images(AddressSpace *space);
 /* Whether the images that address_space_image_at gave out since the last call are still where
  * they were: dlclose and dlopen reuse addresses. Takes a microsecond or two for each. */
 bool address_space_confirm_images(AddressSpace *space);
+
+/* Stops using the images that the process has unloaded; if it has ended, all of them and its root.
+ */
+void address_space_drop_unused(AddressSpace *space);
+/* What is asked for afterwards is opened again, if it can be found without the root. */
+void address_space_drop_all(AddressSpace *space);

@@ -84,7 +84,7 @@ static void check_node_options(JitMap *map, const char *options)
 		/* Setting process.title wipes out the command line, so the map has the last word.
 		 */
 		update_if_older(map, 0);
-		if (!map->file.names)
+		if (!map->file.names && !map->file.lacks_descriptors)
 			profile_warn(map->file.pool, "jit_flags",
 				     "JavaScript functions have no names. Start node with "
 				     "--perf-basic-prof --interpreted-frames-native-stack.");
@@ -142,7 +142,7 @@ const Frame *jit_map_frame_at(JitMap *map, uint64_t address)
 	recognize_runtime(map);
 	update_if_older(map, RECHECK_NS);
 	if (!map->file.names) {
-		if (map->kind == JIT_JAVA)
+		if (map->kind == JIT_JAVA && !map->file.lacks_descriptors)
 			profile_warn(map->file.pool, "no_perf_map",
 				     "Java methods have no names. Once the program has warmed up, "
 				     "run `jcmd %d Compiler.perfmap`, then sample it with -p.",

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "image/debug_problem.h"
 #include "process/image_cache.h"
 #include "process/mapped_file.h"
 #include "process/memory_image.h"
@@ -15,7 +16,7 @@ size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size
 }
 
 /* Reading gives an error for an unmapped address, but nothing once the whole memory has gone. */
-static bool process_has_ended(const ProcessView *view)
+bool process_view_has_ended(const ProcessView *view)
 {
 	char byte;
 	return pread(view->memory_fd, &byte, 1, 0) == 0;
@@ -62,7 +63,7 @@ static bool header_matches(const LoadedCode *code, ProcessView *view)
 	uint8_t bytes[MAX_HEADER_BYTES];
 	Range range = code->header_in_process;
 	if (process_view_read(view, range.address, bytes, range.size) != range.size)
-		return process_has_ended(view);
+		return process_view_has_ended(view);
 	return !range.size || memcmp(bytes, code->header, range.size) == 0;
 }
 
@@ -72,10 +73,10 @@ static bool place(LoadedCode *code, Image *image)
 	const Mapping *mapping = code->mapping;
 	const Segment *segment = image ? mapped_segment(image, mapping) : NULL;
 	if (!segment) {
-		image_unref(image);
+		image_cache_end_use(image, code->view);
 		return false;
 	}
-	image_unref(code->loaded.image);
+	image_cache_end_use(code->loaded.image, code->view);
 	uint64_t bias = mapping->start - mapping->offset - (segment->address - segment->offset);
 	code->loaded = (LoadedImage){ image, bias };
 
@@ -124,8 +125,14 @@ static CodeState open_from_memory(LoadedCode *code, ProcessView *view)
 
 void loaded_code_open(LoadedCode *code, ProcessView *view)
 {
-	if (!place(code, image_cache_open(view->cache, code->mapping, view->tid, view->root_fd))) {
+	code->view = view;
+	Image *image = image_cache_open(view->cache, code->mapping, view);
+	int cause = image ? 0 : errno;
+	if (!place(code, image)) {
 		code->state = open_from_memory(code, view);
+		errno = cause;
+		if (code->state == CODE_OPEN && image_is_from_memory(code->loaded.image))
+			image_note_failure_to_open(code->loaded.image);
 		return;
 	}
 	code->state = CODE_OPEN;
@@ -133,6 +140,12 @@ void loaded_code_open(LoadedCode *code, ProcessView *view)
 	if (!header_matches(code, view) &&
 	    mapped_file_state(code->mapping, view->tid) == MAPPING_UNCHANGED)
 		code->header_in_process.size = 0;
+}
+
+void loaded_code_close(LoadedCode *code, CodeState state)
+{
+	image_cache_end_use(code->loaded.image, code->view);
+	*code = (LoadedCode){ code->mapping, state };
 }
 
 bool loaded_code_is_current(const LoadedCode *code, ProcessView *view)

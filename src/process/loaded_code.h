@@ -22,6 +22,7 @@ typedef struct {
 	const Mapping *mapping;
 	CodeState state;
 	LoadedImage loaded;
+	const ProcessView *view; /* for which it uses the image */
 	/* The file's first bytes, and where the process has them; of size 0 if it has not. */
 	const uint8_t *header;
 	Range header_in_process;
@@ -30,6 +31,10 @@ typedef struct {
 
 /* A ReadFunction on a ProcessView. */
 size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size);
+/* By an exit or an exec. */
+bool process_view_has_ended(const ProcessView *view);
 
 void loaded_code_open(LoadedCode *code, ProcessView *view);
+/* Ends its use of the image, if it has one. */
+void loaded_code_close(LoadedCode *code, CodeState state);
 bool loaded_code_is_current(const LoadedCode *code, ProcessView *view);

@@ -2,12 +2,11 @@
  * or live in another mount namespace. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "process/address_space.h"
 
-/* An O_PATH descriptor of a regular file that is verified to be the mapped one, or -1. */
-int mapped_file_find(const Mapping *mapping, pid_t tid, int root_fd, struct stat *status);
+/* An O_PATH descriptor of a regular file that is verified to be the mapped one, or -1. If
+ * descriptors have run out, errno says so. */
+int mapped_file_find(const Mapping *mapping, pid_t tid, int root_fd);
 
 /* Opens for reading what an O_PATH descriptor stands for. */
 int reopen_for_reading(int path_fd);

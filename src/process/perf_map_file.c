@@ -92,8 +92,12 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 void perf_map_file_update(PerfMapFile *file)
 {
 	int root = address_space_root(file->space);
-	auto_close int fd =
-		root < 0 || file->is_over_limit ? -1 : open_regular_file(root, file->path);
+	if (root < 0 || file->is_over_limit)
+		return;
+	auto_close int fd = open_regular_file(root, file->path);
+	file->lacks_descriptors = fd < 0 && is_out_of_descriptors(errno);
+	if (file->lacks_descriptors)
+		profile_warn(file->pool, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) != 0 || is_unchanged(&status, &file->seen))
 		return;

@@ -3,11 +3,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "image/open_file.h"
 #include "process/access.h"
+#include "process/image_cache.h"
+#include "process/letting_go.h"
 #include "record/ticks.h"
 #include "record/watched.h"
 
-#define TRIM_INTERVAL_NS (2 * NS_PER_S)
+/* Files can be let go of only between steps. */
+#define LONGEST_STEP_NS (100 * NS_PER_MS)
 
 static bool check_method(Recorder *recorder, GError **error)
 {
@@ -101,20 +105,33 @@ void recorder_free(Recorder *recorder)
 	g_free(recorder);
 }
 
-bool recorder_step(Recorder *recorder, int64_t duration_ns)
+static void take_step(Recorder *recorder, int64_t duration_ns)
 {
-	if (recorder->end_ns)
-		return false;
 	if (recorder->launch && launch_has_exited(recorder->launch))
 		recorder->must_stop = true;
 	recorder->step_end_ns = now_ns() + duration_ns;
 	run_step_in_thread(recorder);
-	if (now_ns() - recorder->trimmed_ns > TRIM_INTERVAL_NS) {
-		recorder->trimmed_ns = now_ns();
-		image_cache_trim(recorder->sampler->images);
-	}
-	if (recorder->end_ns)
+	ImageCache *images = recorder->sampler->images;
+	if (recorder->end_ns) {
 		finish_run(recorder);
+		let_go_of_all_files(images, &recorder->options->debug);
+	} else {
+		let_go_of_unused_files(images, &recorder->options->debug);
+	}
+	if (image_cache_lacked_descriptors(images))
+		profile_warn(recorder->sampler->pool, OUT_OF_DESCRIPTORS,
+			     OUT_OF_DESCRIPTORS_MESSAGE);
+}
+
+bool recorder_step(Recorder *recorder, int64_t duration_ns)
+{
+	int64_t end_ns = now_ns() + duration_ns;
+	while (!recorder->end_ns) {
+		take_step(recorder, MIN(duration_ns, LONGEST_STEP_NS));
+		duration_ns = end_ns - now_ns();
+		if (duration_ns <= 0)
+			break;
+	}
 	return !recorder->end_ns;
 }
 

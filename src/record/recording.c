@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "image/kept_names.h"
+
 ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid)
 {
 	ThreadRecord *record = g_rc_box_new0(ThreadRecord);
@@ -20,13 +22,20 @@ void thread_record_release(ThreadRecord *record)
 	g_rc_box_release_full(record, thread_record_clear);
 }
 
+static Question futex_question(const WaitRecord *record)
+{
+	return (Question){ ABOUT_VARIABLE, record->wait.futex - record->futex_home.bias };
+}
+
 WaitRecord *wait_record_new(Wait wait, AddressSpace *space)
 {
 	WaitRecord *record = g_rc_box_new0(WaitRecord);
 	record->wait = wait;
 	LoadedImage home;
-	if (wait.futex && address_space_image_at(space, wait.futex, &home))
-		record->futex_home = (LoadedImage){ image_ref(home.image), home.bias };
+	if (wait.futex && address_space_image_at(space, wait.futex, &home)) {
+		record->futex_home = home;
+		kept_names_hold(home.image, futex_question(record));
+	}
 	return record;
 }
 
@@ -34,7 +43,8 @@ static void wait_record_clear(void *box)
 {
 	WaitRecord *record = box;
 	g_free(record->wait.target);
-	g_clear_pointer(&record->futex_home.image, image_unref);
+	if (record->futex_home.image)
+		kept_names_release(record->futex_home.image, futex_question(record));
 }
 
 void wait_record_release(WaitRecord *record)
@@ -54,13 +64,20 @@ static gboolean stacks_equal(const void *first, const void *second)
 	       !memcmp(a->locations, b->locations, a->count * sizeof *a->locations);
 }
 
+static Question code_question(const Location *location)
+{
+	return (Question){ ABOUT_CODE, location->address };
+}
+
 static void raw_stack_clear(void *box)
 {
 	RawStack *stack = box;
 	g_hash_table_remove(stack->pool, stack);
 	g_hash_table_unref(stack->pool);
 	for (uint32_t i = 0; i < stack->count; i++)
-		g_clear_pointer(&stack->locations[i].image, image_unref);
+		if (stack->locations[i].image)
+			kept_names_release(stack->locations[i].image,
+					   code_question(&stack->locations[i]));
 }
 
 void raw_stack_release(RawStack *stack)
@@ -85,7 +102,7 @@ RawStack *recording_stack(Recording *recording, const Location *locations, uint3
 	}
 	for (uint32_t i = 0; i < count; i++)
 		if (locations[i].image)
-			image_ref(locations[i].image);
+			kept_names_hold(locations[i].image, code_question(&locations[i]));
 	stack->pool = g_hash_table_ref(recording->stacks);
 	g_hash_table_add(stack->pool, stack);
 	return stack;

@@ -1,5 +1,6 @@
 /* The samples of a run before they are named. Whatever only dropped shots refer to is freed, so a
- * run that is thinned as it grows stays the same size. */
+ * run that is thinned as it grows stays the same size. Of an image it holds only the label and the
+ * questions that naming will ask, never the file. */
 #pragma once
 
 #include "capture/waiting.h"

@@ -1,10 +1,10 @@
 #include "symbolize/symbolize.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "image/demangle.h"
-#include "image/symbols.h"
+#include "image/debug_problem.h"
+#include "image/kept_names.h"
+#include "image/open_file.h"
 #include "symbolize/hints.h"
 
 typedef struct {
@@ -18,6 +18,7 @@ struct Symbolizer {
 	DebugOptions options;
 	bool asked_debuginfod;
 	GHashTable *images; /* of NamedImage, by Image */
+	GPtrArray *in_order; /* the same, as they were met */
 	GHashTable *by_module; /* the first NamedImage of each Module */
 	GPtrArray *stack; /* the one being built */
 };
@@ -26,7 +27,7 @@ static void named_image_free(void *data)
 {
 	NamedImage *named = data;
 	g_hash_table_unref(named->frames);
-	image_unref(named->image);
+	image_unref_label(named->image);
 	g_free(named);
 }
 
@@ -36,6 +37,7 @@ Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options)
 	*symbolizer = (Symbolizer){
 		profile,
 		.images = g_hash_table_new_full(NULL, NULL, NULL, named_image_free),
+		.in_order = g_ptr_array_new(),
 		.by_module = g_hash_table_new(NULL, NULL),
 		.stack = g_ptr_array_new(),
 		.asked_debuginfod = options && options->debuginfod,
@@ -52,6 +54,7 @@ void symbolizer_free(Symbolizer *symbolizer)
 		return;
 	g_strfreev(symbolizer->options.directories);
 	g_hash_table_unref(symbolizer->images);
+	g_ptr_array_unref(symbolizer->in_order);
 	g_hash_table_unref(symbolizer->by_module);
 	g_ptr_array_unref(symbolizer->stack);
 	g_free(symbolizer);
@@ -64,12 +67,13 @@ static NamedImage *named_image(Symbolizer *symbolizer, Image *image)
 		return named;
 	named = g_new(NamedImage, 1);
 	*named = (NamedImage){
-		image_ref(image),
+		image_ref_label(image),
 		profile_add_module(symbolizer->profile, image_name(image), image_path(image),
 				   image_build_id(image)),
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
 	};
 	g_hash_table_insert(symbolizer->images, image, named);
+	g_ptr_array_add(symbolizer->in_order, named);
 	if (!g_hash_table_contains(symbolizer->by_module, named->module))
 		g_hash_table_insert(symbolizer->by_module, named->module, named);
 	return named;
@@ -80,22 +84,13 @@ Module *symbolize_module(Symbolizer *symbolizer, Image *image)
 	return named_image(symbolizer, image)->module;
 }
 
-static bool has_problem(Image *image, const char *code)
+static const Answer *ask(Symbolizer *symbolizer, Image *image, Question question)
 {
-	size_t count;
-	const DebugProblem *problems = image_debug_problems(image, &count);
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(problems[i].code, code) == 0)
-			return true;
-	return false;
-}
-
-static void load_debug_info(Symbolizer *symbolizer, Image *image)
-{
-	image_load_debug_info(image, &symbolizer->options);
+	const Answer *answer = kept_names_answer(image, question, &symbolizer->options);
 	/* A server that does not answer would cost its whole timeout for every module. */
-	if (has_problem(image, "debuginfod_unavailable"))
+	if (image_has_debug_problem(image, "debuginfod_unavailable"))
 		symbolizer->options.debuginfod = false;
+	return answer;
 }
 
 static GPtrArray *frames_at(Symbolizer *symbolizer, Image *image, uint64_t address)
@@ -104,8 +99,8 @@ static GPtrArray *frames_at(Symbolizer *symbolizer, Image *image, uint64_t addre
 	GPtrArray *frames = g_hash_table_lookup(named->frames, GSIZE_TO_POINTER(address));
 	if (frames)
 		return frames;
-	load_debug_info(symbolizer, image);
-	const SourcePosition *position = image_source_at(image, address);
+	const SourcePosition *position =
+		ask(symbolizer, image, (Question){ ABOUT_CODE, address })->position;
 	frames = g_ptr_array_sized_new(position->count);
 	for (size_t i = 0; i < position->count; i++) {
 		const SourceFrame *source = &position->frames[i];
@@ -191,50 +186,32 @@ const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, 
 
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)
 {
-	load_debug_info(symbolizer, image);
-	const Symbol *symbol = image_symbol_at(image, address);
-	if (!symbol || symbol->is_function)
-		return NULL;
-	g_autofree char *name = demangle_short(symbol->name);
-	if (address == symbol->address)
-		return g_steal_pointer(&name);
-	return g_strdup_printf("%s+0x%" PRIx64, name, address - symbol->address);
-}
-
-/* A static program that was built with -g still holds a libc that was not. */
-static bool is_static_with_lines(Image *image)
-{
-	size_t count;
-	const Segment *segments = image_segments(image, &count);
-	for (size_t i = 0; i < count; i++)
-		if (segments[i].type == PT_INTERP)
-			return false;
-	const Symbol *entry = image_symbol_named(image, "main");
-	return entry && image_source_at(image, entry->address)->frames[0].file;
+	return g_strdup(ask(symbolizer, image, (Question){ ABOUT_VARIABLE, address })->variable);
 }
 
 static Detail detail_of(void *context, const Frame *frame)
 {
 	const Symbolizer *symbolizer = context;
 	const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, frame->module);
-	if (frame->file || !named || is_static_with_lines(named->image))
+	if (frame->file || !named || kept_names_traits(named->image).is_static_with_lines)
 		return DETAIL_ENOUGH;
 	/* These have a warning of their own, with a better remedy. */
-	if (has_problem(named->image, "unreadable_debug_info") ||
-	    has_problem(named->image, "file_overwritten"))
+	if (image_has_debug_problem(named->image, "unreadable_debug_info") ||
+	    image_has_debug_problem(named->image, "file_overwritten") ||
+	    image_has_debug_problem(named->image, OUT_OF_DESCRIPTORS))
 		return DETAIL_ENOUGH;
-	if (!image_is_stripped(named->image))
+	if (!kept_names_traits(named->image).is_stripped)
 		return DETAIL_NO_LINE;
 	return image_is_from_memory(named->image) ? DETAIL_FILE_GONE : DETAIL_STRIPPED;
 }
 
 void symbolizer_add_hints(Symbolizer *symbolizer)
 {
-	for_each (Module, module, symbolizer->profile->modules) {
-		const NamedImage *named = g_hash_table_lookup(symbolizer->by_module, module);
-		size_t count = 0;
-		const DebugProblem *problems =
-			named ? image_debug_problems(named->image, &count) : NULL;
+	/* A module has several images if its file was written again, or could not always be opened.
+	 */
+	for_each (NamedImage, named, symbolizer->in_order) {
+		size_t count;
+		const DebugProblem *problems = image_debug_problems(named->image, &count);
 		for (size_t i = 0; i < count; i++)
 			profile_warn(symbolizer->profile, problems[i].code, "%s",
 				     problems[i].message);

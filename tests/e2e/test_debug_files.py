@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from harness import TARGETS
+from harness import TARGETS, marked_line
+from letting_go import enlarged, script
 from naming import BASE_CALLS, assert_calls, build_id, calls_of, tool
 
 NAMING_CODES = {"no_symbols", "no_debug_info", "stale_debug_file", "missing_debug_file",
@@ -177,6 +178,17 @@ def test_a_file_overwritten_in_place_never_lends_its_new_names(build, launch, tm
     other = build("base.c", "-Dleaf=decoy")
     profile = launch("sh", "-c", '"$0" 0.3; cp "$1" "$0"', app, other)
     assert "decoy" not in {frame.function for frame in profile.frames}
+    assert any(profile.frames_of(stack)[0].line == marked_line("base.c", "LOOP")
+               for stack in profile.stacks_through("leaf"))
+    assert "file_overwritten" not in profile.warning_codes
+
+
+def test_a_large_file_written_to_while_in_use_is_warned_of(build, launch, tmp_path):
+    """The kernel forbids that for a program, unless the loader was asked to run it."""
+    app = enlarged(build("base.c"), tmp_path / "app")
+    profile = launch(*script('/lib64/ld-linux-x86-64.so.2 "$1" & sleep 0.5; echo >>"$1"; kill $!\n'
+                             'soon is_free "$1"', app))
+    assert profile.function("leaf").samples > 5
     assert str(app) in warnings_of(profile)["file_overwritten"]
 
 
@@ -206,6 +218,16 @@ def test_debuginfod_is_used_only_on_request(split, look, server, tmp_path):
     assert_nameless(look(app, env=server.environment))
     assert not server.requests
     assert_whole(look(app, options=["--debuginfod"], env=server.environment))
+
+
+def test_debuginfod_is_asked_after_the_run_for_a_deleted_program(split, launch, server, tmp_path):
+    app, debug = split()
+    move(debug, tmp_path / "served" / "buildid" / build_id(app) / "debuginfo")
+    profile = launch(*script('"$1" 0.5; rm "$1"; soon is_free "$1"; test ! -e "$2"',
+                             enlarged(app, app.with_name("large")), tmp_path / "cache"),
+                     options=["--debuginfod"], env=server.environment)
+    assert any(frame.function == "inlined_loop" and frame.line == marked_line("base.c", "LOOP")
+               for frame in profile.frames)
 
 
 def test_what_debuginfod_sends_is_verified(build, split, look, server, tmp_path):
