@@ -13,7 +13,7 @@ is_free() { ! { ls -l /proc/$PPID/fd; cat /proc/$PPID/maps; } | grep -F "$1" >&2
 
 
 def script(text, *arguments):
-    """`soon COMMAND` waits until it succeeds; `is_free PATH` asks stackshot, the script's parent."""
+    """`soon COMMAND` waits until it succeeds; `is_free PATH` asks its parent, stackshot."""
     return "sh", "-ec", PRELUDE + text, "sh", *arguments
 
 

@@ -122,7 +122,8 @@ def test_a_library_is_let_go_of_after_dlclose(build, launch, files):
             "plugin = ctypes.CDLL(sys.argv[1]); plugin.work(ctypes.c_double(0.3))\n"
             "_ctypes.dlclose(plugin._handle); os.unlink(sys.argv[1]); time.sleep(60)")
     profile = launch(*script('"$1" -c "$2" "$3" & trap "kill $!" EXIT\n'
-                             'soon test ! -e "$3"; soon is_free "$3"', sys.executable, host, plugin))
+                             'soon test ! -e "$3"; soon is_free "$3"',
+                             sys.executable, host, plugin))
     assert profile.function("old_build").samples > 5
     assert profile.share_of_line("plugin.c", "SPINS") > 0
 
