@@ -77,6 +77,8 @@ static bool prepare_section(Image *image, DwarfSections *sections, Elf_Scn *sect
 		return false;
 	if (slot)
 		*slot = elf_getdata(section, NULL);
+	if (slot == &sections->strings)
+		sections->raw_strings = elf_rawdata(section, NULL);
 	return true;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
 	ElfCopy *copy;
 	Dwarf *handle; /* NULL if libdw cannot read it */
 	Elf_Data *entries, *line_programs, *strings; /* each may be NULL */
+	Elf_Data *raw_strings; /* the same bytes, as later versions of libdw ask for them */
 	GArray *units; /* of Range, in the entries */
 } DwarfSections;
 

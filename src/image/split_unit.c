@@ -59,16 +59,17 @@ static Dwarf_Die ask_libdw(const Skeleton *skeleton)
 
 /* The name may be shorter than the path, so the whole section is stood in for. */
 static Dwarf_Die ask_with_other_strings(const Skeleton *skeleton, const char *path,
-					Elf_Data *strings, size_t offset)
+					DwarfSections *sections, size_t offset)
 {
+	Elf_Data *strings = sections->strings, *raw = sections->raw_strings ?: strings;
 	g_autofree char *shown = g_try_malloc0(strings->d_size + strlen(path));
 	if (!shown)
 		return (Dwarf_Die){ 0 };
 	g_stpcpy(shown + offset, path);
 	void *real = strings->d_buf;
-	strings->d_buf = shown;
+	strings->d_buf = raw->d_buf = shown;
 	Dwarf_Die split = ask_libdw(skeleton);
-	strings->d_buf = real;
+	strings->d_buf = raw->d_buf = real;
 	return split;
 }
 
@@ -92,13 +93,13 @@ static Dwarf_Die ask_with_other_name(const Skeleton *skeleton, const char *path)
 
 /* libdw joins a skeleton only to a file that it has opened by the skeleton's name for it. So for
  * one call that name is the descriptor's. */
-static Dwarf_Die join(SplitUnits *units, Elf_Data *strings, const Skeleton *skeleton, int fd)
+static Dwarf_Die join(SplitUnits *units, DwarfSections *sections, const Skeleton *skeleton, int fd)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	uint64_t offset;
 	errno = 0;
-	Dwarf_Die split = section_holds(strings, skeleton->file_name, &offset)
-				  ? ask_with_other_strings(skeleton, path, strings, offset)
+	Dwarf_Die split = section_holds(sections->strings, skeleton->file_name, &offset)
+				  ? ask_with_other_strings(skeleton, path, sections, offset)
 				  : ask_with_other_name(skeleton, path);
 	if (!split.addr)
 		image_note_failure_to_open(units->image);
@@ -129,13 +130,13 @@ static Dwarf_Die search(SplitUnits *units, DwarfSections *sections, const Skelet
 	const char *program = real_path ?: image_path(sections->file);
 	auto_close int dwo = copy_dwo_file(units->image, program, skeleton);
 	if (dwo >= 0)
-		return join(units, sections->strings, skeleton, dwo);
+		return join(units, sections, skeleton, dwo);
 
 	g_autofree char *package = g_strconcat(program, ".dwp", NULL);
 	if (_ELFUTILS_PREREQ(0, 191) && units->package_fd < 0)
 		units->package_fd = copy_to_memory(units->image, package);
 	if (units->package_fd >= 0)
-		return join(units, sections->strings, skeleton, units->package_fd);
+		return join(units, sections, skeleton, units->package_fd);
 	return (Dwarf_Die){ 0 };
 }
 

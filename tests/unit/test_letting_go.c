@@ -221,6 +221,7 @@ static void truncation_amid_a_lookup_raises_no_signal(void **state)
 		"gcc -g app.c -o app",
 		"gcc -g -gdwarf64 app.c -o app",
 		"gcc -g -gsplit-dwarf app.c -o app",
+		"gcc -g -gz -gsplit-dwarf app.c -o app",
 		"gcc -gdwarf-4 -gsplit-dwarf app.c -o app",
 		"gcc -g -gsplit-dwarf -fno-merge-debug-strings app.c -o app",
 		"clang -g -gsplit-dwarf -c app.c; clang app.o -o app",
