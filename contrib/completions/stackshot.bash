@@ -5,7 +5,7 @@ _stackshot_options() {
 	local target="-p --pid -c --command"
 	local sampling="-n --shots -r --rate -d --duration --delay --children --no-children
 		--no-pause --pause-all --native-only --seed"
-	local filters="--by --idle --cpu --thread --focus --all"
+	local filters="--by --idle --cpu --thread --focus --all --unmasked"
 	local windows="--during --begin --end --cancel --slower-than --window-scope"
 	local names="--debug-dir --debuginfod"
 	local json="-j --json" files="-o --output --format"
@@ -14,7 +14,7 @@ _stackshot_options() {
 	report) echo "$filters --stacks $json $files" ;;
 	annotate) echo "--binary --source-dir $filters --stacks $json $names" ;;
 	diff) echo "$filters $json" ;;
-	count) echo "-f --function --module $target $json -o --output --all $names" ;;
+	count) echo "-f --function --module $target $json -o --output --all --unmasked $names" ;;
 	probes) echo "$target $json $names" ;;
 	*) echo "$target $sampling $filters --stacks $json $files $windows $names" ;;
 	esac

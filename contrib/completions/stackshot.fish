@@ -60,6 +60,8 @@ complete $filters -l focus -x -d 'Only stacks through that function'
 
 complete -c stackshot -n '__stackshot_in main top report annotate diff count' \
     -l all -d 'Every row, nothing folded'
+complete -c stackshot -n '__stackshot_in main top report annotate diff count' \
+    -l unmasked -d 'Keep the secrets in command lines'
 complete -c stackshot -n '__stackshot_in main report annotate diff count probes' \
     -s j -l json -d 'JSON on standard output'
 complete -c stackshot -n '__stackshot_in main top report count' \

@@ -1,7 +1,7 @@
 #compdef stackshot
 
 _stackshot() {
-	local -a target sampling filters stacks json output format windows names general verbs
+	local -a target sampling whole filters stacks json output format windows names general verbs
 	local keys="site line function module thread process" command=
 	verbs=(
 		'top:the ranking, live'
@@ -41,13 +41,14 @@ _stackshot() {
 		'--native-only[no Perl, Ruby or Python frames]'
 		'--seed=[repeat the same random gaps]:seed: '
 	)
+	whole=('--all[every row, nothing folded]' '--unmasked[keep the secrets in command lines]')
 	filters=(
 		"--by=[what to rank]:key:($keys)"
 		'(--cpu)--idle[idle samples too]'
 		'(--idle)--cpu[only running samples]'
 		'--thread=[only threads of that name or id]:glob: '
 		'--focus=[only stacks through that function]:glob: '
-		'--all[every row, nothing folded]'
+		$whole
 	)
 	stacks=('--stacks[whole stacks, commonest first]')
 	json=('(-j --json)'{-j,--json}'[JSON on standard output]')
@@ -79,7 +80,7 @@ _stackshot() {
 		;;
 	diff) _arguments $general $filters $json "1:$run" "2:$run" ;;
 	count)
-		_arguments $general $target $json $output $names '--all[every row, nothing folded]' \
+		_arguments $general $target $json $output $names $whole \
 			'*'{-f+,--function=}'[count these functions]:glob: ' \
 			'*--module=[count every function of this file]:glob: '
 		;;

@@ -31,10 +31,9 @@ static bool *flag_named(View *view, const char *name)
 		const char *name;
 		bool *flag;
 	} flags[] = {
-		{ "idle", &view->idle },
-		{ "cpu", &view->cpu },
-		{ "stacks", &view->stacks },
-		{ "all", &view->all },
+		{ "idle", &view->idle },	 { "cpu", &view->cpu },
+		{ "stacks", &view->stacks },	 { "all", &view->all },
+		{ "unmasked", &view->unmasked },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
 		if (g_str_equal(name, flags[i].name))

@@ -18,7 +18,7 @@ extern const char *const rank_key_names[RANK_KEY_COUNT];
 /* All zeros is the default view. */
 typedef struct {
 	RankKey by;
-	bool idle, cpu, stacks, all;
+	bool idle, cpu, stacks, all, unmasked;
 	char *thread_glob, *focus_glob;
 } View;
 

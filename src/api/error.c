@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "profile/mask.h"
 
 static GPrivate last_message = G_PRIVATE_INIT(g_free);
 
@@ -10,7 +11,8 @@ const char *stackshot_error(void)
 
 void *api_fail(const GError *error)
 {
-	g_private_replace(&last_message, printable(error->message));
+	g_autofree char *masked = mask_text(error->message);
+	g_private_replace(&last_message, printable(masked));
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "format/format.h"
 #include "format/json_read.h"
+#include "profile/secrets.h"
 
 struct stackshot_ranking {
 	size_t count;
@@ -61,6 +62,7 @@ int stackshot_write(const stackshot_profile *profile, const stackshot_options *o
 		return -1;
 	g_autoptr(GError) error = NULL;
 	Report report = { .profile = profile->profile, .view = api_view(options) };
+	profile_show_secrets(profile->profile, report.view->unmasked);
 	if (write_report(&report, format, out, &error))
 		return 0;
 	api_fail(error);

@@ -10,6 +10,11 @@ typedef struct {
 	const char *help;
 } Option;
 
+#define UNMASKED_OPTION                                                                            \
+	{                                                                                          \
+		"unmasked", 0, NULL, "keep the secrets in command lines as they are"               \
+	}
+
 typedef bool (*OptionSetter)(void *target, const char *name, const char *value, GError **error);
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "cli/signals.h"
 #include "format/counts.h"
 #include "format/units.h"
+#include "profile/secrets.h"
 
 #define STEP_NS (100 * NS_PER_MS)
 #define PROGRESS_AFTER_SECONDS 0.5
@@ -35,8 +36,8 @@ static bool set_option(void *target, const char *name, const char *value, GError
 			error,
 			"count cannot attach: it writes traps into the code, which "
 			"would kill the process if stackshot were killed; launch it with -- CMD");
-	if (g_str_equal(name, "all"))
-		return request->view.all = true;
+	if (g_str_equal(name, "all") || g_str_equal(name, "unmasked"))
+		return view_set(&request->view, name, value, error);
 	if (g_str_equal(name, "json") || g_str_equal(name, "output"))
 		return output_options(&request->outputs).set(&request->outputs, name, value, error);
 	if (!*value)
@@ -65,6 +66,7 @@ static bool parse_request(int argc, char **argv, Request *request, RecordOptions
 		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
 		{ "output", 'o', "FILE", "also write FILE: text for .txt, else JSON; repeats" },
 		{ "all", 0, NULL, "every row of the text, nothing folded" },
+		UNMASKED_OPTION,
 		{ NULL },
 	};
 	const OptionGroup groups[] = {
@@ -119,6 +121,7 @@ static bool succeeded(bool result, GError **error)
 
 static bool write_counts(const Request *request, const Counts *counts)
 {
+	profile_show_secrets(counts->run, request->view.unmasked);
 	CountsReport whole = { { counts->run, &request->view }, counts };
 	GError *error = NULL;
 	bool written = true;

@@ -2,6 +2,7 @@
 #include "cli/outputs.h"
 #include "format/diff_output.h"
 #include "format/json_read.h"
+#include "profile/secrets.h"
 
 static const char usage[] = "Compare two saved runs: what got faster, and what got slower.\n"
 			    "\n"
@@ -29,6 +30,7 @@ static OptionGroup diff_options(View *view)
 		{ "thread", 0, "GLOB", "only threads of that name or id" },
 		{ "focus", 0, "GLOB", "only stacks through that function" },
 		{ "all", 0, NULL, "every row, nothing folded" },
+		UNMASKED_OPTION,
 		{ NULL },
 	};
 	return (OptionGroup){ "Views", table, set_view_option, view };
@@ -41,7 +43,11 @@ static bool compare_files(const GPtrArray *paths, const View *view, bool json, G
 			error, "diff takes two saved runs: stackshot diff BEFORE.json AFTER.json");
 	g_autoptr(Profile) before = read_saved_run(paths->pdata[BEFORE], error);
 	g_autoptr(Profile) after = before ? read_saved_run(paths->pdata[AFTER], error) : NULL;
-	g_autoptr(Diff) diff = after ? diff_runs(before, after, view, error) : NULL;
+	if (!after)
+		return false;
+	profile_show_secrets(before, view->unmasked);
+	profile_show_secrets(after, view->unmasked);
+	g_autoptr(Diff) diff = diff_runs(before, after, view, error);
 	if (!diff)
 		return false;
 	if (json)

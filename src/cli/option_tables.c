@@ -81,6 +81,7 @@ OptionGroup view_options(View *view)
 		{ "focus", 0, "GLOB", "only stacks through that function" },
 		{ "stacks", 0, NULL, "whole stacks, commonest first (the default with -n 1)" },
 		{ "all", 0, NULL, "every row, nothing folded" },
+		UNMASKED_OPTION,
 		{ NULL },
 	};
 	return (OptionGroup){ "Views", table, set_view_option, view };

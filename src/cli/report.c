@@ -2,6 +2,7 @@
 #include "analysis/merge.h"
 #include "cli/outputs.h"
 #include "format/json_read.h"
+#include "profile/secrets.h"
 
 static const char usage[] =
 	"Report on runs that were saved with -o FILE.json. Several are merged; - is standard input.\n"
@@ -10,13 +11,14 @@ static const char usage[] =
 	"  stackshot report run.json -o run.html\n"
 	"  stackshot report run-*.json -o all.json\n";
 
-static Profile *read_and_merge(const GPtrArray *paths, GError **error)
+static Profile *read_and_merge(const GPtrArray *paths, const View *view, GError **error)
 {
 	g_autoptr(Merger) merger = merger_new();
 	for_each (char, path, paths) {
 		Profile *run = read_saved_run(path, error);
 		if (!run)
 			return NULL;
+		profile_show_secrets(run, view->unmasked);
 		if (!merger_add(merger, run, error)) {
 			g_prefix_error(error, "%s: ", saved_run_name(path));
 			return NULL;
@@ -44,7 +46,7 @@ int command_report(int argc, char **argv)
 	if (!outputs_check(&outputs, &error))
 		return report_error(error, false);
 
-	g_autoptr(Profile) profile = read_and_merge(operands.words, &error);
+	g_autoptr(Profile) profile = read_and_merge(operands.words, &view, &error);
 	if (!profile)
 		return report_error(error, false);
 	if (profile->summary.shots == 1 && view.by == RANK_BY_SITE)

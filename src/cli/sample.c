@@ -2,6 +2,7 @@
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
+#include "profile/secrets.h"
 #include "record/recorder.h"
 
 #define STEP_NS (100 * NS_PER_MS)
@@ -54,6 +55,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	int told_to_end = launch ? settle_interruption(launch) : 0;
 
 	g_autoptr(Profile) profile = recorder_profile(recorder, &error);
+	profile_show_secrets(profile, view->unmasked);
 	int status = STATUS_OK;
 	if (!profile)
 		status = report_error(error, launch);

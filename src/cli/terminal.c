@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "profile/mask.h"
 
 int report_error(const GError *error, bool launching)
 {
-	g_autofree char *message = printable(error->message);
+	g_autofree char *masked = mask_text(error->message), *message = printable(masked);
 	fprintf(stderr, "stackshot: %s\n", message);
 	switch (error->domain == STACKSHOT_ERROR ? error->code : ERROR_FAILED) {
 	case ERROR_USAGE:

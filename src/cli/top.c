@@ -3,6 +3,7 @@
 
 #include "cli/outputs.h"
 #include "cli/signals.h"
+#include "profile/secrets.h"
 
 #define STEP_NS (50 * NS_PER_MS)
 #define FIRST_REFRESH_NS (250 * NS_PER_MS)
@@ -41,6 +42,7 @@ static bool take_profile(Top *top, GError **error)
 {
 	profile_free(top->profile);
 	top->profile = recorder_profile(top->recorder, error);
+	profile_show_secrets(top->profile, top->view->unmasked);
 	top_outdate_page(top);
 	return top->profile;
 }

@@ -2,6 +2,7 @@
 
 #include "count/select.h"
 #include "count/tracer.h"
+#include "profile/secrets.h"
 
 /* How long to wait for a thread that does not stop, such as the parent in a vfork. */
 #define RELEASE_TIMEOUT_NS (2 * NS_PER_S)
@@ -14,6 +15,7 @@ static void describe_run(Profile *run, const Counter *counter)
 	run->summary.pid = counter->launch->pid;
 	run->summary.host = profile_intern(run, g_get_host_name());
 	run->summary.started = profile_intern(run, started);
+	profile_mask_secrets(run);
 }
 
 /* The child starts with every signal blocked, and gets the true mask at its exec. Stopped by a

@@ -4,6 +4,7 @@
 
 #include "format/json_scan.h"
 #include "format/saved_run.h"
+#include "profile/secrets.h"
 
 enum { NEWEST_VERSION = 1 };
 
@@ -176,7 +177,10 @@ Profile *read_saved_stream(FILE *in, GError **error)
 {
 	g_auto(Reader) reader = { .run.profile = profile_new() };
 	profile_set_command(&reader.run.profile->summary.command, NULL);
-	return read_run(&reader, in, error) ? g_steal_pointer(&reader.run.profile) : NULL;
+	if (!read_run(&reader, in, error))
+		return NULL;
+	profile_mask_secrets(reader.run.profile);
+	return g_steal_pointer(&reader.run.profile);
 }
 
 const char *saved_run_name(const char *path)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/secrets.h"
+
 const char *const language_names[] = { "native", "perl", "ruby", "python", "jit" };
 const char *const stack_end_names[] = {
 	"root",		"no_unwind_info",   "bad_unwind_info",
@@ -89,6 +91,7 @@ void profile_free(Profile *profile)
 {
 	if (!profile)
 		return;
+	secrets_free(profile->secrets);
 	g_string_chunk_free(profile->index->strings);
 	g_hash_table_unref(profile->index->modules);
 	g_hash_table_unref(profile->index->frames);

@@ -176,6 +176,7 @@ typedef struct {
 	GArray *windows; /* of Window */
 	GArray *warnings; /* of Warning */
 	struct ProfileIndex *index;
+	struct Secrets *secrets; /* see secrets.h */
 } Profile;
 
 Profile *profile_new(void);

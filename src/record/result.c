@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/idle.h"
+#include "profile/secrets.h"
 #include "record/recorder_state.h"
 #include "symbolize/symbolize.h"
 
@@ -155,5 +156,6 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 		runtimes_describe(recorder->sampler->runtimes, profile);
 	mark_idle_samples(profile);
 	symbolizer_add_hints(symbolizer);
+	profile_mask_secrets(profile);
 	return g_steal_pointer(&profile);
 }

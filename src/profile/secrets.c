@@ -1,0 +1,88 @@
+#include "profile/secrets.h"
+
+#include "profile/mask.h"
+
+/* Each holds the form that is not in the profile at present. */
+typedef struct {
+	char ***field;
+	char **other;
+} MaskedCommand;
+
+typedef struct {
+	ProfileThread *thread; /* NULL for a warning */
+	guint warning;
+	const char *other;
+} MaskedText;
+
+struct Secrets {
+	GPtrArray *commands, *texts;
+	bool are_shown;
+};
+
+static void masked_command_free(void *command)
+{
+	g_strfreev(((MaskedCommand *)command)->other);
+	g_free(command);
+}
+
+void secrets_free(struct Secrets *secrets)
+{
+	if (!secrets)
+		return;
+	g_ptr_array_unref(secrets->commands);
+	g_ptr_array_unref(secrets->texts);
+	g_free(secrets);
+}
+
+static const char **field_of(const Profile *profile, const MaskedText *text)
+{
+	return text->thread ? &text->thread->name
+			    : &g_array_index(profile->warnings, Warning, text->warning).message;
+}
+
+static void add_command(Profile *profile, char ***field)
+{
+	MaskedCommand command = { field, mask_command(*field) };
+	g_ptr_array_add(profile->secrets->commands, g_memdup2(&command, sizeof command));
+}
+
+static void add_text(Profile *profile, MaskedText text)
+{
+	const char *original = *field_of(profile, &text);
+	g_autofree char *masked = original ? mask_text(original) : NULL;
+	text.other = profile_intern(profile, masked);
+	if (text.other != original)
+		g_ptr_array_add(profile->secrets->texts, g_memdup2(&text, sizeof text));
+}
+
+void profile_mask_secrets(Profile *profile)
+{
+	profile->secrets = g_new(struct Secrets, 1);
+	*profile->secrets = (struct Secrets){ g_ptr_array_new_with_free_func(masked_command_free),
+					      g_ptr_array_new_with_free_func(g_free), true };
+	add_command(profile, &profile->summary.command);
+	for_each (ProfileProcess, process, profile->processes)
+		add_command(profile, &process->command);
+	for_each (ProfileThread, thread, profile->threads)
+		add_text(profile, (MaskedText){ thread });
+	for (guint i = 0; i < profile->warnings->len; i++)
+		add_text(profile, (MaskedText){ .warning = i });
+	profile_show_secrets(profile, false);
+}
+
+void profile_show_secrets(Profile *profile, bool shown)
+{
+	if (!profile || profile->secrets->are_shown == shown)
+		return;
+	profile->secrets->are_shown = shown;
+	for_each (MaskedCommand, command, profile->secrets->commands) {
+		char **present = *command->field;
+		*command->field = command->other;
+		command->other = present;
+	}
+	for_each (MaskedText, text, profile->secrets->texts) {
+		const char **field = field_of(profile, text), *present = *field;
+		*field = text->other;
+		text->other = present;
+	}
+}
