@@ -155,8 +155,8 @@ static Span attached_value(const Masker *masker, const char *at)
 	char before = name[-1];
 	if (is_one_of(before, "?&") && !quote_length(at))
 		return (Span){ at, at + strcspn(at, "&#" SPACES QUOTES) };
-	bool is_quoted = is_one_of(before, QUOTES) && !quote_length(masker->name.end) &&
-			 !begins_script(masker);
+	bool is_json_key = at > masker->name.end && quote_length(masker->name.end);
+	bool is_quoted = is_one_of(before, QUOTES) && !is_json_key && !begins_script(masker);
 	bool is_bare = !masker->in_script && (!before || is_one_of(before, "=;"));
 	if (!is_quoted && (!is_bare || (*name != '-' && (quote_length(at) || *at == '{'))))
 		return value_in_text(at);
