@@ -242,6 +242,8 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 			process->host = total->summary.host;
 	merger->mixes_windows |=
 		g_strcmp0(total->window_summary.description, run->window_summary.description) != 0;
+	total->origin.has_our_rights &= run->origin.has_our_rights;
+	total->origin.folder = text_if_equal(total->origin.folder, run->origin.folder);
 	/* In this order, since each numbers on from what a later one changes. */
 	append_samples(total, run);
 	append_windows(total, run);

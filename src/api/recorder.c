@@ -1,5 +1,7 @@
-#include "record/recorder.h"
 #include "api/api.h"
+#include "record/sources.h"
+
+#define STEP_NS (100 * NS_PER_MS)
 
 struct stackshot_recorder {
 	RecordOptions options;
@@ -61,7 +63,7 @@ stackshot_profile *stackshot_run(stackshot_recorder *recorder)
 {
 	if (!api_given(recorder, "recorder"))
 		return NULL;
-	while (recorder_step(recorder->recorder, NS_PER_S))
+	while (recorder_advance(recorder->recorder, STEP_NS))
 		;
 	g_autoptr(GError) error = NULL;
 	Profile *profile = recorder_profile(recorder->recorder, &error);

@@ -3,7 +3,7 @@
 #include "cli/program_status.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
-#include "record/recorder.h"
+#include "record/sources.h"
 
 #define STEP_NS (100 * NS_PER_MS)
 #define PROGRESS_AFTER_SECONDS 0.5
@@ -27,7 +27,7 @@ static const char usage[] =
 
 static void sample_to_the_end(Recorder *recorder)
 {
-	while (recorder_step(recorder, STEP_NS)) {
+	while (recorder_advance(recorder, STEP_NS)) {
 		if (interrupting_signal())
 			recorder_stop(recorder);
 		Progress progress = recorder_progress(recorder);

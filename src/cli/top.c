@@ -4,6 +4,7 @@
 #include "cli/outputs.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
+#include "record/sources.h"
 
 #define STEP_NS (50 * NS_PER_MS)
 #define FIRST_REFRESH_NS (250 * NS_PER_MS)
@@ -34,7 +35,7 @@ static void sample_a_while(Top *top)
 	if (top->ended)
 		sleep_until(now_ns() + STEP_NS);
 	else
-		top->ended = !recorder_step(top->recorder, STEP_NS);
+		top->ended = !recorder_advance(top->recorder, STEP_NS);
 	program_output_trim(&top->output);
 }
 
@@ -144,7 +145,7 @@ static int run_top(Top *top, const RecordOptions *options, const Outputs *output
 		screen_close();
 	}
 	recorder_stop(top->recorder);
-	while (recorder_step(top->recorder, STEP_NS))
+	while (recorder_advance(top->recorder, STEP_NS))
 		;
 
 	Launch *launch = recorder_launch(top->recorder);

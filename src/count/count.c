@@ -171,6 +171,7 @@ static void detach_parked(Counter *counter)
 {
 	g_autoptr(GPtrArray) tracees = list_tracees(counter);
 	for_each (Tracee, tracee, tracees) {
+		update_viewpoints(tracee, false);
 		if (tracee->process->space)
 			trapped_space_lift(tracee);
 		PtraceRegisters registers;

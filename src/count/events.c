@@ -83,6 +83,7 @@ void follow_libraries(Counter *counter, Tracee *tracee)
 {
 	if (!trapped_space_refresh(tracee, plan_for, counter) && errno == EACCES)
 		warn_of_undumpable(counter);
+	update_viewpoints(tracee, false);
 }
 
 static uint64_t clone_flags(const Tracee *parent, const PtraceRegisters *registers)
@@ -153,6 +154,7 @@ void on_exit_stop(Counter *counter, Tracee *tracee)
 	    syscall_result(&registers) > 0)
 		adopt(counter, tracee, &registers, (pid_t)syscall_result(&registers));
 	settle_for_good(tracee);
+	update_viewpoints(tracee, tracee->tid == tracee->process->pid);
 	tracee->is_exiting = true;
 }
 
@@ -184,6 +186,7 @@ static void on_exec(Counter *counter, Tracee *tracee)
 		ptrace(PTRACE_SETOPTIONS, tracee->tid, NULL, (long)TRACE_OPTIONS);
 		counter->has_execed = true;
 	}
+	update_viewpoints(tracee, true);
 	TracedProcess *process = tracee->process;
 	g_clear_pointer(&process->space, trapped_space_unref);
 	if (process->trap_action.handler != (uint64_t)SIG_IGN)

@@ -23,6 +23,7 @@ Plan *plan_new(Image *image, Profile *run)
 		.sites = g_ptr_array_new_with_free_func(g_free),
 		.sites_by_address = g_hash_table_new(NULL, NULL),
 		.tallies = g_ptr_array_new_with_free_func(g_free),
+		.viewpoint = viewpoint_new(),
 	};
 	return plan;
 }
@@ -33,6 +34,7 @@ void plan_free(Plan *plan)
 	g_ptr_array_unref(plan->sites);
 	g_hash_table_unref(plan->sites_by_address);
 	g_ptr_array_unref(plan->tallies);
+	viewpoint_free(plan->viewpoint);
 	image_unref(plan->image);
 	g_free(plan);
 }

@@ -10,7 +10,7 @@
 #include "arch/instruction_displace.h"
 #include "image/disassembly.h"
 #include "image/symbols.h"
-#include "profile/profile.h"
+#include "process/viewpoint.h"
 
 typedef struct Tally {
 	uint64_t address;
@@ -47,6 +47,7 @@ typedef struct {
 	GPtrArray *sites; /* only ever added to */
 	GHashTable *sites_by_address;
 	GPtrArray *tallies;
+	Viewpoint *viewpoint; /* from which its source is quoted */
 } Plan;
 
 Plan *plan_new(Image *image, Profile *run);

@@ -8,6 +8,7 @@ typedef struct {
 	Plan *plan;
 	const PlannedFunction *planned;
 	FunctionCount *function;
+	Quoter *quoter;
 	bool block_has_ended;
 } Listing;
 
@@ -63,6 +64,9 @@ static void add_row(Listing *listing, const Instruction *instruction)
 		.text = intern_and_free(run, image_instruction_text(image, instruction)),
 		.file = profile_intern(run, source->file),
 		.line = source->line,
+		.source = quote_line(listing->quoter, listing->plan->viewpoint, source->file,
+				     source->line)
+				  .text,
 		.count = count_at(listing->planned, instruction->address),
 	};
 	const Tally *tally = function_tally_at(listing->planned, instruction->address);
@@ -113,6 +117,7 @@ static void name_function(FunctionCount *function, const Plan *plan, const Plann
 
 void add_plan_counts(Plan *plan, Counts *counts)
 {
+	g_autoptr(Quoter) quoter = quoter_new(plan->run);
 	for_each (PlannedFunction, planned, plan->functions) {
 		if (!planned->established && !planned->is_listed)
 			continue;
@@ -126,6 +131,7 @@ void add_plan_counts(Plan *plan, Counts *counts)
 			planned->symbol && strstr(clone_suffix(planned->symbol->name), ".cold");
 		if (!is_cold_part)
 			function->calls = entries - MIN(entries, planned->jumps_to_start);
-		add_rows(&(Listing){ plan, planned, function });
+		add_rows(&(Listing){ plan, planned, function, quoter });
 	}
+	viewpoint_release_root(plan->viewpoint);
 }

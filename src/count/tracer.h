@@ -67,5 +67,8 @@ void unpin_quiet_tracees(Counter *counter);
 void unpin_all(Counter *counter);
 void unpin_child(const Counter *counter, const Tracee *parent, Tracee *child);
 
+/* sources.c; a process that is leaving must not have its root held after it. */
+void update_viewpoints(const Tracee *tracee, bool is_leaving);
+
 /* results.c */
 void add_plan_counts(Plan *plan, Counts *counts);

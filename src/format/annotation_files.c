@@ -2,14 +2,25 @@
 
 #include <sys/stat.h>
 
+typedef struct {
+	char *path;
+	const SourceFile *text; /* NULL if it is not at hand */
+} Source;
+
 struct RunFiles {
 	const Profile *profile;
 	const AnnotateOptions *options;
 	Profile *notes;
 	GHashTable *images; /* by Module, with NULL for those that are not at hand */
-	GHashTable *source_paths; /* by the recorded path */
-	SourceCache *sources;
+	GHashTable *sources; /* by the recorded path */
+	SourceCache *cache;
 };
+
+static void source_free(void *source)
+{
+	g_free(((Source *)source)->path);
+	g_free(source);
+}
 
 RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, Profile *notes)
 {
@@ -19,8 +30,8 @@ RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, 
 		options,
 		notes,
 		.images = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)image_unref),
-		.source_paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.sources = source_cache_new(),
+		.sources = g_hash_table_new_full(NULL, NULL, NULL, source_free),
+		.cache = source_cache_new(profile),
 	};
 	return files;
 }
@@ -28,8 +39,8 @@ RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, 
 void run_files_free(RunFiles *files)
 {
 	g_hash_table_unref(files->images);
-	g_hash_table_unref(files->source_paths);
-	source_cache_free(files->sources);
+	g_hash_table_unref(files->sources);
+	source_cache_free(files->cache);
 	g_free(files);
 }
 
@@ -105,29 +116,34 @@ Image *run_binary(RunFiles *files, const Module *module)
 }
 
 /* For /build/src/a.c it tries FOLDER/build/src/a.c, FOLDER/src/a.c and FOLDER/a.c. */
-static char *find_source(RunFiles *files, const char *file)
+static Source find_source(RunFiles *files, const char *file)
 {
 	for_each (char, folder, files->options->source_folders)
 		for (const char *tail = file; tail; tail = strchr(tail + 1, '/')) {
 			g_autofree char *path = g_build_filename(folder, tail, NULL);
-			if (source_line_count(files->sources, path))
-				return g_steal_pointer(&path);
+			const SourceFile *text = saved_source(files->cache, file, path, folder);
+			if (text)
+				return (Source){ g_steal_pointer(&path), text };
 			if (!*tail)
 				break;
 		}
-	return g_strdup(file);
+	return (Source){ g_strdup(file), saved_source(files->cache, file, file, NULL) };
 }
 
-static const char *source_path(RunFiles *files, const char *file)
+static const Source *source_of(RunFiles *files, const char *file)
 {
-	if (!g_hash_table_contains(files->source_paths, file))
-		g_hash_table_insert(files->source_paths, (void *)file, find_source(files, file));
-	return g_hash_table_lookup(files->source_paths, file);
+	Source *source = g_hash_table_lookup(files->sources, file);
+	if (!source) {
+		source = g_new(Source, 1);
+		*source = find_source(files, file);
+		g_hash_table_insert(files->sources, (void *)file, source);
+	}
+	return source;
 }
 
 char *run_source_line(RunFiles *files, const char *file, uint32_t line)
 {
-	return source_line(files->sources, source_path(files, file), line);
+	return source_line(source_of(files, file)->text, line);
 }
 
 int64_t modified_ns(const char *path)
@@ -149,13 +165,16 @@ static bool is_newer_than_run(const RunFiles *files, int64_t time_ns)
 
 void check_source_line(RunFiles *files, const Module *module, const char *file, uint32_t line)
 {
-	const char *path = source_path(files, file);
-	uint32_t length = source_line_count(files->sources, path);
+	const Source *source = source_of(files, file);
+	const char *path = source->path;
+	uint32_t length = source_line_count(source->text);
 	Image *binary = module ? run_binary(files, module) : NULL;
 	int64_t time_ns = modified_ns(path);
 	if (!length)
-		profile_warn(files->notes, "source_missing",
-			     "The source %s is missing; say where it is with --source-dir.", path);
+		profile_warn(
+			files->notes, "source_missing",
+			"The source %s is missing, or this run may not quote it; name its folder with --source-dir.",
+			path);
 	else if (line > length)
 		profile_warn(files->notes, "source_changed",
 			     "The source %s has changed: it ends before lines that were sampled.",

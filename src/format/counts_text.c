@@ -3,7 +3,6 @@
 #include "format/counts.h"
 #include "format/labels.h"
 #include "format/page.h"
-#include "format/source_text.h"
 #include "format/units.h"
 
 /* Without --all. */
@@ -20,7 +19,6 @@ enum { NAME_WIDTH = 28 };
 typedef struct {
 	const Counts *counts;
 	Page *page;
-	SourceCache *sources;
 	bool all;
 } Writer;
 
@@ -159,7 +157,7 @@ static void write_source_line(const Writer *writer, const InstructionCount *inst
 {
 	if (!instruction->file || !instruction->line)
 		return;
-	g_autofree char *text = source_line(writer->sources, instruction->file, instruction->line);
+	g_autofree char *text = g_strdup(instruction->source);
 	print_line_number(writer, instruction);
 	page_print(writer->page, STYLE_STRONG, "  %s", text ? g_strchug(text) : "");
 	page_end_line(writer->page);
@@ -211,9 +209,7 @@ static void write_listing(const Writer *writer, const FunctionCount *function)
 bool write_counts_text(const Report *report, FILE *out, GError **error)
 {
 	g_auto(Page) page = page_new(report->colour, report->columns);
-	g_autoptr(SourceCache) sources = source_cache_new();
-	Writer writer = { ((const CountsReport *)report)->counts, &page, sources,
-			  report->view->all };
+	Writer writer = { ((const CountsReport *)report)->counts, &page, report->view->all };
 	write_heading(&writer);
 	write_functions(&writer);
 	if (writer.counts->executed) {

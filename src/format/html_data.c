@@ -93,31 +93,15 @@ static void write_functions(Data *data)
 	table_end(&data->writer);
 }
 
-/* A saved run can name any file, and a page is made to be passed on. So a page quotes only what
- * looks like a program: never, say, a private key. */
-static bool is_program_text(SourceCache *sources, const char *path)
-{
-	static const char endings[] =
-		"\\.(c|cc|cpp|cxx|c\\+\\+|h|hh|hpp|hxx|inc|inl|ipp|tcc|m|mm|cu|s|asm|y|l|rs|go|zig|d|"
-		"nim|swift|ml|hs|ad[abs]|pas|pp|f|for|f\\d\\d|cob|cbl|p[lm]|t|xs|rb|rake|erb|"
-		"py|pyx|[cm]?js|ts|java|kt|scala|lua)$";
-	if (g_regex_match_simple(endings, path, G_REGEX_CASELESS, 0))
-		return true;
-	g_autofree char *first = source_line(sources, path, 1);
-	return first && g_str_has_prefix(first, "#!");
-}
-
 static void write_lines(Data *data)
 {
-	g_autoptr(SourceCache) sources = source_cache_new();
+	g_autoptr(SourceCache) sources = source_cache_new(data->subject->profile);
 	table_begin(&data->writer, "lines");
 	for_each (RankedRow, row, data->lines->rows) {
 		Frame nameless = *row->frame;
 		nameless.function = "";
 		char *place = line_label(&nameless, row->callee);
-		char *source = source_line(sources, nameless.file, nameless.line);
-		if (source && !is_program_text(sources, nameless.file))
-			g_clear_pointer(&source, g_free);
+		char *source = frame_source_line(sources, row->frame);
 		table_row(&data->writer,
 			  json_pack("{so so}", "place", taken_value(g_strchug(place)), "source",
 				    taken_value(source ? g_strchug(source) : NULL)));

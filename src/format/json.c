@@ -218,7 +218,9 @@ static json_t *frame_record(const Document *document, const Frame *frame)
 		      { "address", address_value(frame->address) },
 		      { "offset", address_value(frame->offset) },
 		      { "inlined", json_boolean(frame->inlined) },
-		      { "language", json_string(language_names[frame->language]) });
+		      { "language", json_string(language_names[frame->language]) },
+		      { "source_digest", text_value(frame->quote.digest) },
+		      { "source_restricted", json_boolean(frame->quote.is_restricted) });
 }
 
 static json_t *stack_record(const Document *document, const Stack *stack)

@@ -1,6 +1,8 @@
 #include "format/json_read.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "format/json_scan.h"
 #include "format/saved_run.h"
@@ -173,12 +175,25 @@ static bool read_run(Reader *reader, FILE *in, GError **error)
 	return link_saved_run(&reader->run, error);
 }
 
+/* Root's ownership of a run says little: it may have copied it from anyone. */
+static Origin origin_of(FILE *in, Profile *strings)
+{
+	struct stat status;
+	if (fstat(fileno(in), &status) != 0 || status.st_uid != geteuid())
+		return (Origin){ .is_saved = true };
+	g_autofree char *link = g_strdup_printf("/proc/thread-self/fd/%d", fileno(in));
+	g_autofree char *path = S_ISREG(status.st_mode) ? g_file_read_link(link, NULL) : NULL;
+	g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
+	return (Origin){ true, geteuid() != 0, profile_intern(strings, folder) };
+}
+
 Profile *read_saved_stream(FILE *in, GError **error)
 {
 	g_auto(Reader) reader = { .run.profile = profile_new() };
 	profile_set_command(&reader.run.profile->summary.command, NULL);
 	if (!read_run(&reader, in, error))
 		return NULL;
+	reader.run.profile->origin = origin_of(in, reader.run.profile);
 	profile_mask_secrets(reader.run.profile);
 	return g_steal_pointer(&reader.run.profile);
 }

@@ -112,6 +112,8 @@ static const Field frame_fields[] = {
 	{ "offset", FIELD_ADDRESS, AT(frame.offset) },
 	{ "inlined", FIELD_BOOL, AT(frame.inlined) },
 	{ "language", FIELD_CHOICE, AT(frame.language), LANGUAGE_COUNT, .names = language_names },
+	{ "source_digest", FIELD_TEXT, AT(frame.quote.digest) },
+	{ "source_restricted", FIELD_BOOL, AT(frame.quote.is_restricted) },
 	{ NULL },
 };
 #undef ROW

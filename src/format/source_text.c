@@ -1,104 +1,102 @@
 #include "format/source_text.h"
 
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-enum {
-	MAX_FILE_BYTES = 32 << 20, /* sqlite3.c has 9 MB */
-	MAX_CACHE_BYTES = 128 << 20,
-	MAX_LINE_BYTES = 400,
-	TAB_WIDTH = 8,
-};
+#include "image/open_file.h"
+#include "image/public_file.h"
 
 typedef struct {
-	char *text;
-	GArray *starts; /* of uint32_t: where each line begins */
-} SourceFile;
+	SourceFile *source; /* NULL if it could not be read */
+	bool needs_digest; /* to show that the run's author could read it too */
+} FoundFile;
 
 struct SourceCache {
-	GHashTable *files; /* by path, including those that could not be read */
-	size_t bytes;
+	const Profile *profile;
+	GHashTable *files; /* of FoundFile, by folder and path */
+	GHashTable *frames; /* of GPtrArray, by their file; NULL until it is needed */
+	size_t budget;
 };
 
-static void source_file_free(void *data)
+static void found_file_free(void *file)
 {
-	SourceFile *file = data;
-	g_free(file->text);
-	g_array_unref(file->starts);
+	source_file_free(((FoundFile *)file)->source);
 	g_free(file);
 }
 
-SourceCache *source_cache_new(void)
+SourceCache *source_cache_new(const Profile *profile)
 {
-	SourceCache *cache = g_new0(SourceCache, 1);
-	cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_file_free);
+	SourceCache *cache = g_new(SourceCache, 1);
+	*cache = (SourceCache){
+		profile, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, found_file_free),
+		.budget = SOURCE_BUDGET_BYTES
+	};
 	return cache;
 }
 
 void source_cache_free(SourceCache *cache)
 {
-	if (cache)
-		g_hash_table_unref(cache->files);
+	if (!cache)
+		return;
+	g_hash_table_unref(cache->files);
+	g_clear_pointer(&cache->frames, g_hash_table_unref);
 	g_free(cache);
 }
 
-/* Merely opening a device can have an effect, so the check comes first. */
-static char *read_text(SourceCache *cache, const char *path)
+static const FoundFile *find_file(SourceCache *cache, const char *path, const char *folder)
 {
-	struct stat status;
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-	    status.st_size > MAX_FILE_BYTES || cache->bytes + status.st_size > MAX_CACHE_BYTES)
-		return NULL;
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return NULL;
-	cache->bytes += status.st_size;
-	g_autofree char *text = g_malloc0(status.st_size + 1);
-	ssize_t size = read(fd, text, status.st_size);
-	return size == status.st_size && !memchr(text, 0, size) ? g_steal_pointer(&text) : NULL;
-}
-
-static const SourceFile *find_file(SourceCache *cache, const char *path)
-{
-	SourceFile *file = g_hash_table_lookup(cache->files, path);
+	g_autofree char *key = g_strconcat(folder ? folder : "", "\n", path, NULL);
+	FoundFile *file = g_hash_table_lookup(cache->files, key);
 	if (file)
 		return file;
-	file = g_new(SourceFile, 1);
-	*file = (SourceFile){ read_text(cache, path), g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-	g_hash_table_insert(cache->files, g_strdup(path), file);
-	if (!file->text)
-		return file;
-
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	uint32_t start =
-		g_str_has_prefix(file->text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-	while (file->text[start]) {
-		g_array_append_val(file->starts, start);
-		start += strcspn(file->text + start, "\n");
-		start += file->text[start] == '\n';
-	}
+	const Origin *origin = &cache->profile->origin;
+	g_autofree char *real_folder = folder ? realpath(folder, NULL) : NULL;
+	int fd = open_public_file(path, folder ? real_folder : origin->folder);
+	file = g_new(FoundFile, 1);
+	file->needs_digest = fd < 0 && !origin->has_our_rights;
+	file->source = source_file_read(fd < 0 ? open_regular_file(-1, path) : fd, &cache->budget);
+	g_hash_table_insert(cache->files, g_steal_pointer(&key), file);
 	return file;
 }
 
-uint32_t source_line_count(SourceCache *cache, const char *path)
+static bool may_quote(const FoundFile *file, const Frame *frame, bool is_in_named_folder)
 {
-	return path ? find_file(cache, path)->starts->len : 0;
+	if (!file->needs_digest && (is_in_named_folder || !frame->quote.is_restricted))
+		return true;
+	g_autofree char *digest = source_digest(file->source, frame->line);
+	return digest && !g_strcmp0(digest, frame->quote.digest);
 }
 
-char *source_line(SourceCache *cache, const char *path, uint32_t number)
+char *frame_source_line(SourceCache *cache, const Frame *frame)
 {
-	if (number == 0 || number > source_line_count(cache, path))
-		return NULL;
-	const SourceFile *file = find_file(cache, path);
-	const char *at = file->text + g_array_index(file->starts, uint32_t, number - 1);
-	g_autoptr(GString) line = g_string_new(NULL);
-	for (; *at && *at != '\n' && line->len < MAX_LINE_BYTES; at++)
-		if (*at == '\t')
-			g_string_append_printf(line, "%*s", TAB_WIDTH - (int)line->len % TAB_WIDTH,
-					       "");
-		else
-			g_string_append_c(line, *at);
-	return printable(g_strchomp(line->str));
+	if (!cache->profile->origin.is_saved || !frame->file)
+		return g_strdup(frame->quote.text);
+	const FoundFile *file = find_file(cache, frame->file, NULL);
+	return may_quote(file, frame, false) ? source_line(file->source, frame->line) : NULL;
+}
+
+static GHashTable *frames_by_file(const Profile *profile)
+{
+	GHashTable *index =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	for_each (Frame, frame, profile->frames) {
+		if (!g_hash_table_contains(index, frame->file))
+			g_hash_table_insert(index, (void *)frame->file, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(index, frame->file), frame);
+	}
+	return index;
+}
+
+const SourceFile *saved_source(SourceCache *cache, const char *file, const char *path,
+			       const char *folder)
+{
+	if (!cache->frames)
+		cache->frames = frames_by_file(cache->profile);
+	const FoundFile *found = find_file(cache, path, folder);
+	const GPtrArray *frames = g_hash_table_lookup(cache->frames, file);
+	if (!frames)
+		return found->needs_digest ? NULL : found->source;
+	for_each (Frame, frame, frames)
+		if (!may_quote(found, frame, folder))
+			return NULL;
+	return found->source;
 }

@@ -1,18 +1,20 @@
-/* Lines of source files. The paths come from binaries and saved runs, so only regular text files
- * are read, and no more than a fixed number of bytes. */
+/* The source lines that a report may show. A run that was just recorded has them already. A saved
+ * run can name any file, so it gets only what docs/privacy.md allows. */
 #pragma once
 
-#include "base/base.h"
+#include "image/source_file.h"
+#include "profile/profile.h"
 
 typedef struct SourceCache SourceCache;
 
-SourceCache *source_cache_new(void);
+SourceCache *source_cache_new(const Profile *profile);
 void source_cache_free(SourceCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCache, source_cache_free)
 
-/* 0 if the file is not at hand. `path` may be NULL. */
-uint32_t source_line_count(SourceCache *cache, const char *path);
+/* As source_line gives it, or NULL. */
+char *frame_source_line(SourceCache *cache, const Frame *frame);
 
-/* The line with this number, from 1, or NULL. It is safe to print: indented with spaces, without
- * its ending, and cut short if it is very long. */
-char *source_line(SourceCache *cache, const char *path, uint32_t number);
+/* The whole of a saved run's `file`, which is interned; or NULL. It is read from `path`: the same,
+ * or a path in a `folder` that the user named. */
+const SourceFile *saved_source(SourceCache *cache, const char *file, const char *path,
+			       const char *folder);

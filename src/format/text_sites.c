@@ -47,20 +47,21 @@ static int claims_source_first(const void *left, const void *right)
 						  : COMPARE(b->site->samples, a->site->samples);
 }
 
-static void add_source_lines(const Outline *outline, RowText *texts, int room)
+static void add_source_lines(const Profile *profile, const Outline *outline, RowText *texts,
+			     int room)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	for (guint i = 0; i < outline->rows->len; i++)
 		g_ptr_array_add(rows, outline_row(outline, i));
 	g_ptr_array_sort(rows, claims_source_first);
 
-	g_autoptr(SourceCache) sources = source_cache_new();
+	g_autoptr(SourceCache) sources = source_cache_new(profile);
 	for_each (OutlineRow, row, rows) {
 		const Frame *frame = row->site->frame;
 		RowText *text = &texts[first_row_of_line(outline, frame)];
 		if (room == 0 || text->source)
 			continue;
-		g_autofree char *line = source_line(sources, frame->file, frame->line);
+		g_autofree char *line = frame_source_line(sources, frame);
 		if (!line || strlen(g_strstrip(line)) < 2)
 			continue; /* a lone brace tells nothing */
 		text->source = shortened(line, SOURCE_WIDTH);
@@ -135,7 +136,7 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 			remark_offset = MAX(remark_offset, end);
 	}
 	add_source_lines(
-		outline, texts,
+		subject->profile, outline, texts,
 		MAX(lines_left - LINES_AROUND_ROWS - (int)outline->rows->len, MIN_SOURCE_LINES));
 
 	print_share_titles(page, subject);

@@ -7,6 +7,7 @@ typedef struct {
 	uint64_t offset; /* in its function */
 	const char *mnemonic, *text, *file;
 	uint32_t line;
+	const char *source; /* the text of that line, if it may be quoted */
 	uint64_t count;
 } InstructionCount;
 

@@ -119,6 +119,21 @@ const char *profile_intern(Profile *profile, const char *text)
 	return g_string_chunk_insert_const(profile->index->strings, valid);
 }
 
+Quote profile_intern_quote(Profile *profile, Quote quote)
+{
+	return (Quote){ profile_intern(profile, quote.text), profile_intern(profile, quote.digest),
+			quote.is_restricted };
+}
+
+Quote common_quote(Quote a, Quote b)
+{
+	bool is_restricted = a.is_restricted || b.is_restricted;
+	bool is_denied = (a.is_restricted && !a.digest) || (b.is_restricted && !b.digest);
+	if (is_denied || a.text != b.text)
+		return (Quote){ .is_restricted = is_restricted };
+	return (Quote){ a.text, a.digest ? a.digest : b.digest, is_restricted };
+}
+
 Module *profile_add_module(Profile *profile, const char *name, const char *path,
 			   const char *build_id)
 {
@@ -138,6 +153,7 @@ const Frame *profile_add_frame(Profile *profile, const Frame *frame)
 	wanted.function = profile_intern(profile, frame->function);
 	wanted.full_name = profile_intern(profile, frame->full_name);
 	wanted.file = profile_intern(profile, frame->file);
+	wanted.quote = profile_intern_quote(profile, frame->quote);
 	uint64_t key[] = {
 		(uintptr_t)wanted.function,
 		(uintptr_t)wanted.full_name,
@@ -153,6 +169,8 @@ const Frame *profile_add_frame(Profile *profile, const Frame *frame)
 	wanted.id = row->id;
 	if (added)
 		*row = wanted;
+	else
+		row->quote = common_quote(row->quote, wanted.quote);
 	return row;
 }
 

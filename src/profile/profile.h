@@ -75,6 +75,13 @@ typedef struct {
 	bool is_interpreter; /* it runs the scripts whose frames this profile holds */
 } Module;
 
+/* A source line, as the processes that ran it could read it. */
+typedef struct {
+	const char *text; /* safe to print; never saved */
+	const char *digest; /* see source_digest; NULL if anyone can read the file */
+	bool is_restricted; /* denied, or in another root: the path alone gives no right to it */
+} Quote;
+
 typedef struct {
 	uint32_t id;
 	const char *function; /* never NULL: "libruby.so.3.1+0x249530" or "[unknown]" at worst */
@@ -86,6 +93,7 @@ typedef struct {
 	uint64_t offset; /* of the address in its enclosing machine-code function, or NO_ADDRESS */
 	bool inlined;
 	Language language;
+	Quote quote; /* no part of its identity */
 } Frame;
 
 typedef struct {
@@ -167,7 +175,15 @@ typedef struct {
 	double cost_fraction; /* likewise, of pauses, ticks and edges together */
 } Summary;
 
+/* Where a profile came from, which decides what files it may have quoted. */
 typedef struct {
+	bool is_saved;
+	bool has_our_rights; /* we are an ordinary user, and the run is ours */
+	const char *folder; /* the one that holds the run, without links, if the run is ours */
+} Origin;
+
+typedef struct {
+	Origin origin;
 	Summary summary;
 	WindowSummary window_summary;
 	/* Tables of pointers, in which an element's id is its index. */
@@ -185,6 +201,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 /* Takes any bytes, and NULL. */
 const char *profile_intern(Profile *profile, const char *text);
+Quote profile_intern_quote(Profile *profile, Quote quote);
+/* What holds for both of two interned quotes of one line. */
+Quote common_quote(Quote a, Quote b);
 
 /* Each returns the equal row if there is one. The strings passed in need not be interned. */
 Module *profile_add_module(Profile *profile, const char *name, const char *path,

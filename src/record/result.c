@@ -5,6 +5,7 @@
 #include "analysis/idle.h"
 #include "profile/secrets.h"
 #include "record/recorder_state.h"
+#include "record/sources.h"
 #include "symbolize/symbolize.h"
 
 /* Shares of running time that differ by this, on top of chance, are worth a warning. */
@@ -22,6 +23,7 @@ typedef struct {
 	Symbolizer *symbolizer;
 	GHashTable *threads; /* ThreadRecord to NamedThread */
 	GHashTable *stacks; /* RawStack to Stack */
+	SampledStacks *sampled;
 } Naming;
 
 static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
@@ -91,6 +93,8 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 		named->samples += count;
 		named->running_samples += row->state == STATE_RUNNING;
 		g_autofree char *waiting_on = row->wait ? name_wait(naming, row->wait) : NULL;
+		const Stack *stack = name_stack(naming, row->stack);
+		sampled_stacks_add(naming->sampled, row->thread->process, stack);
 		profile_add_sample(
 			naming->profile,
 			&(Sample){
@@ -98,7 +102,7 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 				.count = count,
 				.time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
 				.thread = named->thread,
-				.stack = name_stack(naming, row->stack),
+				.stack = stack,
 				.state = row->state,
 				.wait = row->wait ? row->wait->wait.kind : WAIT_NONE,
 				.syscall = row->syscall,
@@ -142,7 +146,9 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, &recorder->options->debug);
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-	add_samples(&(Naming){ profile, symbolizer, threads, stacks }, recorder);
+	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
+	add_samples(&(Naming){ profile, symbolizer, threads, stacks, sampled }, recorder);
+	quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
 
 	guint warnings = profile->warnings->len;

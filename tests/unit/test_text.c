@@ -4,8 +4,9 @@
 
 #include "format/format.h"
 #include "format/page.h"
-#include "format/source_text.h"
 #include "format/units.h"
+#include "image/open_file.h"
+#include "image/source_file.h"
 #include "stacks.h"
 #include "unit.h"
 
@@ -47,15 +48,16 @@ static void source_comes_only_from_regular_text_files(void **state)
 	assert_true(g_file_set_contents(file, "\xef\xbb\xbfone\r\n\n\tx\033[2J", -1, NULL));
 	assert_int_equal(mkfifo(fifo, 0600), 0);
 
-	g_autoptr(SourceCache) cache = source_cache_new();
+	size_t budget = SOURCE_BUDGET_BYTES;
+	g_autoptr(SourceFile) source = source_file_read(open_regular_file(-1, file), &budget);
 	const char *expected[] = { NULL, "one", "", "        x\\x1b[2J", NULL };
 	for (uint32_t number = 0; number < G_N_ELEMENTS(expected); number++) {
-		g_autofree char *line = source_line(cache, file, number);
+		g_autofree char *line = source_line(source, number);
 		assert_int_equal(g_strcmp0(line, expected[number]), 0);
 	}
-	const char *others[] = { fifo, folder, "/dev/zero", "/proc/self/exe", "", NULL };
+	const char *others[] = { fifo, folder, "/dev/zero", "/proc/self/exe", "" };
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-		assert_int_equal(source_line_count(cache, others[i]), 0);
+		assert_null(source_file_read(open_regular_file(-1, others[i]), &budget));
 	g_remove(file);
 	g_remove(fifo);
 	g_remove(folder);
