@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor_path.h"
 #include "format/json_scan.h"
 #include "format/saved_run.h"
 #include "profile/secrets.h"
@@ -181,8 +182,7 @@ static Origin origin_of(FILE *in, Profile *strings)
 	struct stat status;
 	if (fstat(fileno(in), &status) != 0 || status.st_uid != geteuid())
 		return (Origin){ .is_saved = true };
-	g_autofree char *link = g_strdup_printf("/proc/thread-self/fd/%d", fileno(in));
-	g_autofree char *path = S_ISREG(status.st_mode) ? g_file_read_link(link, NULL) : NULL;
+	g_autofree char *path = S_ISREG(status.st_mode) ? real_path_of(fileno(in)) : NULL;
 	g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
 	return (Origin){ true, geteuid() != 0, profile_intern(strings, folder) };
 }

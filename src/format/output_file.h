@@ -6,7 +6,8 @@
 /* Whether output_file_write can be expected to work. Leaves nothing behind. */
 bool output_file_check(const char *path, GError **error);
 
-/* A regular file is replaced atomically and keeps its permissions; a symbolic link is followed.
- * Anything else, such as a pipe, is written as it is. */
+/* A regular file is replaced atomically and keeps its permissions, and its owner and group where we
+ * may set them. Anything else, such as a pipe, is written as it is. For links, see output_place.h.
+ */
 bool output_file_write(const char *path, const Format *format, const Report *report,
 		       GError **error);

@@ -8,14 +8,10 @@
 #include <sys/xattr.h>
 
 #include "base/base.h"
+#include "base/descriptor_path.h"
 #include "image/open_file.h"
 
 enum { MAX_ACL_ENTRIES = 64 };
-
-static char *path_of(int fd)
-{
-	return g_strdup_printf("/proc/thread-self/fd/%d", fd);
-}
 
 /* `right` is S_IROTH or S_IXOTH. A group or an ACL's entry can have less than the others have. */
 static bool everyone_has(int fd, mode_t right)
@@ -29,7 +25,7 @@ static bool everyone_has(int fd, mode_t right)
 		struct posix_acl_xattr_header header;
 		struct posix_acl_xattr_entry entries[MAX_ACL_ENTRIES];
 	} acl;
-	g_autofree char *path = path_of(fd);
+	g_autofree char *path = descriptor_path(fd);
 	ssize_t size = getxattr(path, "system.posix_acl_access", &acl, sizeof acl);
 	if (size < 0)
 		return errno == ENODATA || errno == ENOTSUP;
@@ -63,6 +59,6 @@ int open_public_file(const char *path, const char *folder)
 			return -1;
 		place = openat(parent, parts[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	}
-	g_autofree char *found = path_of(place);
+	g_autofree char *found = descriptor_path(place);
 	return everyone_has(place, S_IROTH) ? open_regular_file(-1, found) : -1;
 }

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor_path.h"
+
 enum {
 	MAX_FILE_BYTES = 32 << 20, /* sqlite3.c has 9 MB */
 	MAX_LINE_BYTES = 400,
@@ -27,8 +29,7 @@ static bool has_source_name(int fd)
 		"wsgi|[cm]?[jt]sx?|java|kt|scala|groovy|clj|cs|lua|jl)$"
 		"|/(Rakefile|Gemfile|SConstruct|SConscript)$"
 		"|/include/c\\+\\+/";
-	g_autofree char *link = g_strdup_printf("/proc/thread-self/fd/%d", fd);
-	g_autofree char *path = g_file_read_link(link, NULL);
+	g_autofree char *path = real_path_of(fd);
 	return path && g_regex_match_simple(names, path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
