@@ -2,6 +2,7 @@
 import csv
 import json
 import os
+import re
 import shlex
 import subprocess
 
@@ -54,6 +55,31 @@ def test_functions_as_csv(tmp_path):
     assert [samples[name] for name in AWKWARD_NAMES] == list(range(10, 17))
 
 
+def hostile_run(folder):
+    scripted = ScriptedRun(command="\x1b[2J", source="=\x9b.c")
+    names = ["=1+1", "+1", "-1", "@A1", " =1", "\t=1", "a;=1", '"=1"', "=ü\x1bé\x1b"]
+    for shot, name in enumerate(names):
+        scripted.add([name, "fsync"], shot * 10, 10, name="\x9b\x1b]0;\u202e", wait="file",
+                     syscall="\x07", waiting_on="\x9b\r")
+    return save(scripted, folder)
+
+
+def test_no_recipe_passes_on_a_control_character(tmp_path):
+    saved = hostile_run(tmp_path)
+    for recipe in RECIPES.iterdir():
+        text = as_documented(recipe.name, saved)
+        assert text and re.sub("[\t\n]", "", text).isprintable(), recipe.name
+
+
+@pytest.mark.parametrize("recipe, delimiter", [("functions-csv.jq", ","), ("sites.jq", "\t")])
+def test_no_cell_is_a_formula(recipe, delimiter, tmp_path):
+    lines = as_documented(recipe, hostile_run(tmp_path)).splitlines()
+    cells = {cell for guess in (delimiter, ";") for row in csv.reader(lines, delimiter=guess)
+             for cell in row}
+    assert {"'=1+1", "'=ü%1Bé%1B"} <= cells
+    assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
 def test_callers(saved):
     (caller,) = json.loads(as_documented("callers.jq", saved))
     assert (caller["function"], caller["line"], caller["samples"]) == ("commit", 7, 60)
@@ -102,18 +128,30 @@ def test_the_notebook_is_stored_without_outputs():
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
-def test_the_notebook_plots_the_ranking_and_the_states(saved, tmp_path, monkeypatch):
+def run_notebook(saved, tmp_path, monkeypatch, *last_cells):
     for name in [name for name in os.environ if name.startswith(("JUPYTER", "IPYTHON", "XDG_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("STACKSHOT_RUN", str(saved))
     notebook = nbformat.read(NOTEBOOK, nbformat.NO_CONVERT)
-    notebook.cells.append(nbformat.v4.new_code_cell("""print(json.dumps({
+    notebook.cells += map(nbformat.v4.new_code_cell, last_cells)
+    nbclient.NotebookClient(notebook, timeout=120, startup_timeout=120).execute()
+    return notebook
+
+
+def test_the_notebook_shows_no_control_character(tmp_path, monkeypatch):
+    notebook = run_notebook(hostile_run(tmp_path), tmp_path, monkeypatch)
+    text = "".join(output["data"]["text/plain"] for cell in notebook.cells
+                   for output in cell.get("outputs", []) if "data" in output)
+    assert r"\x1b" in text and text.replace("\n", "").isprintable()
+
+
+def test_the_notebook_plots_the_ranking_and_the_states(saved, tmp_path, monkeypatch):
+    notebook = run_notebook(saved, tmp_path, monkeypatch, """print(json.dumps({
         "bars": [bar.get_width() for bar in ranking_axes.patches],
         "whiskers": [list(line[:, 0]) for line in ranking_axes.collections[0].get_segments()],
         "label": ranking_axes.get_yticklabels()[0].get_text(),
-        "times": list(states.index), "states": states.to_dict("list")}))"""))
-    nbclient.NotebookClient(notebook, timeout=120, startup_timeout=120).execute()
+        "times": list(states.index), "states": states.to_dict("list")}))""")
 
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
