@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/descriptor_path.h"
+#include "base/open_files.h"
 #include "format/json_scan.h"
 #include "format/saved_run.h"
 #include "profile/secrets.h"

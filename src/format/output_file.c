@@ -5,7 +5,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/descriptor_path.h"
+#include "base/open_files.h"
 #include "format/output_place.h"
 
 /* /dev/stdout and its kin name a stream, even when that stream goes to a regular file. */

@@ -7,8 +7,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "base/base.h"
-#include "base/descriptor_path.h"
+#include "base/open_files.h"
 #include "image/open_file.h"
 
 enum { MAX_ACL_ENTRIES = 64 };
@@ -59,6 +58,10 @@ int open_public_file(const char *path, const char *folder)
 			return -1;
 		place = openat(parent, parts[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	}
+	/* The text of a link such as /proc/1/root can lead elsewhere than the link does. */
+	auto_close int named = open(path, O_PATH | O_CLOEXEC);
 	g_autofree char *found = descriptor_path(place);
-	return everyone_has(place, S_IROTH) ? open_regular_file(-1, found) : -1;
+	return same_file(named, place) && everyone_has(place, S_IROTH)
+		       ? open_regular_file(-1, found)
+		       : -1;
 }

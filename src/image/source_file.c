@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/descriptor_path.h"
+#include "base/open_files.h"
 
 enum {
 	MAX_FILE_BYTES = 32 << 20, /* sqlite3.c has 9 MB */

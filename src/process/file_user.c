@@ -49,9 +49,9 @@ static uint32_t overrides_of(const Task *task, const char *status)
 	return is_ours ? capabilities & OVERRIDES : 0;
 }
 
-static GBytes *user_new(FileUser user, const GArray *groups)
+static GBytes *user_new(uid_t uid, gid_t gid, uint32_t overrides, const GArray *groups)
 {
-	user.group_count = groups->len;
+	FileUser user = { uid, gid, overrides, groups->len };
 	GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (guint8 *)&user, sizeof user);
 	g_byte_array_append(bytes, (guint8 *)groups->data, groups->len * sizeof(gid_t));
 	return g_byte_array_free_to_bytes(bytes);
@@ -70,11 +70,10 @@ GPtrArray *task_file_users(const Task *task)
 		return users;
 	const uid_t *uids = (uid_t *)uid_columns->data;
 	const gid_t *gids = (gid_t *)gid_columns->data;
-	FileUser present = { uids[ID_FILES], gids[ID_FILES], overrides_of(task, status) };
-	g_ptr_array_add(users, user_new(present, groups));
-	if (uids[ID_REAL] != present.uid || gids[ID_REAL] != present.gid)
-		g_ptr_array_add(users,
-				user_new((FileUser){ uids[ID_REAL], gids[ID_REAL] }, groups));
+	g_ptr_array_add(users, user_new(uids[ID_FILES], gids[ID_FILES], overrides_of(task, status),
+					groups));
+	if (uids[ID_REAL] != uids[ID_FILES] || gids[ID_REAL] != gids[ID_FILES])
+		g_ptr_array_add(users, user_new(uids[ID_REAL], gids[ID_REAL], 0, groups));
 	return users;
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "base/open_files.h"
 #include "image/public_file.h"
 #include "image/source_file.h"
 #include "process/file_user.h"
@@ -151,13 +152,6 @@ void quoter_free(Quoter *quoter)
 {
 	g_hash_table_unref(quoter->files);
 	g_free(quoter);
-}
-
-static bool same_file(int a, int b)
-{
-	struct stat first, second;
-	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
 }
 
 static int open_as_every_user(const Viewpoint *viewpoint, const char *path)

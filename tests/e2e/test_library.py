@@ -122,6 +122,13 @@ def test_a_view_shapes_the_ranking(user):
         f"{row.pid} {row.tid} {row.samples}" for row in threads)
 
 
+def test_secrets_are_masked_unless_the_options_of_a_write_say_otherwise(user, tmp_path):
+    saved = tmp_path / "run.json"
+    run("--unmasked", "-o", saved, "--", "env", "TOKEN=abc", "sleep", 0.05)
+    masked, unmasked = (run("report", "-j", saved, *flag).stdout for flag in ([], ["--unmasked"]))
+    assert masked != unmasked and output_of(user, "secrets", saved) == masked + unmasked + masked
+
+
 def test_a_decimal_comma_in_the_hosts_locale_changes_nothing(user, tmp_path):
     output_of("localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma")
     environment = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "comma"}

@@ -96,6 +96,16 @@ def assert_runs_untraced(target):
     assert "TracerPid:\t0\n" in status and re.search(r"State:\t[RS]", status)
 
 
+@pytest.mark.parametrize("options, shown", [((), "--token=***"), (("--unmasked",), "--token=abc")])
+def test_secrets_are_masked_on_the_screen_and_in_the_file(options, shown, terminal, start):
+    target = start("perl", "-e", "sleep 60", "--", "--token=abc", ready=False)
+    terminal.top("-p", target.pid, "--by", "process", "-o", "last.json", *options)
+    terminal.wait_for(shown)
+    terminal.press("q")
+    assert shown in terminal.expect_exit(0)
+    assert Profile((terminal.folder / "last.json").read_text()).summary.command[-1] == shown
+
+
 def test_keys_change_the_view(top):
     for key, title, text in [("b", "by line", "first_phase"), ("4", "by module", "libc.so.6"),
                              ("w", "whole stacks", "main"), ("1", "by site", "call site"),

@@ -205,15 +205,30 @@ static void print_in_locale(void)
 	stackshot_profile_free(profile);
 }
 
+static void print_masked_unmasked_and_masked(void)
+{
+	stackshot_options *options = stackshot_options_new();
+	CHECK(!stackshot_options_set(options, "unmasked", NULL));
+	stackshot_profile *profile = stackshot_read(scratch);
+	for (int round = 0; round < 3; round++)
+		CHECK(!stackshot_write(profile, round == 1 ? options : NULL, "json", stdout));
+	stackshot_profile_free(profile);
+	stackshot_options_free(options);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "launch", launch_save_and_read },   { "host", leave_the_host_alone },
-		{ "stop", stop_from_another_thread }, { "errors", fail_quietly },
-		{ "threads", print_threads },	      { "locale", print_in_locale },
+		{ "launch", launch_save_and_read },
+		{ "host", leave_the_host_alone },
+		{ "stop", stop_from_another_thread },
+		{ "errors", fail_quietly },
+		{ "threads", print_threads },
+		{ "locale", print_in_locale },
+		{ "secrets", print_masked_unmasked_and_masked },
 	};
 	alarm(LIFETIME_SECONDS);
 	scratch = argv[2];
