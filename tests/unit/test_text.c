@@ -128,7 +128,8 @@ static void the_slowest_windows_say_what_they_did(void **state)
 				   { 100, 0.01, 0.04, WINDOW_KEPT },
 				   { 100, 0.05, 9, WINDOW_CANCELLED } };
 	g_array_append_vals(profile->windows, windows, G_N_ELEMENTS(windows));
-	profile->window_summary = (WindowSummary){ "during serve", { 2, 1 }, 3, 0.01, 0.04, 0.04 };
+	profile->window_summary =
+		(WindowSummary){ "during serve", { 2, 1 }, 3, 1, 0.01, 0.04, 0.04 };
 	for_each_sample (sample, profile)
 		sample->window = sample->shot > 0;
 	assert_says(profile, (View){ 0 },
