@@ -38,4 +38,4 @@ int main(int argc, char **argv)
 /* clang-format off */
 #line 1 SOURCE
 __attribute__((noinline)) void spin(void)
-{ for (volatile int i = 0; i < ROUNDS; i++); }
+{ for (volatile int i = 0; i < ROUNDS; i++) {} }
