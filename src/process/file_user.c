@@ -126,9 +126,18 @@ static void *run_errand(void *data)
 	return NULL;
 }
 
+static bool is_present_user(GBytes *user)
+{
+	g_auto(Task) self = task_of(getpid(), gettid());
+	g_autoptr(GPtrArray) ours = task_file_users(&self);
+	return ours->len && g_bytes_equal(ours->pdata[0], user);
+}
+
 /* In a thread that ends with its borrowed rights, and in which no signal handler runs. */
 int open_as_user(GBytes *user, int root_fd, const char *path)
 {
+	if (is_present_user(user))
+		return open_regular_file(root_fd, path);
 	static GMutex mutex;
 	Errand errand = { g_bytes_get_data(user, NULL), root_fd, path, -1, EPERM };
 	sigset_t all, before;
