@@ -233,7 +233,8 @@ static const char *mask_login(Masker *masker)
 static bool is_field(const Masker *masker, Secrecy secrecy, const char *colon)
 {
 	Span name = masker->name;
-	if (colon[1] == ':' || name.start[-1] == '/')
+	bool ends_path = name.start[-1] == '/' && (!is_break(name.start[-2]) || is_break(colon[1]));
+	if (colon[1] == ':' || ends_path)
 		return false;
 	return secrecy == SECRECY_CERTAIN || colon > name.end || span_is(name, "pass cookie") ||
 	       memchr(name.start, '-', length_of(name));

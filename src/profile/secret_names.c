@@ -7,11 +7,12 @@ enum { MAX_NAME_BYTES = 100, MAX_PATH_BYTES = 256, MIN_TOKEN_BYTES = 20 };
 /* A word may only end in one of these, as PGPASSWORD does. */
 static const char certain_endings[] =
 	"password passwords passwd passphrase passcode secret token credential credentials "
-	"authorization bearer apikey accesskey secretkey authkey privatekey masterkey "
-	"requirepass masterauth storepass keypass sshpass dbpass";
+	"authorization bearer apikey accesskey secretkey "
+	"requirepass masterauth storepass keypass";
 /* These count only as the last word of a name. */
-static const char doubtful_words[] =
-	"key keys pass pwd pw psk pin auth creds cookie sig signature jwt";
+static const char doubtful_words[] = "keys secrets psk pin auth creds cookie sig signature jwt";
+/* Likewise, but they may be joined to what they are for: ADMINPASS, --rootpw. */
+static const char *const doubtful_endings[] = { "key", "pass", "pwd", "pw" };
 /* After a secret's name, these make it something about the secret: --password-file. */
 static const char attribute_words[] =
 	"file files filename path dir directory folder fd stdin env var command cmd helper prompt "
@@ -23,11 +24,11 @@ static const char attribute_words[] =
 /* Before it, these make it a switch or a number: --no-password, --max-token. */
 static const char switch_words[] = "no ask skip use with without enable disable allow prompt "
 				   "show print max min num eos bos pad stop";
-/* Before a doubtful word, these give it another sense: --sort-key, --first-pass. */
+/* Before a doubtful word, these give it another sense: --sort-key, --first-pass, --monkey. */
 static const char other_senses[] =
 	"sort primary foreign unique partition shard group join index row column map cache routing "
 	"lookup object label tag config meta hot escape public pub host first second single multi "
-	"one two by proxy cpu";
+	"one two by proxy cpu mon don tur com";
 
 static bool matches_any_word(const char *list, const char *text, size_t length, bool as_ending)
 {
@@ -63,6 +64,16 @@ static bool ends_in_secret(const char *name, const char *end)
 	return matches_any_word(certain_endings, name, end - name, true);
 }
 
+static bool is_doubtful_word(const char *word, size_t length)
+{
+	if (is_listed("OLDPWD", word, length))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(doubtful_endings); i++)
+		if (matches_any_word(doubtful_endings[i], word, length, true))
+			return !is_listed(other_senses, word, length - strlen(doubtful_endings[i]));
+	return is_listed(doubtful_words, word, length);
+}
+
 Secrecy secrecy_of_name(const char *name, size_t length)
 {
 	const char *end = name + length;
@@ -78,8 +89,7 @@ Secrecy secrecy_of_name(const char *name, size_t length)
 			is_certain = !is_switch;
 		else if (is_listed(attribute_words, word, size))
 			is_certain = false;
-		is_doubtful =
-			!is_switch && !has_other_sense && is_listed(doubtful_words, word, size);
+		is_doubtful = !is_switch && !has_other_sense && is_doubtful_word(word, size);
 		is_switch = is_listed(switch_words, word, size);
 		has_other_sense = is_listed(other_senses, word, size);
 		word += size;

@@ -10,7 +10,7 @@ static const SecretOption table[] = {
 	  "mariabackup xtrabackup 7z 7za 7zr rar unrar",
 	  "-p", .is_only_attached = true },
 	{ "redis-cli redis-benchmark valkey-cli valkey-benchmark keydb-cli", "-a" },
-	{ "curl", "-u -U -su -sSu -ku -Lu --user --proxy-user", ':' },
+	{ "curl", "-u -U --user --proxy-user", ':', "fgGiIkLnNOqsSv46" },
 	{ "http https xh", "-a", ':' },
 	{ "smbclient rpcclient", "-U --user", '%' },
 	{ "sshpass", "-p", .runs_command = true },
@@ -32,12 +32,16 @@ ProgramSet programs_named(const char *name, size_t length)
 }
 
 /* Only a short option can have its value attached. */
-static size_t leading_option(const char *options, const char *word, size_t length)
+static size_t leading_option(const SecretOption *row, const char *word, size_t length)
 {
-	for (const char *option = options; *option;) {
+	if (*word != '-')
+		return 0;
+	size_t letter = 1 + (row->flags ? strspn(word + 1, row->flags) : 0);
+	for (const char *option = row->options; *option;) {
 		size_t size = strcspn(option, " ");
-		if ((option[1] == '-' ? size == length : size <= length) &&
-		    !memcmp(option, word, size))
+		if (option[1] != '-' && letter < length && word[letter] == option[1])
+			return letter + 1;
+		if (size == length && !memcmp(option, word, size))
 			return size;
 		option += size + (option[size] == ' ');
 	}
@@ -48,8 +52,7 @@ const SecretOption *take_secret_option(ProgramSet *programs, const char *word, s
 				       size_t *option_length)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-		*option_length =
-			*programs & 1U << i ? leading_option(table[i].options, word, length) : 0;
+		*option_length = *programs & 1U << i ? leading_option(&table[i], word, length) : 0;
 		if (!*option_length)
 			continue;
 		if (table[i].runs_command)

@@ -7,6 +7,7 @@ typedef struct {
 	const char *programs;
 	const char *options;
 	char after; /* the secret is only what follows this, as in user:password; or 0 */
+	const char *flags; /* the letters that may stand before a short option, as in -sSu */
 	bool is_only_attached; /* by itself, the option asks for the password */
 	bool runs_command; /* whose own options come next */
 } SecretOption;

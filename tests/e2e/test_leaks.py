@@ -283,8 +283,8 @@ ENDINGS = "txt", "json", "html", "svg", "folded", "pb.gz", "speedscope.json"
 
 def endings_with_secret(folder, *arguments):
     command = [word for word in arguments[:1] if word == "report"]
-    result = run(*command, "--by=process", *[f"-o{folder}/out.{ending}" for ending in ENDINGS],
-                 *arguments[len(command):])
+    result = run(*command, "--by=process", "--idle",
+                 *[f"-o{folder}/out.{ending}" for ending in ENDINGS], *arguments[len(command):])
     contents = {ending: (folder / f"out.{ending}").read_bytes() for ending in ENDINGS}
     contents["pb.gz"] = gzip.decompress(contents["pb.gz"])
     contents["terminal"] = (result.stdout + result.stderr).encode()
