@@ -31,7 +31,7 @@ struct Recorder {
 
 	int64_t step_end_ns;
 	bool step_is_done;
-	int64_t judged_ns, trimmed_ns;
+	int64_t judged_ns;
 	guint rows_after_compaction;
 
 	Load load;

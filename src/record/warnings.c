@@ -1,5 +1,6 @@
 #include "record/warnings.h"
 
+#include "image/open_file.h"
 #include "process/access.h"
 #include "record/sampler.h"
 
@@ -22,10 +23,8 @@ void sampler_warn(Sampler *sampler, const char *code, const char *format, ...)
 
 void warn_of_lack_of_descriptors(Sampler *sampler, int reason)
 {
-	if (reason == EMFILE || reason == ENFILE)
-		sampler_warn(sampler, "out_of_descriptors",
-			     "stackshot ran out of open files, so samples are missing or have no "
-			     "stacks; raise `ulimit -Hn`");
+	if (is_out_of_descriptors(reason))
+		profile_warn(sampler->pool, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
 }
 
 void warn_of_failed_look(WatchedThread *thread, int reason)
