@@ -86,6 +86,9 @@ PauseState pause_poll(Pause *pause)
 		return give_up(pause);
 	}
 	pause->cause = cause_of(info.si_status);
+	/* If its id has changed, the kernel takes no request until this event has been consumed. */
+	if (pause->cause == STOP_EXEC)
+		waitid(P_PID, pause->tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
 	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? info.si_status : 0;
 	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET, &pause->registers);
 	return PAUSE_STOPPED;

@@ -51,13 +51,17 @@ void become_punctual(void)
 void placement_forget_busy(Placement *placement)
 {
 	CPU_ZERO(&placement->busy);
+	CPU_ZERO(&placement->real_time);
 	CPU_ZERO(&placement->taken);
 }
 
-void placement_note_busy(Placement *placement, int cpu, bool by_real_time_thread)
+void placement_note_thread(Placement *placement, int cpu, bool is_running, bool is_real_time)
 {
-	CPU_SET(cpu, &placement->busy);
-	if (by_real_time_thread)
+	if (is_running || is_real_time)
+		CPU_SET(cpu, &placement->busy);
+	if (is_real_time)
+		CPU_SET(cpu, &placement->real_time);
+	if (is_running && is_real_time)
 		CPU_SET(cpu, &placement->taken);
 }
 
@@ -112,7 +116,7 @@ static cpu_set_t quiet_cpus(const Placement *placement)
 {
 	cpu_set_t quiet = allowed_without(placement, &placement->busy);
 	if (!CPU_COUNT(&quiet))
-		quiet = allowed_without(placement, &placement->taken);
+		quiet = allowed_without(placement, &placement->real_time);
 	return CPU_COUNT(&quiet) ? quiet : placement->allowed;
 }
 

@@ -14,7 +14,8 @@ typedef struct {
 	cpu_set_t allowed; /* the user's choice, which we never leave */
 	cpu_set_t current;
 	cpu_set_t busy; /* with the target, in the newest shot */
-	cpu_set_t taken; /* those of them that we could not preempt */
+	cpu_set_t real_time; /* where it has a real-time thread, which may wake at any moment */
+	cpu_set_t taken; /* where one is running */
 	cpu_set_t refused; /* by the kernel */
 	bool yields_to_others; /* our policy or nice value lets any other work hold us up */
 } Placement;
@@ -24,7 +25,7 @@ void placement_init(Placement *placement);
 void become_punctual(void);
 
 void placement_forget_busy(Placement *placement);
-void placement_note_busy(Placement *placement, int cpu, bool by_real_time_thread);
+void placement_note_thread(Placement *placement, int cpu, bool is_running, bool is_real_time);
 void placement_note_move(Placement *placement, int from_cpu, int to_cpu);
 
 bool placement_can_visit(const Placement *placement, int cpu);

@@ -9,6 +9,8 @@ enum { FEW_SHOTS = 20, MAX_PARTS = 4 };
 
 /* Being runnable for this share of the time that it wanted a CPU is worth a line. */
 static const double STARVED = 0.2;
+/* Less would be shown as 0.0%. */
+static const double NOTABLE_COST = 0.0005;
 /* Less than this is only the cost of starting a program. */
 static const double MOMENT_SECONDS = 0.05;
 
@@ -36,12 +38,18 @@ static void name_target(GString *line, const Summary *summary)
 
 static void state_cost(GString *line, const Summary *summary)
 {
+	bool has_other_costs =
+		summary->cost_fraction - MAX(summary->paused_fraction, 0) >= NOTABLE_COST;
+	if (has_other_costs)
+		g_string_append_printf(line, "; slowed %.1f%%", 100 * summary->cost_fraction);
+	const char *separator = has_other_costs ? "," : ";";
 	if (!summary->pauses) {
-		g_string_append(line, "; never paused");
+		g_string_append_printf(line, "%s never paused", separator);
 		return;
 	}
 	if (summary->paused_fraction >= 0)
-		g_string_append_printf(line, "; paused %.1f%%", 100 * summary->paused_fraction);
+		g_string_append_printf(line, "%s paused %.1f%%", separator,
+				       100 * summary->paused_fraction);
 	if (summary->pause_max_us >= 0)
 		g_string_append_printf(line, " (longest %s)",
 				       duration(summary->pause_max_us / 1e6).text);

@@ -203,6 +203,8 @@ int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner)
 /* One that sleeps where a stop does no harm, such as the parent of a vfork, may never stop. */
 static bool can_be_dropped(Mend *mend)
 {
+	if (mend->step == give_verdict) /* it could not be detached */
+		return true;
 	if (mend->step || now_ns() - mend->progress_ns < STOP_PATIENCE_NS)
 		return false;
 	TaskStat stat;

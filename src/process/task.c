@@ -153,9 +153,12 @@ size_t count_threads(pid_t pid)
 
 char **task_read_command(const Task *task)
 {
-	size_t size = 0;
-	g_autofree char *text = task_read_file(task, "cmdline", &size);
-	size = MIN(size, MAX_COMMAND_BYTES);
+	/* Not all of it, which can be megabytes: the target's mmap calls wait meanwhile. */
+	char text[MAX_COMMAND_BYTES + 1];
+	g_autofree char *path = task_path(task, "cmdline");
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = read(fd, text, MAX_COMMAND_BYTES);
+	size_t size = MAX(got, 0);
 	/* A program that sets its title pads it. */
 	while (size && (text[size - 1] == '\0' || text[size - 1] == ' '))
 		size--;

@@ -1,7 +1,6 @@
 #include "record/sampler.h"
 
 #include "record/choice.h"
-#include "record/warnings.h"
 
 /* Long enough for a thread to leave the spot where our arrival pushed it off its CPU. */
 enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
@@ -25,6 +24,14 @@ bool is_being_chased(const WatchedThread *thread)
 	       way_pauses_running_thread(way_for_running_thread(thread));
 }
 
+static bool still_waits_for_our_cpu(WatchedThread *thread)
+{
+	Schedstat before = thread->life.schedstat, now;
+	TaskStat stat;
+	return thread_read_schedstat(thread, &now) && same_schedstat(&before, &now) &&
+	       thread_read_stat(thread, &stat) && stat.cpu == sched_getcpu();
+}
+
 /* `stat` is of this moment. */
 static bool pause_if_still_safe(WatchedThread *thread, const TaskStat *stat, PauseKind kind)
 {
@@ -32,6 +39,8 @@ static bool pause_if_still_safe(WatchedThread *thread, const TaskStat *stat, Pau
 	placement_roam(&thread->process->sampler->placement);
 	hazards_check(thread, stat);
 	if (thread->hazards.must_wait || !way_pauses_running_thread(way_for_running_thread(thread)))
+		return false;
+	if (hazards_hold_only_while_still(thread) && !still_waits_for_our_cpu(thread))
 		return false;
 	return begin_pause(thread, hazards_call_for_listening(thread) ? PAUSE_TO_LISTEN : kind);
 }
@@ -44,23 +53,13 @@ void catch_from_afar(WatchedThread *thread)
 	TaskStat stat;
 	bool is_paused =
 		thread_read_stat(thread, &stat) && stat.state == 'R' && !stat.has_no_user_stack &&
-		pause_if_still_safe(thread, &stat, is_trial ? PAUSE_ON_TRIAL : PAUSE_ORDINARY);
+		pause_if_still_safe(thread, &stat, is_trial ? PAUSE_ON_TRIAL : PAUSE_FROM_AFAR);
 	/* To sleep would add the waking of our own CPU to the pause. */
 	int64_t deadline_ns = thread->pausing.pause.requested_ns + POLLING_NS;
 	while (is_paused && collect_pauses(sampler) && thread->pausing.is_seized &&
 	       now_ns() < deadline_ns)
 		;
 	thread->chase.effort += is_trial ? EFFORT_IF_RUNNABLE : EFFORT_IF_BLOCKED;
-	if (is_paused && !is_trial)
-		sampler_warn(
-			sampler, "cpu_out_of_reach",
-			"process %d %s, so system calls get more than their share of its "
-			"samples; %s",
-			thread->task.pid,
-			thread->life.is_real_time ? "has real-time threads, which we cannot preempt"
-						  : "runs on CPUs that stackshot may not use",
-			thread->life.is_real_time ? "run as root, or allow perf events"
-						  : "give it the same CPUs, or allow perf events");
 }
 
 static bool read_preemptions(WatchedThread *thread, uint64_t *count)

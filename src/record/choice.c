@@ -8,15 +8,13 @@ Facts facts_of(const WatchedThread *thread)
 	const Sampler *sampler = process->sampler;
 	const Habits *habits = &thread->habits;
 	bool has_no_ticker = thread->ticking.refused_ns >= sampler->shot_ns;
-	bool checks_leaks = process->hazards.checks_leaks &&
-			    process->hazards.program == process->program.number;
 	return (Facts){
 		.method = sampler->options->method,
 		.ticks = has_no_ticker ? TICKS_FORBIDDEN : sampler->tickers.sight,
 		.hazard = hazards_of(thread),
 		.is_real_time = thread->life.is_real_time,
-		/* Only a visit makes sure that it cannot exit between the check and the pause. */
-		.only_computes = habits_only_computes(habits) && !checks_leaks,
+		.only_computes =
+			habits_only_computes(habits) && !hazards_hold_only_while_still(thread),
 		.has_had_mend = thread->hazards.has_had_mend,
 		.has_fragile_sibling = thread->hazards.has_fragile_sibling,
 		.we_may_stall = thread->hazards.we_may_stall,

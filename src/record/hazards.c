@@ -57,7 +57,18 @@ static bool checks_leaks(WatchedThread *thread, const TaskStat *stat)
  * long as it does not run. */
 static bool may_meet_leak_checker(WatchedThread *thread, const TaskStat *stat)
 {
-	return checks_leaks(thread, stat) && (stat->threads > 1 || has_children(thread));
+	if (!checks_leaks(thread, stat))
+		return false;
+	bool can_be_held_still =
+		stat->state == 'R' && !stat->is_real_time &&
+		placement_can_visit(&thread->process->sampler->placement, stat->cpu);
+	return !can_be_held_still || stat->threads > 1 || has_children(thread);
+}
+
+bool hazards_hold_only_while_still(const WatchedThread *thread)
+{
+	const WatchedProcess *process = thread->process;
+	return process->hazards.checks_leaks && process->hazards.program == process->program.number;
 }
 
 void hazards_note_wait(WatchedThread *thread, const Syscall *call)
@@ -202,9 +213,8 @@ void hazards_explain(WatchedThread *thread)
 	if (cause)
 		sampler_warn(
 			thread->process->sampler, "not_paused",
-			"running samples of thread %d (%s) have no stacks: %s. Perf events need "
-			"no pause: run as root, or allow them",
-			thread->task.tid, thread->record->name, cause);
+			"running samples of %s lack stacks: %s. Run as root, or allow perf events",
+			thread->record->name, cause);
 }
 
 void hazards_note_refusal(WatchedThread *thread)

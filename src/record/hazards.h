@@ -34,6 +34,8 @@ void hazards_check(WatchedThread *thread, const TaskStat *stat);
 /* The same for a shot, unless the last check will do. */
 void hazards_review(WatchedThread *thread, const TaskStat *stat);
 Hazard hazards_of(const WatchedThread *thread);
+/* Whether a check is void as soon as the thread has run, so that only a visit can rely on it. */
+bool hazards_hold_only_while_still(const WatchedThread *thread);
 /* Warns that a hazard leaves the thread without stacks. */
 void hazards_explain(WatchedThread *thread);
 

@@ -264,10 +264,8 @@ void look_at(WatchedThread *thread)
 
 	thread_note_seen(thread);
 	habits_note_look(thread, running);
-	/* A real-time thread takes its CPU the moment that it wakes. */
-	if (running || thread->life.is_real_time)
-		placement_note_busy(&thread->process->sampler->placement, thread->life.cpu,
-				    running && thread->life.is_real_time);
+	placement_note_thread(&thread->process->sampler->placement, thread->life.cpu, running,
+			      thread->life.is_real_time);
 }
 
 static bool is_owed(const WatchedThread *thread, const SyscallLine *line)

@@ -1,5 +1,7 @@
 #include "record/sampler.h"
 
+#include "record/warnings.h"
+
 /* A stop that takes longer has had to wait for something other than us. */
 #define PROMPT_STOP_NS (150 * NS_PER_US)
 #define LISTENING_NS (10 * NS_PER_MS)
@@ -170,6 +172,18 @@ static void pay_with(WatchedThread *thread, RawStack *stack, const Snapshot *sna
 			    pausing->stopped_ns);
 }
 
+static void warn_of_skew(const WatchedThread *thread)
+{
+	bool is_real_time = thread->life.is_real_time;
+	sampler_warn(thread->process->sampler, "cpu_out_of_reach",
+		     "process %d %s, so system calls get more than their share of its samples; %s, "
+		     "or allow perf events",
+		     thread->task.pid,
+		     is_real_time ? "has real-time threads, which cannot be preempted"
+				  : "runs on CPUs that stackshot may not use",
+		     is_real_time ? "run as root" : "give stackshot the same CPUs");
+}
+
 static void collect(WatchedThread *thread)
 {
 	Pausing *pausing = &thread->pausing;
@@ -184,8 +198,10 @@ static void collect(WatchedThread *thread)
 	bool stays_in_call = thread_is_being_mended(thread);
 	if (in_syscall && pausing->kind != PAUSE_WHILE_BLOCKED)
 		habits_note_call(thread);
-	bool came_from_afar = pausing->kind == PAUSE_ON_TRIAL || pausing->kind == PAUSE_TO_LISTEN;
-	if (came_from_afar && in_syscall && !stays_in_call) {
+	if (in_syscall && pausing->kind == PAUSE_FROM_AFAR)
+		warn_of_skew(thread);
+	bool is_on_trial = pausing->kind == PAUSE_ON_TRIAL || pausing->kind == PAUSE_TO_LISTEN;
+	if (is_on_trial && in_syscall && !stays_in_call) {
 		thread_read_schedstat(thread, &pausing->when_left);
 		return;
 	}

@@ -7,6 +7,7 @@
 typedef enum {
 	PAUSE_ORDINARY,
 	PAUSE_ON_TRIAL,
+	PAUSE_FROM_AFAR,
 	PAUSE_WHILE_BLOCKED,
 	PAUSE_TO_LISTEN, /* see hazards.h */
 } PauseKind;
