@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
+/* Still shorter than anyone else's. */
+#define STEADY_SLICE_NS (650 * NS_PER_US)
 
 /* The first version of the kernel's struct sched_attr, which glibc lacks before 2.41. */
 typedef struct {
@@ -37,15 +39,25 @@ void placement_init(Placement *placement)
 	read_users_choice(placement);
 }
 
-void become_punctual(void)
+/* From Linux 6.12, a short slice lets a waking thread preempt. Older kernels ignore it. */
+static void ask_for_slice(int64_t slice_ns)
 {
-	prctl(PR_SET_TIMERSLACK, 1);
-	/* From Linux 6.12, a short slice lets a waking thread preempt. Older kernels ignore it. */
 	SchedulingAttributes attributes;
 	if (!read_attributes(&attributes) || attributes.policy != SCHED_OTHER)
 		return;
-	attributes.runtime_ns = SHORTEST_SLICE_NS;
+	attributes.runtime_ns = slice_ns;
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void become_punctual(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	ask_for_slice(SHORTEST_SLICE_NS);
+}
+
+void become_steady(void)
+{
+	ask_for_slice(STEADY_SLICE_NS);
 }
 
 void placement_forget_busy(Placement *placement)

@@ -23,6 +23,8 @@ typedef struct {
 void placement_init(Placement *placement);
 /* Makes the calling thread wake on time, and preempt others if its policy lets it. */
 void become_punctual(void);
+/* Until the next call of that: makes it slower to get a CPU, but sure to keep it for a while. */
+void become_steady(void);
 
 void placement_forget_busy(Placement *placement);
 void placement_note_thread(Placement *placement, int cpu, bool is_running, bool is_real_time);

@@ -8,6 +8,7 @@ enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4 };
 enum { YIELDS = 8 };
 #define POLLING_NS (100 * NS_PER_US)
+#define FRESH_SLICE_NS (300 * NS_PER_US)
 #define SWITCHING_NS (25 * NS_PER_US)
 
 void begin_chase(WatchedThread *thread, const Schedstat *schedstat)
@@ -24,8 +25,11 @@ bool is_being_chased(const WatchedThread *thread)
 	       way_pauses_running_thread(way_for_running_thread(thread));
 }
 
+/* And so cannot run before it is seized, as our own slice has only just begun. */
 static bool still_waits_for_our_cpu(WatchedThread *thread)
 {
+	if (now_ns() - thread->chase.woke_ns > FRESH_SLICE_NS)
+		return false;
 	Schedstat before = thread->life.schedstat, now;
 	TaskStat stat;
 	return thread_read_schedstat(thread, &now) && same_schedstat(&before, &now) &&
@@ -95,12 +99,13 @@ static bool can_be_paused_here(const TaskStat *stat, int cpu)
 	       !stat->has_no_user_stack;
 }
 
-static void attempt(WatchedThread *thread, int cpu, int64_t nap_ns)
+static void attempt(WatchedThread *thread, int cpu, int64_t woke_ns, int64_t nap_ns)
 {
 	Chase *chase = &thread->chase;
 	Schedstat schedstat;
 	TaskStat stat;
 	chase->effort += EFFORT_IF_RUNNABLE;
+	chase->woke_ns = woke_ns;
 	if (!thread_read_schedstat(thread, &schedstat) || !thread_read_stat(thread, &stat) ||
 	    !confirm_program(thread, &stat))
 		return;
@@ -150,9 +155,9 @@ static void catch_here(Sampler *sampler, GPtrArray *threads, int cpu, bool we_ha
 	int64_t began_ns = now_ns();
 	sleep_until(began_ns +
 		    NS_PER_US * g_rand_int_range(sampler->jitter, SHORTEST_NAP_US, LONGEST_NAP_US));
-	int64_t nap_ns = now_ns() - began_ns;
+	int64_t woke_ns = now_ns();
 	for_each (WatchedThread, thread, threads)
-		attempt(thread, cpu, nap_ns);
+		attempt(thread, cpu, woke_ns, woke_ns - began_ns);
 }
 
 void catch_on_cpu(Sampler *sampler, int cpu)
@@ -162,12 +167,19 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 		if (is_being_chased(thread) && thread->life.cpu == cpu &&
 		    way_for_running_thread(thread) != BY_PAUSE_FROM_AFAR)
 			g_ptr_array_add(threads, thread);
-	for_each (WatchedThread, thread, threads)
+	bool must_keep_cpu = false;
+	for_each (WatchedThread, thread, threads) {
 		thread_read_schedstat(thread, &thread->chase.before_nap);
+		must_keep_cpu |= hazards_hold_only_while_still(thread);
+	}
+	if (must_keep_cpu)
+		become_steady();
 
 	bool moves = sched_getcpu() != cpu;
 	tracer_expect_stall(sampler->tracing.tracer);
 	if (placement_visit(&sampler->placement, cpu))
 		catch_here(sampler, threads, cpu, moves);
+	if (must_keep_cpu)
+		become_punctual();
 	let_them_stop(sampler);
 }

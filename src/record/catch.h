@@ -11,6 +11,7 @@ enum { MOST_EFFORT = 96 };
 typedef struct {
 	int effort; /* spent since it was last seen running */
 	Schedstat when_seen, when_displaced, before_nap;
+	int64_t woke_ns; /* from that nap */
 	bool knows_preemptions;
 	uint64_t preemptions;
 } Chase;

@@ -180,8 +180,12 @@ void hazards_review(WatchedThread *thread, const TaskStat *stat)
 {
 	const Sampler *sampler = thread->process->sampler;
 	const ThreadHazards *hazards = &thread->hazards;
+	bool may_have_become_sanitized =
+		stat->virtual_bytes >= SANITIZER_BYTES &&
+		thread->process->hazards.program != thread->process->program.number;
 	if (sampler->options->method != METHOD_NO_PAUSE &&
-	    (hazards->present || sampler->shot_ns - hazards->checked_ns > CHECK_LIFETIME_NS))
+	    (hazards->present || may_have_become_sanitized ||
+	     sampler->shot_ns - hazards->checked_ns > CHECK_LIFETIME_NS))
 		hazards_check(thread, stat);
 }
 
