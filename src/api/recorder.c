@@ -1,7 +1,9 @@
 #include "api/api.h"
-#include "record/sources.h"
+
+#include "record/recorder.h"
 
 #define STEP_NS (100 * NS_PER_MS)
+#define MEND_PATIENCE_NS (10 * NS_PER_S)
 
 struct stackshot_recorder {
 	RecordOptions options;
@@ -13,6 +15,10 @@ void stackshot_recorder_free(stackshot_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	for (int64_t deadline_ns = now_ns() + MEND_PATIENCE_NS;
+	     recorder->recorder && recorder_is_mending(recorder->recorder) &&
+	     now_ns() < deadline_ns;)
+		sleep_until(now_ns() + NS_PER_MS);
 	g_clear_pointer(&recorder->recorder, recorder_free);
 	record_options_clear(&recorder->options);
 	g_free(recorder);
@@ -63,7 +69,7 @@ stackshot_profile *stackshot_run(stackshot_recorder *recorder)
 {
 	if (!api_given(recorder, "recorder"))
 		return NULL;
-	while (recorder_advance(recorder->recorder, STEP_NS))
+	while (recorder_step(recorder->recorder, STEP_NS))
 		;
 	g_autoptr(GError) error = NULL;
 	Profile *profile = recorder_profile(recorder->recorder, &error);

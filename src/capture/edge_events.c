@@ -34,6 +34,7 @@ struct EdgeEvents {
 	GThreadPool *closer;
 	GArray *early; /* notices from after the last read began */
 	uint64_t announced_losses, counted_losses;
+	bool is_off;
 };
 
 struct Uprobe {
@@ -221,10 +222,28 @@ bool edge_events_break(EdgeEvents *events, pid_t tid, uint64_t address, GArray *
 	attributes.bp_type = HW_BREAKPOINT_X;
 	attributes.bp_addr = address;
 	attributes.bp_len = sizeof(long);
+	attributes.disabled = events->is_off;
 	attributes.remove_on_exec = edge_events_end_at_exec(events);
 	attributes.read_format = events->kernel > BEFORE_LINUX_6_0 ? FORMAT_LOST : 0;
 	notice_request_hits(&attributes, events->stacks);
 	return open_inherited(events, &attributes, tid, descriptors);
+}
+
+void edge_events_set_in_force(EdgeEvents *events, bool in_force)
+{
+	events->is_off = !in_force;
+}
+
+bool edge_events_are_in_force(const EdgeEvents *events)
+{
+	return !events->is_off;
+}
+
+void edge_events_switch(const EdgeEvents *events, const GArray *descriptors)
+{
+	for (size_t i = 0; i < descriptors->len; i++)
+		ioctl(g_array_index(descriptors, int, i),
+		      events->is_off ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
 }
 
 bool edge_events_end_at_exec(const EdgeEvents *events)

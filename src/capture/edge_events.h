@@ -21,6 +21,11 @@ GArray *descriptors_new(void);
  * failure set errno. */
 bool edge_events_track(EdgeEvents *events, pid_t tid, GArray *descriptors);
 bool edge_events_break(EdgeEvents *events, pid_t tid, uint64_t address, GArray *descriptors);
+/* While they are not in force, breakpoints are opened switched off. */
+void edge_events_set_in_force(EdgeEvents *events, bool in_force);
+bool edge_events_are_in_force(const EdgeEvents *events);
+/* Switches breakpoints that are open on or off to match, also where they were inherited. */
+void edge_events_switch(const EdgeEvents *events, const GArray *descriptors);
 /* Whether an exec frees a process of its breakpoints (Linux 5.13). */
 bool edge_events_end_at_exec(const EdgeEvents *events);
 

@@ -38,7 +38,7 @@ OptionGroup sampling_options(RecordOptions *options)
 		{ "no-children", 0, NULL, "no descendants (the default when attaching)" },
 		{ "no-pause", 0, NULL, "never stop a thread; needs perf events" },
 		{ "pause-all", 0, NULL,
-		  "stop all threads together, for a consistent picture;\nthis wakes blocked threads, so it can restart\ntimeouts and cut large reads and writes short" },
+		  "stop all threads together, for a consistent picture;\nthis wakes blocked threads, so it can restart\ntheir timeouts" },
 		{ "native-only", 0, NULL, "no Perl, Ruby or Python frames" },
 		{ "seed", 0, "N", "repeat the same random gaps" },
 		{ NULL },

@@ -1,9 +1,10 @@
 /* The main command: attach or launch, sample, report. */
+#include "cli/open_mends.h"
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
-#include "record/sources.h"
+#include "record/recorder.h"
 
 #define STEP_NS (100 * NS_PER_MS)
 #define PROGRESS_AFTER_SECONDS 0.5
@@ -27,7 +28,7 @@ static const char usage[] =
 
 static void sample_to_the_end(Recorder *recorder)
 {
-	while (recorder_advance(recorder, STEP_NS)) {
+	while (recorder_step(recorder, STEP_NS)) {
 		if (interrupting_signal())
 			recorder_stop(recorder);
 		Progress progress = recorder_progress(recorder);
@@ -62,6 +63,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	else if (!outputs_write(outputs, profile, view, launch ? stderr : stdout))
 		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
 	int program_status = launch ? status_of_program(launch, told_to_end) : STATUS_OK;
+	wait_for_mends(recorder);
 	return status ? status : program_status;
 }
 

@@ -1,10 +1,11 @@
 /* stackshot top: the ranking, live. */
 #include "cli/top.h"
 
+#include "cli/open_mends.h"
 #include "cli/outputs.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
-#include "record/sources.h"
+#include "record/recorder.h"
 
 #define STEP_NS (50 * NS_PER_MS)
 #define FIRST_REFRESH_NS (250 * NS_PER_MS)
@@ -35,7 +36,7 @@ static void sample_a_while(Top *top)
 	if (top->ended)
 		sleep_until(now_ns() + STEP_NS);
 	else
-		top->ended = !recorder_advance(top->recorder, STEP_NS);
+		top->ended = !recorder_step(top->recorder, STEP_NS);
 	program_output_trim(&top->output);
 }
 
@@ -145,7 +146,7 @@ static int run_top(Top *top, const RecordOptions *options, const Outputs *output
 		screen_close();
 	}
 	recorder_stop(top->recorder);
-	while (recorder_advance(top->recorder, STEP_NS))
+	while (recorder_step(top->recorder, STEP_NS))
 		;
 
 	Launch *launch = recorder_launch(top->recorder);
@@ -155,6 +156,7 @@ static int run_top(Top *top, const RecordOptions *options, const Outputs *output
 	else if (!outputs_write(outputs, top->profile, top->view, stdout))
 		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
 	int program_status = launch ? status_of_program(top, launch, signal_number) : STATUS_OK;
+	wait_for_mends(top->recorder);
 	return status ? status : program_status;
 }
 

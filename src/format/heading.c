@@ -97,6 +97,9 @@ static void describe_windows(GString *line, const Selection *selection, const Vi
 				       duration(windows->median_seconds).text,
 				       duration(windows->p99_seconds).text,
 				       duration(windows->longest_seconds).text);
+	if (windows->watched_fraction < 1)
+		g_string_append_printf(line, "; %s of the time watched",
+				       percent(windows->watched_fraction).text);
 	if (windows->lost_events)
 		g_string_append_printf(line, "; %s lost",
 				       counted(windows->lost_events, "event").text);

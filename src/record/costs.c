@@ -3,10 +3,11 @@
 #include <math.h>
 
 enum { BUCKETS_PER_DOUBLING = 24, BUDGET_ONE_PART_IN = 20, PAUSES_IN_A_CLUSTER = 6 };
+enum { EDGES_TO_BLAME_ONE_PART_IN = 3 };
 /* Lets a few long pauses pass, such as a busy machine causes. Random gaps make clusters, too. */
 #define OVERDRAFT_NS (15 * NS_PER_MS)
 
-static void add_loss(CostLog *log, CostAccount *account, int64_t lost_ns)
+void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_ns)
 {
 	if (account->epoch != log->epoch)
 		*account = (CostAccount){ .epoch = log->epoch };
@@ -14,17 +15,43 @@ static void add_loss(CostLog *log, CostAccount *account, int64_t lost_ns)
 	log->most_lost_ns = MAX(log->most_lost_ns, account->total_ns);
 }
 
+static void charge_with_edges(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t edges_ns)
+{
+	costs_add_outside_budget(log, account, lost_ns);
+	int64_t current_ns = now_ns();
+	if (account->period != log->period || account->paid_off_ns < current_ns) {
+		account->paid_off_ns = current_ns;
+		account->debt_began_ns = current_ns - lost_ns;
+		account->recent_ns = account->recent_edges_ns = 0;
+	}
+	account->period = log->period;
+	account->paid_off_ns += lost_ns * BUDGET_ONE_PART_IN;
+	account->recent_ns += lost_ns;
+	account->recent_edges_ns += edges_ns;
+
+	int64_t debt_ns = (account->paid_off_ns - current_ns) / BUDGET_ONE_PART_IN;
+	if (account->recent_edges_ns * EDGES_TO_BLAME_ONE_PART_IN <= account->recent_ns) {
+		log->over_budget |= debt_ns > MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
+	} else if (debt_ns > log->edge_overdraft_ns) {
+		double share =
+			(double)account->recent_ns / (double)(current_ns - account->debt_began_ns);
+		log->edge_overload = MAX(log->edge_overload, MIN(share, 1) * BUDGET_ONE_PART_IN);
+	}
+}
+
 static void charge(CostLog *log, CostAccount *account, int64_t lost_ns)
 {
-	add_loss(log, account, lost_ns);
-	int64_t current_ns = now_ns();
-	if (account->period != log->period || account->paid_off_ns < current_ns)
-		account->paid_off_ns = current_ns;
-	account->period = log->period;
-	int64_t overdraft_ns = MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
-	account->paid_off_ns += lost_ns * BUDGET_ONE_PART_IN;
-	if (account->paid_off_ns - current_ns > overdraft_ns * BUDGET_ONE_PART_IN)
-		log->over_budget = true;
+	charge_with_edges(log, account, lost_ns, 0);
+}
+
+void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns)
+{
+	charge_with_edges(log, account, lost_ns, lost_ns);
+}
+
+void costs_set_edge_overdraft(CostLog *log, int64_t overdraft_ns)
+{
+	log->edge_overdraft_ns = overdraft_ns;
 }
 
 void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns)
@@ -52,6 +79,7 @@ void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t
 void costs_renew_budget(CostLog *log)
 {
 	log->over_budget = false;
+	log->edge_overload = 0;
 	log->period++;
 }
 

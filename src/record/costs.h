@@ -9,6 +9,7 @@ enum { PAUSE_BUCKETS = 1024 };
 typedef struct {
 	int64_t total_ns, paused_ns;
 	int64_t paid_off_ns; /* when its recent costs will have been earned by time left alone */
+	int64_t debt_began_ns, recent_ns, recent_edges_ns;
 	uint32_t period, epoch;
 } CostAccount;
 
@@ -18,15 +19,22 @@ typedef struct {
 	int64_t longest_pause_ns;
 	int64_t most_paused_ns, most_lost_ns; /* by any one thread */
 	bool over_budget;
+	double edge_overload; /* where edges are the cause instead: how many times over; else 0 */
+	int64_t edge_overdraft_ns;
 	uint32_t period; /* rises when the budget starts afresh */
 	uint32_t epoch; /* and this when everything does */
 } CostLog;
 
-/* Each sets over_budget if this thread has lately lost more than 5% of its time. */
+/* Each notes if this thread has lately lost more than 5% of its time. */
 void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns);
 void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns);
 void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns);
+void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns);
+/* For what is made up for in another way. */
+void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_ns);
 
+/* How much edges may take in a burst. */
+void costs_set_edge_overdraft(CostLog *log, int64_t overdraft_ns);
 void costs_renew_budget(CostLog *log);
 void costs_reset(CostLog *log);
 /* To within 2%. */

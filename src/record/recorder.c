@@ -7,8 +7,7 @@
 #include "process/access.h"
 #include "process/image_cache.h"
 #include "process/letting_go.h"
-#include "record/ticks.h"
-#include "record/watched.h"
+#include "record/sources.h"
 
 /* Files can be let go of only between steps. */
 #define LONGEST_STEP_NS (100 * NS_PER_MS)
@@ -116,6 +115,7 @@ static void take_step(Recorder *recorder, int64_t duration_ns)
 		finish_run(recorder);
 		let_go_of_all_files(images, &recorder->options->debug);
 	} else {
+		recorder_update_viewpoints(recorder);
 		let_go_of_unused_files(images, &recorder->options->debug);
 	}
 	if (image_cache_lacked_descriptors(images))
@@ -143,6 +143,7 @@ void recorder_stop(Recorder *recorder)
 void recorder_reset(Recorder *recorder)
 {
 	sampler_reset(recorder->sampler);
+	watching_reset_account(&recorder->watching);
 	recorder->was_reset = true;
 	recorder->slowed_for_pauses = recorder->slowed_for_load = recorder->hit_limit = false;
 	start_clock(recorder, 0);

@@ -6,7 +6,7 @@
 #include "record/recorder.h"
 #include "record/sampler.h"
 #include "record/schedule.h"
-#include "window/windows.h"
+#include "record/watching.h"
 
 /* Whether we keep up, over the last half second or so */
 typedef struct {
@@ -20,6 +20,7 @@ struct Recorder {
 	Sampler *sampler;
 	Schedule schedule;
 	WindowWatch *windows;
+	Watching watching;
 	Launch *launch;
 	int exit_watch; /* a pidfd of the launched program, or -1 */
 	ProcessRecord *first_process;

@@ -122,13 +122,10 @@ static void let_go_of_departed(const Recorder *recorder)
 	release_roots(recorder, watched);
 }
 
-bool recorder_advance(Recorder *recorder, int64_t duration_ns)
+void recorder_update_viewpoints(Recorder *recorder)
 {
-	if (!recorder_step(recorder, duration_ns))
-		return false;
 	look_at_users(recorder, LOOK_GAP_FOR_EACH_PROCESS_NS * recorder->sampler->processes->len);
 	let_go_of_departed(recorder);
-	return true;
 }
 
 void quote_sources(Recorder *recorder, const SampledStacks *sampled, Profile *profile)

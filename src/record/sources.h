@@ -4,9 +4,9 @@
 #include "record/recorder.h"
 #include "record/recording.h"
 
-/* recorder_step, and then what keeps the viewpoints right: notices a change of user, and lets go
- * of the root of a process that has gone, having quoted its lines. */
-bool recorder_advance(Recorder *recorder, int64_t duration_ns);
+/* Between steps: notices a change of user, and lets go of the root of a process that has gone,
+ * having quoted its lines. */
+void recorder_update_viewpoints(Recorder *recorder);
 
 /* Which stacks each process had. */
 typedef struct SampledStacks SampledStacks;

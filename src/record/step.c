@@ -5,6 +5,7 @@
 
 enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
 #define JUDGING_INTERVAL_NS (5 * NS_PER_MS)
+#define UNWATCHED_GAP_NS (50 * NS_PER_MS)
 #define LOAD_INTERVAL_NS (500 * NS_PER_MS)
 #define LEAST_IDLE_SHARE 0.1
 /* Below this rate, only a machine that is busy with other things keeps us from resting. */
@@ -109,8 +110,22 @@ static void follow_windows(Recorder *recorder)
 	window_watch_drain(recorder->windows);
 }
 
+static void keep_edges_within_budget(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	for (int halvings = watching_advance(&recorder->watching, recorder->windows, sampler);
+	     halvings > 0; halvings--)
+		recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
+}
+
 static void shoot(Recorder *recorder)
 {
+	/* It could lie in no window, so it is needed only to notice processes that come and go. */
+	if (recorder->watching.phase == WATCH_OFF &&
+	    now_ns() - recorder->sampler->shot_ns < UNWATCHED_GAP_NS) {
+		schedule_advance(&recorder->schedule, now_ns());
+		return;
+	}
 	double lateness_ns = (double)(now_ns() - recorder->schedule.next_ns);
 	recorder->load.shots++;
 	recorder->load.late_shots += lateness_ns > MAX(LATE_NS, 2e9 / recorder->schedule.rate_hz);
@@ -189,11 +204,14 @@ static bool sample_for_a_step(Recorder *recorder)
 		if (recorder->is_delayed && current_ns >= recorder->start_ns) {
 			recorder->is_delayed = false;
 			sampler_reset(sampler);
+			watching_reset_account(&recorder->watching);
 		}
 		if (current_ns >= schedule->next_ns && schedule->next_ns <= schedule->end_ns)
 			shoot(recorder);
 		if (recorder->windows && current_ns - recorder->judged_ns >= JUDGING_INTERVAL_NS)
 			judge_rows(recorder);
+		if (recorder->windows)
+			keep_edges_within_budget(recorder);
 
 		int64_t due_ns = sampler_pay_debts(sampler, schedule->next_ns);
 		due_ns = MIN(due_ns, MIN(schedule->next_ns, schedule->end_ns));
@@ -201,6 +219,7 @@ static bool sample_for_a_step(Recorder *recorder)
 			due_ns = MIN(due_ns, recorder->start_ns);
 		if (recorder->windows)
 			due_ns = MIN(due_ns, recorder->judged_ns + JUDGING_INTERVAL_NS);
+		due_ns = MIN(due_ns, watching_due_ns(&recorder->watching));
 		if (in_step || !sampler_is_tracing(sampler))
 			due_ns = MIN(due_ns, recorder->step_end_ns);
 		if (due_ns > now_ns() && !is_over(recorder) && !sampler_is_only_mending(sampler))

@@ -60,6 +60,21 @@ static void add_costs(const Sampler *sampler, Summary *summary)
 	}
 }
 
+static void add_watched_part(const Recorder *recorder, Profile *profile)
+{
+	int64_t unwatched_ns =
+		watching_unwatched_ns(&recorder->watching, recorder->end_ns ?: now_ns());
+	if (!unwatched_ns)
+		return;
+	double watched = 1 - share_of_run(&profile->summary, unwatched_ns);
+	profile->window_summary.watched_fraction = watched;
+	profile_warn(
+		profile, "windows_part_time",
+		"edges came so often that only a random %.1f%% of the time was watched, so that no "
+		"thread loses more than 5%%; the counts are of that part. -r watches throughout",
+		100 * watched);
+}
+
 static void add_warnings(const Recorder *recorder, Profile *profile)
 {
 	const RecordOptions *options = recorder->options;
@@ -106,5 +121,6 @@ void summarize_run(Recorder *recorder, Profile *profile)
 {
 	add_summary(recorder, profile);
 	add_costs(recorder->sampler, &profile->summary);
+	add_watched_part(recorder, profile);
 	add_warnings(recorder, profile);
 }

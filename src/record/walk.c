@@ -1,6 +1,7 @@
 #include "record/sampler.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { WARM_BUFFER_BYTES = 256 << 10 };
 
@@ -164,6 +165,12 @@ RawStack *walk_finish(Walk *walk)
 	if (process->program.runtime)
 		runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
 				   locations);
-	return recording_stack(process->sampler->recording, (Location *)locations->data,
-			       locations->len, walk->end);
+	Recording *recording = process->sampler->recording;
+	guint known = g_hash_table_size(recording->stacks);
+	RawStack *stack =
+		recording_stack(recording, (Location *)locations->data, locations->len, walk->end);
+	/* New code can name new files, and the process may have become another user to run it. */
+	if (g_hash_table_size(recording->stacks) > known && geteuid() == 0)
+		process_record_update_viewpoint(process->record, &walk->thread->task);
+	return stack;
 }

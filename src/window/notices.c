@@ -9,8 +9,7 @@ ArmedProcess *window_watch_adopt(WindowWatch *watch, pid_t pid, GError **error)
 	return process;
 }
 
-/* Ends the run if there is nothing else to watch. */
-static void give_up(WindowWatch *watch, ArmedProcess *process, const GError *error)
+void window_watch_give_up(WindowWatch *watch, ArmedProcess *process, const GError *error)
 {
 	window_pairs_abandon(watch->pairs, process->pid, 0, now_ns());
 	armed_process_disarm(process);
@@ -43,7 +42,7 @@ void window_watch_search(WindowWatch *watch, ArmedProcess *process, int64_t sinc
 	if (process->failed)
 		return;
 	if (!window_sites_update(process, &gained, &error))
-		give_up(watch, process, error);
+		window_watch_give_up(watch, process, error);
 	else if (gained && since_ns && process->pid != watch->held_pid)
 		note_blindness(watch, process, since_ns);
 	else if (gained && !since_ns)
@@ -70,7 +69,7 @@ static void renew_uprobes(WindowWatch *watch, ArmedProcess *process, ArmedThread
 	bool windows_are_shared =
 		watch->options->windows.process_scope && !watch->options->windows.during;
 	if (!armed_process_cover_threads(process, &resumed, &error))
-		give_up(watch, process, error);
+		window_watch_give_up(watch, process, error);
 	else if (resumed || (newborn && uses_uprobes(process) && windows_are_shared))
 		note_blindness(watch, process, since_ns);
 	else if (newborn && uses_uprobes(process))
@@ -83,6 +82,7 @@ static void handle_hit(WindowWatch *watch, ArmedProcess *process, const Notice *
 	const ArmedThread *thread =
 		g_hash_table_lookup(process->threads, GINT_TO_POINTER(notice->tid));
 	int64_t blind_until_ns = MAX(watch->blind_until_ns, process->blind_until_ns);
+	window_watch_charge(watch, notice, site);
 	if (!site || process->failed ||
 	    notice->time_ns < MAX(blind_until_ns, thread ? thread->blind_until_ns : 0))
 		return;

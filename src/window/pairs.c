@@ -28,6 +28,7 @@ struct WindowPairs {
 	CallObserver observer;
 	GHashTable *open; /* by thread, or by process where any of its threads may end them */
 	PairingDoubts doubts;
+	int64_t admits_until_ns;
 };
 
 static void open_free(void *data)
@@ -42,8 +43,12 @@ WindowPairs *window_pairs_new(WindowLedger *ledger, const WindowOptions *options
 			      CallObserver observer)
 {
 	WindowPairs *pairs = g_new(WindowPairs, 1);
-	*pairs = (WindowPairs){ ledger, options->process_scope, options->during, observer,
-				g_hash_table_new_full(NULL, NULL, NULL, open_free) };
+	*pairs = (WindowPairs){ ledger,
+				options->process_scope,
+				options->during,
+				observer,
+				g_hash_table_new_full(NULL, NULL, NULL, open_free),
+				.admits_until_ns = INT64_MAX };
 	return pairs;
 }
 
@@ -199,7 +204,7 @@ static bool pair_marks(WindowPairs *pairs, Open *open, const Edge *edge)
 	} else {
 		pairs->doubts.stray_ends += edge->roles == ROLE_END;
 	}
-	if (edge->roles & ROLE_BEGIN)
+	if (edge->roles & ROLE_BEGIN && edge->time_ns < pairs->admits_until_ns)
 		push_call(open, edge);
 	return open->calls->len;
 }
@@ -209,6 +214,8 @@ bool window_pairs_add(WindowPairs *pairs, const Edge *edge)
 	bool is_shared = pairs->process_scope && !pairs->times_calls;
 	void *key = GINT_TO_POINTER(is_shared ? edge->pid : edge->tid);
 	Open *open = g_hash_table_lookup(pairs->open, key);
+	if (!open && edge->time_ns >= pairs->admits_until_ns && !(edge->roles & ROLE_CANCEL))
+		return false;
 	if (!open) {
 		open = g_new(Open, 1);
 		*open = (Open){ edge->pid, edge->tid, g_array_new(FALSE, FALSE, sizeof(Call)),
@@ -219,6 +226,16 @@ bool window_pairs_add(WindowPairs *pairs, const Edge *edge)
 	if (!open->calls->len)
 		g_hash_table_remove(pairs->open, key);
 	return opened;
+}
+
+void window_pairs_admit_until(WindowPairs *pairs, int64_t time_ns)
+{
+	pairs->admits_until_ns = time_ns;
+}
+
+bool window_pairs_are_open(const WindowPairs *pairs)
+{
+	return g_hash_table_size(pairs->open);
 }
 
 void window_pairs_abandon(WindowPairs *pairs, pid_t pid, pid_t tid, int64_t time_ns)

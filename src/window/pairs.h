@@ -47,6 +47,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WindowPairs, window_pairs_free)
 
 /* Returns whether the edge opened a window. */
 bool window_pairs_add(WindowPairs *pairs, const Edge *edge);
+/* No window begins from then on, though those that are open can end. */
+void window_pairs_admit_until(WindowPairs *pairs, int64_t time_ns);
+bool window_pairs_are_open(const WindowPairs *pairs);
 /* Gives up the open windows of a thread, of a process (tid 0) or of all (pid 0). */
 void window_pairs_abandon(WindowPairs *pairs, pid_t pid, pid_t tid, int64_t time_ns);
 

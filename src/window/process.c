@@ -218,8 +218,12 @@ static uint64_t file_offset(Image *image, uint64_t address)
 	return segment ? address - segment->address + segment->offset : 0;
 }
 
-static bool add_uprobe(ArmedThread *thread, EdgeSite *site)
+static bool add_uprobe(ArmedProcess *process, ArmedThread *thread, EdgeSite *site)
 {
+	/* The file is open only while a process is known to use it, and this one may be a fork. */
+	AddressSpace *space = armed_process_space(process, false);
+	if (space)
+		address_space_image_at(space, site->address, &(LoadedImage){ 0 });
 	Image *image = site->code.image;
 	UprobePlace place = { image_descriptor(image),
 			      file_offset(image, site->address - site->code.bias),
@@ -242,7 +246,7 @@ static bool raise_semaphore(ArmedProcess *process, EdgeSite *site, bool *resumed
 	for (size_t i = 0; i < oldest_first->len; i++) {
 		void *tid = GINT_TO_POINTER(g_array_index(oldest_first, pid_t, i));
 		ArmedThread *thread = g_hash_table_lookup(process->threads, tid);
-		if (thread && add_uprobe(thread, site))
+		if (thread && add_uprobe(process, thread, site))
 			return *resumed = true;
 		if (thread && errno != ESRCH)
 			return false;
@@ -255,18 +259,39 @@ static bool probe_threads(ArmedProcess *process, EdgeSite *site)
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, process->threads);
 	for (ArmedThread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);)
-		if (!has_uprobe(NULL, thread, site) && !add_uprobe(thread, site) && errno != ESRCH)
+		if (!has_uprobe(NULL, thread, site) && !add_uprobe(process, thread, site) &&
+		    errno != ESRCH)
 			return false;
 	return true;
 }
 
 bool armed_process_cover_threads(ArmedProcess *process, bool *resumed, GError **error)
 {
+	if (!edge_events_are_in_force(process->arming->events))
+		return true;
 	for_each (EdgeSite, site, process->sites)
 		if (site->breakpoints ? site->semaphore && !raise_semaphore(process, site, resumed)
 				      : !probe_threads(process, site))
 			return explain_failure(process, error);
 	return true;
+}
+
+static void close_uprobes(void *tid, void *thread, void *unused)
+{
+	g_hash_table_remove_all(((ArmedThread *)thread)->uprobes);
+}
+
+bool armed_process_switch(ArmedProcess *process, GError **error)
+{
+	const EdgeEvents *events = process->arming->events;
+	for_each (EdgeSite, site, process->sites)
+		if (site->breakpoints)
+			edge_events_switch(events, site->breakpoints);
+	/* One that is merely switched off still traps. */
+	if (!edge_events_are_in_force(events))
+		g_hash_table_foreach(process->threads, close_uprobes, NULL);
+	bool resumed;
+	return armed_process_cover_threads(process, &resumed, error);
 }
 
 static bool set_breakpoints(ArmedProcess *process, GPtrArray *sites)

@@ -67,6 +67,8 @@ size_t armed_process_free_slots(const ArmedProcess *process);
 bool armed_process_arm(ArmedProcess *process, GPtrArray *sites, GError **error);
 /* Gives threads the uprobes that they lack. *resumed says whether a semaphore had to be raised. */
 bool armed_process_cover_threads(ArmedProcess *process, bool *resumed, GError **error);
+/* Switches its edges on or off, as edge_events_are_in_force has it. */
+bool armed_process_switch(ArmedProcess *process, GError **error);
 void armed_process_drop_site(ArmedProcess *process, size_t index);
 /* Forgets the program, as at an exec. */
 void armed_process_disarm(ArmedProcess *process);

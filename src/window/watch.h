@@ -17,6 +17,10 @@ struct WindowWatch {
 	bool was_armed;
 	bool lost_births; /* so a process that we do not know may have breakpoints already */
 	GError *error; /* it ends the run */
+	int64_t edge_ns; /* what a pass costs a thread */
+	GArray *costs; /* of EdgeCost: since they were last taken */
+	uint64_t charged_losses;
+	bool has_met_uprobes;
 
 	/* For warnings. */
 	char *unwatched; /* why a process was left out; the first such reason */
@@ -36,4 +40,7 @@ ArmedProcess *window_watch_adopt(WindowWatch *watch, pid_t pid, GError **error);
  */
 void window_watch_search(WindowWatch *watch, ArmedProcess *process, int64_t since_ns);
 void window_watch_start_counting(WindowWatch *watch); /* after --delay */
+/* Ends the run if there is nothing else to watch. */
+void window_watch_give_up(WindowWatch *watch, ArmedProcess *process, const GError *error);
+void window_watch_charge(WindowWatch *watch, const Notice *hit, const EdgeSite *site);
 void window_watch_handle(WindowWatch *watch, const Notice *notice);

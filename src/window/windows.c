@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "capture/trap_costs.h"
 #include "process/task.h"
 #include "window/watch.h"
 
@@ -39,6 +40,8 @@ WindowWatch *window_watch_new(const RecordOptions *options, ImageCache *images, 
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, armed_process_free),
 		.refused = g_hash_table_new(NULL, NULL),
 		.follows_forks = forks,
+		.edge_ns = measure_edge_ns(),
+		.costs = g_array_new(FALSE, FALSE, sizeof(EdgeCost)),
 	};
 	watch->pairs = window_pairs_new(watch->ledger, &options->windows,
 					(CallObserver){ learn_missed_return, read_word, watch });
@@ -51,6 +54,7 @@ void window_watch_free(WindowWatch *watch)
 		return;
 	g_hash_table_unref(watch->processes);
 	g_hash_table_unref(watch->refused);
+	g_array_unref(watch->costs);
 	window_pairs_free(watch->pairs);
 	window_ledger_free(watch->ledger);
 	window_names_free(watch->arming.names);

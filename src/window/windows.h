@@ -30,6 +30,24 @@ MomentVerdict window_watch_judge(WindowWatch *watch, pid_t pid, pid_t tid, int64
 /* No moment before this one will be asked about again, except in a window that is still open. */
 void window_watch_forget_before(WindowWatch *watch, int64_t time_ns);
 
+typedef struct {
+	pid_t pid, tid;
+	int64_t lost_ns;
+} EdgeCost;
+
+/* Of EdgeCost: what the edges drained since the last call took from threads. The caller frees it.
+ */
+GArray *window_watch_take_costs(WindowWatch *watch);
+/* Whether it takes tens of milliseconds to switch the edges off. */
+bool window_watch_is_slow_to_switch(const WindowWatch *watch);
+
+/* Part-time watching goes round these in order. Open windows are given time to end, or else the
+ * long ones would be too few. */
+void window_watch_admit(WindowWatch *watch);
+void window_watch_stop_admitting(WindowWatch *watch);
+bool window_watch_has_open_windows(const WindowWatch *watch);
+void window_watch_switch_off(WindowWatch *watch);
+
 /* Disarms, drains, and ends the open windows as unfinished, so that nothing is undecided. */
 void window_watch_finish(WindowWatch *watch);
 /* Adds the windows, their summary and warnings. Fails if an edge was never found. */
