@@ -20,7 +20,8 @@ test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-e2e: all
-	STACKSHOT=$(abspath $(PROGRAM)) $(PYTHON) -m pytest $(PYTEST_FLAGS) tests/e2e
+	STACKSHOT=$(abspath $(PROGRAM)) $(PYTHON) -m pytest $(PYTEST_FLAGS) -m "not alone" tests/e2e
+	STACKSHOT=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -m alone tests/e2e
 
 sources_named = $(shell find $(wildcard src include tests contrib .ci) -type f \( $1 \) | sort)
 C_FILES = $(call sources_named,-name '*.[ch]' -o -name '*.cc')

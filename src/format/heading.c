@@ -64,6 +64,8 @@ static void describe_run(GString *line, const Selection *selection, const View *
 	bool is_timed = summary->wall_seconds > 0 && (summary->shots != 1 || summary->launched);
 	if (is_timed)
 		g_string_append_printf(line, " in %s", duration(summary->wall_seconds).text);
+	if (!summary->shots && summary->cost_fraction >= NOTABLE_COST)
+		state_cost(line, summary);
 	if (!summary->shots)
 		return;
 	if (profile->processes->len > 1)

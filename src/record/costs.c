@@ -15,10 +15,10 @@ void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_n
 	log->most_lost_ns = MAX(log->most_lost_ns, account->total_ns);
 }
 
-static void charge_with_edges(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t edges_ns)
+static void charge(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t edges_ns,
+		   int64_t current_ns)
 {
 	costs_add_outside_budget(log, account, lost_ns);
-	int64_t current_ns = now_ns();
 	if (account->period != log->period || account->paid_off_ns < current_ns) {
 		account->paid_off_ns = current_ns;
 		account->debt_began_ns = current_ns - lost_ns;
@@ -39,14 +39,9 @@ static void charge_with_edges(CostLog *log, CostAccount *account, int64_t lost_n
 	}
 }
 
-static void charge(CostLog *log, CostAccount *account, int64_t lost_ns)
+void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t current_ns)
 {
-	charge_with_edges(log, account, lost_ns, 0);
-}
-
-void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns)
-{
-	charge_with_edges(log, account, lost_ns, lost_ns);
+	charge(log, account, lost_ns, lost_ns, current_ns);
 }
 
 void costs_set_edge_overdraft(CostLog *log, int64_t overdraft_ns)
@@ -54,9 +49,9 @@ void costs_set_edge_overdraft(CostLog *log, int64_t overdraft_ns)
 	log->edge_overdraft_ns = overdraft_ns;
 }
 
-void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns)
+void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns, int64_t current_ns)
 {
-	charge(log, account, pause_ns);
+	charge(log, account, pause_ns, 0, current_ns);
 	log->pauses++;
 	log->buckets[MIN(lround(log2((double)MAX(pause_ns, 1)) * BUCKETS_PER_DOUBLING),
 			 PAUSE_BUCKETS - 1)]++;
@@ -65,14 +60,15 @@ void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns)
 	log->most_paused_ns = MAX(log->most_paused_ns, account->paused_ns);
 }
 
-void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns)
+void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t current_ns)
 {
-	charge(log, account, lost_ns);
+	charge(log, account, lost_ns, 0, current_ns);
 }
 
-void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns)
+void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns,
+		     int64_t current_ns)
 {
-	charge(log, account, lost_ns);
+	charge(log, account, lost_ns, 0, current_ns);
 	log->ticks += count;
 }
 

@@ -26,10 +26,11 @@ typedef struct {
 } CostLog;
 
 /* Each notes if this thread has lately lost more than 5% of its time. */
-void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns);
-void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns);
-void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns);
-void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns);
+void costs_add_pause(CostLog *log, CostAccount *account, int64_t pause_ns, int64_t current_ns);
+void costs_add_mend(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t current_ns);
+void costs_add_ticks(CostLog *log, CostAccount *account, uint64_t count, int64_t lost_ns,
+		     int64_t current_ns);
+void costs_add_edges(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t current_ns);
 /* For what is made up for in another way. */
 void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_ns);
 

@@ -56,7 +56,8 @@ bool thread_is_being_mended(WatchedThread *thread)
 		hazards_note_failed_mend(thread, mend_syscall(pausing->mend));
 	}
 	if (mend_cost_ns(pausing->mend))
-		costs_add_mend(&sampler->costs, &thread->costs, mend_cost_ns(pausing->mend));
+		costs_add_mend(&sampler->costs, &thread->costs, mend_cost_ns(pausing->mend),
+			       now_ns());
 	g_clear_pointer(&pausing->mend, mend_release);
 	g_clear_pointer(&pausing->stack, raw_stack_release);
 	return false;
@@ -147,7 +148,8 @@ void end_pause(WatchedThread *thread)
 	if (!mend_advance(pausing->mend))
 		g_ptr_array_add(sampler->mends.open, g_atomic_rc_box_acquire(pausing->mend));
 	pausing->is_seized = false;
-	costs_add_pause(&sampler->costs, &thread->costs, released_ns - pausing->stopped_ns);
+	costs_add_pause(&sampler->costs, &thread->costs, released_ns - pausing->stopped_ns,
+			released_ns);
 }
 
 /* A thread that we free from its own CPU resumes on an idle one, most often the one that we left

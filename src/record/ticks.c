@@ -94,7 +94,7 @@ static void charge(WatchedThread *thread, int ticks)
 	Sampler *sampler = thread->process->sampler;
 	int64_t lost_ns =
 		ticks * sampler->tickers.tick_ns + ticker_take_cost_ns(thread->ticking.ticker);
-	costs_add_ticks(&sampler->costs, &thread->costs, ticks, lost_ns);
+	costs_add_ticks(&sampler->costs, &thread->costs, ticks, lost_ns, now_ns());
 }
 
 static void tick_steadily(WatchedThread *thread)

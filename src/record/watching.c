@@ -37,7 +37,7 @@ static void charge_edges(Watching *watching, WindowWatch *windows, Sampler *samp
 			costs_add_outside_budget(&sampler->costs, account, cost->lost_ns);
 			watching->closing_cost_ns += cost->lost_ns;
 		} else {
-			costs_add_edges(&sampler->costs, account, cost->lost_ns);
+			costs_add_edges(&sampler->costs, account, cost->lost_ns, now_ns());
 		}
 	}
 }

@@ -1,12 +1,15 @@
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import STACKSHOT, TARGETS, Profile, run, wait_for
 from threads import is_sampling
+from users import User
 
 # A shell's background job, or nohup, ignores these, and the targets would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -78,8 +81,9 @@ def background():
     """Starts stackshot, in a process group of its own, and waits until it is sampling."""
     started = []
 
-    def start_profiler(*arguments, **options):
-        profiler = subprocess.Popen([STACKSHOT, *map(str, arguments)], stdin=subprocess.DEVNULL,
+    def start_profiler(*arguments, prefix=(), program=STACKSHOT, **options):
+        command = [*map(str, prefix), program, *map(str, arguments)]
+        profiler = subprocess.Popen(command, stdin=subprocess.DEVNULL,
                                     stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                                     preexec_fn=os.setpgrp, **options)
         started.append(profiler)
@@ -90,3 +94,24 @@ def background():
     for profiler in started:
         profiler.kill()
         profiler.wait()
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """One that any user can reach, which pytest's own are not."""
+    with tempfile.TemporaryDirectory(prefix="stackshot-") as folder:
+        os.chmod(folder, 0o755)
+        shutil.copy(STACKSHOT, Path(folder) / "stackshot")
+        yield Path(folder)
+
+
+@pytest.fixture
+def without_ticks(build, public_folder):
+    """An ordinary user to whom perf events are forbidden, as on Debian and in containers."""
+    return User(build, public_folder, is_ordinary=True, forbidden=["perf"])
+
+
+@pytest.fixture(params=["as-is", "without-ticks"])
+def user(request, build, public_folder, without_ticks):
+    """Whoever runs the tests, which in CI is root and then not, and that other user."""
+    return User(build, public_folder) if request.param == "as-is" else without_ticks

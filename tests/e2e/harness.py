@@ -13,15 +13,16 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 IS_ROOT = os.geteuid() == 0
+IN_GUEST = bool(os.environ.get("STACKSHOT_GUEST"))
 THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))
 
 
-def run(*arguments, status=0, prefix=(), timeout=120, **options):
+def run(*arguments, status=0, prefix=(), timeout=120, program=STACKSHOT, **options):
     """Runs stackshot to its end and checks its status, unless that is None."""
     options.setdefault("stdout", subprocess.PIPE)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run([*map(str, prefix), STACKSHOT, *map(str, arguments)],
+    result = subprocess.run([*map(str, prefix), program, *map(str, arguments)],
                             stderr=subprocess.PIPE, encoding="utf-8", errors="replace",
                             timeout=timeout, **options)
     assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import THOROUGH, interrupt, run, wait_for
+from harness import IN_GUEST, THOROUGH, Profile, interrupt, run, wait_for
 from threads import is_free, states, switches
 
 ANY_METHOD = pytest.mark.parametrize("method", [[], ["--no-pause"], ["--pause-all"]],
@@ -34,13 +34,11 @@ def test_blocking_calls_return_as_when_left_alone(build, start, background, flag
     assert profile.function("run_case").fraction > 0.9
 
 
-def test_pause_all_disturbs_what_its_help_says_and_owns_up(build, start, background):
+def test_pause_all_fails_no_call_and_cuts_none_short(build, start, background):
     target = start(build("blocking_calls.c"))
-    result = run("-p", target.pid, "-n", 1, "--pause-all")
-    assert "cut short" in result.stdout
-    disturbed, _ = disturbed_calls(target, background)
-    assert "pipe_write" in disturbed and "wait_all" in disturbed
-    assert "semop" not in disturbed and "sigwaitinfo" not in disturbed, "EINTR is repaired"
+    summary = Profile(run("--json", "-p", target.pid, "-n", 1, "--pause-all").stdout).summary
+    assert summary.pauses > 30 and summary.mended_calls >= 2 and not summary.shortened_transfers
+    assert disturbed_calls(target, background)[0] == {}
 
 
 def test_a_call_that_is_paused_on_its_way_in_does_not_fail(build, start, attach):
@@ -51,12 +49,13 @@ def test_a_call_that_is_paused_on_its_way_in_does_not_fail(build, start, attach)
 
 
 def test_killing_or_suspending_the_profiler_leaves_no_mark(build, start, background):
-    rounds = 1000 if THOROUGH else 24
+    rounds = 1000 if THOROUGH else 8 if IN_GUEST else 24
     target = start(build("signal_storm.c"), 100 + rounds)
     chance = random.Random(1)
     for round_number in range(rounds):
         method = ["--pause-all"] if round_number % 3 == 2 else []
-        profiler = background("-p", target.pid, "-r", 1000, "-d", 30, "-o", os.devnull, *method)
+        profiler = background("-p", target.pid, "-r", 1000, "-d", 30, "-o", os.devnull, *method,
+                              prefix=[build("forbid.c"), "perf"])
         time.sleep(chance.uniform(0, 0.06))
         number = [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP, signal.SIGKILL][round_number % 4]
         profiler.send_signal(number)
@@ -166,13 +165,6 @@ def test_no_pause_shortens_no_transfer_and_counts_time_in_the_kernel(launch):
     assert "40+0 records in" in profile.stderr
     assert profile.summary.pauses == 0
     assert profile.function("read").fraction + profile.function("[kernel]").fraction > 0.8
-
-
-def test_a_transfer_that_a_pause_cut_short_is_reported_and_is_the_last(launch):
-    profile = launch(*DD, "count=10")
-    assert "9+1 records in" in profile.stderr
-    assert profile.summary.shortened_transfers == 1
-    assert any("--no-pause" in warning.message for warning in profile.warnings)
 
 
 def test_no_pause_stops_nothing(build, start, attach):

@@ -34,6 +34,7 @@ def switches(pid):
 
 
 def is_sampling(profiler):
+    """It has one thread until its first step."""
     return len(statuses(profiler.pid)) > 1
 
 

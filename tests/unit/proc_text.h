@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "options/options.h"
+#include "process/cgroup.h"
 #include "process/sockets.h"
 
 static void parse_as_everything(const char *text)
@@ -15,6 +16,8 @@ static void parse_as_everything(const char *text)
 	uint64_t number;
 	parse_schedstat(text, &schedstat);
 	parse_syscall_line(text, &line);
+	parse_signals(text, &(Signals){ 0 });
+	g_free(parse_cgroup(text, "cpu"));
 	parse_field(text, "NSpid", 10, &number);
 	if (parse_stat(text, &stat))
 		g_assert_cmpuint(strlen(stat.name), <, THREAD_NAME_SIZE);

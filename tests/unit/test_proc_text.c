@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #define AFTER_NAME                                                                                 \
-	") S 77 1 1 0 -1 4194368 0 0 0 0 0 0 0 0 20 0 1 0 5 6 7 8 4096 8192 9999 0 0 0 0 0 0 0 0 0 17 3 0\n"
+	") S 77 1 1 0 -1 4194368 0 0 0 0 0 0 0 0 20 0 1 0 5 6 7 8 4096 8192 9999 0 0 0 0 0 0 0 0 0 17 3 5 1\n"
 #define TCP_LINE                                                                                   \
 	" 0: 0100007F:1F90 0700000A:1538 01 00000000:00000000 00:00000000 00000000 0 0 4321 1"
 
@@ -19,6 +19,7 @@ static void a_name_cannot_pose_as_the_fields_after_it(void **state)
 		assert_true(parse_stat(text, &stat));
 		assert_string_equal(stat.name, name);
 		assert_true(stat.state == 'S' && stat.ppid == 77 && stat.cpu == 3);
+		assert_true(stat.threads == 1 && stat.virtual_bytes == 6 && stat.is_real_time);
 		assert_true(stat.program.stack_start == 9999 && stat.program.forked_without_exec);
 	}
 }
@@ -43,6 +44,34 @@ static void a_field_gives_its_last_number(void **state)
 	assert_false(parse_field(status, "Empty", 10, &value));
 }
 
+static void signals_are_discarded_unless_caught_or_blocked(void **state)
+{
+	g_autofree char *status = g_strdup_printf(
+		"SigPnd:\t%jx\nShdPnd:\t%jx\nSigBlk:\t%jx\nSigIgn:\t%jx\nSigCgt:\t%jx\n",
+		signal_bit(SIGTERM), signal_bit(SIGURG) | signal_bit(SIGRTMAX), signal_bit(SIGURG),
+		signal_bit(SIGHUP), signal_bit(SIGCHLD));
+	Signals signals;
+	assert_true(parse_signals(status, &signals));
+	assert_int_equal(signals.pending, signal_bit(SIGTERM) | signal_bit(SIGRTMAX));
+	assert_int_equal(signals.discarded,
+			 signal_bit(SIGHUP) | signal_bit(SIGCONT) | signal_bit(SIGWINCH));
+	assert_false(parse_signals("SigPnd:\t0\n", &signals));
+}
+
+static void assert_cgroup(const char *controller, const char *wanted)
+{
+	g_autofree char *found =
+		parse_cgroup("3:cpuset:/a\n2:cpu,cpuacct:/b:c\nbroken\n0::/d/e\n", controller);
+	assert_int_equal(g_strcmp0(found, wanted), 0);
+}
+
+static void a_cgroup_is_found_by_its_controller(void **state)
+{
+	assert_cgroup("cpu", "/b:c");
+	assert_cgroup("", "/d/e");
+	assert_cgroup("net_cls", NULL);
+}
+
 static void assert_socket(const char *line, const char *protocol, const char *description)
 {
 	uint64_t inode;
@@ -65,13 +94,17 @@ static void sockets_are_named_by_their_peer_or_else_themselves(void **state)
 
 static void damaged_text_is_parsed_or_refused(void **state)
 {
-	static const char *const samples[] = { ("12 (a" AFTER_NAME),
-					       TCP_LINE,
-					       "NSpid:\t4\t2\n",
-					       "1.5m",
-					       "7 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8",
-					       "a 'b c' \\\" d",
-					       "12,34" };
+	static const char *const samples[] = {
+		("12 (a" AFTER_NAME),
+		"2:cpu,cpuacct:/a\n0::/b\n",
+		"SigPnd:\t1\nShdPnd:\t2\nSigBlk:\t3\nSigIgn:\t4\nSigCgt:\t5\n",
+		TCP_LINE,
+		"NSpid:\t4\t2\n",
+		"1.5m",
+		"7 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8",
+		"a 'b c' \\\" d",
+		"12,34"
+	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
 	for (int round = 0; round < 5000; round++) {
 		g_autofree char *text = g_strdup(samples[round % G_N_ELEMENTS(samples)]);
@@ -108,6 +141,8 @@ int main(void)
 		cmocka_unit_test(a_name_cannot_pose_as_the_fields_after_it),
 		cmocka_unit_test(syscall_lines_have_three_forms),
 		cmocka_unit_test(a_field_gives_its_last_number),
+		cmocka_unit_test(signals_are_discarded_unless_caught_or_blocked),
+		cmocka_unit_test(a_cgroup_is_found_by_its_controller),
 		cmocka_unit_test(sockets_are_named_by_their_peer_or_else_themselves),
 		cmocka_unit_test(damaged_text_is_parsed_or_refused),
 		cmocka_unit_test(yama_is_blamed_only_when_nothing_else_stands_in_the_way),

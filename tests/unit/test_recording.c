@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "record/pause_log.h"
 #include "record/recording.h"
 #include "record/schedule.h"
 #include "unit.h"
@@ -112,23 +111,6 @@ static void an_attached_run_waits_only_so_long_for_the_next_window(void **state)
 	assert_int_equal(schedule.end_ns, 70 * NS_PER_S);
 }
 
-static PauseLog log_of_pauses_each_ms(int64_t pause_us)
-{
-	PauseLog log = { 0 };
-	PauseAccount account = { 0 };
-	for (int64_t ms = 1; ms < 5000; ms++)
-		pause_log_add(&log, &account, pause_us * NS_PER_US, ms * NS_PER_MS);
-	return log;
-}
-
-static void the_budget_is_five_percent(void **state)
-{
-	PauseLog modest = log_of_pauses_each_ms(49);
-	assert_false(modest.over_budget);
-	assert_float_equal(pause_log_median_ns(&modest), 49000, 1000);
-	assert_true(log_of_pauses_each_ms(55).over_budget);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,7 +119,6 @@ int main(void)
 		cmocka_unit_test(gaps_are_exponential),
 		cmocka_unit_test(spread_shots_all_fit_into_their_time),
 		cmocka_unit_test(an_attached_run_waits_only_so_long_for_the_next_window),
-		cmocka_unit_test(the_budget_is_five_percent),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

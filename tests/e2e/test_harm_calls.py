@@ -1,0 +1,211 @@
+"""A call that a pause meets returns what it would have, with every byte in order."""
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+from pytest import approx
+
+from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, wait_for
+from threads import is_free, states
+from users import SLOWNESS, launch_until
+
+KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.MULTILINE)
+# A pause meets these only in a short moment, or disturbs them only on some kernels.
+SELDOM_MENDED = {"epoll_wait", "io_getevents", "io_uring", "terminal_minimum", "tcdrain",
+                 "fallocate"}
+UNHARMED = dict(odd=0, last_result=0, changed_registers=0, wrong_bytes=0, unread_bytes=0)
+
+
+def harm(printed):
+    return {name: printed[name] for name in UNHARMED}
+
+
+def check_kind(user, kind, least_mends, options=()):
+    program = user.build("busy_calls.c")
+    seen = Row(samples=0, calling=0, computing=0, truth=0)
+
+    def launch_and_check():
+        profile = user.launch(program, kind, 0.4 * SLOWNESS, options=["--no-children", *options])
+        assert harm(profile.printed) == UNHARMED
+        assert profile.summary.shortened_transfers == 0
+        samples = profile.summary.samples
+        seen["samples"] += samples
+        seen["truth"] += profile.printed.calling * samples
+        for name in "calling", "computing":
+            seen[name] += profile.function(name).samples
+        return profile
+
+    launch_until(lambda total: total.mended_calls >= least_mends
+                 and total.pauses + total.ticks >= 100, launch_and_check)
+    assert (seen.calling + seen.computing) / seen.samples > 0.7
+    assert seen.computing / seen.samples > 0.03
+    assert seen.calling / seen.samples == approx(seen.truth / seen.samples, abs=0.3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_call_is_whole(user, kind):
+    check_kind(user, kind, 0 if user.has_ticks or kind in SELDOM_MENDED else 3)
+
+
+@pytest.mark.parametrize("kind", ["epoll_wait", "io_getevents", "io_uring", "terminal_minimum"])
+def test_waits_are_whole_when_every_shot_stops_them(without_ticks, kind):
+    check_kind(without_ticks, kind, 3, ["--pause-all"])
+
+
+@pytest.mark.parametrize("kind", ["write_unix", "writev_unix", "sendmsg", "send_tcp", "recv_all",
+                                  "recvmsg_all"])
+def test_sockets_are_mended_where_they_cannot_be_borrowed(without_ticks, kind):
+    """As in Docker."""
+    check_kind(without_ticks.also_forbidden("getfd"), kind, 3)
+
+
+def test_dd_copies_every_block(user):
+    profile = user.launch("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=50")
+    assert "50+0 records out" in profile.stderr
+    assert profile.function("read").fraction > 0.7
+
+
+def test_unbuffered_python_loses_no_line(user):
+    code = "for i in range(300): print(i, 'x' * 300000)"
+
+    def launch_and_check():
+        script = '/usr/bin/python3 -u -c "$0" | cut -c 1-5 | tr -d x'
+        profile = user.launch("sh", "-c", script, code)
+        assert profile.stderr.split() == [str(i) for i in range(300)]
+        assert profile.function("<module>").samples
+        return profile
+
+    launch_until(lambda total: total.mended_calls >= 3, launch_and_check)
+
+
+def test_a_write_is_finished_to_a_pipe_that_another_user_made(without_ticks):
+    """As a container's standard output is. It cannot be opened anew."""
+    size = 1 << 21
+    code = f"import os\nfor i in range(50): assert os.write(1, b'%07d\\n' % i * {size // 8}) == {size}"
+    written = "".join(f"{i:07}\n" * (size // 8) for i in range(50))
+
+    def launch_and_check():
+        result = without_ticks.run("-r", 1000, "-o", "/dev/stderr", "--format", "json", "--",
+                                   "/usr/bin/python3", "-c", code)
+        assert result.stdout == written
+        return Profile(result.stderr[:result.stderr.index("\n}\n") + 3])
+
+    launch_until(lambda total: total.mended_calls >= 3, launch_and_check)
+
+
+@pytest.fixture
+def in_mend(without_ticks, start, background):
+    """Starts a target with a slow peer, and gives it with a profiler that is mending its call."""
+    program = without_ticks.build("busy_calls.c")
+
+    def is_held(target):
+        for _ in range(5):
+            if states(target.pid) != {"t"}:
+                return False
+            time.sleep(0.001)
+        return True
+
+    def begin(kind, target=None):
+        target = target or start(*without_ticks.become, program, kind, 90, 5000)
+        profiler = background("--json", "-p", target.pid, "-r", 2000, "-d", 60,
+                              prefix=without_ticks.prefix, program=without_ticks.program)
+        wait_for(lambda: is_held(target), seconds=60)
+        return target, profiler
+
+    return begin
+
+
+def result_of(target):
+    target.terminate()
+    return Row(json.loads(target.communicate(timeout=60)[0]))
+
+
+@pytest.mark.parametrize("kind", ["write_pipe", "sendmsg", "recv_all"])
+def test_killing_the_profiler_in_a_mend_leaves_a_true_count(in_mend, kind):
+    rounds = 100 if THOROUGH else 2 if IN_GUEST else 4
+    chance, target = random.Random(1), None
+    for _ in range(rounds):
+        target, profiler = in_mend(kind, target)
+        time.sleep(chance.uniform(0, 0.03))
+        profiler.kill()
+        profiler.communicate(timeout=60)
+        wait_for(lambda: is_free(target.pid))
+    result = result_of(target)
+    assert (result.wrong_bytes, result.unread_bytes, result.changed_registers) == (0, 0, 0)
+    assert result.odd <= rounds
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTSTP], ids=["INT", "TSTP"])
+def test_ending_or_suspending_the_profiler_waits_for_the_mend(in_mend, number):
+    target, profiler = in_mend("write_pipe")
+    profiler.send_signal(number)
+    wait_for(lambda: states(profiler.pid) <= {"T", "Z"})
+    assert is_free(target.pid)
+    assert harm(result_of(target)) == UNHARMED
+
+
+def peer_of(target):
+    return int(open(f"/proc/{target.pid}/task/{target.pid}/children").read())
+
+
+@pytest.fixture
+def stuck_in_mend(in_mend):
+    """The same, with the peer stopped, so that the mend cannot end."""
+    for _ in range(10):
+        target, profiler = in_mend("write_pipe")
+        peer = peer_of(target)
+        os.kill(peer, signal.SIGSTOP)
+        wait_for(lambda: states(peer) == {"T"})
+        with pytest.raises(subprocess.TimeoutExpired):
+            profiler.wait(timeout=0.1)
+        if states(target.pid) == {"t"}:
+            break
+        os.kill(peer, signal.SIGKILL)
+    yield target, profiler, peer
+    if states(peer):
+        os.kill(peer, signal.SIGKILL)
+
+
+def test_a_mend_that_outlasts_the_run_is_seen_through(stuck_in_mend):
+    target, profiler, peer = stuck_in_mend
+    profiler.send_signal(signal.SIGINT)
+    report = "".join(iter(profiler.stdout.readline, "}\n")) + "}"
+    assert "waiting to finish a call" in profiler.stderr.readline()
+    os.kill(peer, signal.SIGCONT)
+    assert profiler.wait(timeout=60) == 0
+    assert harm(result_of(target)) == UNHARMED
+    profile = Profile(report)
+    last = profile.samples[-1]
+    assert (last.state, last.wait, last.syscall) == ("blocked", "pipe", "write")
+    assert "calling" in profile.names_of(profile.stacks[last.stack_id])
+
+
+def test_a_real_signal_ends_a_call_that_is_being_mended(stuck_in_mend):
+    target, _, peer = stuck_in_mend
+    target.terminate()
+    wait_for(lambda: is_free(target.pid))
+    os.kill(peer, signal.SIGCONT)
+    assert harm(result_of(target)) == UNHARMED
+
+
+def test_an_ignored_signal_does_not(stuck_in_mend):
+    target, profiler, peer = stuck_in_mend
+    target.send_signal(signal.SIGWINCH)
+    with pytest.raises(AssertionError):
+        wait_for(lambda: is_free(target.pid), seconds=0.2)
+    os.kill(peer, signal.SIGCONT)
+    profiler.send_signal(signal.SIGINT)
+    profiler.communicate(timeout=60)
+    assert harm(result_of(target)) == UNHARMED
+
+
+def test_a_target_that_is_killed_in_a_mend_is_not_kept_from_its_parent(stuck_in_mend):
+    target, profiler, _ = stuck_in_mend
+    target.kill()
+    assert target.wait(timeout=20) == -signal.SIGKILL
+    assert profiler.wait(timeout=20) == 0
