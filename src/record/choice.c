@@ -8,6 +8,9 @@ Facts facts_of(const WatchedThread *thread)
 	const Sampler *sampler = process->sampler;
 	const Habits *habits = &thread->habits;
 	bool has_no_ticker = thread->ticking.refused_ns >= sampler->shot_ns;
+	const Schedstat *when_queued = &thread->ticking.when_queued;
+	bool is_queued =
+		when_queued->run_ns && same_schedstat(when_queued, &thread->life.schedstat);
 	return (Facts){
 		.method = sampler->options->method,
 		.ticks = has_no_ticker ? TICKS_FORBIDDEN : sampler->tickers.sight,
@@ -20,7 +23,7 @@ Facts facts_of(const WatchedThread *thread)
 		.we_may_stall = thread->hazards.we_may_stall,
 		.runs_scripts = process->program.runs_scripts,
 		.has_deep_stack = habits->outgrew_tick || thread->walking.needs_live_walk,
-		.queues_when_woken = habits_queues_when_woken(habits),
+		.queues = habits->queues || is_queued,
 		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
 		.is_hard_to_catch = thread->chase.effort >= MOST_EFFORT,
 		.can_try_from_afar = !thread->chase.effort && thread->life.cpu != sched_getcpu(),

@@ -4,10 +4,10 @@
 enum { LOOKS_REMEMBERED = 200 };
 /* Page faults this far apart attract under 1% of the interrupts from another CPU. */
 #define SELDOM_NS NS_PER_MS
-#define WEIGHING_NS (20 * NS_PER_MS)
+#define WEIGHING_NS (10 * NS_PER_MS)
 /* Waking an idle CPU takes less, and a pause would not see that wait either. */
-#define NOTABLE_WAIT_NS (200 * NS_PER_US)
-enum { NOTABLE_QUEUEING_ONE_PART_IN = 5 };
+#define NOTABLE_WAIT_NS (20 * NS_PER_US)
+enum { NOTABLE_QUEUEING_ONE_PART_IN = 8 };
 
 void habits_note_look(WatchedThread *thread, bool running)
 {
@@ -74,9 +74,4 @@ bool habits_always_runs(const Habits *habits)
 bool habits_only_computes(const Habits *habits)
 {
 	return habits_always_runs(habits) && !habits->faults_often && !habits->made_call;
-}
-
-bool habits_queues_when_woken(const Habits *habits)
-{
-	return habits->queues && !habits_always_runs(habits);
 }

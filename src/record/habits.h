@@ -11,7 +11,7 @@ typedef struct {
 	/* Each counts down the looks for which something that was seen is remembered. */
 	int made_call, outgrew_tick;
 	Schedstat weighed; /* when `queues` was last worked out */
-	bool queues;
+	bool queues; /* much of its time goes in waiting for a CPU */
 } Habits;
 
 void habits_note_look(WatchedThread *thread, bool running);
@@ -25,5 +25,3 @@ void habits_note_deep_stack(WatchedThread *thread);
 bool habits_always_runs(const Habits *habits);
 /* Whether it stays in user code. */
 bool habits_only_computes(const Habits *habits);
-/* Whether much of its time goes in waiting for a CPU after it has been woken. */
-bool habits_queues_when_woken(const Habits *habits);

@@ -163,6 +163,17 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 	return true;
 }
 
+/* A tick would charge that wait to whatever runs next, where a pause finds it where it waits.
+ * call. Returns whether the choice has therefore changed. */
+static bool yields_to_pause_for_queueing(WatchedThread *thread)
+{
+	Schedstat now;
+	if (!thread_read_schedstat(thread, &now) || !same_schedstat(&now, &thread->chase.when_seen))
+		return false;
+	thread->ticking.when_queued = now;
+	return way_for_running_thread(thread) != BY_TICK;
+}
+
 static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 {
 	Ticking *ticking = &thread->ticking;
@@ -172,7 +183,7 @@ static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 		ticking->is_due = false;
 		if (stack)
 			pay_running(thread, thread->debts.running->len, stack, NULL, time_ns);
-	} else if (!thread->debts.running->len) {
+	} else if (!thread->debts.running->len || yields_to_pause_for_queueing(thread)) {
 		ticker_halt(ticking->ticker);
 		ticking->is_due = false;
 	}

@@ -18,6 +18,7 @@ typedef struct {
 	bool is_due, is_steady;
 	int64_t period_ns, started_ns, poll_ns;
 	int64_t refused_ns; /* the shot for which no ticker could be had */
+	Schedstat when_queued; /* a tick was called off because the thread did not get its CPU */
 	double rate_hz;
 	GQueue spare; /* of RawStack: steady ticks that no shot has needed yet */
 	RawStack *latest;

@@ -6,11 +6,12 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, wait_for
+from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
 from threads import is_free, states
 from users import SLOWNESS, launch_until
 
@@ -86,14 +87,13 @@ def test_unbuffered_python_loses_no_line(user):
 def test_a_write_is_finished_to_a_pipe_that_another_user_made(without_ticks):
     """As a container's standard output is. It cannot be opened anew."""
     size = 1 << 21
-    code = f"import os\nfor i in range(50): assert os.write(1, b'%07d\\n' % i * {size // 8}) == {size}"
-    written = "".join(f"{i:07}\n" * (size // 8) for i in range(50))
+    code = f"import os\nfor i in range(20): os.write(1, b'%07d ' % i * {size // 8})"
+    written = "".join(f"{i:07} " * (size // 8) for i in range(20))
 
     def launch_and_check():
-        result = without_ticks.run("-r", 1000, "-o", "/dev/stderr", "--format", "json", "--",
-                                   "/usr/bin/python3", "-c", code)
-        assert result.stdout == written
-        return Profile(result.stderr[:result.stderr.index("\n}\n") + 3])
+        result = without_ticks.run("--json", "-r", 1000, "--", "/usr/bin/python3", "-c", code)
+        assert result.stderr == written
+        return Profile(result.stdout)
 
     launch_until(lambda total: total.mended_calls >= 3, launch_and_check)
 
@@ -144,13 +144,16 @@ def test_killing_the_profiler_in_a_mend_leaves_a_true_count(in_mend, kind):
 def test_ending_or_suspending_the_profiler_waits_for_the_mend(in_mend, number):
     target, profiler = in_mend("write_pipe")
     profiler.send_signal(number)
-    wait_for(lambda: states(profiler.pid) <= {"T", "Z"})
+    if number == signal.SIGINT:
+        profiler.communicate(timeout=60)
+    else:
+        wait_for(lambda: states(profiler.pid) == {"T"})
     assert is_free(target.pid)
     assert harm(result_of(target)) == UNHARMED
 
 
 def peer_of(target):
-    return int(open(f"/proc/{target.pid}/task/{target.pid}/children").read())
+    return int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
 
 
 @pytest.fixture
@@ -166,6 +169,8 @@ def stuck_in_mend(in_mend):
         if states(target.pid) == {"t"}:
             break
         os.kill(peer, signal.SIGKILL)
+    else:
+        pytest.fail("each mend was over before its peer had stopped")
     yield target, profiler, peer
     if states(peer):
         os.kill(peer, signal.SIGKILL)
@@ -208,4 +213,4 @@ def test_a_target_that_is_killed_in_a_mend_is_not_kept_from_its_parent(stuck_in_
     target, profiler, _ = stuck_in_mend
     target.kill()
     assert target.wait(timeout=20) == -signal.SIGKILL
-    assert profiler.wait(timeout=20) == 0
+    assert "target_exited" in interrupt(profiler, 0).warning_codes

@@ -1,6 +1,7 @@
 /* busy_calls KIND SECONDS [PEER_DELAY_US]: makes one kind of call again and again, in turn with
  * some computing, and counts what never happens to a program that is left alone. The other end of a
- * stream is a child. SIGTERM ends it early. It prints JSON. */
+ * stream is a child. It dawdles while the caller is stopped. SIGTERM ends it early. It prints JSON.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -72,10 +73,16 @@ static long expect(long result, long wanted)
 
 /* What the peer does */
 
+/* Makes a mend last, without making the caller seldom run. */
 static void take_a_break(void)
 {
-	if (peer_delay_us)
+	char path[32], state = 0;
+	snprintf(path, sizeof path, "/proc/%d/stat", getppid());
+	FILE *file = peer_delay_us ? fopen(path, "r") : NULL;
+	if (file && fscanf(file, "%*d %*s %c", &state) == 1 && state == 't')
 		usleep(peer_delay_us);
+	if (file)
+		fclose(file);
 }
 
 static void drain(void)
@@ -501,7 +508,7 @@ int main(int argc, char **argv)
 	close(ours);
 	if (peer > 0 && kind->peer != drain)
 		kill(peer, SIGKILL);
-	wait(NULL);
+	TEMP_FAILURE_RETRY(wait(NULL));
 	printf("{\"calls\": %ld, \"odd\": %ld, \"last_result\": %ld, \"changed_registers\": %ld, "
 	       "\"wrong_bytes\": %ld, \"unread_bytes\": %ld, \"calling\": %.3f}\n",
 	       tally->calls, tally->odd, tally->last_result, tally->changed_registers,

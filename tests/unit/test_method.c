@@ -31,7 +31,7 @@ static const struct {
 	{ "makes calls, no ticks", BY_VISIT, { NO_TICKS } },
 	{ "a script", BY_VISIT, { ROOT, .runs_scripts = true } },
 	{ "a deep stack", BY_VISIT, { ROOT, .has_deep_stack = true } },
-	{ "queues for a CPU", BY_VISIT, { ROOT, .queues_when_woken = true } },
+	{ "queues for a CPU", BY_VISIT, { ROOT, .queues = true } },
 
 	{ "was mended", BY_TICK, { USER, COMPUTES, .has_had_mend = true } },
 	{ "was mended, no ticks", BY_TRIAL, { NO_TICKS, COMPUTES, .has_had_mend = true } },
@@ -66,11 +66,20 @@ static Facts facts_numbered(unsigned number)
 {
 	Facts facts = { 0 };
 	bool *const flags[] = {
-		&facts.is_real_time,	    &facts.is_blocked,	      &facts.lacks_registers,
-		&facts.wait_survives_pause, &facts.only_computes,     &facts.has_had_mend,
-		&facts.has_fragile_sibling, &facts.we_may_stall,      &facts.runs_scripts,
-		&facts.has_deep_stack,	    &facts.queues_when_woken, &facts.is_out_of_reach,
-		&facts.is_hard_to_catch,    &facts.can_try_from_afar,
+		&facts.is_real_time,
+		&facts.is_blocked,
+		&facts.lacks_registers,
+		&facts.wait_survives_pause,
+		&facts.only_computes,
+		&facts.has_had_mend,
+		&facts.has_fragile_sibling,
+		&facts.we_may_stall,
+		&facts.runs_scripts,
+		&facts.has_deep_stack,
+		&facts.queues,
+		&facts.is_out_of_reach,
+		&facts.is_hard_to_catch,
+		&facts.can_try_from_afar,
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++, number /= 2)
 		*flags[i] = number % 2;
