@@ -41,6 +41,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
 typedef struct {
 	GString *message;
 	GHashTable *strings, *functions, *locations;
+	uint32_t *mapping_ids; /* by module */
 } Encoder;
 
 /* A saved run may claim any duration. */
@@ -113,7 +114,8 @@ static uint64_t location_id(Encoder *encoder, const Frame *const *frames, uint32
 	g_autoptr(GString) line = g_string_new(NULL);
 	protobuf_number(location, LOCATION_ID, id);
 	if (frames[0]->module) {
-		protobuf_number(location, LOCATION_MAPPING, frames[0]->module->id + 1);
+		protobuf_number(location, LOCATION_MAPPING,
+				encoder->mapping_ids[frames[0]->module->id]);
 		if (frames[0]->address != NO_ADDRESS)
 			protobuf_number(location, LOCATION_ADDRESS, frames[0]->address);
 	}
@@ -179,7 +181,7 @@ static void add_sample(Encoder *encoder, const SampleTotal *total, double period
 static void add_mapping(Encoder *encoder, const Module *module, bool has_lines)
 {
 	g_autoptr(GString) mapping = g_string_new(NULL);
-	protobuf_number(mapping, MAPPING_ID, module->id + 1);
+	protobuf_number(mapping, MAPPING_ID, encoder->mapping_ids[module->id]);
 	/* To pprof, a mapping of the whole address space means that addresses are the file's. */
 	protobuf_number(mapping, MAPPING_LIMIT, UINT64_MAX);
 	protobuf_number(mapping, MAPPING_FILE,
@@ -202,11 +204,18 @@ static void add_mappings(Encoder *encoder, const Profile *profile)
 	for_each (Frame, frame, profile->frames)
 		if (frame->module && frame->line)
 			has_lines[frame->module->id] = true;
-	/* The first mapping is taken for the program. */
+	/* The first is taken for the program. Frames, unlike modules, keep their order when saved.
+	 */
+	uint32_t count = 0;
 	for (int libraries = false; libraries <= true; libraries++)
-		for_each (Module, module, profile->modules)
-			if (is_library(module) == libraries)
-				add_mapping(encoder, module, has_lines[module->id]);
+		for_each (Frame, frame, profile->frames) {
+			const Module *module = frame->module;
+			if (!module || encoder->mapping_ids[module->id] ||
+			    is_library(module) != libraries)
+				continue;
+			encoder->mapping_ids[module->id] = ++count;
+			add_mapping(encoder, module, has_lines[module->id]);
+		}
 }
 
 static void add_value_type(Encoder *encoder, int field, const char *type, const char *unit)
@@ -277,7 +286,8 @@ bool write_pprof(const Report *report, FILE *out, GError **error)
 	g_autoptr(GHashTable) strings = id_table_new();
 	g_autoptr(GHashTable) functions = id_table_new();
 	g_autoptr(GHashTable) locations = id_table_new();
-	Encoder encoder = { message, strings, functions, locations };
+	g_autofree uint32_t *mapping_ids = g_new0(uint32_t, profile->modules->len);
+	Encoder encoder = { message, strings, functions, locations, mapping_ids };
 	protobuf_bytes(message, PROFILE_STRING, "", 0); /* string 0 */
 
 	double period_ns = shot_period_ns(profile);
