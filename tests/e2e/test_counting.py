@@ -93,8 +93,10 @@ def test_more_running_threads_than_cpus_weigh_the_same(build, start, attach, met
     target = start("taskset", "-c", ",".join(map(str, two_cpus())), build("crowd.c"), 6)
     profile = attach(target, shots=150, rate=70, options=method)
     assert {thread.samples for thread in profile.threads} == {150}
+    assert profile.function("[missed]").fraction + profile.function("[not paused]").fraction < 0.05
+    # The rest is mostly in sched_setaffinity, where a thread queues for its new CPU.
     seen = profile.function("steps").samples
-    assert seen > 0.85 * profile.summary.samples
+    assert seen > 0.6 * profile.summary.samples
     assert profile.function("quarter").samples / seen == approx(0.25, abs=0.11)
     # Six threads on two CPUs wait at least twice as long as they run.
     assert profile.summary.runnable_seconds > 1.5 * profile.summary.cpu_seconds
