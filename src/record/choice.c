@@ -23,7 +23,7 @@ Facts facts_of(const WatchedThread *thread)
 		.we_may_stall = thread->hazards.we_may_stall,
 		.runs_scripts = process->program.runs_scripts,
 		.has_deep_stack = habits->outgrew_tick || thread->walking.needs_live_walk,
-		.queues = habits->queues || is_queued,
+		.queues = habits_queues(habits) || is_queued,
 		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
 		.is_hard_to_catch = thread->chase.effort >= MOST_EFFORT,
 		.can_try_from_afar = !thread->chase.effort && thread->life.cpu != sched_getcpu(),

@@ -4,10 +4,10 @@
 enum { LOOKS_REMEMBERED = 200 };
 /* Page faults this far apart attract under 1% of the interrupts from another CPU. */
 #define SELDOM_NS NS_PER_MS
-#define WEIGHING_NS (10 * NS_PER_MS)
-/* Waking an idle CPU takes less, and a pause would not see that wait either. */
-#define NOTABLE_WAIT_NS (20 * NS_PER_US)
-enum { NOTABLE_QUEUEING_ONE_PART_IN = 8 };
+#define QUEUE_MEMORY_NS (200 * NS_PER_MS)
+/* To be woken takes about this long, and a pause would not see that wait either. */
+#define WAKING_NS (15 * NS_PER_US)
+enum { NOTABLE_QUEUEING_ONE_PART_IN = 10 };
 
 void habits_note_look(WatchedThread *thread, bool running)
 {
@@ -16,14 +16,14 @@ void habits_note_look(WatchedThread *thread, bool running)
 
 static void weigh_queueing(Habits *habits, const Schedstat *now)
 {
-	uint64_t queued_ns = now->runnable_ns - habits->weighed.runnable_ns;
-	uint64_t wanted_ns = queued_ns + now->run_ns - habits->weighed.run_ns;
-	uint64_t turns = now->times_scheduled - habits->weighed.times_scheduled;
-	if (wanted_ns < WEIGHING_NS)
-		return;
-	habits->queues = queued_ns > wanted_ns / NOTABLE_QUEUEING_ONE_PART_IN &&
-			 queued_ns > turns * NOTABLE_WAIT_NS;
+	int64_t queued_ns = (int64_t)(now->runnable_ns - habits->weighed.runnable_ns);
+	int64_t ran_ns = (int64_t)(now->run_ns - habits->weighed.run_ns);
+	int64_t turns = (int64_t)(now->times_scheduled - habits->weighed.times_scheduled);
 	habits->weighed = *now;
+	habits->wanted_cpu_ns += MAX(ran_ns + queued_ns, 0);
+	habits->queued_ns += MAX(queued_ns - turns * WAKING_NS, 0);
+	for (; habits->wanted_cpu_ns > QUEUE_MEMORY_NS; habits->wanted_cpu_ns /= 2)
+		habits->queued_ns /= 2;
 }
 
 /* Ticks seldom meet a short call, but the kernel counts reads and writes. */
@@ -74,4 +74,9 @@ bool habits_always_runs(const Habits *habits)
 bool habits_only_computes(const Habits *habits)
 {
 	return habits_always_runs(habits) && !habits->faults_often && !habits->made_call;
+}
+
+bool habits_queues(const Habits *habits)
+{
+	return habits->queued_ns > habits->wanted_cpu_ns / NOTABLE_QUEUEING_ONE_PART_IN;
 }

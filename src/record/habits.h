@@ -10,8 +10,8 @@ typedef struct {
 	bool faults_often;
 	/* Each counts down the looks for which something that was seen is remembered. */
 	int made_call, outgrew_tick;
-	Schedstat weighed; /* when `queues` was last worked out */
-	bool queues; /* much of its time goes in waiting for a CPU */
+	Schedstat weighed; /* when the next two were last added to */
+	int64_t wanted_cpu_ns, queued_ns;
 } Habits;
 
 void habits_note_look(WatchedThread *thread, bool running);
@@ -25,3 +25,5 @@ void habits_note_deep_stack(WatchedThread *thread);
 bool habits_always_runs(const Habits *habits);
 /* Whether it stays in user code. */
 bool habits_only_computes(const Habits *habits);
+/* Whether much of its time goes in waiting for a CPU. */
+bool habits_queues(const Habits *habits);

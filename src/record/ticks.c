@@ -163,8 +163,8 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 	return true;
 }
 
-/* A tick would charge that wait to whatever runs next, where a pause finds it where it waits.
- * call. Returns whether the choice has therefore changed. */
+/* A tick would charge that wait to whatever runs next, and a pause would not. Returns whether the
+ * choice has therefore changed. */
 static bool yields_to_pause_for_queueing(WatchedThread *thread)
 {
 	Schedstat now;
