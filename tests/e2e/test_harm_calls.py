@@ -28,7 +28,7 @@ def harm(printed):
 
 def check_kind(user, kind, least_mends, options=()):
     program = user.build("busy_calls.c")
-    seen = Row(samples=0, calling=0, computing=0, truth=0)
+    seen = Row(samples=0, calling=0, call=0, computing=0, truth=0)
 
     def launch_and_check():
         profile = user.launch(program, kind, 0.4 * SLOWNESS, options=["--no-children", *options])
@@ -37,15 +37,16 @@ def check_kind(user, kind, least_mends, options=()):
         samples = profile.summary.samples
         seen["samples"] += samples
         seen["truth"] += profile.printed.calling * samples
-        for name in "calling", "computing":
+        for name in "calling", "call", "computing":
             seen[name] += profile.function(name).samples
         return profile
 
     launch_until(lambda total: total.mended_calls >= least_mends
-                 and total.pauses + total.ticks >= 100, launch_and_check)
-    assert (seen.calling + seen.computing) / seen.samples > 0.7
-    assert seen.computing / seen.samples > 0.03
-    assert seen.calling / seen.samples == approx(seen.truth / seen.samples, abs=0.3)
+                 and total.pauses + total.ticks >= 100 and seen.samples >= 600,
+                 launch_and_check)
+    shares = [count / seen.samples for count in (seen.calling, seen.computing)]
+    truth = seen.truth / seen.samples
+    assert shares == approx([truth, 1 - truth], abs=0.15) and seen.call > 0.1 * seen.calling
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -23,6 +23,8 @@
 
 enum { LARGE = 1 << 20, PART = 1 << 16, PERIOD = 65521, MESSAGES = 32, MINIMUM = 200, BATCH = 256 };
 
+#define PHASE_SECONDS 0.03
+
 /* The byte at each place of a stream is known, so one that is lost or repeated shows. */
 static char pattern[LARGE + PERIOD], received[LARGE];
 static long position, peer_delay_us;
@@ -450,8 +452,8 @@ static const Kind kinds[] = {
 
 static NOINLINE void calling(const Kind *kind)
 {
-	kind->work();
-	KEEP_FRAME();
+	for (double end = seconds_now() + PHASE_SECONDS; seconds_now() < end && !must_end;)
+		kind->work();
 }
 
 static NOINLINE void computing(double seconds)
@@ -498,9 +500,8 @@ int main(int argc, char **argv)
 	ready();
 	for (double end = (last = seconds_now()) + atof(argv[2]); last < end && !must_end;) {
 		calling(kind);
-		double took = seconds_now() - last;
-		in_calls += took;
-		computing(peer_delay_us ? 0 : took / 3);
+		in_calls += seconds_now() - last;
+		computing(peer_delay_us ? 0 : PHASE_SECONDS / 2);
 		last = seconds_now();
 	}
 	/* Closing a terminal's master throws away what has not been read. */
