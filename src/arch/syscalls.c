@@ -75,9 +75,9 @@ static const SyscallTraits traits[] = {
 	[SYS_sendfile] = { COPIES, .descriptor = FIRST, .source = SECOND, .source_offset = THIRD,
 			   .length = FOURTH },
 	[SYS_splice] = { COPIES, .source = FIRST, .source_offset = SECOND, .descriptor = THIRD,
-			 .length = FIFTH },
+			 .offset = FOURTH, .length = FIFTH },
 	[SYS_copy_file_range] = { COPIES, .source = FIRST, .source_offset = SECOND,
-				  .descriptor = THIRD, .length = FIFTH },
+				  .descriptor = THIRD, .offset = FOURTH, .length = FIFTH },
 
 	[SYS_close] = { EFFECT_FAILS_THOUGH_DONE },
 

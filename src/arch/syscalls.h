@@ -50,7 +50,7 @@ typedef struct {
 	DataShape shape;
 	bool writes;
 	Argument descriptor, data, length, message_flags;
-	Argument source, source_offset; /* of a copy */
+	Argument source, source_offset, offset; /* of a copy */
 	Argument timeout; /* a pointer */
 	int failure; /* the errno that a stop causes, where that is not EINTR */
 } SyscallTraits;

@@ -125,11 +125,9 @@ static MendOutcome finish(Mend *mend, MendOutcome outcome)
 	return outcome;
 }
 
-/* Unwatched, a call that is made again whole is as good. */
-static MendOutcome give_up(Mend *mend)
+/* As though it had not yet made the call, which needs no more of us. */
+static MendOutcome leave_to_repeat(Mend *mend)
 {
-	if (!mend->inside.repeats)
-		return finish(mend, MEND_FAILED);
 	PtraceRegisters registers = registers_before(mend->stopped, &mend->transfer.call);
 	pause_set_registers(&mend->pause, &registers);
 	return MEND_DONE;
@@ -200,9 +198,11 @@ static bool count_repeat(Mend *mend, int64_t result)
 	if (was_interrupted(result))
 		return true;
 	transfer->result = result;
+	/* Cut again, by a signal that is queued only because we are watching. */
 	Signals signals;
 	return result > 0 && result < transfer->goal && task_read_signals(&mend->task, &signals) &&
-	       signals.pending;
+	       signals.pending && !(signals.pending & ~signals.discarded) &&
+	       (transfer->traits->shape != SHAPE_COPY || mend_rewind_copy(mend));
 }
 
 MendOutcome mend_step_inside(Mend *mend)
@@ -226,8 +226,8 @@ MendOutcome mend_step_inside(Mend *mend)
 			return finish(mend, mend->verdict);
 	}
 	if (inside->has_called && mend_has_real_signal(mend))
-		return finish(mend, mend->verdict);
+		return inside->repeats ? leave_to_repeat(mend) : finish(mend, mend->verdict);
 	if (mend->must_end || inside->fruitless_calls > MOST_FRUITLESS_CALLS)
-		return give_up(mend);
+		return inside->repeats ? leave_to_repeat(mend) : finish(mend, MEND_FAILED);
 	return call_again(mend);
 }

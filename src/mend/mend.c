@@ -81,6 +81,22 @@ static void mend_failure(Mend *mend, const Syscall *call, int64_t result)
 		replace_result(mend, restart);
 }
 
+bool mend_rewind_copy(Mend *mend)
+{
+	Transfer *transfer = &mend->transfer;
+	const SyscallTraits *traits = transfer->traits;
+	g_auto(FileOffset) from = NO_FILE_OFFSET, to = NO_FILE_OFFSET;
+	if (traits->shape != SHAPE_COPY ||
+	    !file_offset_open(&to, &mend->task, &mend->pause, &transfer->call, traits->descriptor,
+			      traits->offset) ||
+	    !file_offset_open(&from, &mend->task, &mend->pause, &transfer->call, traits->source,
+			      traits->source_offset))
+		return false;
+	file_offset_set(&from, from.value - transfer->result);
+	file_offset_set(&to, to.value - transfer->result);
+	return true;
+}
+
 static void mend_transfer(Mend *mend, const Syscall *call, int64_t result)
 {
 	TransferVerdict verdict = transfer_judge(&mend->transfer, &mend->caller, call, result);
@@ -88,7 +104,7 @@ static void mend_transfer(Mend *mend, const Syscall *call, int64_t result)
 		return;
 	if (verdict == TRANSFER_IN_DOUBT)
 		mend->verdict = MEND_FAILED;
-	else if (verdict == TRANSFER_REPEATABLE)
+	else if (verdict == TRANSFER_REPEATABLE || mend_rewind_copy(mend))
 		repeat_and_watch(mend, RESTART_ALWAYS);
 	else if (mend_begin_outside(mend))
 		mend->step = mend_step_outside;
@@ -125,6 +141,7 @@ Mend *mend_await(const Pause *pause)
 	mend->task = task_of(pause->pid, pause->tid);
 	mend->caller = (Caller){ &mend->task, pause_peek, &mend->pause };
 	mend->outside.fd = -1;
+	mend->outside.source = NO_FILE_OFFSET;
 	mend->is_running = true;
 	mend->progress_ns = pause->requested_ns;
 	mend->verdict = MEND_NEEDLESS;

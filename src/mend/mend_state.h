@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "mend/mend.h"
-#include "mend/transfer.h"
+#include "mend/offset.h"
 
 /* Called whenever the thread is found stopped. Anything but MEND_OPEN lets it go. */
 typedef MendOutcome (*MendStep)(Mend *mend);
@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
 	int fd;
 	bool is_borrowed;
-	GArray *spans; /* of struct iovec: what is left */
+	GArray *spans; /* of struct iovec: what is left in its memory */
+	FileOffset source; /* where it is left in a file instead */
 	uint8_t *piece;
 	int64_t signals_read_ns;
 	bool had_signal;
@@ -57,6 +58,8 @@ bool mend_set_result(Mend *mend, int64_t result);
 MendOutcome mend_run_to_syscall(Mend *mend);
 /* Whether a signal is on its way that would have ended the call anyway. */
 bool mend_has_real_signal(Mend *mend);
+/* Takes back a copy between two files, so that it can be made again whole. False for any other. */
+bool mend_rewind_copy(Mend *mend);
 
 MendOutcome mend_step_inside(Mend *mend);
 

@@ -41,24 +41,38 @@ static int open_stream(Mend *mend)
 	return mend->outside.is_borrowed ? descriptor_borrow(&mend->task, descriptor) : fd;
 }
 
-bool mend_begin_outside(Mend *mend)
+static bool find_the_rest(Mend *mend)
 {
 	const Transfer *transfer = &mend->transfer;
+	const SyscallTraits *traits = transfer->traits;
 	OutsideMend *outside = &mend->outside;
-	uint64_t flags = syscall_argument(&transfer->call, transfer->traits->message_flags);
-	if (transfer->traits->shape > SHAPE_MESSAGE ||
-	    flags & ~(MSG_NOSIGNAL | MSG_WAITALL | MSG_MORE | MSG_CMSG_CLOEXEC))
+	uint64_t unused;
+	switch (traits->shape) {
+	case SHAPE_COPY:
+		return file_offset_open(&outside->source, &mend->task, &mend->pause,
+					&transfer->call, traits->source, traits->source_offset) &&
+		       outside->source.fd >= 0;
+	case SHAPE_BUFFER:
+	case SHAPE_VECTOR:
+	case SHAPE_MESSAGE:
+		outside->spans = transfer_spans(transfer, &mend->caller, &unused);
+		skip_spans(outside->spans, transfer->result);
+		return !(syscall_argument(&transfer->call, traits->message_flags) &
+			 ~(MSG_NOSIGNAL | MSG_WAITALL | MSG_MORE | MSG_CMSG_CLOEXEC));
+	default:
 		return false;
+	}
+}
+
+bool mend_begin_outside(Mend *mend)
+{
+	OutsideMend *outside = &mend->outside;
 	void *piece = mmap(NULL, LARGEST_PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			   -1, 0);
-	if (piece == MAP_FAILED)
-		return false;
-	uint64_t unused;
-	outside->piece = piece;
-	outside->spans = transfer_spans(transfer, &mend->caller, &unused);
-	skip_spans(outside->spans, transfer->result);
+	outside->piece = piece == MAP_FAILED ? NULL : piece;
 	outside->signals_read_ns = mend->progress_ns = now_ns();
-	outside->fd = open_stream(mend);
+	if (outside->piece && find_the_rest(mend))
+		outside->fd = open_stream(mend);
 	if (outside->fd < 0)
 		mend_end_outside(mend);
 	return outside->fd >= 0;
@@ -68,6 +82,7 @@ void mend_end_outside(Mend *mend)
 {
 	OutsideMend *outside = &mend->outside;
 	close_descriptor(&outside->fd);
+	file_offset_close(&outside->source);
 	g_clear_pointer(&outside->spans, g_array_unref);
 	if (outside->piece)
 		munmap(g_steal_pointer(&outside->piece), LARGEST_PIECE);
@@ -109,6 +124,14 @@ static ssize_t write_piece(Mend *mend, size_t size)
 	return sent;
 }
 
+static bool count_piece(Mend *mend, int64_t size)
+{
+	const OutsideMend *outside = &mend->outside;
+	if (!outside->spans)
+		file_offset_set(&outside->source, outside->source.value + size);
+	return mend_set_result(mend, mend->transfer.result + size);
+}
+
 /* Each returns the bytes that it moved, or else 0 at the end, or -1 with errno. The count is raised
  * first: a kill takes effect between system calls, and the one that moves bytes is by far the
  * longer.
@@ -116,14 +139,17 @@ static ssize_t write_piece(Mend *mend, size_t size)
 
 static ssize_t send_piece(Mend *mend)
 {
-	int64_t done = mend->transfer.result;
-	ssize_t size = exchange(mend, size_of_next_piece(mend), false);
-	if (size <= 0 || !mend_set_result(mend, done + size))
+	const OutsideMend *outside = &mend->outside;
+	ssize_t size = (ssize_t)size_of_next_piece(mend);
+	size = outside->spans
+		       ? exchange(mend, size, false)
+		       : pread(outside->source.fd, outside->piece, size, outside->source.value);
+	if (size <= 0 || !count_piece(mend, size))
 		return 0;
 	ssize_t sent = write_piece(mend, size);
 	int reason = errno;
 	if (sent != size)
-		mend_set_result(mend, done + MAX(sent, 0));
+		count_piece(mend, MAX(sent, 0));
 	errno = reason;
 	return sent;
 }
@@ -141,7 +167,7 @@ static ssize_t receive_piece(Mend *mend)
 	if (message.msg_flags & MSG_CTRUNC && mend->transfer.traits->shape == SHAPE_MESSAGE)
 		return -1;
 	size = exchange(mend, size, true);
-	if (size <= 0 || !mend_set_result(mend, mend->transfer.result + size))
+	if (size <= 0 || !count_piece(mend, size))
 		return 0;
 	return recv(outside->fd, outside->piece, size, MSG_DONTWAIT);
 }
@@ -183,7 +209,9 @@ MendOutcome mend_step_outside(Mend *mend)
 		mend->verdict = MEND_DONE;
 		mend->progress_ns = now_ns();
 		transfer->result += moved;
-		skip_spans(mend->outside.spans, moved);
+		mend->outside.source.value += moved;
+		if (mend->outside.spans)
+			skip_spans(mend->outside.spans, moved);
 		if (transfer->result >= transfer->goal)
 			return MEND_DONE;
 	}

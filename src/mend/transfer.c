@@ -190,6 +190,7 @@ static TransferVerdict judge_copy(Transfer *transfer, const Caller *caller)
 {
 	const SyscallTraits *traits = transfer->traits;
 	transfer->goal = (int64_t)MIN(argument(transfer, traits->length), MOST_IN_ONE_CALL);
+	transfer->capacity = transfer->goal;
 	if (transfer->result >= transfer->goal)
 		return TRANSFER_WHOLE;
 	transfer->descriptor =

@@ -98,6 +98,9 @@ static bool is_fragile(WatchedThread *thread, int64_t current_ns)
 		return false;
 	if (current_ns - hazards->judged_ns < MEMORY_NS || hazards->judged_ns > hazards->waited_ns)
 		return hazards->is_fragile;
+	/* Once the call is over, its descriptor may be another one. */
+	if (!hazards->is_waiting && syscall_traits(hazards->wait.number)->descriptor)
+		return hazards->is_fragile;
 	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
 	Signals signals;
 	hazards->judged_ns = current_ns;

@@ -2,7 +2,8 @@
 
 static Way way_for_blocked(const Facts *facts)
 {
-	bool may_pause = facts->method == METHOD_PAUSE && !facts->hazard && !facts->is_real_time;
+	bool may_pause = facts->method == METHOD_PAUSE && !facts->hazard && !facts->is_real_time &&
+			 !facts->has_fragile_sibling;
 	return may_pause && facts->lacks_registers && facts->wait_survives_pause ? BY_PAUSE_IN_WAIT
 										 : BY_READING;
 }

@@ -115,6 +115,15 @@ static bool gains_privilege(const Hold *hold, uint64_t path_address)
 					  getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
+/* Under a tracer, even an ignored signal does to a call what a stop would. */
+static bool minds_a_tracer(long number, const uint64_t *arguments)
+{
+	const SyscallTraits *traits = syscall_traits(number);
+	bool is_small =
+		traits->shape == SHAPE_BUFFER && arguments[traits->length - FIRST] <= PIPE_BUF;
+	return traits->effect == EFFECT_FAILS || (traits->writes && traits->shape && !is_small);
+}
+
 static Decision on_syscall(Hold *hold)
 {
 	struct __ptrace_syscall_info call = { 0 };
@@ -137,9 +146,8 @@ static Decision on_syscall(Hold *hold)
 	case SYS_ptrace:
 	case SYS_setsockopt: /* it may set a timeout */
 		return LET_GO;
-	default: /* under a tracer, even an ignored signal does what a stop would */
-		return syscall_traits((long)call.entry.nr)->effect == EFFECT_FAILS ? LET_GO
-										   : HOLD_ON;
+	default:
+		return minds_a_tracer((long)call.entry.nr, call.entry.args) ? LET_GO : HOLD_ON;
 	}
 }
 

@@ -60,8 +60,8 @@ def test_waits_are_whole_when_every_shot_stops_them(without_ticks, kind):
 
 
 @pytest.mark.parametrize("kind", ["write_unix", "writev_unix", "sendmsg", "send_tcp", "recv_all",
-                                  "recvmsg_all"])
-def test_sockets_are_mended_where_they_cannot_be_borrowed(without_ticks, kind):
+                                  "recvmsg_all", "sendfile_unix", "copy_file_range"])
+def test_calls_are_mended_where_descriptors_cannot_be_borrowed(without_ticks, kind):
     """As in Docker."""
     check_kind(without_ticks.also_forbidden("getfd"), kind, 3)
 
@@ -126,7 +126,7 @@ def result_of(target):
     return Row(json.loads(target.communicate(timeout=60)[0]))
 
 
-@pytest.mark.parametrize("kind", ["write_pipe", "sendmsg", "recv_all"])
+@pytest.mark.parametrize("kind", ["write_pipe", "sendmsg", "sendfile_unix", "recv_all"])
 def test_killing_the_profiler_in_a_mend_leaves_a_true_count(in_mend, kind):
     rounds = 100 if THOROUGH else 2 if IN_GUEST else 4
     chance, target = random.Random(1), None

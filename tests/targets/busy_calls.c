@@ -253,8 +253,17 @@ static void send_file(void)
 			   LARGE);
 }
 
+static void send_file_from_position(void)
+{
+	long first = lseek(file, position % PERIOD, SEEK_SET);
+	long count = expect(CALL(sendfile, ours, file, 0, LARGE), LARGE);
+	tally->wrong_bytes += lseek(file, 0, SEEK_CUR) != first + count;
+	position += count;
+}
+
 static void check_copy(long count)
 {
+	tally->wrong_bytes += lseek(ours, 0, SEEK_CUR) != count;
 	check_bytes(received, pread(ours, received, count, 0));
 	lseek(ours, 0, SEEK_SET);
 }
@@ -428,6 +437,7 @@ static const Kind kinds[] = {
 	{ "sendmmsg_packets", packets, drain, send_many },
 	{ "sendmmsg_stream", a_stream, drain, send_few },
 	{ "sendfile_unix", a_stream, drain, send_file },
+	{ "sendfile_tcp", a_connection, drain, send_file_from_position },
 	{ "sendfile_file", a_file, NULL, send_to_file },
 	{ "copy_file_range", a_file, NULL, copy_range },
 	{ "splice_out", a_stream, drain, splice_out },

@@ -17,6 +17,7 @@ static const struct {
 	{ "in a fragile wait", BY_READING, { .is_blocked = true, .lacks_registers = true } },
 	{ "blocked, --no-pause", BY_READING, { NEEDS_PAUSE, .method = METHOD_NO_PAUSE } },
 	{ "blocked, a hazard", BY_READING, { NEEDS_PAUSE, .hazard = HAZARD_LEAK_CHECK } },
+	{ "blocked, a fragile sibling", BY_READING, { NEEDS_PAUSE, .has_fragile_sibling = true } },
 	{ "blocked, real-time", BY_READING, { NEEDS_PAUSE, .is_real_time = true } },
 
 	{ "computes, root", BY_TRIAL, { ROOT, COMPUTES } },
