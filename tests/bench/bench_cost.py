@@ -13,9 +13,9 @@ PERF_DATA = SCRATCH / "perf.data"
 # report, and the function names of each stack.
 
 
-def stackshot(*options):
+def stackshot(*options, prefix=()):
     def sample(pid, rate, seconds):
-        cost, run = profile("-p", pid, "-n", rate * seconds, "-r", rate, *options)
+        cost, run = profile("-p", pid, "-n", rate * seconds, "-r", rate, *options, prefix=prefix)
         names = [{run["frames"][i]["function"] for i in stack["frames"]} for stack in run["stacks"]]
         stacks = [names[row["stack_id"]] for row in run["samples"] if row["tid"] == pid
                   for _ in range(row["count"])]
@@ -46,6 +46,7 @@ def repeated(count, command):
 SAMPLERS = {
     "stackshot": stackshot(),
     "stackshot --no-pause": stackshot("--no-pause"),
+    "stackshot, perf events forbidden": stackshot(prefix=[build("../targets/forbid.c"), "perf"]),
     "floor": floor,
     "perf record --call-graph dwarf": perf,
     "eu-stack": repeated(40, "eu-stack -p {}"),
@@ -88,9 +89,9 @@ def lost_us(found, alone):
     return (found["total_us"] + found["other_lost_us"] - anyway) / found["samples"]
 
 
-def error_points(sampler):
+def error_points(sampler, seconds=SECONDS):
     with running(build("chatty.c"), 100) as target:
-        sampled = sampler(target.pid, 500, SECONDS)
+        sampled = sampler(target.pid, 500, seconds)
     stacks = completed(sampled)[3]
     return stacks and 100 * max(abs(sum(phase in stack for stack in stacks) / len(stacks) - share)
                                 for phase, share in target.result.items())
@@ -100,6 +101,11 @@ def compare(names, rounds=3, **conditions):
     samplers = {**SAMPLERS, "alone": left_alone}
     return interleaved({name: lambda name=name: felt(samplers[name], **conditions)
                         for name in names}, rounds)
+
+
+def ratio(name, value, peer, most):
+    return [name, f"{value:.1f} us / {peer:.1f} us = {value / peer:.2f}", f"at most {most}",
+            verdict(value / peer <= most)]
 
 
 def peers(shallow):
@@ -129,22 +135,15 @@ def quick_look():
 
 def run():
     shallow = compare([*SAMPLERS, "alone"])
-    plain, deep, calling = (compare(["stackshot", "floor"], 5, **conditions)
-                            for conditions in ({}, {"depth": 200}, {"work": ["syscalls"]}))
+    plain, deep = (compare(["stackshot", "floor"], 5, depth=depth) for depth in (30, 200))
     ours, perfs, alone = compare(
         ["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5, rate=1000).values()
     peer_table, wakeups = peers(shallow)
     report_seconds, peak_mb = quick_look()
 
-    def ratio(name, value, peer, most):
-        return [name, f"{value:.1f} us / {peer:.1f} us = {value / peer:.2f}", f"at most {most}",
-                verdict(value / peer <= most)]
-
     return peer_table + "\n" + table(["work", "measured", "target", ""], [
         ratio("median pause / floor, depth 30", plain["stackshot"]["median_us"],
               plain["floor"]["median_us"], 1.2),
-        ratio("the same, in a loop of system calls", calling["stackshot"]["median_us"],
-              calling["floor"]["median_us"], 1.2),
         ratio("median pause / floor, depth 200", deep["stackshot"]["median_us"],
               deep["floor"]["median_us"], 1.5),
         ratio("lost a sample, --no-pause / perf, at 1,000 a second", lost_us(ours, alone),

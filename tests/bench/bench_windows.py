@@ -24,7 +24,7 @@ def run():
     program = build("edges.c")
 
     def watched(target, *options):
-        return lambda: microseconds(STACKSHOT, "--json", *options, "--", target)
+        return lambda: microseconds(STACKSHOT, "--json", "-r", "1000", *options, "--", target)
 
     contenders = {
         BARE: lambda: microseconds(program, "bare"),

@@ -80,10 +80,10 @@ def running(*command):
     target.result = json.loads(printed[0])
 
 
-def profile(*arguments, **options):
+def profile(*arguments, prefix=(), **options):
     """Runs stackshot, and returns its cost and its JSON."""
     saved = SCRATCH / "run.json"
-    cost = measure(STACKSHOT, "-o", saved, *arguments, **options)
+    cost = measure(*prefix, STACKSHOT, "-o", saved, *arguments, **options)
     return cost, json.loads(saved.read_text())
 
 
