@@ -31,7 +31,8 @@ OptionGroup sampling_options(RecordOptions *options)
 	static const Option table[] = {
 		{ "shots", 'n', "N",
 		  "how many looks at every thread: 200 when attaching,\n1000 spread over the whole of a launched run" },
-		{ "rate", 'r', "HZ", "mean shots a second, at random gaps (20 attached)" },
+		{ "rate", 'r', "HZ",
+		  "mean shots a second, at random gaps (20 attached);\nlifts the limit of 5% on what sampling costs" },
 		{ "duration", 'd', "T", "sample for this long: 10, 10s, 1.5m, 250ms" },
 		{ "delay", 0, "T", "wait this long first" },
 		{ "children", 0, NULL, "descendants too (the default when launching)" },

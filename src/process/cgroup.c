@@ -93,8 +93,6 @@ void cpu_quota_refresh(CpuQuota *quota)
 		quota->quota_read_ns = current_ns;
 		find_tightest(quota);
 	}
-	if (quota->group)
-		read_usage(quota);
 }
 
 bool cpu_quota_spares(const CpuQuota *quota, pid_t pid)
@@ -108,9 +106,11 @@ bool cpu_quota_spares(const CpuQuota *quota, pid_t pid)
 	return !g_str_has_prefix(folder, inside) || g_str_has_prefix(folder, "/../");
 }
 
-bool cpu_quota_is_low(const CpuQuota *quota)
+bool cpu_quota_is_low(CpuQuota *quota)
 {
+	if (!quota->group)
+		return false;
+	read_usage(quota);
 	/* Other CPUs hold on to slices of it, so it runs out before all is used. */
-	return quota->group &&
-	       quota->usage_ns - quota->usage_before_period_ns > quota->quota_ns / 2;
+	return quota->usage_ns - quota->usage_before_period_ns > quota->quota_ns / 2;
 }

@@ -18,10 +18,10 @@ static void weigh_queueing(Habits *habits, const Schedstat *now)
 {
 	int64_t queued_ns = (int64_t)(now->runnable_ns - habits->weighed.runnable_ns);
 	int64_t ran_ns = (int64_t)(now->run_ns - habits->weighed.run_ns);
-	int64_t turns = (int64_t)(now->times_scheduled - habits->weighed.times_scheduled);
+	habits->turns = (int64_t)(now->times_scheduled - habits->weighed.times_scheduled);
 	habits->weighed = *now;
 	habits->wanted_cpu_ns += MAX(ran_ns + queued_ns, 0);
-	habits->queued_ns += MAX(queued_ns - turns * WAKING_NS, 0);
+	habits->queued_ns += MAX(queued_ns - habits->turns * WAKING_NS, 0);
 	for (; habits->wanted_cpu_ns > QUEUE_MEMORY_NS; habits->wanted_cpu_ns /= 2)
 		habits->queued_ns /= 2;
 }

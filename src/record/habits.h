@@ -12,6 +12,7 @@ typedef struct {
 	int made_call, outgrew_tick;
 	Schedstat weighed; /* when the next two were last added to */
 	int64_t wanted_cpu_ns, queued_ns;
+	int64_t turns; /* on a CPU, between the last two looks that found it running */
 } Habits;
 
 void habits_note_look(WatchedThread *thread, bool running);

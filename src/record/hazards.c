@@ -154,9 +154,8 @@ static bool may_misdirect_signal(WatchedThread *thread, const TaskStat *stat, in
 
 static bool escapes_our_quota(WatchedProcess *process)
 {
-	CpuQuota *quota = &process->sampler->quota;
+	const CpuQuota *quota = &process->sampler->quota;
 	ProcessHazards *hazards = &process->hazards;
-	cpu_quota_refresh(quota);
 	if (hazards->quota_read_ns != quota->quota_read_ns)
 		hazards->escapes_our_quota = cpu_quota_spares(quota, process->record->pid);
 	hazards->quota_read_ns = quota->quota_read_ns;
@@ -165,7 +164,7 @@ static bool escapes_our_quota(WatchedProcess *process)
 
 void hazards_check(WatchedThread *thread, const TaskStat *stat)
 {
-	const Sampler *sampler = thread->process->sampler;
+	Sampler *sampler = thread->process->sampler;
 	ThreadHazards *hazards = &thread->hazards;
 	hazards->checked_ns = now_ns();
 	bool has_quota = escapes_our_quota(thread->process);

@@ -58,6 +58,7 @@ Sampler *sampler_new(const RecordOptions *options)
 	tracing_init(&sampler->tracing);
 	tickers_init(&sampler->tickers);
 	mends_init(&sampler->mends);
+	cpu_quota_refresh(&sampler->quota);
 	return sampler;
 }
 
@@ -165,6 +166,9 @@ void sampler_shoot(Sampler *sampler)
 			watch_children(process);
 	}
 
+	/* Now, as it would lengthen a visit. */
+	if (sampler->roster.active->len)
+		cpu_quota_refresh(&sampler->quota);
 	for_each (WatchedThread, thread, sampler->roster.active)
 		if (thread->ticking.is_due && (thread->life.is_gone || thread->life.is_zombie))
 			collect_ticks(thread);

@@ -12,6 +12,10 @@
 enum { SOONEST_TICK_US = 100, LATEST_TICK_US = 300 };
 /* How far ticks and shots may drift apart before a tick is dropped or used twice. */
 enum { MOST_DRIFT = 4 };
+/* The timer of a steady tick is set anew whenever the thread gets a CPU. */
+enum { MOST_TURNS_FOR_STEADY_TICKS = 8 };
+/* Even an idle event adds most of a microsecond to each, which is soon dearer than opening anew. */
+enum { MOST_TURNS_FOR_IDLE_TICKER = 32 };
 /* A steady period changes now and then, so that it cannot keep step with periodic work. */
 enum { PERIODS_BEFORE_CHANGE = 96 };
 #define LONGEST_POLL_NS (10 * NS_PER_MS)
@@ -86,6 +90,7 @@ static bool deserves_steady_ticks(const WatchedThread *thread)
 	const Sampler *sampler = thread->process->sampler;
 	/* Script frames and windows need a stack of the moment. */
 	return habits_always_runs(&thread->habits) && !sampler->tickers.is_short &&
+	       thread->habits.turns <= MOST_TURNS_FOR_STEADY_TICKS &&
 	       !has_windows(sampler->options) && !thread->process->program.runs_scripts;
 }
 
@@ -216,7 +221,8 @@ static void collect_steady_ticks(WatchedThread *thread, int64_t current_ns)
 	take_steady_ticks(thread, false);
 	bool is_over =
 		!(thread->habits.recent_looks & 1) || thread->life.is_gone || sampler->is_finishing;
-	bool is_replaced = way_for_running_thread(thread) != BY_TICK;
+	bool is_replaced = way_for_running_thread(thread) != BY_TICK ||
+			   thread->habits.turns > MOST_TURNS_FOR_IDLE_TICKER;
 	bool is_stale =
 		ticking->rate_hz != sampler->rate_hz ||
 		current_ns - ticking->started_ns > PERIODS_BEFORE_CHANGE * ticking->period_ns;
@@ -245,7 +251,8 @@ int64_t collect_ticks(WatchedThread *thread)
 		collect_steady_ticks(thread, current_ns);
 	else if (ticking->is_due && (current_ns >= ticking->poll_ns || thread->life.is_gone))
 		collect_single_tick(thread, current_ns);
-	else if (!ticking->is_due && current_ns - ticking->started_ns > UNUSED_TICKER_NS)
+	if (!ticking->is_due && (current_ns - ticking->started_ns > UNUSED_TICKER_NS ||
+				 thread->habits.turns > MOST_TURNS_FOR_IDLE_TICKER))
 		stop_ticking(thread);
 	return ticking->is_due ? ticking->poll_ns : INT64_MAX;
 }

@@ -75,7 +75,7 @@ class Profile:
 
     def __init__(self, text, stderr=""):
         self.document = checked(text)
-        self.stderr = stderr
+        self.text, self.stderr = text, stderr
         self.summary = Row(self.document["summary"])
         for name, table in self.document.items():
             if isinstance(table, list):
