@@ -29,7 +29,9 @@ static CostAccount *account_of(Watching *watching, Sampler *sampler, const EdgeC
 static void charge_edges(Watching *watching, WindowWatch *windows, Sampler *sampler)
 {
 	g_autoptr(GArray) costs = window_watch_take_costs(windows);
-	costs_set_edge_overdraft(&sampler->costs, OVERDRAFT_SLOTS * slot_ns(windows));
+	costs_set_edge_overdraft(&sampler->costs,
+				 OVERDRAFT_SLOTS *
+					 (watching->slots_in_cycle ? slot_ns(windows) : SLOT_NS));
 	for (guint i = 0; i < costs->len; i++) {
 		const EdgeCost *cost = &g_array_index(costs, EdgeCost, i);
 		CostAccount *account = account_of(watching, sampler, cost);

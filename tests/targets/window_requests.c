@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 		int is_late = now > seconds / 2;
 		if (now > next_trouble) {
 			serve(is_late ? late_trouble : early_trouble);
-			next_trouble = seconds_now() - began + 0.002;
+			next_trouble = seconds_now() - began + 0.006;
 		} else {
 			serve(NULL);
 			spin_for(is_late ? 1e-6 : 1e-5);
