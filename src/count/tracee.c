@@ -137,16 +137,10 @@ int64_t tracee_inject(Tracee *tracee, GQueue *events, uint64_t pc, const Syscall
 	uint64_t mask = tracee_signal_mask(tracee);
 	tracee_set_signal_mask(tracee, UINT64_MAX);
 
-	registers = saved;
+	registers = registers_entering(saved, call);
 	registers.rip = pc;
 	registers.orig_rax = NO_SYSCALL;
 	registers.rax = call->number;
-	registers.rdi = call->arguments[0];
-	registers.rsi = call->arguments[1];
-	registers.rdx = call->arguments[2];
-	registers.r10 = call->arguments[3];
-	registers.r8 = call->arguments[4];
-	registers.r9 = call->arguments[5];
 	bool ran = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &registers) == 0 &&
 		   run_through_syscall(tracee, events) && tracee_get_registers(tracee, &registers);
 
