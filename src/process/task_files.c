@@ -111,15 +111,16 @@ bool parse_signals(const char *status, Signals *signals)
 {
 	const uint64_t ignored_by_default = signal_bit(SIGCHLD) | signal_bit(SIGCONT) |
 					    signal_bit(SIGURG) | signal_bit(SIGWINCH);
-	uint64_t own, shared, ignored, caught;
+	uint64_t own, shared, ignored;
 	if (!parse_field(status, "SigPnd", 16, &own) ||
 	    !parse_field(status, "ShdPnd", 16, &shared) ||
 	    !parse_field(status, "SigBlk", 16, &signals->blocked) ||
 	    !parse_field(status, "SigIgn", 16, &ignored) ||
-	    !parse_field(status, "SigCgt", 16, &caught))
+	    !parse_field(status, "SigCgt", 16, &signals->caught))
 		return false;
 	signals->pending = (own | shared) & ~signals->blocked;
-	signals->discarded = (ignored | (ignored_by_default & ~caught)) & ~signals->blocked;
+	signals->discarded =
+		(ignored | (ignored_by_default & ~signals->caught)) & ~signals->blocked;
 	return true;
 }
 

@@ -38,7 +38,7 @@ typedef struct {
 
 /* Sets of signal_bit */
 typedef struct {
-	uint64_t blocked;
+	uint64_t blocked, caught;
 	uint64_t pending; /* for the thread or its process, and not blocked */
 	uint64_t discarded; /* on arrival, unless the thread that they name is traced */
 } Signals;

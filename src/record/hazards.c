@@ -90,6 +90,22 @@ void hazards_note_wait(WatchedThread *thread, const Syscall *call)
 	thread->process->hazards.has_such_waits = true;
 }
 
+static bool stray_signal_would_break(WatchedThread *thread, const Syscall *wait)
+{
+	const Program *program = &thread->process->program;
+	Caller caller = { &thread->task, address_space_read, program->space };
+	Fragility fragility = judge_fragility(&caller, wait);
+	Signals signals;
+	if (fragility < WAIT_FAILS || !task_read_signals(&thread->task, &signals))
+		return false;
+	/* Python and Ruby always have this handler, and so go back to a wait that was interrupted.
+	 */
+	bool waits_again = program->runs_scripts && signals.caught & signal_bit(SIGINT);
+	if (waits_again && fragility == WAIT_FAILS)
+		return false;
+	return signals.discarded & (signal_bit(SIGCHLD) | signal_bit(SIGWINCH));
+}
+
 static bool is_fragile(WatchedThread *thread, int64_t current_ns)
 {
 	ThreadHazards *hazards = &thread->hazards;
@@ -101,12 +117,8 @@ static bool is_fragile(WatchedThread *thread, int64_t current_ns)
 	/* Once the call is over, its descriptor may be another one. */
 	if (!hazards->is_waiting && syscall_traits(hazards->wait.number)->descriptor)
 		return hazards->is_fragile;
-	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
-	Signals signals;
 	hazards->judged_ns = current_ns;
-	hazards->is_fragile = judge_fragility(&caller, &hazards->wait) >= WAIT_FAILS &&
-			      task_read_signals(&thread->task, &signals) &&
-			      signals.discarded & (signal_bit(SIGCHLD) | signal_bit(SIGWINCH));
+	hazards->is_fragile = stray_signal_would_break(thread, &hazards->wait);
 	return hazards->is_fragile;
 }
 

@@ -55,6 +55,20 @@ def test_a_signal_that_would_be_discarded_fails_no_other_threads_wait(user, scen
         assert "SIGCHLD" in note_on_missing_stacks(profile)
 
 
+def test_a_script_that_has_a_child_and_an_event_loop_has_its_stacks(without_ticks):
+    code = f"""
+import select, subprocess, threading, time
+def wait(): assert select.epoll().poll({SLOWNESS}) == []
+def compute():
+    while thread.is_alive(): subprocess.Popen(["sleep", "0.01"]), sum(range(2000000))
+thread = threading.Thread(target=wait)
+thread.start(), compute()
+"""
+    profile = without_ticks.launch("/usr/bin/python3", "-c", code, options=["--no-children"])
+    assert "Error" not in profile.stderr and not note_on_missing_stacks(profile)
+    assert share_in_main_thread(profile, "compute") > 0.3
+
+
 def test_a_child_can_ask_to_be_traced(user):
     assert play(user, "asks_to_be_traced").function("computing").samples
 
