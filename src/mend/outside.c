@@ -157,6 +157,7 @@ static ssize_t send_piece(Mend *mend)
 static ssize_t receive_piece(Mend *mend)
 {
 	OutsideMend *outside = &mend->outside;
+	g_assert(outside->spans); /* every copy writes */
 	struct iovec span = { outside->piece, size_of_next_piece(mend) };
 	struct msghdr message = { .msg_iov = &span, .msg_iovlen = 1 };
 	ssize_t size = recvmsg(outside->fd, &message, MSG_PEEK | MSG_DONTWAIT);

@@ -250,10 +250,10 @@ void look_at(WatchedThread *thread)
 	int64_t looked_ns = now_ns();
 	if (!thread_read_schedstat(thread, &schedstat))
 		return;
-	bool running = false;
+	bool running = false, is_being_mended = thread_is_being_mended(thread);
 	looking->ran_since_last_shot = !looking->resting_row || !looking->resting_row->stack ||
 				       !same_schedstat(&schedstat, &looking->resting);
-	if (thread_is_being_mended(thread) && pausing->stack && thread->process->program.space)
+	if (is_being_mended && pausing->stack && thread->process->program.space)
 		running = record_mend(thread);
 	else if (looking->resting_row && pausing->is_seized && pausing->kind == PAUSE_WHILE_BLOCKED)
 		owe_the_same_wait(thread);
