@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import IS_ROOT, interrupt, wait_for
-from users import SLOWNESS, launch_until
+from users import SLOWNESS, STRETCH, launch_until
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
 
@@ -97,7 +97,8 @@ def test_a_setuid_program_keeps_its_privilege(user, mode, by_script):
 @pytest.mark.parametrize("scene", ["exits_soon", "exits_beside_a_thread"])
 def test_a_leak_checker_can_trace_its_own_threads(user, scene):
     program = user.build("touchy.c", "-fsanitize=address")
-    script = f"for i in $(seq {150 // SLOWNESS ** 2}); do {program} {scene} 0.005 || exit; done"
+    command = f"{program} {scene} {0.005 * STRETCH}"
+    script = f"for i in $(seq {150 // STRETCH}); do {command} || exit; done"
     profile = user.launch("sh", "-c", script)
     if user.has_ticks or scene == "exits_soon":
         assert profile.function("computing").samples > 20

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness import IN_GUEST, IS_ROOT, Profile, Row, run
 
-# Emulation is some ten times slower.
-SLOWNESS = 4 if IN_GUEST else 1
+# Under emulation a shot takes ten times as long, so a target's phases are stretched to match.
+STRETCH, SLOWNESS, RATE = (10, 4, 500) if IN_GUEST else (1, 1, 1000)
 
 
 class User:
@@ -28,14 +28,14 @@ class User:
         """A copy of the program that this user can run."""
         folder = Path(tempfile.mkdtemp(dir=self.folder))
         folder.chmod(0o755)
-        return Path(shutil.copy(self.compile(source, *flags), folder))
+        return Path(shutil.copy(self.compile(source, f"-DSTRETCH={STRETCH}", *flags), folder))
 
     def run(self, *arguments, **options):
         return run(*arguments, prefix=self.prefix, program=self.program, cwd="/", **options)
 
     def launch(self, *command, options=(), **run_options):
-        """Profiles a command at 1,000 shots a second. Its last line of JSON becomes `printed`."""
-        result = self.run("--json", "-r", 1000, *options, "--", *command, **run_options)
+        """Profiles a command. Its last line of JSON becomes `printed`."""
+        result = self.run("--json", "-r", RATE, *options, "--", *command, **run_options)
         profile = Profile(result.stdout, result.stderr)
         lines = [line for line in result.stderr.splitlines() if line.startswith("{")]
         profile.printed = Row(json.loads(lines[-1])) if lines else None

@@ -23,7 +23,7 @@
 
 enum { LARGE = 1 << 20, PART = 1 << 16, PERIOD = 65521, MESSAGES = 32, MINIMUM = 200, BATCH = 256 };
 
-#define PHASE_SECONDS 0.03
+#define PHASE_SECONDS (0.03 * STRETCH)
 
 /* The byte at each place of a stream is known, so one that is lost or repeated shows. */
 static char pattern[LARGE + PERIOD], received[LARGE];

@@ -11,6 +11,11 @@
 /* After a call, keeps it from becoming a jump. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
+/* Of short phases, for a machine that is far slower than usual. */
+#ifndef STRETCH
+#define STRETCH 1
+#endif
+
 enum { LIFETIME_SECONDS = 100 };
 
 /* Tells the test that sampling can begin, and makes sure that the program ends by itself. */

@@ -45,7 +45,7 @@ static void forbid_restart(void)
 static void naps_in_sandbox(void)
 {
 	for (forbid_restart(); seconds_now() < end;) {
-		computing(0.0001);
+		computing(0.0001 * STRETCH);
 		count(usleep(50) == 0);
 	}
 }
@@ -125,7 +125,7 @@ static void asks_to_be_traced(void)
 	while (seconds_now() < end) {
 		int status;
 		if (fork() == 0) {
-			computing(0.002);
+			computing(0.002 * STRETCH);
 			_exit(ptrace(PTRACE_TRACEME, 0, 0, 0) != 0);
 		}
 		count(wait(&status) > 0 && status == 0);
@@ -148,7 +148,7 @@ static void runs_setuid_program(void)
 	while (seconds_now() < end) {
 		int status;
 		if (fork() == 0) {
-			computing(0.002);
+			computing(0.002 * STRETCH);
 			exec_slowly(arguments[3], "is_user", "0", arguments[4]);
 		}
 		count(wait(&status) > 0 && status == 0);
@@ -177,7 +177,7 @@ static double time_off(void)
 static void *exec_again(void *unused)
 {
 	char state[100];
-	computing(0.004);
+	computing(0.004 * STRETCH);
 	snprintf(state, sizeof state, "%f %f %ld %ld", end, time_off(), rounds, failures);
 	exec_slowly(arguments[0], arguments[1], "0", state);
 	return unused;
