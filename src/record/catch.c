@@ -6,7 +6,7 @@
 enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
 enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4 };
-enum { YIELDS = 8 };
+enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
 #define SWITCHING_NS (25 * NS_PER_US)
@@ -28,7 +28,12 @@ bool is_being_chased(const WatchedThread *thread)
 /* And so cannot run before it is seized, as our own slice has only just begun. */
 static bool still_waits_for_our_cpu(WatchedThread *thread)
 {
-	if (now_ns() - thread->chase.woke_ns > FRESH_SLICE_NS)
+	Chase *chase = &thread->chase;
+	bool is_late = now_ns() - chase->woke_ns > FRESH_SLICE_NS;
+	chase->late_checks = is_late ? chase->late_checks + 1 : 0;
+	if (chase->late_checks == LATE_CHECKS_TO_EXPLAIN)
+		hazards_explain(thread, HAZARD_LEAK_CHECK);
+	if (is_late)
 		return false;
 	Schedstat before = thread->life.schedstat, now;
 	TaskStat stat;

@@ -12,6 +12,7 @@ typedef struct {
 	int effort; /* spent since it was last seen running */
 	Schedstat when_seen, when_displaced, before_nap;
 	int64_t woke_ns; /* from that nap */
+	int late_checks; /* in a row, that came too long after it */
 	bool knows_preemptions;
 	uint64_t preemptions;
 } Chase;

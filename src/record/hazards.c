@@ -212,7 +212,7 @@ Hazard hazards_of(const WatchedThread *thread)
 									     : hazards->present;
 }
 
-void hazards_explain(WatchedThread *thread)
+void hazards_explain(WatchedThread *thread, Hazard hazard)
 {
 	static const char *const causes[] = {
 		[HAZARD_UNMENDED_CALL] =
@@ -227,7 +227,7 @@ void hazards_explain(WatchedThread *thread)
 			"stackshot's own CPU quota was about to run out, which would have left it "
 			"stopped (a lower -r uses less)",
 	};
-	const char *cause = causes[hazards_of(thread)];
+	const char *cause = causes[hazard];
 	if (cause)
 		sampler_warn(
 			thread->process->sampler, "not_paused",

@@ -37,7 +37,7 @@ Hazard hazards_of(const WatchedThread *thread);
 /* Whether a check is void as soon as the thread has run, so that only a visit can rely on it. */
 bool hazards_hold_only_while_still(const WatchedThread *thread);
 /* Warns that a hazard leaves the thread without stacks. */
-void hazards_explain(WatchedThread *thread);
+void hazards_explain(WatchedThread *thread, Hazard hazard);
 
 /* What a shot has found the thread blocked in; NULL if it is not. */
 void hazards_note_wait(WatchedThread *thread, const Syscall *call);

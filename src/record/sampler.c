@@ -191,7 +191,7 @@ static void arrange_payment(WatchedThread *thread)
 		return;
 	if (way_for_running_thread(thread) == BY_COUNTING) {
 		write_off_running(thread, INT64_MAX, END_NOT_PAUSED);
-		hazards_explain(thread);
+		hazards_explain(thread, hazards_of(thread));
 	}
 }
 

@@ -19,6 +19,8 @@ KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.
 # A pause meets these only in a short moment, or disturbs them only on some kernels.
 SELDOM_MENDED = {"epoll_wait", "io_getevents", "io_uring", "terminal_minimum", "tcdrain",
                  "fallocate"}
+# Under emulation a visit outlasts a burst of work, so such a stack is often taken a phase late.
+MARGIN = 0.3 if IN_GUEST else 0.15
 UNHARMED = dict(odd=0, last_result=0, changed_registers=0, wrong_bytes=0, unread_bytes=0)
 
 
@@ -46,7 +48,7 @@ def check_kind(user, kind, least_mends, options=()):
                  launch_and_check)
     shares = [count / seen.samples for count in (seen.calling, seen.computing)]
     truth = seen.truth / seen.samples
-    assert shares == approx([truth, 1 - truth], abs=0.15) and seen.call > 0.1 * seen.calling
+    assert shares == approx([truth, 1 - truth], abs=MARGIN) and seen.call > 0.1 * seen.calling
 
 
 @pytest.mark.parametrize("kind", KINDS)

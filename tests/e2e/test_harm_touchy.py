@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, interrupt, wait_for
+from harness import IN_GUEST, IS_ROOT, interrupt, wait_for
 from users import SLOWNESS, STRETCH, launch_until
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
@@ -100,7 +100,8 @@ def test_a_leak_checker_can_trace_its_own_threads(user, scene):
     command = f"{program} {scene} {0.005 * STRETCH}"
     script = f"for i in $(seq {150 // STRETCH}); do {command} || exit; done"
     profile = user.launch("sh", "-c", script)
-    if user.has_ticks or scene == "exits_soon":
+    # A lone thread is paused if that can be done within 0.3 ms of a check, so not under emulation.
+    if user.has_ticks or (scene == "exits_soon" and not IN_GUEST):
         assert profile.function("computing").samples > 20
     else:
         assert "detect_leaks=0" in note_on_missing_stacks(profile)
