@@ -22,7 +22,7 @@ Facts facts_of(const WatchedThread *thread)
 		.has_fragile_sibling = thread->hazards.has_fragile_sibling,
 		.we_may_stall = thread->hazards.we_may_stall,
 		.runs_scripts = process->program.runs_scripts,
-		.has_deep_stack = habits->outgrew_tick || thread->walking.needs_live_walk,
+		.tick_fell_short = habits->had_poor_tick || thread->walking.needs_live_walk,
 		.queues = habits_queues(habits) || is_queued,
 		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
 		.is_hard_to_catch = thread->chase.effort >= MOST_EFFORT,

@@ -43,7 +43,7 @@ void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, cons
 	const Sampler *sampler = thread->process->sampler;
 	Habits *habits = &thread->habits;
 	habits->made_call -= habits->made_call > 0;
-	habits->outgrew_tick -= habits->outgrew_tick > 0;
+	habits->had_poor_tick -= habits->had_poor_tick > 0;
 	uint64_t faults = stat->page_faults - habits->page_faults;
 	habits->faults_often = faults > (uint64_t)(sampler->shot_ns - habits->seen_ns) / SELDOM_NS;
 	habits->page_faults = stat->page_faults;
@@ -61,9 +61,9 @@ void habits_note_call(WatchedThread *thread)
 	thread->habits.made_call = LOOKS_REMEMBERED;
 }
 
-void habits_note_deep_stack(WatchedThread *thread)
+void habits_note_poor_tick(WatchedThread *thread)
 {
-	thread->habits.outgrew_tick = LOOKS_REMEMBERED;
+	thread->habits.had_poor_tick = LOOKS_REMEMBERED;
 }
 
 bool habits_always_runs(const Habits *habits)

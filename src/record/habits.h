@@ -9,7 +9,7 @@ typedef struct {
 	uint64_t page_faults, transfers;
 	bool faults_often;
 	/* Each counts down the looks for which something that was seen is remembered. */
-	int made_call, outgrew_tick;
+	int made_call, had_poor_tick;
 	Schedstat weighed; /* when the next two were last added to */
 	int64_t wanted_cpu_ns, queued_ns;
 	int64_t turns; /* on a CPU, between the last two looks that found it running */
@@ -20,8 +20,8 @@ void habits_note_look(WatchedThread *thread, bool running);
 void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat);
 /* A sample has found it in a system call. */
 void habits_note_call(WatchedThread *thread);
-/* A tick's copy did not hold its stack. */
-void habits_note_deep_stack(WatchedThread *thread);
+/* A tick's copy did not hold its stack, or it fell in the kernel, where we may not see. */
+void habits_note_poor_tick(WatchedThread *thread);
 
 bool habits_always_runs(const Habits *habits);
 /* Whether it stays in user code. */

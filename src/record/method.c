@@ -17,7 +17,7 @@ static bool pause_has_risk(const Facts *facts)
 static bool tick_shows_as_much(const Facts *facts)
 {
 	bool sees_it = facts->ticks == TICKS_SEE_ALL || facts->only_computes;
-	return sees_it && !facts->runs_scripts && !facts->has_deep_stack && !facts->queues;
+	return sees_it && !facts->runs_scripts && !facts->tick_fell_short && !facts->queues;
 }
 
 static bool pause_would_be_poor(const Facts *facts)

@@ -27,7 +27,7 @@ typedef struct {
 	/* Signs of a risk that a mend would cover */
 	bool only_computes, has_had_mend, has_fragile_sibling, we_may_stall;
 	/* What a tick would get wrong */
-	bool runs_scripts, has_deep_stack, queues;
+	bool runs_scripts, tick_fell_short, queues;
 	/* What stands in the way of each kind of pause */
 	bool is_out_of_reach, is_hard_to_catch, can_try_from_afar;
 } Facts;

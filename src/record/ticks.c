@@ -150,7 +150,7 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 		return false;
 	charge(thread, 1);
 	const Program *program = &thread->process->program;
-	if (tick == TICK_IN_KERNEL || walk.snapshot.in_syscall)
+	if (walk.snapshot.in_syscall)
 		habits_note_call(thread);
 	if (tick == TICK_IN_KERNEL) {
 		*stack = empty_stack(thread, END_KERNEL);
@@ -158,12 +158,11 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 		walk_adopt(&walk);
 		*stack = walk_finish(&walk);
 	}
-	if (*stack && (*stack)->end == END_UNREADABLE_STACK)
-		habits_note_deep_stack(thread);
-	/* It is taken again if it has shown that a pause would see more. */
-	bool is_poor =
-		*stack && ((*stack)->end == END_UNREADABLE_STACK || (*stack)->end == END_KERNEL);
-	if (is_poor && way_for_running_thread(thread) != BY_TICK)
+	if (!*stack || ((*stack)->end != END_UNREADABLE_STACK && (*stack)->end != END_KERNEL))
+		return true;
+	/* It is taken again if a pause may be used, and would see more. */
+	habits_note_poor_tick(thread);
+	if (way_for_running_thread(thread) != BY_TICK)
 		g_clear_pointer(stack, raw_stack_release);
 	return true;
 }

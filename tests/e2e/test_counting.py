@@ -7,7 +7,10 @@ from pytest import approx
 
 from harness import Profile, run
 
-GENTLE_METHODS = pytest.mark.parametrize("method", [[], ["--no-pause"]], ids=["pause", "no-pause"])
+# --no-pause charges a wait for a CPU to the code that runs next, so it needs a CPU to spare.
+GENTLE_METHODS = pytest.mark.parametrize("method", [
+    pytest.param([], id="pause"),
+    pytest.param(["--no-pause"], id="no-pause", marks=pytest.mark.alone)])
 
 
 def own_timings(profile):

@@ -46,9 +46,10 @@ def check_kind(user, kind, least_mends, options=()):
     launch_until(lambda total: total.mended_calls >= least_mends
                  and total.pauses + total.ticks >= 100 and seen.samples >= 600,
                  launch_and_check)
-    shares = [count / seen.samples for count in (seen.calling, seen.computing)]
-    truth = seen.truth / seen.samples
-    assert shares == approx([truth, 1 - truth], abs=MARGIN) and seen.call > 0.1 * seen.calling
+    # The target does not time its start and its exit.
+    timed = seen.calling + seen.computing
+    assert timed > 0.7 * seen.samples and seen.call > 0.1 * seen.calling
+    assert seen.calling / timed == approx(seen.truth / seen.samples, abs=MARGIN)
 
 
 @pytest.mark.parametrize("kind", KINDS)

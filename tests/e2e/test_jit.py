@@ -55,7 +55,8 @@ def test_node_with_its_flags(start_jit, attach):
 def test_node_interpreter_whose_handlers_have_no_frames(start_jit, attach):
     target = start_jit("node", *NODE_FLAGS, "--no-opt", "--no-sparkplug",
                        TARGETS / "jit_work.js", "boxes")
-    profile = attach(target, shots=200, rate=1000)
+    # On a busy machine, faster shots would share their stacks, and so a rare bad one.
+    profile = attach(target, shots=600, rate=300)
     whole = [stack for stack in profile.stacks_through("boxes") if stack.complete
              and contains(profile.names_of(stack), ("boxes", "busy", "outer"))]
     assert sum(stack.samples for stack in whole) >= 0.97 * profile.function("boxes").samples > 50

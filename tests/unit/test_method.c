@@ -31,7 +31,7 @@ static const struct {
 	{ "makes calls, a tick would not see them", BY_VISIT, { USER } },
 	{ "makes calls, no ticks", BY_VISIT, { NO_TICKS } },
 	{ "a script", BY_VISIT, { ROOT, .runs_scripts = true } },
-	{ "a deep stack", BY_VISIT, { ROOT, .has_deep_stack = true } },
+	{ "a stack too deep for a tick", BY_VISIT, { ROOT, .tick_fell_short = true } },
 	{ "queues for a CPU", BY_VISIT, { ROOT, .queues = true } },
 
 	{ "was mended", BY_TICK, { USER, COMPUTES, .has_had_mend = true } },
@@ -76,7 +76,7 @@ static Facts facts_numbered(unsigned number)
 		&facts.has_fragile_sibling,
 		&facts.we_may_stall,
 		&facts.runs_scripts,
-		&facts.has_deep_stack,
+		&facts.tick_fell_short,
 		&facts.queues,
 		&facts.is_out_of_reach,
 		&facts.is_hard_to_catch,
