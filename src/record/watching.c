@@ -4,8 +4,8 @@
 #define SLOW_SLOT_NS (100 * NS_PER_MS)
 /* Two slots can come in a row. */
 enum { OVERDRAFT_SLOTS = 3 };
-/* Aims a little under the budget, as the start of the run was over it. */
-#define HEADROOM 1.2
+/* Aims under the budget, as the start of the run was over it, and the estimate is rough. */
+#define HEADROOM 1.5
 /* Windows that are still open once waiting has cost this much are given up. What it has cost is
  * made up for by a longer rest. */
 #define MOST_CLOSING_COST_NS (200 * NS_PER_MS)
