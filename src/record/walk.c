@@ -127,9 +127,10 @@ static bool is_still_valid(Walk *walk)
 	if (images_are_confirmed && walk->end == END_ROOT)
 		return true;
 	TaskStat stat;
-	/* A process that has exited since can no longer confirm anything, nor have changed. */
+	/* A process that has exited since can no longer confirm anything, nor have changed.
+	 * A stack that could not be read then counts as missed, like any that it ran away from. */
 	if (!thread_read_stat(thread, &stat) || stat.has_no_user_stack)
-		return true;
+		return walk->end != END_UNREADABLE_STACK;
 	if (!confirm_program(thread, &stat))
 		return false;
 	if (!images_are_confirmed) {
