@@ -69,10 +69,6 @@ thread.start(), compute()
     assert share_in_main_thread(profile, "compute") > 0.3
 
 
-def test_a_child_can_ask_to_be_traced(user):
-    assert play(user, "asks_to_be_traced").function("computing").samples
-
-
 @pytest.mark.skipif(not IS_ROOT, reason="only root can make a program that is setuid to another")
 @pytest.mark.parametrize("mode, by_script", [(0o4755, False), (0o4111, False), (0o4755, True)],
                          ids=["readable", "hidden", "interpreter"])

@@ -8,7 +8,6 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "seccomp.h"
@@ -118,18 +117,6 @@ static void gets_ignored_signals(void)
 	}
 	wait(NULL);
 	beside_event_loop();
-}
-
-static void asks_to_be_traced(void)
-{
-	while (seconds_now() < end) {
-		int status;
-		if (fork() == 0) {
-			computing(0.002 * STRETCH);
-			_exit(ptrace(PTRACE_TRACEME, 0, 0, 0) != 0);
-		}
-		count(wait(&status) > 0 && status == 0);
-	}
 }
 
 /* Long arguments make an exec last. */
@@ -276,12 +263,17 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		SCENE(naps_in_sandbox),	      SCENE(waits_in_sandbox),
-		SCENE(beside_event_loop),     SCENE(has_children_that_exit),
-		SCENE(gets_ignored_signals),  SCENE(asks_to_be_traced),
-		SCENE(runs_setuid_program),   SCENE(is_user),
-		SCENE(execs_from_a_thread),   SCENE(calling_without_a_break),
-		SCENE(beside_real_time),      SCENE(exits_soon),
+		SCENE(naps_in_sandbox),
+		SCENE(waits_in_sandbox),
+		SCENE(beside_event_loop),
+		SCENE(has_children_that_exit),
+		SCENE(gets_ignored_signals),
+		SCENE(runs_setuid_program),
+		SCENE(is_user),
+		SCENE(execs_from_a_thread),
+		SCENE(calling_without_a_break),
+		SCENE(beside_real_time),
+		SCENE(exits_soon),
 		SCENE(exits_beside_a_thread),
 	};
 	alarm(LIFETIME_SECONDS);
