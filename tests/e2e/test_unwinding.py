@@ -132,9 +132,13 @@ def test_parent_inside_posix_spawn(awkward):
 
 
 def test_dynamic_loader_is_a_root(launch):
-    profile = launch("sh", "-c", "for i in $(seq 300); do /bin/true; done")
-    loading = [stack for stack in walked(profile)
-               if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
+    """It runs for so short a time that a run may not meet it."""
+    for _ in range(40):
+        profile = launch("sh", "-c", "for i in $(seq 300); do /bin/true; done")
+        loading = [stack for stack in walked(profile)
+                   if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
+        if loading:
+            break
     assert loading
     assert [describe(profile, stack) for stack in loading if not stack.complete] == []
 
