@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "capture/edge_ring.h"
 
 /* An ordinary user may lock 516 KiB for each CPU, and --no-pause needs some of that. */
@@ -264,7 +265,7 @@ Uprobe *uprobe_open(EdgeEvents *events, pid_t tid, UprobePlace place)
 		errno = E2BIG;
 		return NULL;
 	}
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place.file);
+	g_autofree char *path = descriptor_path(place.file);
 	struct perf_event_attr attributes = event_of_type(events->uprobe_type);
 	attributes.config = place.semaphore_offset << SEMAPHORE_SHIFT;
 	attributes.uprobe_path = (uintptr_t)path;

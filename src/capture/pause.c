@@ -7,6 +7,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "process/task.h"
+
 enum { SYSCALL_TRAP = SIGTRAP | 0x80 };
 
 bool pause_seize(Pause *pause, Tracer *tracer, pid_t pid, pid_t tid)
@@ -135,9 +137,7 @@ size_t pause_read(void *source, uint64_t address, void *buffer, size_t size)
 
 size_t pause_peek(void *source, uint64_t address, void *buffer, size_t size)
 {
-	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
-	ssize_t done = process_vm_readv(((Pause *)source)->tid, &ours, 1, &theirs, 1, 0);
-	return done < 0 ? 0 : (size_t)done;
+	return read_present_memory(((Pause *)source)->tid, address, buffer, size);
 }
 
 bool pause_poke(const Pause *pause, uint64_t address, const void *buffer, size_t size)

@@ -1,6 +1,6 @@
 #include "capture/stack_copy.h"
 
-#include <sys/uio.h>
+#include "process/task.h"
 
 enum { MAX_REHEARSED_BYTES = 256 << 10 };
 /* A coroutine's stack may lie anywhere in a huge heap, whose end says nothing about its top. */
@@ -24,14 +24,6 @@ static size_t bytes_above(AddressSpace *space, uint64_t main_stack_start, const 
 	return mapping->end - sp <= MAX_GUESSED_BYTES ? mapping->end - sp : HEAP_STACK_BYTES;
 }
 
-/* Twice as fast as address_space_read, but it would wait for a page that is under userfaultfd. */
-static size_t read_present_pages(pid_t tid, uint64_t address, void *buffer, size_t size)
-{
-	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
-	ssize_t done = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
-	return done < 0 ? 0 : (size_t)done;
-}
-
 void rehearse_copy(AddressSpace *space, StackExtent *extent, GByteArray *buffer)
 {
 	if (!extent->size || extent->size > MAX_REHEARSED_BYTES)
@@ -40,7 +32,7 @@ void rehearse_copy(AddressSpace *space, StackExtent *extent, GByteArray *buffer)
 	extent->is_rehearsed =
 		address_space_read(space, extent->address, buffer->data, extent->size) ==
 			extent->size &&
-		read_present_pages(extent->tid, extent->address, buffer->data, extent->size);
+		read_present_memory(extent->tid, extent->address, buffer->data, extent->size);
 }
 
 static bool is_on_rehearsed_pages(const StackExtent *extent, uint64_t address, size_t size)
@@ -55,8 +47,9 @@ void copy_stack(AddressSpace *space, uint64_t main_stack_start, StackExtent *ext
 	uint64_t address = snapshot->registers.values[REGISTER_SP] - RED_ZONE_BYTES;
 	size_t size = RED_ZONE_BYTES + bytes_above(space, main_stack_start, snapshot), done = 0;
 	g_byte_array_set_size(buffer, size);
+	/* Twice as fast, and these pages are known not to be under userfaultfd. */
 	if (is_on_rehearsed_pages(extent, address, size))
-		done = read_present_pages(extent->tid, address, buffer->data, size);
+		done = read_present_memory(extent->tid, address, buffer->data, size);
 	if (!done)
 		done = address_space_read(space, address, buffer->data, size);
 	if (!done) { /* the red zone can reach into a guard page */

@@ -56,8 +56,8 @@ uint64_t tracee_signal_set(const Tracee *tracee, const char *field)
 
 static bool read_word(void *tracee, uint64_t address, uint64_t *word)
 {
-	struct iovec ours = { word, sizeof *word }, theirs = { (void *)address, sizeof *word };
-	return process_vm_readv(((Tracee *)tracee)->tid, &ours, 1, &theirs, 1, 0) == sizeof *word;
+	return read_present_memory(((Tracee *)tracee)->tid, address, word, sizeof *word) ==
+	       sizeof *word;
 }
 
 static bool write_word(void *tracee, uint64_t address, uint64_t word)

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
+
 static int locate(int root_fd, const char *path)
 {
 	if (root_fd < 0)
@@ -40,7 +42,7 @@ int open_regular_file(int root_fd, const char *path)
 		errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
 		return -1;
 	}
-	g_autofree char *again = g_strdup_printf("/proc/thread-self/fd/%d", place);
+	g_autofree char *again = descriptor_path(place);
 	/* O_NONBLOCK, because someone's lease on the file would make us wait. */
 	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -2,34 +2,23 @@
  * first system call is made into another exec of itself, which then runs untraced. */
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "mend/mend_state.h"
-
-static bool can_trace_anything(void)
-{
-	g_auto(Task) self = task_of(getpid(), gettid());
-	uint64_t capabilities;
-	return task_read_status(&self, "CapEff", 16, &capabilities) &&
-	       capabilities >> CAP_SYS_PTRACE & 1;
-}
+#include "process/access.h"
 
 bool mend_begin_exec(Mend *mend)
 {
 	g_autofree char *program = task_path(&mend->task, "exe");
-	struct stat file = { 0 };
 	/* A program that we may run but not read hides all this, as sudo does on some systems. */
-	bool is_hidden = stat(program, &file) && errno == EACCES;
-	bool has_privilege = is_hidden || file.st_mode & (S_ISUID | S_ISGID) ||
-			     getxattr(program, "security.capability", NULL, 0) > 0;
+	bool is_hidden = stat(program, &(struct stat){ 0 }) && errno == EACCES;
+	bool has_privilege = is_hidden || program_gains_privilege(program);
 	uint64_t gains_nothing = 0;
-	if (!has_privilege || can_trace_anything() ||
+	if (!has_privilege || we_have_ptrace_capability() ||
 	    (task_read_status(&mend->task, "NoNewPrivs", 10, &gains_nothing) && gains_nothing))
 		return false;
 	mend->exec = (ExecMend){ registers_sp(&mend->stopped), is_hidden };

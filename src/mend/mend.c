@@ -1,4 +1,3 @@
-#include <linux/seccomp.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
@@ -48,14 +47,8 @@ static void replace_result(Mend *mend, int64_t result)
 static void repeat_and_watch(Mend *mend, int64_t restart)
 {
 	mend_set_result(mend, restart);
-	mend->inside = (InsideMend){ true, .first_result = mend->transfer.result };
+	mend->inside.repeats = true;
 	mend->step = mend_step_inside;
-}
-
-static bool has_seccomp_filter(Mend *mend)
-{
-	uint64_t mode;
-	return task_read_status(&mend->task, "Seccomp", 10, &mode) && mode != SECCOMP_MODE_DISABLED;
 }
 
 static void mend_failure(Mend *mend, const Syscall *call, int64_t result)
@@ -64,7 +57,7 @@ static void mend_failure(Mend *mend, const Syscall *call, int64_t result)
 	if (result == RESTART_WITH_TIME_LEFT) {
 		/* We cannot see whether its filter allows restart_syscall, but it allows this call.
 		 */
-		if (call->number != SYS_restart_syscall && has_seccomp_filter(mend))
+		if (call->number != SYS_restart_syscall && task_has_seccomp_filter(&mend->task))
 			replace_result(mend, RESTART_UNLESS_HANDLED);
 		return;
 	}
@@ -127,7 +120,7 @@ static void diagnose(Mend *mend)
 	Syscall call = pause_finished_call(&mend->pause);
 	int64_t result = syscall_result(&mend->stopped);
 	mend->transfer = (Transfer){ call, syscall_traits(call.number), .result = result };
-	mend->inside.first_result = result;
+	mend->inside = (InsideMend){ .first_result = result };
 	if (call.number != NO_SYSCALL && result < 0)
 		mend_failure(mend, &call, result);
 	else if (call.number != NO_SYSCALL && result > 0)

@@ -9,6 +9,7 @@
 
 #include <sys/ptrace.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 char *explain_denial(const AccessFacts *facts)
@@ -42,11 +43,29 @@ char *explain_denial(const AccessFacts *facts)
 		"AppArmor) forbids it; run stackshot with sudo");
 }
 
-char *task_explain_denial(Task *task)
+static uint64_t our_capabilities(void)
 {
 	g_auto(Task) self = task_of(getpid(), gettid());
-	uint64_t ours = 0, theirs = 0, owner = 0;
-	task_read_status(&self, "CapEff", 16, &ours);
+	uint64_t capabilities = 0;
+	task_read_status(&self, "CapEff", 16, &capabilities);
+	return capabilities;
+}
+
+bool we_have_ptrace_capability(void)
+{
+	return our_capabilities() >> CAP_SYS_PTRACE & 1;
+}
+
+bool program_gains_privilege(const char *path)
+{
+	struct stat file;
+	return stat(path, &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID) ||
+					  getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+char *task_explain_denial(Task *task)
+{
+	uint64_t theirs = 0, owner = 0;
 	task_read_status(task, "CapPrm", 16, &theirs);
 	task_read_status(task, "Uid", 10, &owner);
 	g_autofree char *yama = NULL, *memory = task_path(task, "mem");
@@ -54,11 +73,11 @@ char *task_explain_denial(Task *task)
 	struct stat status;
 	return explain_denial(&(AccessFacts){
 		.we_are_root = geteuid() == 0,
-		.we_have_ptrace_capability = ours >> CAP_SYS_PTRACE & 1,
+		.we_have_ptrace_capability = we_have_ptrace_capability(),
 		.same_user = owner == geteuid(),
 		/* The kernel hands the files of a process that is not dumpable to root. */
 		.dumpable = stat(memory, &status) == 0 && status.st_uid == owner,
-		.has_more_capabilities = theirs & ~ours,
+		.has_more_capabilities = theirs & ~our_capabilities(),
 		.owner = (uid_t)owner,
 		.yama_scope = yama ? atoi(yama) : 0,
 	});

@@ -17,6 +17,10 @@ char *task_explain_denial(Task *task);
 /* For a thread that we can read but could not seize; NULL if it is merely exiting. */
 char *task_explain_refused_pause(Task *task, bool *is_traced);
 
+bool we_have_ptrace_capability(void);
+/* Whether a program is setuid or setgid, or has file capabilities. A tracer can cost it those. */
+bool program_gains_privilege(const char *path);
+
 bool task_is_32_bit(const Task *task);
 
 /* Fails unless the process, or the one that this thread belongs to, can be sampled. Replaces a

@@ -12,6 +12,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "process/cgroup.h"
 
 enum { ZERO_MINOR = 5, FULL_MINOR = 7, URANDOM_MINOR = 9 };
@@ -105,8 +106,10 @@ static bool is_still(int fd, const Descriptor *descriptor)
 static bool shares_our_traffic_class(const Task *task)
 {
 	static const char *const controllers[] = { "net_cls", "net_prio" };
-	for (size_t i = 0; i < G_N_ELEMENTS(controllers); i++) {
-		g_autofree char *ours = cgroup_of(getpid(), controllers[i]);
+	g_autofree char *our_groups = NULL;
+	g_file_get_contents("/proc/self/cgroup", &our_groups, NULL, NULL);
+	for (size_t i = 0; our_groups && i < G_N_ELEMENTS(controllers); i++) {
+		g_autofree char *ours = parse_cgroup(our_groups, controllers[i]);
 		g_autofree char *theirs = ours ? cgroup_of(task->pid, controllers[i]) : NULL;
 		if (g_strcmp0(ours, theirs))
 			return false;
@@ -133,7 +136,7 @@ int descriptor_reopen(const Task *task, const Descriptor *descriptor)
 	auto_close int place = open(path, O_PATH | O_CLOEXEC);
 	if (!is_still(place, descriptor))
 		return -1;
-	g_autofree char *again = g_strdup_printf("/proc/thread-self/fd/%d", place);
+	g_autofree char *again = descriptor_path(place);
 	return open(again, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 

@@ -2,6 +2,7 @@
 
 #include "process/jit_name.h"
 #include "process/perf_map_file.h"
+#include "process/task.h"
 
 /* A JIT reuses addresses, so an open map is checked for each shot. Most processes never have one.
  */
@@ -60,19 +61,13 @@ static JitKind kind_of_file(const char *path)
 /* The command line, after the variables from which node and java also take options. */
 static char *start_up_options(const JitMap *map)
 {
-	static const char *const variables[] = { "NODE_OPTIONS=", "JAVA_TOOL_OPTIONS=",
-						 "JDK_JAVA_OPTIONS=", "_JAVA_OPTIONS=" };
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/environ", map->pid,
-						address_space_thread(map->file.space));
-	g_autofree char *environment = NULL;
-	size_t size = 0;
-	g_file_get_contents(path, &environment, &size, NULL);
-
+	static const char *const variables[] = { "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+						 "_JAVA_OPTIONS", "NODE_OPTIONS" };
+	g_auto(GStrv) environment = read_environment(address_space_thread(map->file.space));
 	GString *options = g_string_new(NULL);
-	for (size_t at = 0; at < size; at += strlen(environment + at) + 1)
-		for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
-			if (g_str_has_prefix(environment + at, variables[i]))
-				g_string_append_printf(options, "%s ", environment + at);
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+		g_string_append_printf(options, "%s ",
+				       g_environ_getenv(environment, variables[i]) ?: "");
 	g_string_append(options, map->command);
 	/* V8 takes either spelling. */
 	return g_strdelimit(g_string_free(options, FALSE), "_", '-');

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "image/open_file.h"
 #include "process/maps.h"
 
@@ -13,7 +14,7 @@ enum { MAX_DESCRIPTORS_SEARCHED = 1024 };
 
 int reopen_for_reading(int path_fd)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", path_fd);
+	g_autofree char *path = descriptor_path(path_fd);
 	/* Without O_NONBLOCK, a lease on the file would keep us waiting. */
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "process/task.h"
+
 struct ScriptPaths {
 	const AddressSpace *space;
 	char *first_directory, *inherited_directory;
@@ -16,14 +18,8 @@ static char *working_directory(const AddressSpace *space)
 
 static char *inherited_directory(const AddressSpace *space)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/environ", address_space_thread(space));
-	g_autofree char *variables = NULL;
-	size_t size = 0;
-	g_file_get_contents(path, &variables, &size, NULL);
-	for (size_t at = 0; at < size; at += strlen(variables + at) + 1)
-		if (g_str_has_prefix(variables + at, "PWD="))
-			return g_strdup(variables + at + strlen("PWD="));
-	return NULL;
+	g_auto(GStrv) variables = read_environment(address_space_thread(space));
+	return g_strdup(g_environ_getenv(variables, "PWD"));
 }
 
 ScriptPaths *script_paths_new(const AddressSpace *space)

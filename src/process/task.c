@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { SMALL_FILE_BYTES = 1024, STATUS_BYTES = 16384, MAX_COMMAND_BYTES = 4096 };
@@ -107,6 +109,12 @@ bool task_read_status(Task *task, const char *field, int base, uint64_t *value)
 	       parse_field(text, field, base, value);
 }
 
+bool task_has_seccomp_filter(Task *task)
+{
+	uint64_t mode;
+	return task_read_status(task, "Seccomp", 10, &mode) && mode != SECCOMP_MODE_DISABLED;
+}
+
 char *task_read_file(const Task *task, const char *name, size_t *size)
 {
 	g_autofree char *path = task_path(task, "%s", name);
@@ -169,6 +177,25 @@ char **task_read_command(const Task *task)
 	for (const char *word = text; word < text + size; word += strlen(word) + 1)
 		g_strv_builder_add(words, word);
 	return g_strv_builder_end(words);
+}
+
+char **read_environment(pid_t tid)
+{
+	Task task = task_of(tid, tid);
+	size_t size = 0;
+	g_autofree char *text = task_read_file(&task, "environ", &size);
+	g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+		if (text[at])
+			g_strv_builder_add(variables, text + at);
+	return g_strv_builder_end(variables);
+}
+
+size_t read_present_memory(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+	struct iovec ours = { buffer, size }, theirs = { (void *)address, size };
+	ssize_t done = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+	return done < 0 ? 0 : (size_t)done;
 }
 
 pid_t task_inner_tid(Task *task)

@@ -31,6 +31,7 @@ bool task_read_syscall(Task *task, SyscallLine *line);
 bool task_count_transfers(Task *task, uint64_t *count);
 bool task_read_signals(Task *task, Signals *signals);
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value);
+bool task_has_seccomp_filter(Task *task);
 
 /* The path of one of its files: task_path(task, "fd/%d", 3) */
 char *task_path(const Task *task, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -47,5 +48,9 @@ size_t count_threads(pid_t pid);
 
 /* NULL while it has none, as during an exec. */
 char **task_read_command(const Task *task);
+/* The variables with which its program was started; never NULL. */
+char **read_environment(pid_t tid);
+/* Returns how many bytes it read. It would wait for a page that is under userfaultfd. */
+size_t read_present_memory(pid_t tid, uint64_t address, void *buffer, size_t size);
 /* Its id as its own process knows it, which differs in a container. */
 pid_t task_inner_tid(Task *task);

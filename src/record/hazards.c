@@ -24,11 +24,10 @@ static bool has_children(WatchedThread *thread)
 
 static bool turned_leak_check_off(WatchedThread *thread)
 {
-	size_t size = 0;
-	g_autofree char *variables = task_read_file(&thread->task, "environ", &size);
-	for (size_t at = 0; at < size; at += strlen(variables + at) + 1)
+	g_auto(GStrv) variables = read_environment(thread->task.tid);
+	for (char **variable = variables; *variable; variable++)
 		if (g_regex_match_simple("^[AL]SAN_OPTIONS=.*\\bdetect_leaks=(0|false|no)\\b",
-					 variables + at, G_REGEX_RAW, 0))
+					 *variable, G_REGEX_RAW, 0))
 			return true;
 	return false;
 }
@@ -93,7 +92,7 @@ void hazards_note_wait(WatchedThread *thread, const Syscall *call)
 static bool stray_signal_would_break(WatchedThread *thread, const Syscall *wait)
 {
 	const Program *program = &thread->process->program;
-	Caller caller = { &thread->task, address_space_read, program->space };
+	Caller caller = caller_of(thread);
 	Fragility fragility = judge_fragility(&caller, wait);
 	Signals signals;
 	if (fragility < WAIT_FAILS || !task_read_signals(&thread->task, &signals))

@@ -1,7 +1,5 @@
 #include "record/sampler.h"
 
-#include <linux/seccomp.h>
-
 #include "mend/fragile.h"
 #include "record/choice.h"
 #include "record/warnings.h"
@@ -81,12 +79,11 @@ static RawStack *read_blocked_stack(WatchedThread *thread, const Schedstat *sche
 
 static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
 {
-	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
+	Caller caller = caller_of(thread);
 	Fragility fragility = judge_fragility(&caller, call);
-	uint64_t mode;
 	if (fragility != WAIT_NEEDS_RESTART_SYSCALL)
 		return fragility == WAIT_GOES_ON;
-	if (!task_read_status(&thread->task, "Seccomp", 10, &mode) || mode == SECCOMP_MODE_DISABLED)
+	if (!task_has_seccomp_filter(&thread->task))
 		return true;
 	sampler_warn(
 		thread->process->sampler, "not_paused",
@@ -250,10 +247,11 @@ void look_at(WatchedThread *thread)
 	int64_t looked_ns = now_ns();
 	if (!thread_read_schedstat(thread, &schedstat))
 		return;
-	bool running = false, is_being_mended = thread_is_being_mended(thread);
+	collect_mend(thread);
+	bool running = false;
 	looking->ran_since_last_shot = !looking->resting_row || !looking->resting_row->stack ||
 				       !same_schedstat(&schedstat, &looking->resting);
-	if (is_being_mended && pausing->stack && thread->process->program.space)
+	if (thread_is_being_mended(thread) && pausing->stack && thread->process->program.space)
 		running = record_mend(thread);
 	else if (looking->resting_row && pausing->is_seized && pausing->kind == PAUSE_WHILE_BLOCKED)
 		owe_the_same_wait(thread);

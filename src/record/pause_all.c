@@ -30,6 +30,7 @@ static void enlist(WatchedThread *thread, GPtrArray *members)
 {
 	TaskStat stat;
 	Schedstat schedstat;
+	collect_mend(thread);
 	thread_read_schedstat(thread, &schedstat);
 	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
 		return;
@@ -45,7 +46,7 @@ static void enlist(WatchedThread *thread, GPtrArray *members)
 /* To finish it would tie us to the thread for as long as it is blocked. */
 static bool waits_in_transfer(WatchedThread *thread)
 {
-	Caller caller = { &thread->task, address_space_read, thread->process->program.space };
+	Caller caller = caller_of(thread);
 	SyscallLine line;
 	return task_read_syscall(&thread->task, &line) && !line.running &&
 	       judge_fragility(&caller, &line.call) == WAIT_IS_CUT;
@@ -55,9 +56,8 @@ static bool should_pause(const Member *member)
 {
 	WatchedThread *thread = member->thread;
 	Hazard hazard = hazards_of(thread);
-	if (!thread->process->program.space || member->state == 'K' ||
-	    thread_is_being_mended(thread) || thread_is_held(thread) || hazard == HAZARD_REFUSED ||
-	    hazard == HAZARD_UNMENDED_CALL)
+	if (!thread->process->program.space || member->state == 'K' || thread_is_held(thread) ||
+	    hazard == HAZARD_REFUSED || hazard == HAZARD_UNMENDED_CALL)
 		return false;
 	/* These stand still anyway, and the parent of one that job control has stopped would
 	 * notice. */

@@ -28,7 +28,7 @@ void mends_reset(Mends *mends)
 
 void pausing_clear(WatchedThread *thread)
 {
-	thread_is_being_mended(thread);
+	collect_mend(thread);
 	g_clear_pointer(&thread->pausing.mend, mend_release);
 	g_clear_pointer(&thread->pausing.stack, raw_stack_release);
 }
@@ -39,15 +39,20 @@ bool thread_is_held(const WatchedThread *thread)
 	return pausing->is_seized || pausing->mend;
 }
 
-bool thread_is_being_mended(WatchedThread *thread)
+bool thread_is_being_mended(const WatchedThread *thread)
+{
+	return thread->pausing.mend && !thread->pausing.is_seized;
+}
+
+void collect_mend(WatchedThread *thread)
 {
 	Sampler *sampler = thread->process->sampler;
 	Pausing *pausing = &thread->pausing;
-	if (!pausing->mend || pausing->is_seized)
-		return false;
+	if (!thread_is_being_mended(thread))
+		return;
 	MendOutcome outcome = mend_outcome(pausing->mend);
 	if (outcome == MEND_OPEN)
-		return true;
+		return;
 	if (outcome == MEND_DONE) {
 		sampler->mends.done++;
 		hazards_note_mend(thread);
@@ -60,7 +65,6 @@ bool thread_is_being_mended(WatchedThread *thread)
 			       now_ns());
 	g_clear_pointer(&pausing->mend, mend_release);
 	g_clear_pointer(&pausing->stack, raw_stack_release);
-	return false;
 }
 
 static void interrupt(Pausing *pausing)
@@ -197,6 +201,7 @@ static void collect(WatchedThread *thread)
 		thread_read_schedstat(thread, &pausing->when_left);
 	end_pause(thread);
 	follow_to_new_cpu(thread);
+	collect_mend(thread);
 	bool stays_in_call = thread_is_being_mended(thread);
 	if (in_syscall && pausing->kind != PAUSE_WHILE_BLOCKED)
 		habits_note_call(thread);

@@ -39,8 +39,10 @@ void pausing_clear(WatchedThread *thread);
 
 /* Whether it is seized or being mended. */
 bool thread_is_held(const WatchedThread *thread);
-/* Whether a call of its is being mended just now. */
-bool thread_is_being_mended(WatchedThread *thread);
+/* Takes in the outcome of its mend, if that is over. */
+void collect_mend(WatchedThread *thread);
+/* As of the last collect_mend. */
+bool thread_is_being_mended(const WatchedThread *thread);
 
 /* Asks the thread to stop. The caller has made sure that it may. */
 bool begin_pause(WatchedThread *thread, PauseKind kind);

@@ -127,6 +127,11 @@ void program_prepare(WatchedThread *thread)
 		program->runtime && runtime_prepare(program->runtime, thread->task.tid);
 }
 
+Caller caller_of(WatchedThread *thread)
+{
+	return (Caller){ &thread->task, address_space_read, thread->process->program.space };
+}
+
 bool program_has_code_at(const Program *program, uint64_t address)
 {
 	const Mapping *mapping = address_space_mapping_at(program->space, address);

@@ -1,6 +1,7 @@
 /* The program that a process runs, from one exec to the next. */
 #pragma once
 
+#include "mend/transfer.h"
 #include "process/jit_map.h"
 #include "record/parts.h"
 #include "runtime/runtime.h"
@@ -28,6 +29,8 @@ bool confirm_program(WatchedThread *thread, const TaskStat *stat);
 
 /* The rest need its `space`. */
 
+/* The thread, with a way to read its memory that needs no pause. */
+Caller caller_of(WatchedThread *thread);
 /* Does ahead of a pause or a walk the slow things that it would need. */
 void program_prepare(WatchedThread *thread);
 bool program_has_code_at(const Program *program, uint64_t address);

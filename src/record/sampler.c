@@ -167,7 +167,7 @@ void sampler_shoot(Sampler *sampler)
 	}
 
 	/* Now, as it would lengthen a visit. */
-	if (sampler->roster.active->len)
+	if (sampler->roster.active->len && sampler->options->method == METHOD_PAUSE)
 		cpu_quota_refresh(&sampler->quota);
 	for_each (WatchedThread, thread, sampler->roster.active)
 		if (thread->ticking.is_due && (thread->life.is_gone || thread->life.is_zombie))
@@ -203,14 +203,14 @@ static int64_t age_of(const Row *row, int64_t current_ns)
 /* Does what takes no waiting, and returns when the thread next needs attention. */
 static int64_t attend_to(WatchedThread *thread)
 {
-	bool is_being_mended = thread_is_being_mended(thread);
+	collect_mend(thread);
 	int64_t due_ns = collect_ticks(thread);
 	if (!thread->ticking.is_due) {
 		arrange_payment(thread);
 		due_ns = thread->ticking.is_due ? thread->ticking.poll_ns : INT64_MAX;
 	}
 	int64_t current_ns = now_ns();
-	if (is_being_mended && thread->debts.running->len)
+	if (thread_is_being_mended(thread) && thread->debts.running->len)
 		due_ns = MIN(due_ns, current_ns + LONGEST_PAUSE_POLL_NS);
 	if (thread->pausing.is_seized) {
 		int64_t waited_ns = current_ns - thread->pausing.pause.requested_ns;
@@ -294,7 +294,7 @@ void sampler_write_off_debts(Sampler *sampler)
 	for_each (WatchedThread, thread, sampler->roster.active) {
 		write_off_debts(thread, END_MISSED);
 		stop_ticking(thread);
-		thread_is_being_mended(thread);
+		collect_mend(thread);
 	}
 }
 

@@ -7,15 +7,14 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "arch/syscalls.h"
 #include "image/program_files.h"
+#include "process/access.h"
 #include "window/watch.h"
 
 /* A script or a plug-in host that takes longer to reach the edges is watched like any other. */
@@ -110,9 +109,7 @@ static bool gains_privilege(const Hold *hold, uint64_t path_address)
 		return true;
 	g_autofree char *path =
 		g_strdup_printf("/proc/%d/%s/%s", hold->pid, name[0] == '/' ? "root" : "cwd", name);
-	struct stat file;
-	return stat(path, &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID) ||
-					  getxattr(path, "security.capability", NULL, 0) > 0);
+	return program_gains_privilege(path);
 }
 
 /* Under a tracer, even an ignored signal does to a call what a stop would. */
