@@ -79,12 +79,23 @@ static bool carry_over(GArray *old, GArray *new)
 	return kept == old->len && kept == new->len;
 }
 
+bool address_space_has_ended(const AddressSpace *space)
+{
+	return process_view_has_ended(&space->view);
+}
+
 bool address_space_refresh(AddressSpace *space, pid_t tid)
 {
 	g_autofree char *path = thread_file(space, tid, "maps");
 	Maps maps;
 	if (!maps_read(path, &maps))
 		return false;
+	/* After an exec, they are those of another program. */
+	if (address_space_has_ended(space)) {
+		maps_clear(&maps);
+		errno = ESRCH;
+		return false;
+	}
 	GArray *code = list_code(&maps);
 	if (!carry_over(space->code, code))
 		space->generation++;
@@ -247,7 +258,7 @@ void address_space_drop_all(AddressSpace *space)
 
 void address_space_drop_unused(AddressSpace *space)
 {
-	if (process_view_has_ended(&space->view)) {
+	if (address_space_has_ended(space)) {
 		address_space_drop_all(space);
 		return;
 	}

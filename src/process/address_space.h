@@ -41,6 +41,8 @@ int address_space_root(const AddressSpace *space);
 /* A ReadFunction on an AddressSpace. It neither stops the process nor waits on userfaultfd. */
 size_t address_space_read(void *space, uint64_t address, void *buffer, size_t size);
 
+/* By an exit or an exec. */
+bool address_space_has_ended(const AddressSpace *space);
 /* Reads the mappings again; on failure the old ones stay. Invalidates every Mapping. */
 bool address_space_refresh(AddressSpace *space, pid_t tid);
 /* Rises whenever a refresh finds other executable mappings than before. */

@@ -118,6 +118,9 @@ static bool is_still_valid(Walk *walk)
 	WatchedThread *thread = walk->thread;
 	WatchedProcess *process = thread->process;
 	bool images_are_confirmed = address_space_confirm_images(process->program.space);
+	/* The registers may then be those of the next program. */
+	if (!walk->snapshot.stack_size && address_space_has_ended(process->program.space))
+		return false;
 	/* The walk has only now come upon the interpreter, so the script was not read. */
 	if (!walk->script && walk->generation != address_space_generation(process->program.space)) {
 		walk_prepare(thread);
