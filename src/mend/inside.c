@@ -1,6 +1,7 @@
 /* Has the thread itself make the rest of its call, and adds up the results. That suits every kind
  * of call, and it is the same call, so a seccomp filter allows it. But if we were killed meanwhile,
- * the program would see the result of the rest alone; outside.c is preferred for that reason. */
+ * the program would see the result of the rest alone. So outside.c is preferred, and a thread that
+ * blocks here is called back, to wait for its peer stopped and with its count true. */
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <sys/syscall.h>
@@ -8,6 +9,9 @@
 #include "mend/mend_state.h"
 
 enum { MOST_FRUITLESS_CALLS = 1000 };
+/* Where we cannot see when its peer is ready, its wait grows by at most this part, or this time. */
+enum { DELAY_ONE_PART_IN = 8 };
+#define LONGEST_DELAY_NS (100 * NS_PER_MS)
 
 /* Arguments for part of a span or of a message, put where a signal's frame would go. */
 typedef struct {
@@ -143,6 +147,7 @@ static MendOutcome call_again(Mend *mend)
 	pause_set_registers(&mend->pause, &registers);
 	mend->pause.intercepted_signal = 0;
 	mend->inside.has_called = true;
+	mend->inside.is_called_back = false;
 	mend->inside.called_ns = now_ns();
 	return mend_run_to_syscall(mend);
 }
@@ -176,8 +181,13 @@ static bool count_rest(Mend *mend, int64_t result)
 	Transfer *transfer = &mend->transfer;
 	if (result > 0 || transfer->traits->shape == SHAPE_SUBMISSIONS)
 		mend->verdict = MEND_DONE;
+	/* A socket answers so only if it has a timeout. */
+	mend->inside.must_block |= result == -EINTR &&
+				   transfer->descriptor.kind == DESCRIPTOR_SOCKET &&
+				   !transfer->socket.has_known_options;
 	if (result <= 0)
 		return was_interrupted(result);
+	mend->inside.moved_ns = now_ns();
 	if (!add_to_partial_message(mend, &result))
 		transfer->result += result;
 	struct mmsghdr last;
@@ -205,10 +215,67 @@ static bool count_repeat(Mend *mend, int64_t result)
 	       (transfer->traits->shape != SHAPE_COPY || mend_rewind_copy(mend));
 }
 
+void mend_watch_inside(Mend *mend)
+{
+	InsideMend *inside = &mend->inside;
+	const Transfer *transfer = &mend->transfer;
+	/* What ends a ring's wait can pass unseen by a thread that is not waiting. */
+	if (inside->repeats || inside->is_called_back || inside->must_block ||
+	    transfer->traits->shape == SHAPE_SUBMISSIONS ||
+	    syscall_argument(&transfer->call, transfer->traits->timeout))
+		return;
+	TaskStat stat;
+	inside->is_called_back = task_read_stat(&mend->task, &stat) && stat.state == 'S';
+	if (inside->is_called_back)
+		pause_interrupt(&mend->pause);
+}
+
+static bool peer_is_ready(const Mend *mend)
+{
+	struct pollfd state = { mend->inside.peer,
+				mend->transfer.traits->writes ? POLLOUT : POLLIN };
+	return poll(&state, 1, 0) > 0;
+}
+
+static MendOutcome hold_for_peer(Mend *mend)
+{
+	InsideMend *inside = &mend->inside;
+	const Transfer *transfer = &mend->transfer;
+	mend_set_result(mend, transfer->result);
+	if (transfer->descriptor.kind == DESCRIPTOR_SOCKET &&
+	    (transfer->traits->writes || transfer->socket.low_water <= 1))
+		inside->peer = descriptor_borrow(&mend->task, &transfer->descriptor);
+	/* Then it says nothing of what the call has just waited for. */
+	if (peer_is_ready(mend))
+		close_descriptor(&inside->peer);
+	int64_t current_ns = now_ns();
+	int64_t delay_ns =
+		MIN((current_ns - inside->moved_ns) / DELAY_ONE_PART_IN, LONGEST_DELAY_NS);
+	inside->next_try_ns = inside->peer >= 0 ? INT64_MAX : current_ns + delay_ns;
+	mend->awaits_peer = inside->is_held = true;
+	return MEND_OPEN;
+}
+
+static MendOutcome await_peer(Mend *mend)
+{
+	InsideMend *inside = &mend->inside;
+	if (mend_wait_is_over(mend, inside->moved_ns))
+		return mend->verdict;
+	if (mend->must_end)
+		return MEND_FAILED;
+	if (now_ns() < inside->next_try_ns && !peer_is_ready(mend))
+		return MEND_OPEN;
+	close_descriptor(&inside->peer);
+	mend->awaits_peer = inside->is_held = false;
+	return call_again(mend);
+}
+
 MendOutcome mend_step_inside(Mend *mend)
 {
 	InsideMend *inside = &mend->inside;
 	Pause *pause = &mend->pause;
+	if (inside->is_held)
+		return await_peer(mend);
 	bool has_returned =
 		pause->cause == STOP_SYSCALL && !registers_enter_call(&pause->registers);
 	if (inside->has_called && pause->cause == STOP_SYSCALL && !has_returned) {
@@ -220,8 +287,8 @@ MendOutcome mend_step_inside(Mend *mend)
 		int64_t result = syscall_result(&pause->registers);
 		bool has_more =
 			inside->repeats ? count_repeat(mend, result) : count_rest(mend, result);
-		inside->fruitless_calls =
-			result > 0 && !inside->repeats ? 0 : inside->fruitless_calls + 1;
+		bool is_fruitful = (result > 0 && !inside->repeats) || inside->is_called_back;
+		inside->fruitless_calls = is_fruitful ? 0 : inside->fruitless_calls + 1;
 		if (!has_more)
 			return finish(mend, mend->verdict);
 	}
@@ -229,5 +296,6 @@ MendOutcome mend_step_inside(Mend *mend)
 		return inside->repeats ? leave_to_repeat(mend) : finish(mend, mend->verdict);
 	if (mend->must_end || inside->fruitless_calls > MOST_FRUITLESS_CALLS)
 		return inside->repeats ? leave_to_repeat(mend) : finish(mend, MEND_FAILED);
-	return call_again(mend);
+	return has_returned && inside->is_called_back && !inside->must_block ? hold_for_peer(mend)
+									     : call_again(mend);
 }

@@ -6,6 +6,7 @@
 
 #define SHORTEST_POLL_NS (20 * NS_PER_US)
 #define LONGEST_POLL_NS NS_PER_MS
+#define SIGNAL_INTERVAL_NS NS_PER_MS
 /* For threads to stop once we must end, and before one is taken to be unable to. */
 #define LAST_PATIENCE_NS NS_PER_S
 #define STOP_PATIENCE_NS (5 * NS_PER_MS)
@@ -30,6 +31,24 @@ bool mend_has_real_signal(Mend *mend)
 	if (mend->pause.cause == STOP_JOB_CONTROL || !task_read_signals(&mend->task, &signals))
 		return true;
 	return (signals.pending | signal_bit(mend->pause.intercepted_signal)) & ~signals.discarded;
+}
+
+/* One for the process may soon be taken by another thread, so it must be seen twice. */
+static bool has_lasting_signal(Mend *mend, int64_t current_ns)
+{
+	if (current_ns - mend->signals_read_ns < SIGNAL_INTERVAL_NS)
+		return false;
+	bool had_signal = mend->had_signal;
+	mend->signals_read_ns = current_ns;
+	mend->had_signal = mend_has_real_signal(mend);
+	return had_signal && mend->had_signal;
+}
+
+bool mend_wait_is_over(Mend *mend, int64_t moved_ns)
+{
+	int64_t current_ns = now_ns(), timeout_ns = mend->transfer.socket.timeout_ns;
+	return has_lasting_signal(mend, current_ns) ||
+	       (timeout_ns && current_ns - moved_ns > timeout_ns);
 }
 
 static MendOutcome give_verdict(Mend *mend)
@@ -120,7 +139,7 @@ static void diagnose(Mend *mend)
 	Syscall call = pause_finished_call(&mend->pause);
 	int64_t result = syscall_result(&mend->stopped);
 	mend->transfer = (Transfer){ call, syscall_traits(call.number), .result = result };
-	mend->inside = (InsideMend){ .first_result = result };
+	mend->inside = (InsideMend){ .first_result = result, .peer = -1, .moved_ns = now_ns() };
 	if (call.number != NO_SYSCALL && result < 0)
 		mend_failure(mend, &call, result);
 	else if (call.number != NO_SYSCALL && result > 0)
@@ -133,7 +152,7 @@ Mend *mend_await(const Pause *pause)
 	mend->pause = *pause;
 	mend->task = task_of(pause->pid, pause->tid);
 	mend->caller = (Caller){ &mend->task, pause_peek, &mend->pause };
-	mend->outside.fd = -1;
+	mend->outside.fd = mend->inside.peer = -1;
 	mend->outside.source = NO_FILE_OFFSET;
 	mend->is_running = true;
 	mend->progress_ns = pause->requested_ns;
@@ -154,9 +173,15 @@ void mend_release(Mend *mend)
 	g_atomic_rc_box_release(mend);
 }
 
-static bool conclude(Mend *mend)
+static void close_streams(Mend *mend)
 {
 	mend_end_outside(mend);
+	close_descriptor(&mend->inside.peer);
+}
+
+static bool conclude(Mend *mend)
+{
+	close_streams(mend);
 	task_close(&mend->task);
 	mend->outcome = mend->verdict;
 	return true;
@@ -165,14 +190,14 @@ static bool conclude(Mend *mend)
 static PauseState find_stop(Mend *mend)
 {
 	/* One that we hold can still be killed, and replaced by another thread's exec. */
-	if (!mend->is_running && mend->step != mend_step_outside)
+	if (!mend->is_running && mend->step != mend_step_outside && !mend->inside.is_held)
 		return PAUSE_STOPPED;
 	PauseState state = pause_poll(&mend->pause);
 	if (state != PAUSE_STOPPED)
 		return state;
 	mend->is_running = false;
 	if (!mend->step || mend->pause.cause == STOP_EXEC) {
-		mend_end_outside(mend);
+		close_streams(mend);
 		diagnose(mend);
 	}
 	return state;
@@ -184,6 +209,8 @@ bool mend_advance(Mend *mend)
 		return true;
 	int64_t began_ns = now_ns();
 	PauseState state = find_stop(mend);
+	if (state == PAUSE_PENDING && mend->step == mend_step_inside)
+		mend_watch_inside(mend);
 	if (state != PAUSE_STOPPED)
 		return state == PAUSE_GONE && conclude(mend);
 	bool has_work = mend->step != give_verdict;
@@ -202,8 +229,9 @@ int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner)
 {
 	int64_t current_ns = now_ns();
 	bool is_outside = mend->step == mend_step_outside;
-	*sooner = (struct pollfd){ is_outside ? mend->outside.fd : -1,
-				   is_outside && mend->transfer.traits->writes ? POLLOUT : POLLIN };
+	bool writes = mend->transfer.traits && mend->transfer.traits->writes;
+	*sooner = (struct pollfd){ is_outside ? mend->outside.fd : mend->inside.peer,
+				   writes ? POLLOUT : POLLIN };
 	if (is_outside && !mend->awaits_peer)
 		return current_ns;
 	return current_ns +

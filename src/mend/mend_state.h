@@ -15,6 +15,10 @@ typedef struct {
 	int fruitless_calls;
 	int64_t first_result, called_ns;
 	uint64_t scratch; /* on its stack */
+	bool must_block; /* the call has a timeout, which each new try would start again */
+	bool is_called_back, is_held;
+	int peer; /* while it is held: becomes ready when a try would get further; or -1 */
+	int64_t moved_ns, next_try_ns;
 } InsideMend;
 
 /* We move the rest of the bytes while the thread stays stopped. */
@@ -24,8 +28,6 @@ typedef struct {
 	GArray *spans; /* of struct iovec: what is left in its memory */
 	FileOffset source; /* where it is left in a file instead */
 	uint8_t *piece;
-	int64_t signals_read_ns;
-	bool had_signal;
 } OutsideMend;
 
 typedef struct {
@@ -43,6 +45,8 @@ struct Mend {
 	bool is_running; /* it is not known to be stopped */
 	bool must_end;
 	int64_t progress_ns, cost_ns;
+	int64_t signals_read_ns;
+	bool had_signal;
 	MendOutcome verdict; /* which becomes the outcome once the thread is free */
 	_Atomic MendOutcome outcome;
 	atomic_bool awaits_peer;
@@ -58,10 +62,14 @@ bool mend_set_result(Mend *mend, int64_t result);
 MendOutcome mend_run_to_syscall(Mend *mend);
 /* Whether a signal is on its way that would have ended the call anyway. */
 bool mend_has_real_signal(Mend *mend);
+/* For a thread that is held: whether such a signal, or a timeout, would have ended its wait. */
+bool mend_wait_is_over(Mend *mend, int64_t moved_ns);
 /* Takes back a copy between two files, so that it can be made again whole. False for any other. */
 bool mend_rewind_copy(Mend *mend);
 
 MendOutcome mend_step_inside(Mend *mend);
+/* While the thread is making the call. */
+void mend_watch_inside(Mend *mend);
 
 /* False if the call or its descriptor does not lend itself to it. */
 bool mend_begin_outside(Mend *mend);

@@ -16,7 +16,6 @@ enum {
 	TERMINAL_PIECE = 1024,
 	PIECES_AT_ONCE = 16
 };
-#define SIGNAL_INTERVAL_NS NS_PER_MS
 
 static bool is_our_user(Mend *mend)
 {
@@ -70,7 +69,7 @@ bool mend_begin_outside(Mend *mend)
 	void *piece = mmap(NULL, LARGEST_PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			   -1, 0);
 	outside->piece = piece == MAP_FAILED ? NULL : piece;
-	outside->signals_read_ns = mend->progress_ns = now_ns();
+	mend->signals_read_ns = mend->progress_ns = now_ns();
 	if (outside->piece && find_the_rest(mend))
 		outside->fd = open_stream(mend);
 	if (outside->fd < 0)
@@ -173,18 +172,6 @@ static ssize_t receive_piece(Mend *mend)
 	return recv(outside->fd, outside->piece, size, MSG_DONTWAIT);
 }
 
-/* One for the process may soon be taken by another thread, so it must be seen twice. */
-static bool has_lasting_signal(Mend *mend, int64_t current_ns)
-{
-	OutsideMend *outside = &mend->outside;
-	if (current_ns - outside->signals_read_ns < SIGNAL_INTERVAL_NS)
-		return false;
-	bool had_signal = outside->had_signal;
-	outside->signals_read_ns = current_ns;
-	outside->had_signal = mend_has_real_signal(mend);
-	return had_signal && outside->had_signal;
-}
-
 MendOutcome mend_step_outside(Mend *mend)
 {
 	Transfer *transfer = &mend->transfer;
@@ -216,9 +203,7 @@ MendOutcome mend_step_outside(Mend *mend)
 		if (transfer->result >= transfer->goal)
 			return MEND_DONE;
 	}
-	int64_t current_ns = now_ns(), timeout_ns = transfer->socket.timeout_ns;
-	if (has_lasting_signal(mend, current_ns) ||
-	    (timeout_ns && current_ns - mend->progress_ns > timeout_ns))
+	if (mend_wait_is_over(mend, mend->progress_ns))
 		return mend->verdict;
 	return mend->must_end ? MEND_FAILED : MEND_OPEN;
 }

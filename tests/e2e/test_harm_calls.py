@@ -4,7 +4,6 @@ import os
 import random
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pytest
 from pytest import approx
 
 from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
-from threads import is_free, states
+from threads import is_free, states, switches
 from users import SLOWNESS, launch_until
 
 KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.MULTILINE)
@@ -114,10 +113,10 @@ def in_mend(without_ticks, start, background):
             time.sleep(0.001)
         return True
 
-    def begin(kind, target=None):
-        target = target or start(*without_ticks.become, program, kind, 90, 5000)
+    def begin(kind, target=None, user=without_ticks):
+        target = target or start(*user.become, program, kind, 90, 5000)
         profiler = background("--json", "-p", target.pid, "-r", 2000, "-d", 60,
-                              prefix=without_ticks.prefix, program=without_ticks.program)
+                              prefix=user.prefix, program=user.program)
         wait_for(lambda: is_held(target), seconds=60)
         return target, profiler
 
@@ -160,24 +159,63 @@ def peer_of(target):
     return int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
 
 
+def stands_still(pid):
+    """Whether it stays stopped for a while, and is not just passing through stops."""
+    before = switches(pid)
+    time.sleep(0.03 * SLOWNESS)
+    return states(pid) == {"t"} and switches(pid) == before
+
+
 @pytest.fixture
-def stuck_in_mend(in_mend):
+def stick_in_mend(in_mend):
     """The same, with the peer stopped, so that the mend cannot end."""
-    for _ in range(10):
-        target, profiler = in_mend("write_pipe")
-        peer = peer_of(target)
-        os.kill(peer, signal.SIGSTOP)
-        wait_for(lambda: states(peer) == {"T"})
-        with pytest.raises(subprocess.TimeoutExpired):
-            profiler.wait(timeout=0.1)
-        if states(target.pid) == {"t"}:
-            break
-        os.kill(peer, signal.SIGKILL)
-    else:
+    peers = []
+
+    def stick(kind, **options):
+        for _ in range(20):
+            target, profiler = in_mend(kind, **options)
+            peers.append(peer_of(target))
+            os.kill(peers[-1], signal.SIGSTOP)
+            wait_for(lambda: states(peers[-1]) == {"T"})
+            wait_for(lambda: stands_still(target.pid) or is_free(target.pid))
+            if not is_free(target.pid):
+                return target, profiler, peers[-1]
+            profiler.kill()
         pytest.fail("each mend was over before its peer had stopped")
-    yield target, profiler, peer
-    if states(peer):
+
+    yield stick
+    for peer in filter(states, peers):
         os.kill(peer, signal.SIGKILL)
+
+
+@pytest.fixture(params=["write_pipe", "sendmmsg_stream"], ids=["outside", "inside"])
+def stuck_in_mend(request, stick_in_mend):
+    return stick_in_mend(request.param)
+
+
+@pytest.mark.parametrize("kind, can_borrow", [
+    ("sendmmsg_packets", True), ("sendmmsg_stream", True), ("splice_out", True),
+    ("recvmmsg", True), ("write_unix", False), ("sendfile_unix", False), ("recv_all", False)])
+def test_killing_the_profiler_while_a_thread_awaits_its_peer_in_a_mend_from_inside(
+        without_ticks, stick_in_mend, kind, can_borrow):
+    user = without_ticks if can_borrow else without_ticks.also_forbidden("getfd")
+    target, profiler, peer = stick_in_mend(kind, user=user)
+
+    def is_frozen_between_tries():
+        profiler.send_signal(signal.SIGCONT)
+        before = switches(target.pid)
+        time.sleep(0.03 * SLOWNESS)
+        profiler.send_signal(signal.SIGSTOP)
+        wait_for(lambda: states(profiler.pid) == {"T"})
+        return states(target.pid) == {"t"} and switches(target.pid) == before
+
+    wait_for(is_frozen_between_tries)
+    profiler.kill()
+    wait_for(lambda: is_free(target.pid))
+    os.kill(peer, signal.SIGCONT)
+    result = result_of(target)
+    assert (result.wrong_bytes, result.unread_bytes, result.changed_registers) == (0, 0, 0)
+    assert result.odd <= 1
 
 
 def test_a_mend_that_outlasts_the_run_is_seen_through(stuck_in_mend):
@@ -190,7 +228,8 @@ def test_a_mend_that_outlasts_the_run_is_seen_through(stuck_in_mend):
     assert harm(result_of(target)) == UNHARMED
     profile = Profile(report)
     last = profile.samples[-1]
-    assert (last.state, last.wait, last.syscall) == ("blocked", "pipe", "write")
+    assert (last.state, last.wait, last.syscall) in [("blocked", "pipe", "write"),
+                                                     ("blocked", "socket", "sendmmsg")]
     assert "calling" in profile.names_of(profile.stacks[last.stack_id])
 
 
