@@ -11,6 +11,7 @@ typedef struct {
 	GArray *tables; /* of SymbolTable, the dynamic one first */
 	GArray *extra; /* of Symbol */
 	GHashTable *by_name; /* the lookups so far, misses too */
+	GHashTable *imports; /* the same, from a name to whether it is imported */
 	GArray *by_address; /* of Symbol; NULL until needed */
 	GPtrArray *found, *sorted, *debug_files; /* own what has been handed out */
 } Symbols;
@@ -21,6 +22,7 @@ static void symbols_free(void *data)
 	g_array_unref(symbols->tables);
 	g_array_unref(symbols->extra);
 	g_hash_table_unref(symbols->by_name);
+	g_hash_table_unref(symbols->imports);
 	g_ptr_array_unref(symbols->found);
 	g_ptr_array_unref(symbols->sorted);
 	g_ptr_array_unref(symbols->debug_files);
@@ -52,6 +54,7 @@ static Symbols *symbols_of(Image *image)
 		.tables = g_array_new(FALSE, FALSE, sizeof(SymbolTable)),
 		.extra = g_array_new(FALSE, FALSE, sizeof(Symbol)),
 		.by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.imports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.found = g_ptr_array_new_with_free_func(g_free),
 		.sorted = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 		.debug_files = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref),
@@ -143,6 +146,30 @@ const Symbol *image_symbol_named(Image *image, const char *name)
 	}
 	g_hash_table_insert(symbols->by_name, g_strdup(name), known);
 	return known;
+}
+
+static bool table_imports(const SymbolTable *table, const char *name)
+{
+	for (size_t i = 0; i < table->count; i++) {
+		GElf_Sym entry;
+		const char *candidate = symbol_table_entry(table, i, &entry);
+		if (candidate && entry.st_shndx == SHN_UNDEF && strcmp(candidate, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool image_links_to(Image *image, const char *name)
+{
+	Symbols *symbols = symbols_of(image);
+	const SymbolTable *first = (SymbolTable *)symbols->tables->data;
+	/* A static program that can be moved has a table with only the null entry. */
+	if (!symbols->tables->len || !first->is_dynamic || first->count == 1)
+		return image_symbol_named(image, name);
+	if (!g_hash_table_contains(symbols->imports, name))
+		g_hash_table_insert(symbols->imports, g_strdup(name),
+				    GINT_TO_POINTER(table_imports(first, name)));
+	return g_hash_table_lookup(symbols->imports, name);
 }
 
 static void add_placed_symbols(GArray *list, Image *image, const SymbolTable *table)

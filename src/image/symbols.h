@@ -22,6 +22,8 @@ const Symbol *image_label_before(Image *image, uint64_t address, Range *code);
 /* A symbol that the image defines. Cheap enough to try on every module while sampling.
  * The address of a thread-local variable is its offset in the image's TLS block. */
 const Symbol *image_symbol_named(Image *image, const char *name);
+/* Whether it imports this function of a library, or has it linked in statically. Just as cheap. */
+bool image_links_to(Image *image, const char *name);
 /* All of them, aliases included, by address. */
 const Symbol *image_symbols(Image *image, size_t *count);
 

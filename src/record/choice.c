@@ -2,17 +2,6 @@
 
 #include "record/sampler.h"
 
-#define YOUTH_NS NS_PER_S
-
-/* It may be about to ask to be traced. That fails beyond mending if it runs in the moment
- * between being seized and being interrupted, which a trial allows and a visit does not. */
-static bool is_young_fork(const WatchedThread *thread)
-{
-	const WatchedProcess *process = thread->process;
-	return process->program.mark.forked_without_exec &&
-	       process->sampler->shot_ns - process->program.code_replaced_ns < YOUTH_NS;
-}
-
 Facts facts_of(const WatchedThread *thread)
 {
 	const WatchedProcess *process = thread->process;
@@ -27,8 +16,8 @@ Facts facts_of(const WatchedThread *thread)
 		.ticks = has_no_ticker ? TICKS_FORBIDDEN : sampler->tickers.sight,
 		.hazard = hazards_of(thread),
 		.is_real_time = thread->life.is_real_time,
-		.only_computes = habits_only_computes(habits) && !is_young_fork(thread) &&
-				 !hazards_hold_only_while_still(thread),
+		.only_computes =
+			habits_only_computes(habits) && !hazards_hold_only_while_still(thread),
 		.has_had_mend = thread->hazards.has_had_mend,
 		.has_fragile_sibling = thread->hazards.has_fragile_sibling,
 		.we_may_stall = thread->hazards.we_may_stall,

@@ -13,6 +13,8 @@
 #define MEMORY_NS NS_PER_S
 /* A new thread takes about this long to reach its first wait. */
 #define START_UP_NS (5 * NS_PER_MS)
+/* A process that asks to be traced does so within this much CPU time. */
+#define YOUTH_NS (50 * NS_PER_MS)
 /* Only a process that has reserved this much can have a sanitizer's heap. */
 #define SANITIZER_BYTES (UINT64_C(1) << 40)
 
@@ -68,6 +70,25 @@ bool hazards_hold_only_while_still(const WatchedThread *thread)
 {
 	const WatchedProcess *process = thread->process;
 	return process->hazards.checks_leaks && process->hazards.program == process->program.number;
+}
+
+/* As a debugger's child does. Between our seize and our interrupt that would fail, with no stop at
+ * which to mend it. */
+static bool may_ask_to_be_traced(WatchedThread *thread)
+{
+	ProcessHazards *hazards = &thread->process->hazards;
+	const Program *program = &thread->process->program;
+	if (thread->task.tid != thread->task.pid || !program->space ||
+	    thread->life.schedstat.run_ns > YOUTH_NS)
+		return false;
+	if (hazards->linked_program != program->number) {
+		g_autoptr(GArray) images = address_space_images(program->space);
+		hazards->linked_program = program->number;
+		hazards->links_to_ptrace =
+			images->len &&
+			image_links_to(g_array_index(images, LoadedImage, 0).image, "ptrace");
+	}
+	return hazards->links_to_ptrace;
 }
 
 void hazards_note_wait(WatchedThread *thread, const Syscall *call)
@@ -185,6 +206,8 @@ void hazards_check(WatchedThread *thread, const TaskStat *stat)
 		hazards->present = HAZARD_QUOTA;
 	if (may_misdirect_signal(thread, stat, hazards->checked_ns))
 		hazards->present = HAZARD_STRAY_SIGNAL;
+	if (may_ask_to_be_traced(thread))
+		hazards->present = HAZARD_ASKS_FOR_TRACER;
 	if (may_meet_leak_checker(thread, stat))
 		hazards->present = HAZARD_LEAK_CHECK;
 }
@@ -219,6 +242,9 @@ void hazards_explain(WatchedThread *thread, Hazard hazard)
 		[HAZARD_LEAK_CHECK] =
 			"its leak checker fails if a thread is traced when it exits (ASAN_OPTIONS="
 			"detect_leaks=0 turns that off)",
+		[HAZARD_ASKS_FOR_TRACER] =
+			"it uses ptrace, and in its first 50 ms of CPU time may ask to be traced, which "
+			"would fail during a pause",
 		[HAZARD_STRAY_SIGNAL] =
 			"during a pause, a signal that it ignores, such as a child's SIGCHLD, would make "
 			"another thread's wait fail",

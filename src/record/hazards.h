@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
 	uint32_t program; /* in which the leak checker was looked for */
 	bool checks_leaks;
+	uint32_t linked_program; /* in which ptrace was */
+	bool links_to_ptrace;
 	bool has_such_waits, waits_have_changed;
 	int64_t listed_ns;
 	pid_t fragile[2]; /* threads; two, so that each has a sibling among them */

@@ -10,6 +10,7 @@ typedef enum {
 	HAZARD_REFUSED, /* by the kernel, lately */
 	HAZARD_UNMENDED_CALL, /* an earlier pause did something that could not be mended */
 	HAZARD_LEAK_CHECK, /* a sanitizer may be about to trace the thread itself */
+	HAZARD_ASKS_FOR_TRACER, /* it may be about to call PTRACE_TRACEME */
 	HAZARD_STRAY_SIGNAL, /* one that would be discarded would break a sibling's wait */
 	HAZARD_QUOTA, /* we may be throttled at any moment */
 } Hazard;

@@ -69,6 +69,17 @@ thread.start(), compute()
     assert share_in_main_thread(profile, "compute") > 0.3
 
 
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]], ids=["shared", "static", "pie"])
+def test_a_child_can_ask_to_be_traced(user, flags):
+    profile = user.launch(user.build("asks_to_be_traced.c", *flags), 0.5 * SLOWNESS)
+    assert profile.printed.failures == 0 < profile.printed.rounds
+    assert profile.function("computing_at_length").samples > 20
+    if user.has_ticks:
+        assert profile.function("computing_briefly").samples
+    else:
+        assert "ask to be traced" in note_on_missing_stacks(profile)
+
+
 @pytest.mark.skipif(not IS_ROOT, reason="only root can make a program that is setuid to another")
 @pytest.mark.parametrize("mode, by_script", [(0o4755, False), (0o4111, False), (0o4755, True)],
                          ids=["readable", "hidden", "interpreter"])
