@@ -9,6 +9,7 @@ enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4 };
 enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
+#define UNBROKEN_CHECK_NS (50 * NS_PER_US)
 #define SWITCHING_NS (25 * NS_PER_US)
 
 void begin_chase(WatchedThread *thread, const Schedstat *schedstat)
@@ -29,16 +30,19 @@ bool is_being_chased(const WatchedThread *thread)
 static bool still_waits_for_our_cpu(WatchedThread *thread)
 {
 	Chase *chase = &thread->chase;
-	bool is_late = now_ns() - chase->woke_ns > FRESH_SLICE_NS;
+	int64_t began_ns = now_ns();
+	Schedstat before = thread->life.schedstat, now;
+	TaskStat stat;
+	bool waits = thread_read_schedstat(thread, &now) && same_schedstat(&before, &now) &&
+		     thread_read_stat(thread, &stat) && stat.cpu == sched_getcpu();
+	/* Last of all, as we may have lost the CPU at the end of any of those calls. */
+	int64_t ended_ns = now_ns();
+	bool is_late = ended_ns - chase->woke_ns > FRESH_SLICE_NS ||
+		       ended_ns - began_ns > UNBROKEN_CHECK_NS;
 	chase->late_checks = is_late ? chase->late_checks + 1 : 0;
 	if (chase->late_checks == LATE_CHECKS_TO_EXPLAIN)
 		hazards_explain(thread, HAZARD_LEAK_CHECK);
-	if (is_late)
-		return false;
-	Schedstat before = thread->life.schedstat, now;
-	TaskStat stat;
-	return thread_read_schedstat(thread, &now) && same_schedstat(&before, &now) &&
-	       thread_read_stat(thread, &stat) && stat.cpu == sched_getcpu();
+	return waits && !is_late;
 }
 
 /* `stat` is of this moment. */

@@ -51,16 +51,19 @@ def check_kind(user, kind, least_mends, options=()):
     assert seen.calling / timed == approx(seen.truth / seen.samples, abs=MARGIN)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_call_is_whole(user, kind):
     check_kind(user, kind, 0 if user.has_ticks or kind in SELDOM_MENDED else 3)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("kind", ["epoll_wait", "io_getevents", "io_uring", "terminal_minimum"])
 def test_waits_are_whole_when_every_shot_stops_them(without_ticks, kind):
     check_kind(without_ticks, kind, 3, ["--pause-all"])
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("kind", ["write_unix", "writev_unix", "sendmsg", "send_tcp", "recv_all",
                                   "recvmsg_all", "sendfile_unix", "copy_file_range"])
 def test_calls_are_mended_where_descriptors_cannot_be_borrowed(without_ticks, kind):

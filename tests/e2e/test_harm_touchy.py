@@ -101,7 +101,8 @@ def test_a_setuid_program_keeps_its_privilege(user, mode, by_script):
     launch_until(lambda total: user.has_ticks or total.mended_calls >= 3, launch_and_check)
 
 
-@pytest.mark.parametrize("scene", ["exits_soon", "exits_beside_a_thread"])
+@pytest.mark.parametrize("scene", [pytest.param("exits_soon", marks=pytest.mark.alone),
+                                   "exits_beside_a_thread"])
 def test_a_leak_checker_can_trace_its_own_threads(user, scene):
     program = user.build("touchy.c", "-fsanitize=address")
     command = f"{program} {scene} {0.005 * STRETCH}"
