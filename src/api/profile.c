@@ -3,8 +3,8 @@
 #include "analysis/rank.h"
 #include "api/api.h"
 #include "format/format.h"
-#include "format/json_read.h"
 #include "profile/secrets.h"
+#include "saved/read.h"
 
 struct stackshot_ranking {
 	size_t count;

@@ -1,7 +1,7 @@
 /* stackshot annotate: the lines and instructions of a function, with their samples. */
+#include "annotate/files.h"
 #include "cli/outputs.h"
-#include "format/annotation_files.h"
-#include "format/json_read.h"
+#include "saved/read.h"
 
 static const char usage[] =
 	"Show the source lines and instructions of a function with their samples.\n"

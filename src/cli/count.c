@@ -3,8 +3,8 @@
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
-#include "format/counts.h"
-#include "format/units.h"
+#include "count/write.h"
+#include "print/units.h"
 #include "profile/secrets.h"
 
 #define STEP_NS (100 * NS_PER_MS)

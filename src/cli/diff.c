@@ -1,8 +1,8 @@
 /* stackshot diff: what changed between two saved runs. */
 #include "cli/outputs.h"
-#include "format/diff_output.h"
-#include "format/json_read.h"
+#include "diff/write.h"
 #include "profile/secrets.h"
+#include "saved/read.h"
 
 static const char usage[] = "Compare two saved runs: what got faster, and what got slower.\n"
 			    "\n"

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/outputs.h"
-#include "format/probe_list.h"
 #include "image/program_files.h"
 #include "process/access.h"
 #include "process/address_space.h"
+#include "window/probe_list.h"
 
 static const char usage[] =
 	"List USDT probes, which --begin, --end and --cancel accept. Nothing is run or stopped.\n"

@@ -1,8 +1,8 @@
 /* stackshot report: every view and format, from saved runs. */
 #include "analysis/merge.h"
 #include "cli/outputs.h"
-#include "format/json_read.h"
 #include "profile/secrets.h"
+#include "saved/read.h"
 
 static const char usage[] =
 	"Report on runs that were saved with -o FILE.json. Several are merged; - is standard input.\n"

@@ -4,7 +4,8 @@
 #include "analysis/rank.h"
 #include "cli/cli.h"
 #include "cli/top.h"
-#include "format/units.h"
+#include "print/units.h"
+#include "text/text.h"
 
 static const char help[] =
 	"  b, Tab, 1-6   rank by site, line, function, module, thread or process (--by)\n"

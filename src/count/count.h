@@ -1,9 +1,9 @@
 /* Launches a program under ptrace, and counts how often each instruction of some functions runs. */
 #pragma once
 
+#include "count/counts.h"
 #include "image/source.h"
 #include "process/launch.h"
-#include "profile/counts.h"
 
 typedef struct {
 	GPtrArray *functions, *modules; /* of globs */

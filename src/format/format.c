@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-#include "format/export.h"
+#include "export/export.h"
+#include "html/html.h"
+#include "saved/write.h"
+#include "text/text.h"
 
 static const Format formats[] = {
 	{ "text", ".txt", write_text },

@@ -1,16 +1,7 @@
 /* Writes a profile in one of the output formats. */
 #pragma once
 
-#include <stdio.h>
-
-#include "analysis/view.h"
-
-typedef struct {
-	const Profile *profile;
-	const View *view;
-	bool colour;
-	int columns; /* of the terminal, or 0 */
-} Report;
+#include "print/report.h"
 
 typedef struct {
 	const char *name;
@@ -23,6 +14,3 @@ typedef struct {
 const Format *format_named(const char *name, GError **error);
 /* By the file's ending; JSON for any other. */
 const Format *format_for_path(const char *path);
-
-bool write_text(const Report *report, FILE *out, GError **error);
-bool write_json(const Report *report, FILE *out, GError **error);

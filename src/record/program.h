@@ -2,8 +2,8 @@
 #pragma once
 
 #include "mend/transfer.h"
-#include "process/jit_map.h"
 #include "record/parts.h"
+#include "runtime/jit_map.h"
 #include "runtime/runtime.h"
 
 typedef struct {

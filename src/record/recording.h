@@ -3,9 +3,9 @@
  * questions that naming will ask, never the file. */
 #pragma once
 
-#include "capture/waiting.h"
 #include "profile/location.h"
 #include "record/process_record.h"
+#include "wait/waiting.h"
 
 enum { MAX_ROWS = 2000000 };
 

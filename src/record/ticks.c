@@ -5,7 +5,7 @@
 #include "record/sampler.h"
 
 #include "capture/perf_ring.h"
-#include "capture/trap_costs.h"
+#include "capture/trap_cost.h"
 #include "record/choice.h"
 #include "record/warnings.h"
 

@@ -1,8 +1,8 @@
 #include "runtime/runtime.h"
 
-#include "process/script_paths.h"
 #include "runtime/frame_pooling.h"
 #include "runtime/landmarks.h"
+#include "runtime/script_paths.h"
 #include "runtime/thread_pointers.h"
 
 static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader };

@@ -1,7 +1,7 @@
 /* Keeps the edges of one process armed while its threads and its code come and go. */
 #pragma once
 
-#include "capture/edge_events.h"
+#include "window/edge_events.h"
 #include "window/names.h"
 
 /* What all processes share. */

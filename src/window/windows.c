@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "capture/trap_costs.h"
 #include "process/task.h"
+#include "window/edge_cost.h"
 #include "window/watch.h"
 
 /* By the first, all the processes of an attached run have been seen. */

@@ -1,6 +1,6 @@
 /* A perf map says the same whether it is read whole or in two pieces. */
-#include "process/jit_name.h"
-#include "process/perf_map.h"
+#include "runtime/jit_name.h"
+#include "runtime/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "analysis/merge.h"
-#include "format/diff_output.h"
+#include "diff/write.h"
 #include "format/format.h"
-#include "format/json_read.h"
+#include "saved/read.h"
+#include "saved/write.h"
+#include "text/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);

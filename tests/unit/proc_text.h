@@ -5,7 +5,7 @@
 
 #include "options/options.h"
 #include "process/cgroup.h"
-#include "process/sockets.h"
+#include "wait/sockets.h"
 
 static void parse_as_everything(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "analysis/diff.h"
+#include "diff/diff.h"
 #include "stacks.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "format/labels.h"
+#include "print/labels.h"
 #include "stacks.h"
 #include "unit.h"
 

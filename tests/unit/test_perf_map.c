@@ -2,8 +2,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "process/jit_name.h"
-#include "process/perf_map.h"
+#include "runtime/jit_name.h"
+#include "runtime/perf_map.h"
 
 #undef fail
 #include <cmocka.h>

@@ -4,7 +4,8 @@
 
 #include "analysis/merge.h"
 #include "format/format.h"
-#include "format/json_read.h"
+#include "saved/read.h"
+#include "saved/write.h"
 #include "stacks.h"
 #include "unit.h"
 

@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 
 #include "format/format.h"
-#include "format/page.h"
-#include "format/units.h"
 #include "image/open_file.h"
 #include "image/source_file.h"
+#include "print/page.h"
+#include "print/units.h"
+#include "saved/write.h"
 #include "stacks.h"
+#include "text/text.h"
 #include "unit.h"
 
 static char *text_of(const Profile *profile, View view, int columns)

@@ -1,0 +1,188 @@
+#include "diff/diff.h"
+
+#include <math.h>
+
+#include "diff/rows.h"
+
+static const char *const side_words[] = { "first", "second" };
+
+/* How much the number of ranked samples varies from shot to shot. */
+static double variance_per_shot(const Selection *selection)
+{
+	uint32_t shots = selection->profile->summary.shots;
+	g_autofree int32_t *steps = g_new0(int32_t, shots + 1);
+	for_each_sample (sample, selection->profile)
+		if (is_ranked(selection, sample)) {
+			steps[sample->shot]++;
+			steps[sample->shot + sample->count]--;
+		}
+	double mean = (double)selection->samples / shots, squares = 0, threads = 0;
+	for (uint32_t shot = 0; shot < shots; shot++) {
+		threads += steps[shot];
+		squares += (threads - mean) * (threads - mean);
+	}
+	return squares / shots;
+}
+
+/* A thread that waits for a CPU stands still, so several shots see what is really one draw. Returns
+ * how many do, on average. Equal stacks also follow each other in a tight loop, so the time that
+ * was spent waiting sets a bound. */
+static double shots_per_draw(const Selection *selection)
+{
+	const Profile *profile = selection->profile;
+	if (profile->summary.cpu_seconds <= 0 || profile->summary.runnable_seconds <= 0)
+		return 1;
+	typedef struct {
+		const Stack *stack;
+		double length;
+	} Streak;
+	g_autofree Streak *streaks = g_new0(Streak, profile->threads->len);
+	double pairs = 0;
+	for_each_sample (sample, profile) {
+		Streak *streak = &streaks[sample->thread->id];
+		if (streak->stack != sample->stack)
+			*streak = (Streak){ sample->stack };
+		if (sample->state != STATE_RUNNING || !is_ranked(selection, sample))
+			continue;
+		pairs += sample->count * (2 * streak->length + sample->count - 1);
+		streak->length += sample->count;
+	}
+	return 1 + MIN(pairs / (double)selection->samples,
+		       2 * profile->summary.runnable_seconds / profile->summary.cpu_seconds);
+}
+
+static bool select_run(DiffRun *run, const Profile *profile, const View *view)
+{
+	const Summary *summary = &profile->summary;
+	run->profile = profile;
+	run->selection = select_samples(profile, view);
+	if (!run->selection->samples)
+		return false;
+	run->draws = run->selection->shots / shots_per_draw(run->selection);
+	run->wall_seconds = summary->wall_seconds / summary->runs;
+	run->cpu_seconds = summary->cpu_seconds / summary->runs;
+	double seconds_per_shot = run->wall_seconds / summary->shots;
+	run->ranked_seconds = (double)run->selection->samples * seconds_per_shot;
+	run->ranked_seconds_variance =
+		variance_per_shot(run->selection) * summary->shots * pow(seconds_per_shot, 2);
+	return true;
+}
+
+G_GNUC_PRINTF(3, 4) static void warn(Diff *diff, const char *code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	Warning warning = { code, g_string_chunk_insert(diff->names, message) };
+	g_array_append_val(diff->warnings, warning);
+}
+
+/* Seconds compare only if each run covers the same work: a program from its start to its exit. */
+static const char *why_not_whole(const Profile *profile)
+{
+	if (!profile->summary.launched)
+		return "attached";
+	if (profile->window_summary.description)
+		return "limited to windows";
+	if (profile->summary.runs > 1 && profile->summary.exit_code < 0)
+		return "merged from runs that did not all end alike";
+	bool is_partial = profile->summary.exit_code < 0;
+	for (guint i = 0; i < profile->warnings->len; i++)
+		is_partial |= g_str_equal(g_array_index(profile->warnings, Warning, i).code,
+					  "partial_run");
+	return is_partial ? "not sampled from start to exit" : NULL;
+}
+
+static void decide_unit(Diff *diff)
+{
+	const char *first = why_not_whole(diff->runs[BEFORE].profile);
+	const char *second = why_not_whole(diff->runs[AFTER].profile);
+	diff->seconds_compare = !first && !second;
+	if (diff->seconds_compare)
+		return;
+	const char *subject = first == second ? "both runs were"
+			      : first	      ? "the first run was"
+					      : "the second run was";
+	warn(diff, "shares_only",
+	     "%s %s, so the two have no common unit of work and only shares compare: a row's share also grows when another row gets faster",
+	     subject, first ? first : second);
+}
+
+static void warn_of_unlike_runs(Diff *diff)
+{
+	const DiffRun *before = &diff->runs[BEFORE], *after = &diff->runs[AFTER];
+	int statuses[] = { before->profile->summary.exit_code, after->profile->summary.exit_code };
+	if (diff->seconds_compare && statuses[BEFORE] != statuses[AFTER])
+		warn(diff, "different_status",
+		     "the runs ended with status %d and %d, so they may not have done the same work",
+		     statuses[BEFORE], statuses[AFTER]);
+	if (before->selection->includes_idle != after->selection->includes_idle)
+		warn(diff, "all_idle",
+		     "the %s run was wholly idle, so its idle samples are ranked and the other's are not; add --idle to rank them in both",
+		     side_words[after->selection->includes_idle]);
+}
+
+static void warn_of_run(Diff *diff, int side)
+{
+	const Selection *selection = diff->runs[side].selection;
+	uint64_t incomplete = 0;
+	for_each (Stack, stack, selection->profile->stacks)
+		incomplete += stack->end == END_ROOT ? 0 : selection->stack_samples[stack->id];
+	if (share_of(selection, incomplete) >= RUN_TO_RUN_NOISE)
+		warn(diff, "incomplete_stacks",
+		     "%.0f%% of the %s run's stacks are incomplete, so their callers look smaller there than they are",
+		     100 * share_of(selection, incomplete), side_words[side]);
+	guint count = selection->profile->warnings->len;
+	if (count)
+		warn(diff, "run_has_warnings",
+		     "the %s run has %u warning%s of its own; see stackshot report",
+		     side_words[side], count, count == 1 ? "" : "s");
+}
+
+static KeyedRows *make_table(const Diff *diff, RankKey key)
+{
+	KeyedRows *table = diff_count_rows(diff, key);
+	diff_judge_rows(diff, table->rows);
+	return table;
+}
+
+Diff *diff_runs(const Profile *before, const Profile *after, const View *view, GError **error)
+{
+	g_autoptr(Diff) diff = g_new0(Diff, 1);
+	diff->names = g_string_chunk_new(1 << 14);
+	diff->warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
+	for (int side = 0; side < SIDES; side++) {
+		const Profile *profile = side == BEFORE ? before : after;
+		if (!select_run(&diff->runs[side], profile, view)) {
+			(void)fail(error,
+				   "the %s run has no samples%s, so there is nothing to compare",
+				   side_words[side], profile->samples->len ? " in this view" : "");
+			return NULL;
+		}
+	}
+	decide_unit(diff);
+	warn_of_unlike_runs(diff);
+	warn_of_run(diff, BEFORE);
+	warn_of_run(diff, AFTER);
+	diff_name_frames(diff);
+	diff->tables[RANK_BY_SITE] = make_table(diff, RANK_BY_SITE);
+	diff->tables[RANK_BY_FUNCTION] = make_table(diff, RANK_BY_FUNCTION);
+	diff->tables[RANK_BY_MODULE] = make_table(diff, RANK_BY_MODULE);
+	return g_steal_pointer(&diff);
+}
+
+void diff_free(Diff *diff)
+{
+	if (!diff)
+		return;
+	for (int side = 0; side < SIDES; side++) {
+		selection_free(diff->runs[side].selection);
+		g_free(diff->runs[side].names);
+	}
+	for (RankKey key = 0; key < RANK_KEY_COUNT; key++)
+		g_clear_pointer(&diff->tables[key], keyed_rows_free);
+	g_array_unref(diff->warnings);
+	g_string_chunk_free(diff->names);
+	g_free(diff);
+}

@@ -1,0 +1,17 @@
+/* The steps that make a table of a diff. */
+#pragma once
+
+#include "diff/diff.h"
+
+/* Once, before the tables. */
+void diff_name_frames(Diff *diff);
+/* Counts both runs' samples. */
+KeyedRows *diff_count_rows(const Diff *diff, RankKey key);
+/* Sets each row's change and noise, leaves notable only the rows that tell something of their own,
+ * and sorts by the size of the change. */
+void diff_judge_rows(const Diff *diff, GPtrArray *rows);
+
+static inline uint64_t diff_row_samples(const DiffRow *row)
+{
+	return row->sides[BEFORE].samples + row->sides[AFTER].samples;
+}

@@ -1,0 +1,67 @@
+#include "export/export.h"
+
+#include "print/labels.h"
+
+char *run_title(const Profile *profile)
+{
+	char **command = profile->summary.command;
+	if (!command || !command[0])
+		return g_strdup("unknown program");
+	g_autofree char *line = g_strjoinv(" ", command);
+	return printable(line);
+}
+
+char *thread_title(const ProfileThread *thread)
+{
+	g_autofree char *name = printable(thread->name ? thread->name : "thread");
+	return g_strdup_printf("%s (tid %d)", name, thread->tid);
+}
+
+char *process_title(const ProfileProcess *process)
+{
+	g_autofree char *name = command_name(process->command);
+	g_autofree char *host = process->host ? printable(process->host) : NULL;
+	return g_strdup_printf("%s (pid %d%s%s)", name, process->pid, host ? " on " : "",
+			       host ? host : "");
+}
+
+const char *frame_origin(const Frame *frame, const Tier *tiers)
+{
+	static const char *const origins[TIER_COUNT] = { "own", "library", "runtime" };
+	if (!frame)
+		return "plain";
+	return is_script_frame(frame) ? "script" : origins[tiers[frame->id]];
+}
+
+static guint hash_sample(const void *key)
+{
+	const Sample *sample = key;
+	return (sample->thread->id * 1000003 + sample->stack->id) * 31 +
+	       g_direct_hash(sample->waiting_on) + g_direct_hash(sample->syscall);
+}
+
+static gboolean samples_are_alike(const void *left, const void *right)
+{
+	const Sample *a = left, *b = right;
+	return a->thread == b->thread && a->stack == b->stack && a->state == b->state &&
+	       a->syscall == b->syscall && a->waiting_on == b->waiting_on && a->idle == b->idle;
+}
+
+GArray *total_ranked_samples(const Selection *selection)
+{
+	const Profile *profile = selection->profile;
+	GArray *totals = g_array_new(FALSE, FALSE, sizeof(SampleTotal));
+	g_autoptr(GHashTable) positions = g_hash_table_new(hash_sample, samples_are_alike);
+	for_each_sample (sample, profile) {
+		if (!is_ranked(selection, sample))
+			continue;
+		guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, sample));
+		if (!position) {
+			SampleTotal total = { sample, 0 };
+			position = g_array_append_val(totals, total)->len;
+			g_hash_table_insert(positions, sample, GUINT_TO_POINTER(position));
+		}
+		g_array_index(totals, SampleTotal, position - 1).count += sample->count;
+	}
+	return totals;
+}

@@ -1,8 +1,0 @@
-/* The table that every document has. */
-#pragma once
-
-#include "format/json_writer.h"
-#include "profile/profile.h"
-
-/* `warnings` is an array of Warning. */
-void write_warning_table(JsonWriter *writer, const GArray *warnings);

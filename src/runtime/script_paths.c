@@ -1,0 +1,62 @@
+#include "runtime/script_paths.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "process/task.h"
+
+struct ScriptPaths {
+	const AddressSpace *space;
+	char *first_directory, *inherited_directory;
+};
+
+static char *working_directory(const AddressSpace *space)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", address_space_thread(space));
+	return g_file_read_link(link, NULL);
+}
+
+static char *inherited_directory(const AddressSpace *space)
+{
+	g_auto(GStrv) variables = read_environment(address_space_thread(space));
+	return g_strdup(g_environ_getenv(variables, "PWD"));
+}
+
+ScriptPaths *script_paths_new(const AddressSpace *space)
+{
+	ScriptPaths *paths = g_new(ScriptPaths, 1);
+	*paths = (ScriptPaths){ space, working_directory(space), inherited_directory(space) };
+	return paths;
+}
+
+void script_paths_free(ScriptPaths *paths)
+{
+	if (!paths)
+		return;
+	g_free(paths->first_directory);
+	g_free(paths->inherited_directory);
+	g_free(paths);
+}
+
+static char *find_in(const ScriptPaths *paths, const char *directory, const char *name)
+{
+	if (!directory || !g_path_is_absolute(directory))
+		return NULL;
+	g_autofree char *path = g_canonicalize_filename(name, directory);
+	struct stat status;
+	if (fstatat(address_space_root(paths->space), g_path_skip_root(path), &status, 0) != 0 ||
+	    !S_ISREG(status.st_mode))
+		return NULL;
+	return g_steal_pointer(&path);
+}
+
+char *script_paths_find(const ScriptPaths *paths, const char *name)
+{
+	/* Code that came from no file has a name such as (eval 1) or <string>. */
+	if (!*name || strchr("/(<", *name))
+		return NULL;
+	g_autofree char *current = working_directory(paths->space);
+	return find_in(paths, paths->first_directory, name)
+		       ?: find_in(paths, current, name)
+				  ?: find_in(paths, paths->inherited_directory, name);
+}

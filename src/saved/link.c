@@ -1,0 +1,234 @@
+/* Follows the references between a saved run's tables, and checks each. */
+#include <string.h>
+
+#include "profile/limits.h"
+#include "saved/saved_run.h"
+
+typedef struct {
+	SavedRun *run;
+	Profile *profile;
+	GHashTable *modules_by_id, *modules_by_name;
+	GPtrArray *frames, *stacks; /* the profile's row for each of the file's */
+	GArray *name_bytes; /* of size_t, for each of the file's frames */
+	uint64_t spelt_out_bytes;
+} Linker;
+
+typedef bool (*LinkFunction)(Linker *linker, void *row, guint index, GError **error);
+
+static bool check_index(const char *field, uint64_t index, uint64_t count, const char *things,
+			GError **error)
+{
+	return index < count || fail(error,
+				     "%s %" G_GUINT64_FORMAT
+				     " is out of range: the file has %" G_GUINT64_FORMAT " %s",
+				     field, index, count, things);
+}
+
+/* Were rows dropped or reordered, references to them would silently mean others. */
+static bool check_id(int id, guint index, GError **error)
+{
+	return id == NOT_GIVEN || (guint)id == index ||
+	       fail(error, "id is %d, not the row's index; rows must keep their order", id);
+}
+
+static bool check_run(const Linker *linker, uint32_t run, GError **error)
+{
+	return check_index("run", run, linker->profile->summary.runs, "runs", error);
+}
+
+static bool link_warning(Linker *linker, void *row, guint index, GError **error)
+{
+	const Warning *warning = row;
+	profile_warn(linker->profile, warning->code, "%s", warning->message);
+	return true;
+}
+
+static bool link_module(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedModule *saved = row;
+	const char *name = saved->module.name ? saved->module.name : "[unknown]";
+	Module *module = profile_add_module(linker->profile, name, saved->module.path,
+					    saved->module.build_id);
+	module->is_interpreter = saved->module.is_interpreter;
+	guint id = saved->id == NOT_GIVEN ? index : (guint)saved->id;
+	if (!g_hash_table_contains(linker->modules_by_name, module->name))
+		g_hash_table_insert(linker->modules_by_name, (void *)module->name, module);
+	return g_hash_table_insert(linker->modules_by_id, GUINT_TO_POINTER(id), module) ||
+	       fail(error, "id %u is used twice", id);
+}
+
+static bool link_process(Linker *linker, void *row, guint index, GError **error)
+{
+	const ProfileProcess *saved = row;
+	ProfileProcess *process = profile_add_process(linker->profile, saved->run, saved->pid);
+	process->ppid = saved->ppid;
+	process->host = linker->profile->summary.runs > 1 ? saved->host : NULL;
+	profile_set_command(&process->command, saved->command);
+	return check_run(linker, saved->run, error);
+}
+
+static ProfileThread *find_thread(Profile *profile, uint32_t run, int pid, int tid)
+{
+	return profile_add_thread(profile, profile_add_process(profile, run, pid), tid);
+}
+
+static bool link_thread(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedThread *saved = row;
+	ProfileThread *thread =
+		find_thread(linker->profile, saved->run, saved->pid, saved->thread.tid);
+	thread->name = saved->thread.name;
+	thread->cpu_seconds = saved->thread.cpu_seconds;
+	thread->runnable_seconds = saved->thread.runnable_seconds;
+	return check_run(linker, saved->run, error);
+}
+
+static bool find_module(Linker *linker, const SavedFrame *saved, const Module **module,
+			GError **error)
+{
+	if (saved->module_id != NOT_GIVEN) {
+		*module = g_hash_table_lookup(linker->modules_by_id,
+					      GINT_TO_POINTER(saved->module_id));
+		return *module || fail(error, "module_id %d is out of range: no module has that id",
+				       saved->module_id);
+	}
+	*module = g_hash_table_lookup(linker->modules_by_name, saved->module);
+	if (!*module && saved->module)
+		*module = profile_add_module(linker->profile, saved->module, NULL, NULL);
+	return true;
+}
+
+static size_t length_of(const char *text)
+{
+	return text ? strlen(text) : 0;
+}
+
+static bool link_frame(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedFrame *saved = row;
+	Frame frame = saved->frame;
+	if (!check_id(saved->id, index, error) || !find_module(linker, saved, &frame.module, error))
+		return false;
+	if (!frame.function)
+		frame.function = "[unknown]";
+	g_ptr_array_add(linker->frames, (void *)profile_add_frame(linker->profile, &frame));
+	size_t name_bytes = length_of(frame.function) + length_of(frame.file) +
+			    length_of(frame.module ? frame.module->name : NULL);
+	g_array_append_val(linker->name_bytes, name_bytes);
+	return true;
+}
+
+static StackEnd end_of(Linker *linker, const SavedStack *saved)
+{
+	if (saved->complete)
+		return END_ROOT;
+	if (saved->end != NOT_GIVEN && saved->end != END_ROOT)
+		return saved->end;
+	profile_warn(
+		linker->profile, "unknown_stack_end",
+		"some stacks are incomplete for a reason that this version does not know; they are shown as lacking unwind information");
+	return END_NO_UNWIND_INFO;
+}
+
+static bool link_stack(Linker *linker, void *row, guint index, GError **error)
+{
+	SavedStack *saved = row;
+	guint depth = saved->frames->len;
+	g_autofree const Frame **frames = g_new(const Frame *, depth);
+	for (guint i = 0; i < depth; i++) {
+		uint32_t frame = g_array_index(saved->frames, uint32_t, i);
+		if (!check_index("frame", frame, linker->frames->len, "frames", error))
+			return false;
+		frames[i] = linker->frames->pdata[frame];
+		linker->spelt_out_bytes += g_array_index(linker->name_bytes, size_t, frame);
+	}
+	if (linker->spelt_out_bytes > LIMIT_SPELT_OUT_MIB * MIB)
+		return fail(error,
+			    "with their names spelt out, the stacks pass the limit of %d MiB",
+			    LIMIT_SPELT_OUT_MIB);
+	g_ptr_array_add(linker->stacks, (void *)profile_add_stack(linker->profile, frames, depth,
+								  end_of(linker, saved)));
+	g_clear_pointer(&saved->frames, g_array_unref);
+	return check_id(saved->id, index, error);
+}
+
+static bool link_window(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedWindow *saved = row;
+	g_array_append_val(linker->profile->windows, saved->window);
+	return check_id(saved->id, index, error);
+}
+
+static bool link_sample(Linker *linker, void *row, guint index, GError **error)
+{
+	const SampleLinks *links = row;
+	Profile *profile = linker->profile;
+	Sample *sample = profile_sample(profile, index);
+	if (!sample->count)
+		return fail(error, "count is 0, and must be at least 1");
+	if (!check_run(linker, links->run, error) ||
+	    !check_index("stack_id", links->stack_id, linker->stacks->len, "stacks", error) ||
+	    !check_index(sample->count > 1 ? "its last shot" : "shot",
+			 sample->shot + sample->count - 1, profile->summary.shots, "shots",
+			 error) ||
+	    (sample->window != NO_WINDOW &&
+	     !check_index("window", sample->window, profile->windows->len, "windows", error)))
+		return false;
+	sample->thread = find_thread(profile, links->run, links->pid, links->tid);
+	sample->stack = linker->stacks->pdata[links->stack_id];
+	if (sample->state == STATE_BLOCKED && !sample->wait && sample->holder_tid)
+		sample->wait = WAIT_LOCK;
+	return true;
+}
+
+static bool link_table(Linker *linker, TableId id, GError **error)
+{
+	static const LinkFunction link[] = {
+		[TABLE_WARNINGS] = link_warning,  [TABLE_MODULES] = link_module,
+		[TABLE_PROCESSES] = link_process, [TABLE_THREADS] = link_thread,
+		[TABLE_FRAMES] = link_frame,	  [TABLE_STACKS] = link_stack,
+		[TABLE_WINDOWS] = link_window,	  [TABLE_SAMPLES] = link_sample,
+	};
+	GArray *rows = linker->run->tables[id];
+	if (!rows)
+		return !saved_tables[id].required ||
+		       fail(error, "the table %s is missing", saved_tables[id].name);
+	size_t row_size = g_array_get_element_size(rows);
+	for (guint i = 0; i < rows->len; i++)
+		if (!link[id](linker, rows->data + i * row_size, i, error)) {
+			g_prefix_error(error, "%s[%u]: ", saved_tables[id].name, i);
+			return false;
+		}
+	return true;
+}
+
+static int by_shot(const void *a, const void *b)
+{
+	return COMPARE(((const Sample *)a)->shot, ((const Sample *)b)->shot);
+}
+
+/* Sorting takes memory, and is seldom needed. */
+static void put_in_order(Profile *profile)
+{
+	for (guint i = 1; i < profile->samples->len; i++)
+		if (by_shot(profile_sample(profile, i - 1), profile_sample(profile, i)) > 0) {
+			g_array_sort(profile->samples, by_shot);
+			return;
+		}
+}
+
+bool link_saved_run(SavedRun *run, GError **error)
+{
+	g_autoptr(GHashTable) modules_by_id = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) modules_by_name = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+	g_autoptr(GArray) name_bytes = g_array_new(FALSE, FALSE, sizeof(size_t));
+	Linker linker = { run,	  run->profile, modules_by_id, modules_by_name,
+			  frames, stacks,	name_bytes };
+	for (TableId id = 0; id < TABLE_COUNT; id++)
+		if (!link_table(&linker, id, error))
+			return false;
+	put_in_order(run->profile);
+	return true;
+}

@@ -1,0 +1,187 @@
+/* The fields that are read. All others, such as the rankings, are worked out again. */
+#include "saved/saved_run.h"
+
+#include "profile/limits.h"
+
+#define REQUIRED true
+#define AT(member) offsetof(ROW, member)
+/* So that the sum over the most runs that can be merged still fits. */
+#define LIMIT_EVENTS (0x1p62 / LIMIT_RUNS)
+
+#define ROW Summary
+const Field summary_fields[] = {
+	{ "command", FIELD_WORDS, AT(command) },
+	{ "pid", FIELD_INT32, AT(pid), INT32_MAX },
+	{ "host", FIELD_TEXT, AT(host) },
+	{ "started", FIELD_TEXT, AT(started) },
+	{ "method", FIELD_TEXT, AT(method) },
+	{ "launched", FIELD_BOOL, AT(launched) },
+	{ "exit_code", FIELD_INT32, AT(exit_code), INT32_MAX },
+	{ "seed", FIELD_INT64, AT(seed), 0x1p64 },
+	{ "runs", FIELD_INT32, AT(runs), LIMIT_RUNS },
+	{ "shots", FIELD_INT32, AT(shots), LIMIT_SHOTS, REQUIRED },
+	{ "wall_seconds", FIELD_NUMBER, AT(wall_seconds), LIMIT_SECONDS, REQUIRED },
+	{ "cpu_seconds", FIELD_NUMBER, AT(cpu_seconds), LIMIT_SECONDS },
+	{ "runnable_seconds", FIELD_NUMBER, AT(runnable_seconds), LIMIT_SECONDS },
+	{ "pauses", FIELD_INT64, AT(pauses), LIMIT_EVENTS },
+	{ "ticks", FIELD_INT64, AT(ticks), LIMIT_EVENTS },
+	{ "mended_calls", FIELD_INT64, AT(mended_calls), LIMIT_EVENTS },
+	{ "shortened_transfers", FIELD_INT64, AT(shortened_transfers), LIMIT_EVENTS },
+	{ "pause_median_us", FIELD_NUMBER, AT(pause_median_us), LIMIT_SECONDS },
+	{ "pause_max_us", FIELD_NUMBER, AT(pause_max_us), LIMIT_SECONDS },
+	{ "paused_fraction", FIELD_NUMBER, AT(paused_fraction), LIMIT_SECONDS },
+	{ "cost_fraction", FIELD_NUMBER, AT(cost_fraction), LIMIT_SECONDS },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW WindowSummary
+const Field window_summary_fields[] = {
+	{ "description", FIELD_TEXT, AT(description) },
+	{ "kept", FIELD_INT64, AT(counts[WINDOW_KEPT]), LIMIT_EVENTS },
+	{ "cancelled", FIELD_INT64, AT(counts[WINDOW_CANCELLED]), LIMIT_EVENTS },
+	{ "too_fast", FIELD_INT64, AT(counts[WINDOW_TOO_FAST]), LIMIT_EVENTS },
+	{ "unfinished", FIELD_INT64, AT(counts[WINDOW_UNFINISHED]), LIMIT_EVENTS },
+	{ "lost_events", FIELD_INT64, AT(lost_events), LIMIT_EVENTS },
+	{ "watched_fraction", FIELD_NUMBER, AT(watched_fraction), 1 },
+	{ "median_seconds", FIELD_NUMBER, AT(median_seconds), LIMIT_SECONDS },
+	{ "p99_seconds", FIELD_NUMBER, AT(p99_seconds), LIMIT_SECONDS },
+	{ "longest_seconds", FIELD_NUMBER, AT(longest_seconds), LIMIT_SECONDS },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW Warning
+static const ROW blank_warning = { 0 };
+static const Field warning_fields[] = {
+	{ "code", FIELD_TEXT, AT(code), 0, REQUIRED },
+	{ "message", FIELD_TEXT, AT(message), 0, REQUIRED },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedModule
+static const ROW blank_module = { .id = NOT_GIVEN };
+static const Field module_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "module", FIELD_TEXT, AT(module.name) },
+	{ "path", FIELD_TEXT, AT(module.path) },
+	{ "build_id", FIELD_TEXT, AT(module.build_id) },
+	{ "interpreter", FIELD_BOOL, AT(module.is_interpreter) },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW ProfileProcess
+static const ROW blank_process = { 0 };
+static const Field process_fields[] = {
+	{ "run", FIELD_INT32, AT(run), LIMIT_RUNS },
+	{ "host", FIELD_TEXT, AT(host) },
+	{ "pid", FIELD_INT32, AT(pid), INT32_MAX, REQUIRED },
+	{ "ppid", FIELD_INT32, AT(ppid), INT32_MAX },
+	{ "command", FIELD_WORDS, AT(command) },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedThread
+static const ROW blank_thread = { .thread = { .cpu_seconds = -1, .runnable_seconds = -1 } };
+static const Field thread_fields[] = {
+	{ "run", FIELD_INT32, AT(run), LIMIT_RUNS },
+	{ "pid", FIELD_INT32, AT(pid), INT32_MAX, REQUIRED },
+	{ "tid", FIELD_INT32, AT(thread.tid), INT32_MAX, REQUIRED },
+	{ "name", FIELD_TEXT, AT(thread.name) },
+	{ "cpu_seconds", FIELD_NUMBER, AT(thread.cpu_seconds), LIMIT_SECONDS },
+	{ "runnable_seconds", FIELD_NUMBER, AT(thread.runnable_seconds), LIMIT_SECONDS },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedFrame
+static const ROW blank_frame = { NOT_GIVEN, NOT_GIVEN,
+				 .frame = { .address = NO_ADDRESS, .offset = NO_ADDRESS } };
+static const Field frame_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "function", FIELD_TEXT, AT(frame.function) },
+	{ "full_name", FIELD_TEXT, AT(frame.full_name) },
+	{ "file", FIELD_TEXT, AT(frame.file) },
+	{ "line", FIELD_INT32, AT(frame.line), UINT32_MAX },
+	{ "module", FIELD_TEXT, AT(module) },
+	{ "module_id", FIELD_INT32, AT(module_id), INT32_MAX },
+	{ "address", FIELD_ADDRESS, AT(frame.address) },
+	{ "offset", FIELD_ADDRESS, AT(frame.offset) },
+	{ "inlined", FIELD_BOOL, AT(frame.inlined) },
+	{ "language", FIELD_CHOICE, AT(frame.language), LANGUAGE_COUNT, .names = language_names },
+	{ "source_digest", FIELD_TEXT, AT(frame.quote.digest) },
+	{ "source_restricted", FIELD_BOOL, AT(frame.quote.is_restricted) },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedStack
+static const ROW blank_stack = { NOT_GIVEN, NOT_GIVEN };
+static const Field stack_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "frames", FIELD_INDEXES, AT(frames), LIMIT_STACK_DEPTH, REQUIRED },
+	{ "complete", FIELD_BOOL, AT(complete), 0, REQUIRED },
+	{ "end", FIELD_CHOICE, AT(end), END_COUNT, .names = stack_end_names },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedWindow
+static const ROW blank_window = { NOT_GIVEN, { .seconds = -1 } };
+static const Field window_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "tid", FIELD_INT32, AT(window.tid), INT32_MAX },
+	{ "start", FIELD_TIME, AT(window.start), LIMIT_SECONDS, REQUIRED },
+	{ "seconds", FIELD_NUMBER, AT(window.seconds), LIMIT_SECONDS },
+	{ "outcome", FIELD_CHOICE, AT(window.outcome), WINDOW_OUTCOME_COUNT, REQUIRED,
+	  window_outcome_names },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedSample
+static const ROW blank_sample = { .sample = { .count = 1, .window = NO_WINDOW } };
+static const Field sample_fields[] = {
+	{ "shot", FIELD_INT32, AT(sample.shot), LIMIT_SHOTS, REQUIRED },
+	{ "count", FIELD_INT32, AT(sample.count), LIMIT_SHOTS },
+	{ "time", FIELD_NUMBER, AT(sample.time), LIMIT_SECONDS, REQUIRED },
+	{ "run", FIELD_INT32, AT(links.run), LIMIT_RUNS },
+	{ "pid", FIELD_INT32, AT(links.pid), INT32_MAX, REQUIRED },
+	{ "tid", FIELD_INT32, AT(links.tid), INT32_MAX, REQUIRED },
+	{ "stack_id", FIELD_INT32, AT(links.stack_id), INT32_MAX, REQUIRED },
+	{ "state", FIELD_CHOICE, AT(sample.state), STATE_COUNT, REQUIRED, thread_state_names },
+	{ "wait", FIELD_CHOICE, AT(sample.wait), WAIT_COUNT, .names = wait_kind_names },
+	{ "syscall", FIELD_TEXT, AT(sample.syscall) },
+	{ "waiting_on", FIELD_TEXT, AT(sample.waiting_on) },
+	{ "holder_tid", FIELD_INT32, AT(sample.holder_tid), INT32_MAX },
+	{ "idle", FIELD_BOOL, AT(sample.idle) },
+	{ "window", FIELD_INT32, AT(sample.window), INT32_MAX },
+	{ NULL },
+};
+#undef ROW
+
+static void clear_process(void *row)
+{
+	g_strfreev(((ProfileProcess *)row)->command);
+}
+
+static void clear_stack(void *row)
+{
+	g_clear_pointer(&((SavedStack *)row)->frames, g_array_unref);
+}
+
+#define ROWS(kind) kind##_fields, &blank_##kind, sizeof blank_##kind
+
+const SavedTable saved_tables[] = {
+	[TABLE_WARNINGS] = { "warnings", ROWS(warning), LIMIT_WARNINGS },
+	[TABLE_MODULES] = { "modules", ROWS(module), LIMIT_ROWS },
+	[TABLE_PROCESSES] = { "processes", ROWS(process), LIMIT_ROWS, .clear_row = clear_process },
+	[TABLE_THREADS] = { "threads", ROWS(thread), LIMIT_ROWS },
+	[TABLE_FRAMES] = { "frames", ROWS(frame), LIMIT_ROWS, REQUIRED },
+	[TABLE_STACKS] = { "stacks", ROWS(stack), LIMIT_ROWS, REQUIRED, clear_stack },
+	[TABLE_WINDOWS] = { "windows", ROWS(window), LIMIT_ROWS },
+	[TABLE_SAMPLES] = { "samples", ROWS(sample), LIMIT_ROWS, REQUIRED },
+};

@@ -1,0 +1,360 @@
+/* Writes the document that docs/schema/stackshot.schema.json describes. */
+#include "saved/write.h"
+
+#include "analysis/locks.h"
+#include "analysis/outline.h"
+#include "print/json_warnings.h"
+
+typedef struct {
+	uint64_t samples, ranked;
+} Totals;
+
+typedef struct {
+	JsonWriter writer;
+	const Profile *profile;
+	const Selection *selection;
+	Totals all, *stacks, *threads, *processes;
+	uint64_t incomplete_samples;
+	uint32_t *module_rows; /* where each module stands in the table, which is sorted */
+} Document;
+
+static void add_up(Document *document)
+{
+	for_each_sample (sample, document->profile) {
+		Totals *totals[] = { &document->all, &document->stacks[sample->stack->id],
+				     &document->threads[sample->thread->id],
+				     &document->processes[sample->thread->process->id] };
+		for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
+			totals[i]->samples += sample->count;
+			totals[i]->ranked +=
+				is_ranked(document->selection, sample) ? sample->count : 0;
+		}
+		if (sample->stack->end != END_ROOT)
+			document->incomplete_samples += sample->count;
+	}
+}
+
+typedef struct {
+	const char *key;
+	json_t *value;
+} Field;
+
+static json_t *add_fields(json_t *object, const Field *fields)
+{
+	for (; fields->key; fields++)
+		json_object_set_new_nocheck(object, fields->key, fields->value);
+	return object;
+}
+
+#define EXTEND(object, ...) add_fields(object, (const Field[]){ __VA_ARGS__, { NULL } })
+#define RECORD(...) EXTEND(json_object(), __VA_ARGS__)
+
+static json_t *summary_record(const Document *document)
+{
+	const Summary *summary = &document->profile->summary;
+	return RECORD({ "command", words_value(summary->command) },
+		      { "pid", count_value(summary->pid) }, { "host", text_value(summary->host) },
+		      { "started", text_value(summary->started) },
+		      { "method", text_value(summary->method) },
+		      { "launched", json_boolean(summary->launched) },
+		      { "runs", json_integer(summary->runs) },
+		      { "wall_seconds", real_value(summary->wall_seconds) },
+		      { "cpu_seconds", real_value(summary->cpu_seconds) },
+		      { "runnable_seconds", real_value(summary->runnable_seconds) },
+		      { "shots", json_integer(summary->shots) },
+		      { "samples", json_integer(document->all.samples) },
+		      { "ranked_shots", json_integer(document->selection->shots) },
+		      { "ranked_samples", json_integer(document->all.ranked) },
+		      { "incomplete_samples", json_integer(document->incomplete_samples) },
+		      { "pauses", json_integer(summary->pauses) },
+		      { "pause_median_us", real_value(summary->pause_median_us) },
+		      { "pause_max_us", real_value(summary->pause_max_us) },
+		      { "paused_fraction", real_value(summary->paused_fraction) },
+		      { "ticks", json_integer(summary->ticks) },
+		      { "cost_fraction", real_value(summary->cost_fraction) },
+		      { "mended_calls", json_integer(summary->mended_calls) },
+		      { "shortened_transfers", json_integer(summary->shortened_transfers) },
+		      { "exit_code", count_value(summary->exit_code) },
+		      { "seed", count_value(summary->seed) });
+}
+
+static json_t *view_record(const View *view)
+{
+	return RECORD({ "by", json_string(rank_key_names[view->by]) },
+		      { "idle", json_boolean(view->idle) }, { "cpu", json_boolean(view->cpu) },
+		      { "thread", text_value(view->thread_glob) },
+		      { "focus", text_value(view->focus_glob) });
+}
+
+static json_t *module_name(const Frame *frame)
+{
+	return text_value(frame->module ? frame->module->name : NULL);
+}
+
+static json_t *ranked_record(const RankedRow *row, RankKey key)
+{
+	const Frame *frame = row->frame;
+	json_t *record = RECORD({ "function", text_value(frame->function) },
+				{ "file", text_value(frame->file) });
+	if (key != RANK_BY_FUNCTION)
+		EXTEND(record, { "line", positive_value(frame->line) },
+		       { "offset", address_value(ranked_offset(frame, row->callee)) });
+	if (key == RANK_BY_SITE)
+		EXTEND(record,
+		       { "callee", text_value(row->callee ? row->callee->function : NULL) });
+	EXTEND(record, { "module", module_name(frame) }, { "samples", json_integer(row->samples) },
+	       { "fraction", json_real(row->fraction) });
+	if (key != RANK_BY_SITE)
+		EXTEND(record, { "self_samples", json_integer(row->self_samples) },
+		       { "self_fraction", json_real(row->self_fraction) });
+	return EXTEND(record, { "low", json_real(row->interval.low) },
+		      { "high", json_real(row->interval.high) });
+}
+
+static void write_sites(Document *document)
+{
+	g_autofree Tier *tiers = judge_frames(document->profile);
+	g_autoptr(Outline) outline = outline_new(document->selection, tiers);
+	g_autofree bool *notable = g_new0(bool, outline->sites->rows->len);
+	for (guint i = 0; i < outline->rows->len; i++)
+		notable[outline_row(outline, i)->site->id] = true;
+	table_begin(&document->writer, "sites");
+	for_each (RankedRow, row, outline->sites->rows)
+		table_row(&document->writer, EXTEND(ranked_record(row, RANK_BY_SITE),
+						    { "notable", json_boolean(notable[row->id]) }));
+	table_end(&document->writer);
+}
+
+static void write_ranking(Document *document, const char *name, RankKey key)
+{
+	g_autoptr(Ranking) ranking = rank(document->selection, key);
+	table_begin(&document->writer, name);
+	for_each (RankedRow, row, ranking->rows)
+		table_row(&document->writer, ranked_record(row, key));
+	table_end(&document->writer);
+}
+
+static void write_module(Document *document, const Module *module, const RankedRow *row)
+{
+	document->module_rows[module->id] = document->writer.rows;
+	table_row(&document->writer, RECORD({ "id", json_integer(document->writer.rows) },
+					    { "module", text_value(module->name) },
+					    { "path", text_value(module->path) },
+					    { "build_id", text_value(module->build_id) },
+					    { "interpreter", json_boolean(module->is_interpreter) },
+					    { "samples", json_integer(row->samples) },
+					    { "self_samples", json_integer(row->self_samples) },
+					    { "fraction", json_real(row->fraction) },
+					    { "self_fraction", json_real(row->self_fraction) }));
+}
+
+static void write_modules(Document *document)
+{
+	g_autoptr(Ranking) ranking = rank(document->selection, RANK_BY_MODULE);
+	g_autofree bool *written = g_new0(bool, document->profile->modules->len);
+	table_begin(&document->writer, "modules");
+	for_each (RankedRow, row, ranking->rows) {
+		write_module(document, row->frame->module, row);
+		written[row->frame->module->id] = true;
+	}
+	for_each (Module, module, document->profile->modules)
+		if (!written[module->id])
+			write_module(document, module, &(RankedRow){ 0 });
+	table_end(&document->writer);
+}
+
+static json_t *with_totals(const Document *document, json_t *record, Totals totals)
+{
+	return EXTEND(record, { "samples", json_integer(totals.samples) },
+		      { "ranked_samples", json_integer(totals.ranked) },
+		      { "fraction", json_real(share_of(document->selection, totals.ranked)) });
+}
+
+static void write_processes(Document *document)
+{
+	table_begin(&document->writer, "processes");
+	for_each (ProfileProcess, process, document->profile->processes) {
+		const char *host = process->host ? process->host : document->profile->summary.host;
+		json_t *record =
+			RECORD({ "run", json_integer(process->run) }, { "host", text_value(host) },
+			       { "pid", json_integer(process->pid) },
+			       { "ppid", count_value(process->ppid) },
+			       { "command", words_value(process->command) });
+		table_row(&document->writer,
+			  with_totals(document, record, document->processes[process->id]));
+	}
+	table_end(&document->writer);
+}
+
+static json_t *with_thread(json_t *record, const ProfileThread *thread)
+{
+	return EXTEND(record, { "run", json_integer(thread->process->run) },
+		      { "pid", json_integer(thread->process->pid) },
+		      { "tid", json_integer(thread->tid) });
+}
+
+static void write_threads(Document *document)
+{
+	table_begin(&document->writer, "threads");
+	for_each (ProfileThread, thread, document->profile->threads) {
+		json_t *record = EXTEND(
+			with_thread(json_object(), thread), { "name", text_value(thread->name) },
+			{ "cpu_seconds", real_value(thread->cpu_seconds) },
+			{ "runnable_seconds", real_value(thread->runnable_seconds) });
+		table_row(&document->writer,
+			  with_totals(document, record, document->threads[thread->id]));
+	}
+	table_end(&document->writer);
+}
+
+static json_t *frame_record(const Document *document, const Frame *frame)
+{
+	int64_t module_id = frame->module ? (int64_t)document->module_rows[frame->module->id] : -1;
+	return RECORD({ "id", json_integer(frame->id) },
+		      { "function", text_value(frame->function) },
+		      { "full_name", text_value(frame->full_name) },
+		      { "file", text_value(frame->file) }, { "line", positive_value(frame->line) },
+		      { "module", module_name(frame) }, { "module_id", count_value(module_id) },
+		      { "address", address_value(frame->address) },
+		      { "offset", address_value(frame->offset) },
+		      { "inlined", json_boolean(frame->inlined) },
+		      { "language", json_string(language_names[frame->language]) },
+		      { "source_digest", text_value(frame->quote.digest) },
+		      { "source_restricted", json_boolean(frame->quote.is_restricted) });
+}
+
+static json_t *stack_record(const Document *document, const Stack *stack)
+{
+	json_t *frames = json_array();
+	for (uint32_t i = 0; i < stack->depth; i++)
+		json_array_append_new(frames, json_integer(stack->frames[i]->id));
+	return RECORD({ "id", json_integer(stack->id) }, { "frames", frames },
+		      { "samples", json_integer(document->stacks[stack->id].samples) },
+		      { "complete", json_boolean(stack->end == END_ROOT) },
+		      { "end", json_string(stack_end_names[stack->end]) });
+}
+
+static json_t *sample_record(const Sample *sample)
+{
+	json_t *record = RECORD({ "shot", json_integer(sample->shot) },
+				{ "count", json_integer(sample->count) },
+				{ "time", json_real(MAX(sample->time, 0)) });
+	return EXTEND(with_thread(record, sample->thread),
+		      { "stack_id", json_integer(sample->stack->id) },
+		      { "state", json_string(thread_state_names[sample->state]) },
+		      { "wait", text_value(wait_kind_names[sample->wait]) },
+		      { "syscall", text_value(sample->syscall) },
+		      { "waiting_on", text_value(sample->waiting_on) },
+		      { "holder_tid", positive_value(sample->holder_tid) },
+		      { "idle", json_boolean(sample->idle) },
+		      { "window", count_value(sample->window) });
+}
+
+static void write_recording(Document *document)
+{
+	JsonWriter *writer = &document->writer;
+	table_begin(writer, "frames");
+	for_each (Frame, frame, document->profile->frames)
+		table_row(writer, frame_record(document, frame));
+	table_end(writer);
+	table_begin(writer, "stacks");
+	for_each (Stack, stack, document->profile->stacks)
+		table_row(writer, stack_record(document, stack));
+	table_end(writer);
+	table_begin(writer, "samples");
+	for_each_sample (sample, document->profile)
+		table_row(writer, sample_record(sample));
+	table_end(writer);
+}
+
+static json_t *deadlock_record(const LockCycle *cycle)
+{
+	json_t *tids = json_array(), *locks = json_array();
+	for_each (Sample, waiter, cycle->waiters) {
+		json_array_append_new(tids, json_integer(waiter->thread->tid));
+		json_array_append_new(locks, text_value(waiter->waiting_on));
+	}
+	const ProfileProcess *process = ((Sample *)cycle->waiters->pdata[0])->thread->process;
+	return RECORD({ "run", json_integer(process->run) }, { "pid", json_integer(process->pid) },
+		      { "tids", tids }, { "locks", locks },
+		      { "shots", json_integer(cycle->shots) });
+}
+
+static void write_deadlocks(Document *document)
+{
+	g_autoptr(GPtrArray) cycles = find_lock_cycles(document->profile);
+	table_begin(&document->writer, "deadlocks");
+	for_each (LockCycle, cycle, cycles)
+		if (cycle->is_deadlock)
+			table_row(&document->writer, deadlock_record(cycle));
+	table_end(&document->writer);
+}
+
+static json_t *window_summary_record(const WindowSummary *summary)
+{
+	if (!summary->description)
+		return json_null();
+	json_t *record = RECORD({ "description", text_value(summary->description) });
+	for (WindowOutcome outcome = 0; outcome < WINDOW_OUTCOME_COUNT; outcome++)
+		EXTEND(record,
+		       { window_outcome_names[outcome], json_integer(summary->counts[outcome]) });
+	return EXTEND(record, { "lost_events", json_integer(summary->lost_events) },
+		      { "watched_fraction", real_value(summary->watched_fraction) },
+		      { "median_seconds", real_value(summary->median_seconds) },
+		      { "p99_seconds", real_value(summary->p99_seconds) },
+		      { "longest_seconds", real_value(summary->longest_seconds) });
+}
+
+static void write_windows(Document *document)
+{
+	const Profile *profile = document->profile;
+	document_member(&document->writer, "window_summary",
+			window_summary_record(&profile->window_summary));
+	table_begin(&document->writer, "windows");
+	for (guint i = 0; i < profile->windows->len; i++) {
+		const Window *window = &g_array_index(profile->windows, Window, i);
+		table_row(
+			&document->writer,
+			RECORD({ "id", json_integer(i) }, { "tid", json_integer(window->tid) },
+			       { "start", json_real(window->start) },
+			       { "seconds", real_value(window->seconds) },
+			       { "outcome", json_string(window_outcome_names[window->outcome]) }));
+	}
+	table_end(&document->writer);
+}
+
+bool write_json(const Report *report, FILE *out, GError **error)
+{
+	const Profile *profile = report->profile;
+	g_autoptr(Selection) selection = select_samples(profile, report->view);
+	g_autofree Totals *stacks = g_new0(Totals, profile->stacks->len);
+	g_autofree Totals *threads = g_new0(Totals, profile->threads->len);
+	g_autofree Totals *processes = g_new0(Totals, profile->processes->len);
+	g_autofree uint32_t *module_rows = g_new0(uint32_t, profile->modules->len);
+	Document document = {
+		.writer = document_begin(out, "stackshot", 1),
+		.profile = profile,
+		.selection = selection,
+		.stacks = stacks,
+		.threads = threads,
+		.processes = processes,
+		.module_rows = module_rows,
+	};
+	add_up(&document);
+
+	document_member(&document.writer, "summary", summary_record(&document));
+	document_member(&document.writer, "view", view_record(report->view));
+	write_warning_table(&document.writer, document.profile->warnings);
+	write_sites(&document);
+	if (report->view->by == RANK_BY_LINE)
+		write_ranking(&document, "lines", RANK_BY_LINE);
+	write_ranking(&document, "functions", RANK_BY_FUNCTION);
+	write_modules(&document);
+	write_processes(&document);
+	write_threads(&document);
+	write_recording(&document);
+	write_deadlocks(&document);
+	write_windows(&document);
+	document_end(&document.writer);
+	return true;
+}

@@ -1,0 +1,262 @@
+#include "text/heading.h"
+
+#include <inttypes.h>
+
+#include "print/labels.h"
+#include "print/units.h"
+
+enum { FEW_SHOTS = 20, MAX_PARTS = 4 };
+
+/* Being runnable for this share of the time that it wanted a CPU is worth a line. */
+static const double STARVED = 0.2;
+/* Less would be shown as 0.0%. */
+static const double NOTABLE_COST = 0.0005;
+/* Less than this is only the cost of starting a program. */
+static const double MOMENT_SECONDS = 0.05;
+
+typedef struct {
+	const char *phrase;
+	uint64_t samples;
+} Part;
+
+static int larger_part_first(const void *left, const void *right, void *unused)
+{
+	return COMPARE(((const Part *)right)->samples, ((const Part *)left)->samples);
+}
+
+static void name_target(GString *line, const Summary *summary)
+{
+	g_autofree char *name = command_name(summary->command);
+	g_string_append(line, name);
+	if (summary->runs > 1)
+		g_string_append_printf(line, " (%u runs)", summary->runs);
+	else if (summary->exit_code >= 0)
+		g_string_append_printf(line, " (exit %d)", summary->exit_code);
+	else if (summary->pid > 0)
+		g_string_append_printf(line, " (pid %d)", summary->pid);
+}
+
+static void state_cost(GString *line, const Summary *summary)
+{
+	bool has_other_costs =
+		summary->cost_fraction - MAX(summary->paused_fraction, 0) >= NOTABLE_COST;
+	if (has_other_costs)
+		g_string_append_printf(line, "; slowed %.1f%%", 100 * summary->cost_fraction);
+	const char *separator = has_other_costs ? "," : ";";
+	if (!summary->pauses) {
+		g_string_append_printf(line, "%s never paused", separator);
+		return;
+	}
+	if (summary->paused_fraction >= 0)
+		g_string_append_printf(line, "%s paused %.1f%%", separator,
+				       100 * summary->paused_fraction);
+	if (summary->pause_max_us >= 0)
+		g_string_append_printf(line, " (longest %s)",
+				       duration(summary->pause_max_us / 1e6).text);
+}
+
+static void describe_run(GString *line, const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	const Summary *summary = &profile->summary;
+	name_target(line, summary);
+	g_string_append_printf(line, ": %s", counted(summary->shots, "shot").text);
+	bool is_timed = summary->wall_seconds > 0 && (summary->shots != 1 || summary->launched);
+	if (is_timed)
+		g_string_append_printf(line, " in %s", duration(summary->wall_seconds).text);
+	if (!summary->shots && summary->cost_fraction >= NOTABLE_COST)
+		state_cost(line, summary);
+	if (!summary->shots)
+		return;
+	if (profile->processes->len > 1)
+		g_string_append_printf(line, ", %s",
+				       counted(profile->processes->len, "process").text);
+	if (profile->processes->len == 1 || profile->threads->len > profile->processes->len)
+		g_string_append_printf(line, ", %s", counted(profile->threads->len, "thread").text);
+	if (is_timed && summary->cpu_seconds >= 0) {
+		double cores = summary->cpu_seconds / summary->wall_seconds;
+		if (cores < 1.05)
+			g_string_append_printf(line, ", %s of a core", percent(MIN(cores, 1)).text);
+		else
+			g_string_append_printf(line, ", %.1f cores", cores);
+	}
+	state_cost(line, summary);
+}
+
+static void describe_windows(GString *line, const Selection *selection, const View *view)
+{
+	static const char *const outcomes[] = { "kept", "cancelled", "too fast", "unfinished" };
+	const WindowSummary *windows = &selection->profile->window_summary;
+	if (!windows->description)
+		return;
+	g_string_append_printf(line, "Windows (%s): ", windows->description);
+	for (WindowOutcome i = 0; i < WINDOW_OUTCOME_COUNT; i++)
+		if (i == WINDOW_KEPT || windows->counts[i])
+			g_string_append_printf(line, "%s%" PRIu64 " %s", i ? ", " : "",
+					       windows->counts[i], outcomes[i]);
+	if (windows->counts[WINDOW_KEPT] && windows->median_seconds >= 0)
+		g_string_append_printf(line, "; median %s, p99 %s, longest %s",
+				       duration(windows->median_seconds).text,
+				       duration(windows->p99_seconds).text,
+				       duration(windows->longest_seconds).text);
+	if (windows->watched_fraction < 1)
+		g_string_append_printf(line, "; %s of the time watched",
+				       percent(windows->watched_fraction).text);
+	if (windows->lost_events)
+		g_string_append_printf(line, "; %s lost",
+				       counted(windows->lost_events, "event").text);
+	g_string_append_c(line, '.');
+}
+
+static uint64_t count_samples(const Profile *profile, bool idle_only)
+{
+	uint64_t samples = 0;
+	for_each_sample (sample, profile)
+		samples += sample->idle || !idle_only ? sample->count : 0;
+	return samples;
+}
+
+static void describe_view(GString *line, const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	if (!view->cpu && !view->thread_glob && !view->focus_glob) {
+		if (selection->includes_idle && selection->samples &&
+		    count_samples(profile, true) && profile->summary.shots > 1)
+			g_string_append(line,
+					view->idle ? "Idle samples are ranked too."
+						   : "Every thread was idle, so all are ranked.");
+		return;
+	}
+	g_string_append_printf(line, "Only %ssamples", view->cpu ? "running " : "");
+	if (view->thread_glob)
+		g_string_append_printf(line, " of thread '%s'", view->thread_glob);
+	if (view->focus_glob)
+		g_string_append_printf(line, " through '%s'", view->focus_glob);
+	g_string_append_printf(line, " are ranked: %" PRIu64 " of %" PRIu64 ".", selection->samples,
+			       count_samples(profile, false));
+}
+
+/* As a share where there is one thread, and otherwise as a mean number of threads. */
+static void add_part(GString *line, const Selection *selection, Part part, bool is_first)
+{
+	const Profile *profile = selection->profile;
+	double threads = (double)part.samples / profile->summary.shots;
+	g_string_append(line, is_first ? "" : ", ");
+	if (profile->threads->len == 1)
+		g_string_append(line, percent(share_of(selection, part.samples)).text);
+	else
+		g_string_append_printf(line, is_first ? "on average %.*f threads" : "%.*f",
+				       threads < 9.95, threads);
+	g_string_append_printf(line, " %s", part.phrase);
+}
+
+static void describe_waits(GString *line, const Selection *selection, const View *view)
+{
+	Part waits[WAIT_COUNT + 1] = { [WAIT_COUNT] = { "stopped" } };
+	Part running = { "running" }, idle = { "idle" };
+	for (WaitKind kind = 0; kind < WAIT_COUNT; kind++)
+		waits[kind].phrase = wait_phrases[kind];
+	for_each_sample (sample, selection->profile) {
+		Part *part = sample->state == STATE_RUNNING   ? &running
+			     : sample->state == STATE_STOPPED ? &waits[WAIT_COUNT]
+							      : &waits[sample->wait];
+		part->samples += is_ranked(selection, sample) ? sample->count : 0;
+		idle.samples += is_left_idle(selection, sample) ? sample->count : 0;
+	}
+	if (selection->profile->summary.shots < 2 || 2 * running.samples >= selection->samples)
+		return;
+	g_qsort_with_data(waits, G_N_ELEMENTS(waits), sizeof *waits, larger_part_first, NULL);
+	g_string_append(line, "Mostly waiting: ");
+	for (int i = 0; i < MAX_PARTS && share_of(selection, waits[i].samples) >= 0.02; i++)
+		add_part(line, selection, waits[i], i == 0);
+	add_part(line, selection, running, false);
+	if (idle.samples)
+		add_part(line, selection, idle, false);
+	g_string_append_c(line, '.');
+}
+
+static void describe_starving(GString *line, const Selection *selection, const View *view)
+{
+	const Summary *summary = &selection->profile->summary;
+	double wanted = summary->cpu_seconds + summary->runnable_seconds;
+	if (summary->cpu_seconds < 0 || summary->shots < 2 ||
+	    summary->runnable_seconds < MOMENT_SECONDS ||
+	    summary->runnable_seconds < STARVED * wanted ||
+	    summary->runnable_seconds < 0.05 * summary->wall_seconds)
+		return;
+	g_string_append_printf(
+		line, "Short of CPUs: %s of its running time (%s) was spent waiting for a CPU.",
+		percent(summary->runnable_seconds / wanted).text,
+		duration(summary->runnable_seconds).text);
+}
+
+static void describe_incomplete(GString *line, const Selection *selection, const View *view)
+{
+	Part ends[END_COUNT] = { 0 };
+	uint64_t incomplete = 0;
+	for_each (Stack, stack, selection->profile->stacks) {
+		uint64_t samples = stack->end == END_ROOT ? 0 : selection->stack_samples[stack->id];
+		ends[stack->end].phrase = stack_end_phrases[stack->end];
+		ends[stack->end].samples += samples;
+		incomplete += samples;
+	}
+	if (!incomplete)
+		return;
+	g_qsort_with_data(ends, END_COUNT, sizeof *ends, larger_part_first, NULL);
+	g_string_append_printf(line, "%s of the stacks are incomplete (",
+			       percent(share_of(selection, incomplete)).text);
+	for (int i = 0; i < END_COUNT && ends[i].samples; i++) {
+		g_string_append_printf(line, "%s%s", i ? ", " : "", ends[i].phrase);
+		if (ends[1].samples)
+			g_string_append_printf(line, " %s",
+					       percent(share_of(selection, ends[i].samples)).text);
+	}
+	g_string_append(line, share_of(selection, incomplete) < 0.05
+				      ? ")."
+				      : "), so their callers' shares are too low.");
+}
+
+static bool is_fleeting(const Summary *summary)
+{
+	return summary->launched && summary->shots < FEW_SHOTS &&
+	       summary->wall_seconds < MOMENT_SECONDS;
+}
+
+static void describe_support(GString *line, const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	if (!profile->samples->len && profile->window_summary.description)
+		g_string_append(line,
+				"No shot fell inside a kept window, so there is nothing to rank.");
+	else if (!profile->samples->len || is_fleeting(&profile->summary))
+		g_string_append(
+			line,
+			"The run was too short to sample. Give the program more to do, or run it in a loop.");
+	else if (!selection->samples && view->thread_glob)
+		g_string_append(line, "No sample matches; --by thread --idle lists the threads.");
+	else if (!selection->samples && view->focus_glob)
+		g_string_append(line,
+				"No sample matches; --by function --all lists the functions.");
+	else if (!selection->samples)
+		g_string_append(line,
+				"No thread was found running; leave out --cpu to see the waits.");
+	else if (selection->shots < FEW_SHOTS && !(view->stacks && profile->summary.shots == 1))
+		g_string_append_printf(line, "The shares rest on only %s: go by the ranges.",
+				       counted(selection->shots, "shot").text);
+}
+
+GStrv heading_lines(const Selection *selection, const View *view)
+{
+	static void (*const writers[])(GString *, const Selection *, const View *) = {
+		describe_run,	   describe_windows,	describe_view,	  describe_waits,
+		describe_starving, describe_incomplete, describe_support,
+	};
+	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
+		g_autoptr(GString) line = g_string_new(NULL);
+		writers[i](line, selection, view);
+		if (line->len)
+			g_strv_builder_add(lines, line->str);
+	}
+	return g_strv_builder_end(lines);
+}

@@ -1,0 +1,33 @@
+/* The sections of the text report. Each begins with a blank line, and may write nothing. */
+#pragma once
+
+#include "analysis/locks.h"
+#include "analysis/outline.h"
+#include "print/page.h"
+
+typedef struct {
+	const Profile *profile;
+	const View *view;
+	const Selection *selection;
+	const Tier *tiers;
+	const Place *places; /* for each stack */
+} Subject;
+
+/* sites.c; source lines take no more than what the rows leave of `lines_left`. */
+void print_outline(Page *page, const Subject *subject, int lines_left);
+void print_callers_and_callees(Page *page, const Subject *subject);
+
+/* tables.c */
+void print_ranking(Page *page, const Subject *subject);
+void print_commands(Page *page, const Subject *subject);
+void print_share_titles(Page *page, const Subject *subject);
+void print_share(Page *page, const Subject *subject, uint64_t samples);
+
+/* waits.c; the cycles end with their blank line instead, as they come first. */
+void print_lock_cycles(Page *page, const Subject *subject);
+void print_lock_holders(Page *page, const Subject *subject);
+void print_slowest_windows(Page *page, const Subject *subject);
+void print_idle(Page *page, const Subject *subject);
+
+/* stacks.c */
+void print_stacks(Page *page, const Subject *subject, uint32_t most);

@@ -1,0 +1,191 @@
+/* Call sites: the outline, and the callers and callees of --focus. */
+#include "text/sections.h"
+
+#include <string.h>
+
+#include "print/labels.h"
+#include "print/source_text.h"
+#include "print/units.h"
+
+enum {
+	INDENT = 2,
+	MIN_REMARK_OFFSET = 40,
+	MAX_REMARK_OFFSET = 64,
+	SOURCE_WIDTH = 96,
+	MIN_SOURCE_LINES = 2,
+	LINES_AROUND_ROWS = 4, /* the blank line, the titles, and a footnote that may wrap */
+	NEIGHBOURS_SHOWN = 8,
+};
+
+typedef struct {
+	char *label, *remark, *source;
+} RowText;
+
+static void row_text_clear(void *data)
+{
+	RowText *text = data;
+	g_free(text->label);
+	g_free(text->remark);
+	g_free(text->source);
+}
+
+/* Rows that share a line show it once, under the first. */
+static guint first_row_of_line(const Outline *outline, const Frame *frame)
+{
+	for (guint i = 0;; i++) {
+		const Frame *other = outline_row(outline, i)->site->frame;
+		if (other->file == frame->file && other->line == frame->line)
+			return i;
+	}
+}
+
+/* A row without children is where the time goes, so the largest of those have the first claim. */
+static int claims_source_first(const void *left, const void *right)
+{
+	const OutlineRow *a = *(OutlineRow *const *)left, *b = *(OutlineRow *const *)right;
+	return a->has_children != b->has_children ? COMPARE(a->has_children, b->has_children)
+						  : COMPARE(b->site->samples, a->site->samples);
+}
+
+static void add_source_lines(const Profile *profile, const Outline *outline, RowText *texts,
+			     int room)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	for (guint i = 0; i < outline->rows->len; i++)
+		g_ptr_array_add(rows, outline_row(outline, i));
+	g_ptr_array_sort(rows, claims_source_first);
+
+	g_autoptr(SourceCache) sources = source_cache_new(profile);
+	for_each (OutlineRow, row, rows) {
+		const Frame *frame = row->site->frame;
+		RowText *text = &texts[first_row_of_line(outline, frame)];
+		if (room == 0 || text->source)
+			continue;
+		g_autofree char *line = frame_source_line(sources, frame);
+		if (!line || strlen(g_strstrip(line)) < 2)
+			continue; /* a lone brace tells nothing */
+		text->source = shortened(line, SOURCE_WIDTH);
+		room--;
+	}
+}
+
+/* On a narrow page, what a row waits for goes on a line of its own, and a lesser remark is dropped.
+ */
+static void print_row(Page *page, const OutlineRow *row, const RowText *text, int remark_column)
+{
+	int inner_column = page->column + INDENT;
+	page_print(page, row->has_children ? STYLE_PLAIN : STYLE_STRONG, "%s", text->label);
+	if (text->remark) {
+		int last_column =
+			page->columns ? page->columns - text_width(text->remark) : G_MAXINT;
+		bool fits = page->column + 2 <= last_column;
+		if (!fits && row->mostly.wait)
+			page_end_line(page);
+		if (fits || row->mostly.wait) {
+			page_pad(page, MIN(remark_column, last_column), 2);
+			page_print(page, STYLE_NOTE, "%s", text->remark);
+		}
+	}
+	page_end_line(page);
+	if (text->source) {
+		page_pad(page, inner_column, 0);
+		page_print(page, STYLE_FAINT, "%s", text->source);
+		page_end_line(page);
+	}
+}
+
+static void print_footnote(Page *page, const Outline *outline)
+{
+	g_autoptr(GString) note = g_string_new(NULL);
+	if (outline->rows->len > 1)
+		g_string_append(note, "A row includes what it calls, so rows overlap. ");
+	bool all_small = outline->largest_left_out < outline->threshold;
+	if (outline->left_out)
+		g_string_append_printf(
+			note, "%s%s%s %s left out (--all).",
+			counted(outline->left_out, all_small ? "row" : "lesser row").text,
+			all_small ? " under " : "",
+			all_small ? percent(outline->threshold).text : "",
+			outline->left_out == 1 ? "is" : "are");
+	if (note->len)
+		page_say(page, STYLE_FAINT, "%s", g_strchomp(note->str));
+}
+
+void print_outline(Page *page, const Subject *subject, int lines_left)
+{
+	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
+	if (!outline->rows->len) {
+		page_end_line(page);
+		page_say(
+			page, STYLE_PLAIN,
+			"No call site stands out: the largest has %s. Take more shots, or try --by function.",
+			percent(outline->largest_left_out).text);
+		return;
+	}
+	g_autoptr(GArray) all_texts = g_array_new(FALSE, TRUE, sizeof(RowText));
+	g_array_set_clear_func(all_texts, row_text_clear);
+	RowText *texts = (RowText *)g_array_set_size(all_texts, outline->rows->len)->data;
+	int remark_offset = MIN_REMARK_OFFSET;
+	for (guint i = 0; i < outline->rows->len; i++) {
+		const OutlineRow *row = outline_row(outline, i);
+		const Module *known = i ? row[-1].site->frame->module : NULL;
+		texts[i].label = site_label_within(row->site->frame, row->site->callee, known);
+		texts[i].remark = mostly_label(&row->mostly);
+		int end = INDENT * (int)row->indent + text_width(texts[i].label) + 2;
+		if (texts[i].remark && end <= MAX_REMARK_OFFSET)
+			remark_offset = MAX(remark_offset, end);
+	}
+	add_source_lines(
+		subject->profile, outline, texts,
+		MAX(lines_left - LINES_AROUND_ROWS - (int)outline->rows->len, MIN_SOURCE_LINES));
+
+	print_share_titles(page, subject);
+	int left = page->column;
+	page_say(page, STYLE_FAINT, "call site");
+	for (guint i = 0; i < outline->rows->len; i++) {
+		const OutlineRow *row = outline_row(outline, i);
+		print_share(page, subject, row->site->samples);
+		page_pad(page, left + INDENT * (int)row->indent, 0);
+		print_row(page, row, &texts[i], left + remark_offset);
+	}
+	print_footnote(page, outline);
+}
+
+/* A function that calls itself is not listed as its own caller. */
+static bool is_neighbour(const RankedRow *site, const char *glob, bool callers)
+{
+	if (function_matches(glob, site->frame))
+		return !callers;
+	return callers && site->callee && function_matches(glob, site->callee) &&
+	       !(is_interpreter_frame(site->frame) && is_script_frame(site->callee));
+}
+
+static void print_neighbours(Page *page, const Subject *subject, const Ranking *sites, bool callers)
+{
+	const char *glob = subject->view->focus_glob;
+	uint32_t count = 0;
+	for_each (RankedRow, site, sites->rows) {
+		if (!is_neighbour(site, glob, callers))
+			continue;
+		if (count++ == 0) {
+			print_share_titles(page, subject);
+			page_say(page, STYLE_FAINT,
+				 callers ? "callers of %s" : "callees and lines of %s", glob);
+		}
+		if (count > NEIGHBOURS_SHOWN && !subject->view->all)
+			continue;
+		g_autofree char *label = site_label(site->frame, site->callee);
+		print_share(page, subject, site->samples);
+		page_print(page, STYLE_PLAIN, "%s", label);
+		page_end_line(page);
+	}
+	if (count > NEIGHBOURS_SHOWN && !subject->view->all)
+		page_say(page, STYLE_FAINT, "and %u more (--all)", count - NEIGHBOURS_SHOWN);
+}
+
+void print_callers_and_callees(Page *page, const Subject *subject)
+{
+	g_autoptr(Ranking) sites = rank(subject->selection, RANK_BY_SITE);
+	print_neighbours(page, subject, sites, true);
+	print_neighbours(page, subject, sites, false);
+}

@@ -1,0 +1,197 @@
+/* Whole stacks, identical ones grouped. For one shot, it is a dump of every thread. */
+#include "text/sections.h"
+
+#include <inttypes.h>
+
+#include "analysis/stack_groups.h"
+#include "print/labels.h"
+#include "print/units.h"
+
+enum {
+	THREADS_NAMED = 4,
+	WAITS_NAMED = 3,
+	LONGEST_CYCLE = 8, /* of frames, in a recursion that is folded */
+	MIN_REPEATS = 3,
+	LEAF_LINES = 60,
+	ROOT_FRAMES = 20,
+	LIST_COLUMNS = 100,
+};
+
+static bool is_dump(const Subject *subject)
+{
+	return subject->profile->summary.shots == 1;
+}
+
+static char *describe_wait(const Sample *sample)
+{
+	GString *text = g_string_new(thread_state_names[sample->state]);
+	if (sample->syscall)
+		g_string_append_printf(text, " in %s", sample->syscall);
+	if (sample->waiting_on)
+		g_string_append_printf(text, " on %s", sample->waiting_on);
+	else if (sample->wait == WAIT_PAGE_FAULT || sample->wait == WAIT_LOCK)
+		g_string_append_printf(text, " %s", wait_phrases[sample->wait]);
+	if (sample->holder_tid)
+		g_string_append_printf(text, ", held by thread %d", sample->holder_tid);
+	return g_string_free(text, FALSE);
+}
+
+/* The threads of a group that wait in the same way. */
+typedef struct {
+	Sample wait;
+	GPtrArray *threads;
+} Company;
+
+static void print_company(Page *page, const Company *company, guint most)
+{
+	guint count = company->threads->len, named = MIN(count, most);
+	g_autofree char *wait = describe_wait(&company->wait);
+	if (count == 1) {
+		g_autofree char *label = thread_label(company->threads->pdata[0]);
+		page_say(page, STYLE_STRONG, "thread %s: %s", label, wait);
+		return;
+	}
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (guint i = 0; i < named; i++) {
+		const ProfileThread *thread = company->threads->pdata[i];
+		g_string_append_printf(names, " %s[%d]", thread->name ? thread->name : "",
+				       thread->tid);
+	}
+	if (named < count)
+		g_string_append_printf(names, " and %u more", count - named);
+	g_auto(Page) list = page_new(page->colour, page->columns ? page->columns : LIST_COLUMNS);
+	page_say(&list, STYLE_STRONG, "%u threads %s:%s", count, wait, names->str);
+	page_append(page, &list);
+}
+
+static void print_threads(Page *page, const Subject *subject, const StackGroup *group)
+{
+	bool in_full = is_dump(subject) || subject->view->all;
+	g_autoptr(KeyedRows) companies = keyed_rows_new(sizeof(Company));
+	g_autoptr(KeyedRows) members = keyed_rows_new(sizeof(bool));
+	for_each (Sample, sample, group->rows) {
+		Sample wait = *sample;
+		wait.holder_tid = is_dump(subject) ? sample->holder_tid : 0;
+		Company *company =
+			keyed_row(companies, KEY(wait.state, WORD(wait.syscall),
+						 WORD(wait.waiting_on), wait.holder_tid));
+		if (!company->threads)
+			*company = (Company){ wait, g_ptr_array_new() };
+		bool *is_member = keyed_row(members, KEY(WORD(company), sample->thread->id));
+		if (!*is_member)
+			g_ptr_array_add(company->threads, (void *)sample->thread);
+		*is_member = true;
+	}
+	guint count = 0;
+	for_each (Company, company, companies->rows) {
+		if (in_full || count++ < WAITS_NAMED)
+			print_company(page, company, in_full ? G_MAXUINT : THREADS_NAMED);
+		g_ptr_array_unref(company->threads);
+	}
+	if (count > WAITS_NAMED)
+		page_say(page, STYLE_FAINT, "and %s (--all)",
+			 counted(count - WAITS_NAMED, "other wait").text);
+}
+
+/* Leaf first. */
+static GPtrArray *frames_to_list(const Subject *subject, const Stack *stack)
+{
+	bool has_script = false;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		has_script |= is_script_frame(stack->frames[i]);
+	GPtrArray *frames = g_ptr_array_new();
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (subject->view->all || !has_script || !is_interpreter_frame(stack->frames[i]))
+			g_ptr_array_add(frames, (void *)stack->frames[i]);
+	return frames;
+}
+
+/* How many frames from `at` on merely repeat the few before it; their number goes in *period. */
+static guint repeated_frames(const GPtrArray *frames, guint at, guint *period)
+{
+	for (*period = 1; *period <= MIN(at, LONGEST_CYCLE); ++*period) {
+		guint end = at;
+		while (end < frames->len &&
+		       frames_read_alike(frames->pdata[end], frames->pdata[end - *period]))
+			end++;
+		guint repeats = (end - at) / *period;
+		if (repeats >= MIN_REPEATS)
+			return repeats * *period;
+	}
+	return 0;
+}
+
+static void print_frame(Page *page, const Subject *subject, const GPtrArray *frames, guint at,
+			Tier best)
+{
+	const Frame *frame = frames->pdata[at];
+	g_autofree char *label = line_label(frame, at ? frames->pdata[at - 1] : NULL);
+	page_print(page, STYLE_FAINT, "  #%-3u ", at);
+	page_print(page, subject->tiers[frame->id] == best ? STYLE_PLAIN : STYLE_FAINT, "%s",
+		   label);
+	if (frame->inlined)
+		page_print(page, STYLE_FAINT, "  (inlined)");
+	page_end_line(page);
+}
+
+static void print_frames(Page *page, const Subject *subject, const Stack *stack)
+{
+	g_autoptr(GPtrArray) frames = frames_to_list(subject, stack);
+	Tier best = subject->tiers[subject->places[stack->id].frame->id];
+	bool folds = !subject->view->all;
+	for (guint at = 0, lines = 0, period; at < frames->len; lines++) {
+		guint repeated = folds ? repeated_frames(frames, at, &period) : 0;
+		if (repeated) {
+			page_say(page, STYLE_FAINT, "       the %s above, %u more times",
+				 period == 1 ? "frame" : counted(period, "frame").text,
+				 repeated / period);
+			at += repeated;
+		} else if (folds && lines >= LEAF_LINES && frames->len - at > 2 * ROOT_FRAMES) {
+			page_say(page, STYLE_FAINT, "       %u more frames (--all)",
+				 frames->len - at - ROOT_FRAMES);
+			at = frames->len - ROOT_FRAMES;
+		} else {
+			print_frame(page, subject, frames, at++, best);
+		}
+	}
+	if (stack->end != END_ROOT)
+		page_say(page, STYLE_NOTE, "       incomplete: %s", stack_end_phrases[stack->end]);
+}
+
+static void print_weight(Page *page, const Subject *subject, const StackGroup *group)
+{
+	double share = share_of(subject->selection, group->samples);
+	Interval range = wilson_interval(share, subject->selection->shots);
+	if (group->idle)
+		page_say(page, STYLE_NOTE, "Idle, not ranked (--idle): %s",
+			 counted(group->samples, "sample").text);
+	else
+		page_say(page, STYLE_NOTE, "%s (%s): %s", percent(share).text,
+			 percent_range(range.low, range.high).text,
+			 counted(group->samples, "sample").text);
+}
+
+void print_stacks(Page *page, const Subject *subject, uint32_t most)
+{
+	g_autoptr(GPtrArray) groups = group_stacks(subject->selection, !subject->view->all);
+	uint32_t shown[2] = { 0 }, left_out = 0;
+	uint64_t samples_left_out = 0;
+	for_each (StackGroup, group, groups) {
+		if (shown[group->idle]++ >= most && !is_dump(subject) && !subject->view->all) {
+			left_out++;
+			samples_left_out += group->idle ? 0 : group->samples;
+			continue;
+		}
+		page_end_line(page);
+		if (!is_dump(subject))
+			print_weight(page, subject, group);
+		print_threads(page, subject, group);
+		print_frames(page, subject, group->stack);
+	}
+	if (!left_out)
+		return;
+	page_end_line(page);
+	page_say(page, STYLE_FAINT, "Left out (--all): %s with %s of the ranked samples.",
+		 counted(left_out, "rarer stack").text,
+		 percent(share_of(subject->selection, samples_left_out)).text);
+}

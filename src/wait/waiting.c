@@ -1,0 +1,303 @@
+#include "wait/waiting.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "process/task.h"
+
+enum { LOCK_PI2 = 13, MUTEX_CONTENDED = 2, MAX_TID = 1 << 22 };
+/* The bits that glibc's mutexes have in __kind: type, robust, priority, shared and elision. */
+enum { MUTEX_KIND_BITS = 0x3f3, MUTEX_ROBUST = 0x10 };
+
+typedef struct __pthread_mutex_s Mutex;
+
+static bool read_object(AddressSpace *space, uint64_t address, void *object, size_t size)
+{
+	return address_space_read(space, address, object, size) == size;
+}
+
+static void explain_descriptor(const WaitContext *context, int fd, Wait *wait, bool *connected)
+{
+	wait->target = task_descriptor_target(context->task, fd);
+	const char *target = wait->target;
+	uint64_t inode;
+	if (!target) {
+		wait->kind = WAIT_OTHER;
+	} else if (sscanf(target, "socket:[%" SCNu64, &inode) == 1) {
+		wait->kind = WAIT_SOCKET;
+		const SocketInfo *info =
+			socket_table_find(context->sockets, context->task, fd, inode);
+		*connected = info && info->connected;
+		if (info) {
+			g_free(wait->target);
+			wait->target = g_strdup(info->description);
+		}
+	} else if (g_str_has_prefix(target, "pipe:")) {
+		wait->kind = WAIT_PIPE;
+	} else if (g_str_has_prefix(target, "anon_inode:")) {
+		wait->kind = WAIT_EVENT;
+	} else if (g_str_has_prefix(target, "/dev/pt") || g_str_has_prefix(target, "/dev/tty")) {
+		wait->kind = WAIT_TERMINAL;
+	} else {
+		wait->kind = WAIT_FILE;
+	}
+}
+
+static void wait_on_descriptor(const WaitContext *context, uint64_t fd, Wait *wait)
+{
+	bool connected = false;
+	explain_descriptor(context, (int)fd, wait, &connected);
+}
+
+/* To watch just one connection is to wait for a reply, however it is done. */
+static void poll_one_descriptor(const WaitContext *context, int fd, Wait *wait)
+{
+	bool connected = false;
+	explain_descriptor(context, fd, wait, &connected);
+	if (!connected)
+		wait->kind = WAIT_POLL;
+}
+
+static void explain_poll(const WaitContext *context, const Syscall *call, Wait *wait)
+{
+	struct pollfd only;
+	wait->kind = call->arguments[1] ? WAIT_POLL : WAIT_SLEEP;
+	if (call->arguments[1] == 1 &&
+	    read_object(context->space, call->arguments[0], &only, sizeof only))
+		poll_one_descriptor(context, only.fd, wait);
+}
+
+static void explain_select(const WaitContext *context, const Syscall *call, Wait *wait)
+{
+	int limit = CLAMP((int)call->arguments[0], 0, FD_SETSIZE), watched = 0, last = -1;
+	fd_set sets[2] = { 0 };
+	for (int i = 0; i < 2; i++)
+		if (call->arguments[1 + i])
+			read_object(context->space, call->arguments[1 + i], &sets[i],
+				    (limit + 7) / 8);
+	for (int fd = 0; fd < limit; fd++)
+		if (FD_ISSET(fd, &sets[0]) || FD_ISSET(fd, &sets[1])) {
+			watched++;
+			last = fd;
+		}
+	wait->kind = watched || call->arguments[3] ? WAIT_POLL : WAIT_SLEEP;
+	if (watched == 1)
+		poll_one_descriptor(context, last, wait);
+}
+
+static bool looks_like_mutex(const Mutex *mutex, uint32_t expected)
+{
+	if (mutex->__kind & ~MUTEX_KIND_BITS || mutex->__owner < 0 || mutex->__owner >= MAX_TID)
+		return false;
+	if (mutex->__kind & MUTEX_ROBUST)
+		return expected & FUTEX_WAITERS;
+	return expected == MUTEX_CONTENDED && !mutex->__list.__prev && !mutex->__list.__next &&
+	       mutex->__owner && mutex->__nusers;
+}
+
+static void explain_futex(const WaitContext *context, const Syscall *call, Wait *wait)
+{
+	int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
+	Mutex mutex;
+	wait->futex = call->arguments[0];
+	wait->inherits_priority = operation == FUTEX_LOCK_PI || operation == LOCK_PI2;
+	wait->holder_is_known = wait->inherits_priority ||
+				(wait->futex % _Alignof(Mutex) == 0 &&
+				 read_object(context->space, wait->futex, &mutex, sizeof mutex) &&
+				 looks_like_mutex(&mutex, (uint32_t)call->arguments[2]));
+	/* A wait with a time limit ends by itself, so it can be no part of a deadlock. */
+	wait->kind = wait->holder_is_known && !call->arguments[3] ? WAIT_LOCK : WAIT_FUTEX;
+}
+
+pid_t lock_holder(AddressSpace *space, const Wait *wait)
+{
+	Mutex mutex;
+	if (!wait->holder_is_known ||
+	    !read_object(space, wait->futex, &mutex, offsetof(Mutex, __nusers)))
+		return 0;
+	return wait->inherits_priority ? mutex.__lock & FUTEX_TID_MASK : mutex.__owner;
+}
+
+/* `pid` is as the waiter knows it, and not above 0 for any child. */
+static void wait_on_child(const WaitContext *context, pid_t pid, Wait *wait)
+{
+	wait->kind = WAIT_CHILD;
+	g_autoptr(GArray) children = task_list_children(context->task);
+	for (guint i = 0; i < children->len && (pid > 0 || children->len == 1); i++) {
+		pid_t id = g_array_index(children, pid_t, i);
+		g_auto(Task) child = task_of(id, id);
+		TaskStat stat;
+		if ((children->len == 1 || id == pid) && task_read_stat(&child, &stat)) {
+			wait->target = g_strdup_printf("child %d (%s)", id, stat.name);
+			return;
+		}
+	}
+	wait->target = pid > 0 ? g_strdup_printf("child %d", pid) : g_strdup("any child");
+}
+
+static void wait_on_path(const WaitContext *context, uint64_t address, Wait *wait)
+{
+	char path[PATH_MAX] = "";
+	address_space_read(context->space, address, path, sizeof path - 1);
+	wait->kind = WAIT_FILE;
+	wait->target = *path ? g_strdup(path) : NULL;
+}
+
+static void explain_arguments(const WaitContext *context, const Syscall *call, Wait *wait)
+{
+	const uint64_t *arguments = call->arguments;
+	switch (call->number) {
+	case NO_SYSCALL:
+		wait->kind = WAIT_PAGE_FAULT;
+		break;
+	case SYS_futex:
+		explain_futex(context, call, wait);
+		break;
+	case SYS_read:
+	case SYS_readv:
+	case SYS_pread64:
+	case SYS_preadv:
+	case SYS_preadv2:
+	case SYS_write:
+	case SYS_writev:
+	case SYS_pwrite64:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_recvmmsg:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_sendmmsg:
+	case SYS_connect:
+	case SYS_sendfile:
+	case SYS_splice:
+	case SYS_tee:
+	case SYS_vmsplice:
+	case SYS_copy_file_range:
+	case SYS_fsync:
+	case SYS_fdatasync:
+	case SYS_sync_file_range:
+	case SYS_syncfs:
+	case SYS_ftruncate:
+	case SYS_fallocate:
+	case SYS_getdents64:
+	case SYS_fstat:
+	case SYS_ioctl:
+	case SYS_readahead:
+		wait_on_descriptor(context, arguments[0], wait);
+		break;
+	case SYS_accept:
+	case SYS_accept4:
+		wait_on_descriptor(context, arguments[0], wait);
+		wait->kind = WAIT_EVENT;
+		break;
+	case SYS_flock:
+	case SYS_fcntl:
+		wait_on_descriptor(context, arguments[0], wait);
+		wait->kind = WAIT_LOCK;
+		break;
+	case SYS_open:
+	case SYS_creat:
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_access:
+	case SYS_unlink:
+	case SYS_rename:
+	case SYS_mkdir:
+	case SYS_rmdir:
+	case SYS_truncate:
+	case SYS_execve:
+		wait_on_path(context, arguments[0], wait);
+		break;
+	case SYS_openat:
+	case SYS_openat2:
+	case SYS_newfstatat:
+	case SYS_statx:
+	case SYS_unlinkat:
+	case SYS_renameat:
+	case SYS_renameat2:
+	case SYS_mkdirat:
+	case SYS_faccessat:
+		wait_on_path(context, arguments[1], wait);
+		break;
+	case SYS_sync:
+	case SYS_msync:
+	case SYS_close:
+	case SYS_io_submit:
+		wait->kind = WAIT_FILE;
+		break;
+	case SYS_poll:
+	case SYS_ppoll:
+		explain_poll(context, call, wait);
+		break;
+	case SYS_select:
+	case SYS_pselect6:
+		explain_select(context, call, wait);
+		break;
+	case SYS_wait4:
+		wait_on_child(context, (pid_t)arguments[0], wait);
+		break;
+	case SYS_waitid:
+		wait_on_child(context, arguments[0] == P_PID ? (pid_t)arguments[1] : 0, wait);
+		break;
+	case SYS_vfork:
+	case SYS_clone:
+	case SYS_clone3:
+		wait_on_child(context, 0, wait);
+		break;
+	case SYS_nanosleep:
+	case SYS_clock_nanosleep:
+		wait->kind = WAIT_SLEEP;
+		break;
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+	case SYS_rt_sigtimedwait:
+	case SYS_io_getevents:
+	case SYS_io_pgetevents:
+	case SYS_io_uring_enter:
+	case SYS_msgrcv:
+	case SYS_mq_timedreceive:
+		wait->kind = WAIT_EVENT;
+		break;
+	default:
+		wait->kind = WAIT_OTHER;
+	}
+}
+
+/* After a stop, a timed futex, poll or sleep goes on as restart_syscall with its old arguments.
+ * Which it was shows in the instructions that made the call, as libc's load the number last. */
+static long restarted_call(AddressSpace *space, uint64_t pc)
+{
+	static const int restartable[] = { SYS_futex, SYS_poll, SYS_clock_nanosleep,
+					   SYS_nanosleep };
+	uint8_t code[32];
+	if (!read_object(space, pc - sizeof code, code, sizeof code))
+		return SYS_restart_syscall;
+	for (size_t at = sizeof code - sizeof(int); at-- > 0;)
+		for (size_t i = 0; i < G_N_ELEMENTS(restartable); i++)
+			if (!memcmp(code + at, &restartable[i], sizeof(int)))
+				return restartable[i];
+	return SYS_restart_syscall;
+}
+
+Wait explain_wait(const WaitContext *context, const Syscall *call, uint64_t pc)
+{
+	Syscall original = *call;
+	if (call->number == SYS_restart_syscall)
+		original.number = restarted_call(context->space, pc);
+	Wait wait = { .syscall = syscall_name(original.number) };
+	explain_arguments(context, &original, &wait);
+	return wait;
+}
