@@ -5,14 +5,14 @@
 #include "analysis/keyed.h"
 
 struct RankIndex {
-	KeyedRows *table; /* of Tally */
+	KeyedRows *table; /* of RankTotal */
 	uint32_t *function_ids; /* for each frame */
 };
 
 typedef struct {
 	RankedRow row;
 	const Stack *last_counted, *last_self_counted;
-} Tally;
+} RankTotal;
 
 Interval wilson_interval(double fraction, uint32_t shots)
 {
@@ -101,7 +101,7 @@ static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 		seen_script |= is_script_frame(frame);
 		if (ranking->key == RANK_BY_MODULE && !frame->module)
 			continue;
-		Tally *tally =
+		RankTotal *tally =
 			keyed_row(ranking->index->table, key_of_frame(ranking, frame, callee));
 		if (!tally->row.frame)
 			tally->row = (RankedRow){ .frame = frame, .callee = callee };
@@ -138,7 +138,7 @@ static int most_samples_first(const void *left, const void *right)
 Ranking *rank(const Selection *selection, RankKey key)
 {
 	Ranking *ranking = g_new(Ranking, 1);
-	KeyedRows *table = keyed_rows_new(sizeof(Tally));
+	KeyedRows *table = keyed_rows_new(sizeof(RankTotal));
 	*ranking = (Ranking){ key, table->rows, g_new0(struct RankIndex, 1) };
 	ranking->index->table = table;
 	if (key == RANK_BY_THREAD || key == RANK_BY_PROCESS) {

@@ -28,7 +28,7 @@ struct Ticker {
 	PerfRing *ring;
 	bool sees_kernel;
 	bool once, ticking;
-	bool owes_overflow; /* the kernel will disable the event at its next record */
+	bool awaits_overflow; /* the kernel will disable the event at its next record */
 	bool lost_track; /* of when the last tick was */
 	int64_t period_ns, cost_ns;
 	uint64_t last_tick_clock_ns;
@@ -113,9 +113,9 @@ static const SampleRecord *next_record(Ticker *ticker)
 	for (const struct perf_event_header *header; (header = perf_ring_next(ticker->ring));) {
 		if (header->type == PERF_RECORD_SAMPLE) {
 			/* A single tick that was called off is still counted down by the kernel. */
-			if (ticker->owes_overflow && ticker->ticking && !ticker->once)
+			if (ticker->awaits_overflow && ticker->ticking && !ticker->once)
 				control(ticker, PERF_EVENT_IOC_ENABLE, 0);
-			ticker->owes_overflow = false;
+			ticker->awaits_overflow = false;
 			return (const SampleRecord *)header;
 		}
 		ticker->lost_track = true;
@@ -142,11 +142,11 @@ static void start(Ticker *ticker, int64_t period_ns, bool once)
 	ticker->ticking = true;
 	ticker->lost_track = false;
 	control(ticker, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
-	if (once && !ticker->owes_overflow)
+	if (once && !ticker->awaits_overflow)
 		control(ticker, PERF_EVENT_IOC_REFRESH, 1);
 	else
 		control(ticker, PERF_EVENT_IOC_ENABLE, 0);
-	ticker->owes_overflow |= once;
+	ticker->awaits_overflow |= once;
 }
 
 void ticker_tick_once(Ticker *ticker, int64_t after_ns)

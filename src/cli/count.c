@@ -150,7 +150,7 @@ static int count_and_report(const Request *request)
 
 	Launch *launch = counter_launch(counter);
 	int signal_number = interrupting_signal();
-	int told_to_end = settle_interruption(launch);
+	int told_to_end = take_interruption(launch);
 	if (!is_released) /* a thread of it cannot go on until we have exited */
 		told_to_end = signal_number;
 

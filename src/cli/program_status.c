@@ -15,7 +15,7 @@ static bool wait_for_exit(Launch *launch, int64_t deadline_ns)
 	return launch_has_exited(launch);
 }
 
-int settle_interruption(Launch *launch)
+int take_interruption(Launch *launch)
 {
 	int signal_number = interrupting_signal();
 	int told_to_end = interrupted_from_terminal() ? 0 : signal_number;
@@ -32,7 +32,7 @@ int status_of_program(Launch *launch, int told_to_end)
 		fprintf(stderr, "stackshot: waiting for %s (pid %d) to exit\n", name, launch->pid);
 		wait_for_exit(launch, INT64_MAX);
 		told_to_end = interrupting_signal();
-		settle_interruption(launch);
+		take_interruption(launch);
 	}
 	if (launch_has_exited(launch))
 		return launch->exit_code;

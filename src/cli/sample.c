@@ -53,7 +53,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	sample_to_the_end(recorder);
 
 	Launch *launch = recorder_launch(recorder);
-	int told_to_end = launch ? settle_interruption(launch) : 0;
+	int told_to_end = launch ? take_interruption(launch) : 0;
 
 	g_autoptr(Profile) profile = recorder_profile(recorder, &error);
 	profile_show_secrets(profile, view->unmasked);

@@ -5,7 +5,7 @@
 #include "cli/top_program.h"
 #include "cli/top_screen.h"
 
-typedef enum { PAGE_REPORT, PAGE_THREADS, PAGE_OUTPUT, PAGE_HELP } Page;
+typedef enum { PAGE_REPORT, PAGE_THREADS, PAGE_OUTPUT, PAGE_HELP } TopPage;
 typedef enum { PROMPT_NONE, PROMPT_FOCUS, PROMPT_SAVE, PROMPT_REPLACE } Prompt;
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 	int64_t refresh_due_ns, refresh_cost_ns;
 	bool paused, ended, quitting;
 
-	Page page;
+	TopPage page;
 	char **lines; /* of the page; NULL when they are to be made again */
 	int first_line, first_column;
 	bool follows_end; /* of the output, as it grows */

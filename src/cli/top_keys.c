@@ -14,7 +14,7 @@ G_GNUC_PRINTF(2, 3) static void give_notice(Top *top, const char *format, ...)
 	va_end(arguments);
 }
 
-static void show_page(Top *top, Page page)
+static void show_page(Top *top, TopPage page)
 {
 	top->page = page;
 	top->follows_end = page == PAGE_OUTPUT;
@@ -138,7 +138,7 @@ static bool press_for_view(View *view, int key)
 	return true;
 }
 
-static void toggle_page(Top *top, Page page)
+static void toggle_page(Top *top, TopPage page)
 {
 	show_page(top, top->page == page ? PAGE_REPORT : page);
 }

@@ -110,7 +110,7 @@ static bool has_more_to_count(const Counter *counter)
 		if (tracee->mode == MODE_FINISHING_EXEC || tracee->is_loading)
 			return true;
 		if (tracee->process->space)
-			for_each (Placement, placement, tracee->process->space->placements)
+			for_each (PlanPlacement, placement, tracee->process->space->placements)
 				if (placement->plan->functions->len)
 					return true;
 	}
@@ -177,7 +177,7 @@ static void detach_parked(Counter *counter)
 		PtraceRegisters registers;
 		if (!tracee->is_parked || !tracee_get_registers(tracee, &registers))
 			continue;
-		settle(tracee, registers.rip);
+		uncount_rest_of_block(tracee, registers.rip);
 		restore_trap_action(tracee);
 		tracee_request(tracee, PTRACE_DETACH);
 		g_hash_table_remove(counter->tracees, GINT_TO_POINTER(tracee->tid));

@@ -162,7 +162,7 @@ static size_t scan_for_calls(Plan *plan, uint64_t address, const uint8_t *bytes,
 void add_watch_sites(Plan *plan)
 {
 	const Symbol *hook = image_symbol_named(plan->image, "_dl_debug_state");
-	Site *site = hook && hook->is_function ? plan_add_site(plan, hook->address) : NULL;
+	TrapSite *site = hook && hook->is_function ? plan_add_site(plan, hook->address) : NULL;
 	if (site)
 		site->is_loader_hook = true;
 	scan_code(plan, scan_for_calls);

@@ -30,7 +30,7 @@ GPtrArray *list_tracees(const Counter *counter)
 static Tracee *add_tracee(Counter *counter, pid_t tid, TracedProcess *process)
 {
 	Tracee *tracee = g_new(Tracee, 1);
-	*tracee = (Tracee){ .tid = tid, .process = process, .is_settled = true };
+	*tracee = (Tracee){ .tid = tid, .process = process, .rest_is_uncounted = true };
 	g_hash_table_insert(counter->tracees, GINT_TO_POINTER(tid), tracee);
 	return tracee;
 }
@@ -153,14 +153,14 @@ void on_exit_stop(Counter *counter, Tracee *tracee)
 	if ((call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork) &&
 	    syscall_result(&registers) > 0)
 		adopt(counter, tracee, &registers, (pid_t)syscall_result(&registers));
-	settle_for_good(tracee);
+	uncount_at_exit(tracee);
 	update_viewpoints(tracee, tracee->tid == tracee->process->pid);
 	tracee->is_exiting = true;
 }
 
 static void on_death(Counter *counter, Tracee *tracee, int status)
 {
-	settle_for_good(tracee);
+	uncount_at_exit(tracee);
 	if (tracee->tid == counter->launch->pid && !counter->launch->exited) {
 		counter->launch->exited = true;
 		counter->launch->exit_code =
@@ -192,7 +192,7 @@ static void on_exec(Counter *counter, Tracee *tracee)
 	if (process->trap_action.handler != (uint64_t)SIG_IGN)
 		process->trap_action = (KernelSigaction){ 0 };
 	tracee->mode = MODE_FINISHING_EXEC;
-	tracee->is_settled = true;
+	tracee->rest_is_uncounted = true;
 	tracee->is_loading = tracee->is_exiting = false;
 }
 
@@ -212,7 +212,7 @@ static void on_new_program(Counter *counter, Tracee *tracee, PtraceRegisters *re
 	space->takes_no_more = counter->is_releasing;
 	restore_trap_action(tracee);
 	follow_libraries(counter, tracee);
-	arrive(tracee, registers);
+	count_arrival(tracee, registers);
 }
 
 static void on_syscall_stop(Counter *counter, Tracee *tracee)
@@ -233,7 +233,7 @@ static bool on_event_stop(Counter *counter, Tracee *tracee, bool by_job_control)
 {
 	PtraceRegisters registers;
 	if (tracee->mode == MODE_STARTING && tracee_get_registers(tracee, &registers))
-		arrive(tracee, &registers);
+		count_arrival(tracee, &registers);
 	if (!by_job_control)
 		restart_disturbed_call(tracee);
 	if (tracee->has_event || tracee->was_killed)

@@ -55,17 +55,17 @@ PlannedFunction *plan_function_at(const Plan *plan, uint64_t address)
 	return found ? *found : NULL;
 }
 
-Site *plan_site_at(const Plan *plan, uint64_t address)
+TrapSite *plan_site_at(const Plan *plan, uint64_t address)
 {
 	return g_hash_table_lookup(plan->sites_by_address, GSIZE_TO_POINTER(address));
 }
 
-Site *plan_add_site(Plan *plan, uint64_t address)
+TrapSite *plan_add_site(Plan *plan, uint64_t address)
 {
-	Site *known = plan_site_at(plan, address);
+	TrapSite *known = plan_site_at(plan, address);
 	if (known)
 		return known;
-	Site site = { .index = plan->sites->len };
+	TrapSite site = { .index = plan->sites->len };
 	site.is_unknown =
 		!image_instruction_at(plan->image, address, UINT64_MAX, &site.instruction);
 	if (site.is_unknown)
@@ -106,32 +106,32 @@ bool plan_sweep_agrees(Plan *plan, PlannedFunction *function, uint64_t address)
 	return swept_at(plan, function, address) & SWEPT_START;
 }
 
-static Tally **cover_of(const PlannedFunction *function, uint64_t address)
+static InstructionTally **cover_of(const PlannedFunction *function, uint64_t address)
 {
 	return &function->established[address - function->code.address];
 }
 
-Tally *function_tally_at(const PlannedFunction *function, uint64_t address)
+InstructionTally *function_tally_at(const PlannedFunction *function, uint64_t address)
 {
 	if (!function->established || !range_contains(function->code, address))
 		return NULL;
-	Tally *tally = *cover_of(function, address);
+	InstructionTally *tally = *cover_of(function, address);
 	return tally && tally->address == address ? tally : NULL;
 }
 
-static Tally *new_tally(Plan *plan, uint64_t address)
+static InstructionTally *new_tally(Plan *plan, uint64_t address)
 {
-	Tally *tally = g_new0(Tally, 1);
+	InstructionTally *tally = g_new0(InstructionTally, 1);
 	tally->address = address;
 	g_ptr_array_add(plan->tallies, tally);
 	return tally;
 }
 
-Tally *plan_stepped_tally(Plan *plan, PlannedFunction *function, uint64_t address)
+InstructionTally *plan_stepped_tally(Plan *plan, PlannedFunction *function, uint64_t address)
 {
 	if (!function->stepped)
 		function->stepped = g_hash_table_new(NULL, NULL);
-	Tally *tally = g_hash_table_lookup(function->stepped, GSIZE_TO_POINTER(address));
+	InstructionTally *tally = g_hash_table_lookup(function->stepped, GSIZE_TO_POINTER(address));
 	if (!tally) {
 		tally = new_tally(plan, address);
 		g_hash_table_insert(function->stepped, GSIZE_TO_POINTER(address), tally);
@@ -150,11 +150,11 @@ typedef struct {
 /* Fails if it overlaps another instruction. */
 static bool claim_bytes(Exploration *exploration, const Instruction *instruction)
 {
-	Tally **cover = cover_of(exploration->function, instruction->address);
+	InstructionTally **cover = cover_of(exploration->function, instruction->address);
 	for (size_t i = 0; i < instruction->size; i++)
 		if (cover[i] || (i && plan_site_at(exploration->plan, instruction->address + i)))
 			return false;
-	Tally *tally = new_tally(exploration->plan, instruction->address);
+	InstructionTally *tally = new_tally(exploration->plan, instruction->address);
 	tally->size = instruction->size;
 	for (size_t i = 0; i < instruction->size; i++)
 		cover[i] = tally;
@@ -186,7 +186,7 @@ static bool follow_block(Exploration *exploration, uint64_t address)
 	return true;
 }
 
-static void start_block(Plan *plan, Tally *tally)
+static void start_block(Plan *plan, InstructionTally *tally)
 {
 	tally->starts_block = true;
 	plan_add_site(plan, tally->address);
@@ -214,14 +214,16 @@ static void cut_into_blocks(Exploration *exploration)
 static void connect_onwards(Plan *plan, PlannedFunction *function, const Instruction *instruction)
 {
 	if (instruction->flow == FLOW_NEXT) {
-		Tally *next = function_tally_at(function, instruction->address + instruction->size);
+		InstructionTally *next =
+			function_tally_at(function, instruction->address + instruction->size);
 		if (next && !next->starts_block)
 			function_tally_at(function, instruction->address)->next = next;
 		return;
 	}
 	uint64_t target = instruction->target;
 	PlannedFunction *destination = target ? plan_function_at(plan, target) : NULL;
-	const Tally *landing = destination ? function_tally_at(destination, target) : NULL;
+	const InstructionTally *landing =
+		destination ? function_tally_at(destination, target) : NULL;
 	if (destination && !landing)
 		plan_add_site(plan, target);
 	bool is_indirect = instruction->flow == FLOW_JUMP && !target;
@@ -230,13 +232,13 @@ static void connect_onwards(Plan *plan, PlannedFunction *function, const Instruc
 		plan_add_site(plan, instruction->address);
 }
 
-Tally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
+InstructionTally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
 {
-	Tally *known = function_tally_at(function, address);
+	InstructionTally *known = function_tally_at(function, address);
 	if (known || function->is_stepped)
 		return known;
 	if (!function->established)
-		function->established = g_new0(Tally *, function->code.size);
+		function->established = g_new0(InstructionTally *, function->code.size);
 
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Instruction));
@@ -252,7 +254,7 @@ Tally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
 		const Instruction *instruction = &g_array_index(found, Instruction, i);
 		if (function->is_stepped)
 			memset(cover_of(function, instruction->address), 0,
-			       instruction->size * sizeof(Tally *));
+			       instruction->size * sizeof(InstructionTally *));
 		else
 			connect_onwards(plan, function, instruction);
 	}

@@ -12,13 +12,13 @@
 #include "image/symbols.h"
 #include "process/viewpoint.h"
 
-typedef struct Tally {
+typedef struct InstructionTally {
 	uint64_t address;
 	int64_t count;
-	struct Tally *next; /* in its block; NULL for the last */
+	struct InstructionTally *next; /* in its block; NULL for the last */
 	uint8_t size;
 	bool starts_block; /* it has a site, which counts for the whole block */
-} Tally;
+} InstructionTally;
 
 typedef struct {
 	Range code;
@@ -26,8 +26,9 @@ typedef struct {
 	bool is_listed; /* asked for by name, so it is reported even if it never runs */
 	bool is_stepped; /* what was not established before this was found out never will be */
 	uint64_t jumps_to_start; /* which are not calls */
-	Tally **established; /* for each byte, the instruction that covers it; NULL until it runs */
-	GHashTable *stepped; /* of Tally, by address; NULL until one is stepped */
+	InstructionTally **
+		established; /* for each byte, the instruction that covers it; NULL until it runs */
+	GHashTable *stepped; /* of InstructionTally, by address; NULL until one is stepped */
 	uint8_t *sweep; /* SWEPT_* for each byte; NULL until needed */
 } PlannedFunction;
 
@@ -38,7 +39,7 @@ typedef struct {
 	uint32_t index;
 	bool is_unknown; /* its size is only an upper bound */
 	bool is_loader_hook;
-} Site;
+} TrapSite;
 
 typedef struct {
 	Image *image;
@@ -54,16 +55,16 @@ Plan *plan_new(Image *image, Profile *run);
 void plan_free(Plan *plan);
 
 PlannedFunction *plan_function_at(const Plan *plan, uint64_t address);
-Site *plan_site_at(const Plan *plan, uint64_t address);
+TrapSite *plan_site_at(const Plan *plan, uint64_t address);
 /* The address must be known to start an instruction. NULL, with a warning, if it cannot be moved.
  */
-Site *plan_add_site(Plan *plan, uint64_t address);
+TrapSite *plan_add_site(Plan *plan, uint64_t address);
 
 /* The established instruction that starts here, or NULL. */
-Tally *function_tally_at(const PlannedFunction *function, uint64_t address);
+InstructionTally *function_tally_at(const PlannedFunction *function, uint64_t address);
 /* The same, for an address that a thread has reached: NULL means that it must be single-stepped. */
-Tally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address);
-Tally *plan_stepped_tally(Plan *plan, PlannedFunction *function, uint64_t address);
+InstructionTally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address);
+InstructionTally *plan_stepped_tally(Plan *plan, PlannedFunction *function, uint64_t address);
 
 /* Whether decoding the function straight through finds an instruction here. */
 bool plan_sweep_agrees(Plan *plan, PlannedFunction *function, uint64_t address);

@@ -19,22 +19,22 @@ static const char *intern_and_free(Profile *run, char *text)
 	return interned;
 }
 
-static const Tally *stepped_tally_at(const PlannedFunction *function, uint64_t address)
+static const InstructionTally *stepped_tally_at(const PlannedFunction *function, uint64_t address)
 {
 	return function->stepped ? g_hash_table_lookup(function->stepped, GSIZE_TO_POINTER(address))
 				 : NULL;
 }
 
-static const Tally *any_tally_at(const PlannedFunction *function, uint64_t address)
+static const InstructionTally *any_tally_at(const PlannedFunction *function, uint64_t address)
 {
-	const Tally *tally = function_tally_at(function, address);
+	const InstructionTally *tally = function_tally_at(function, address);
 	return tally ? tally : stepped_tally_at(function, address);
 }
 
 static uint64_t count_at(const PlannedFunction *function, uint64_t address)
 {
-	const Tally *in_block = function_tally_at(function, address);
-	const Tally *stepped = stepped_tally_at(function, address);
+	const InstructionTally *in_block = function_tally_at(function, address);
+	const InstructionTally *stepped = stepped_tally_at(function, address);
 	return (in_block ? MAX(in_block->count, 0) : 0) + (stepped ? stepped->count : 0);
 }
 
@@ -69,7 +69,7 @@ static void add_row(Listing *listing, const Instruction *instruction)
 				  .text,
 		.count = count_at(listing->planned, instruction->address),
 	};
-	const Tally *tally = function_tally_at(listing->planned, instruction->address);
+	const InstructionTally *tally = function_tally_at(listing->planned, instruction->address);
 	function_add_instruction(listing->function, &row,
 				 listing->block_has_ended || (tally && tally->starts_block));
 	listing->block_has_ended = instruction->flow != FLOW_NEXT;
@@ -83,7 +83,7 @@ static void add_rows(Listing *listing)
 	Image *image = listing->plan->image;
 	Range code = listing->planned->code, gap = { code.address };
 	for (uint64_t address = code.address; address <= range_end(code); address++) {
-		const Tally *tally = any_tally_at(listing->planned, address);
+		const InstructionTally *tally = any_tally_at(listing->planned, address);
 		if (!tally && address < range_end(code))
 			continue;
 		Instruction instruction;

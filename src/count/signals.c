@@ -52,7 +52,7 @@ static bool may_change_blocking(const Tracee *tracee, int how, uint64_t set_addr
 
 bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers)
 {
-	Step *step = &tracee->step;
+	SingleStep *step = &tracee->step;
 	step->sets_trap_action = false;
 	if (registers->rax == SYS_rt_sigprocmask)
 		return may_change_blocking(tracee, (int)registers->rdi, registers->rsi);
@@ -106,16 +106,16 @@ static void on_handler_entry(Tracee *tracee, PtraceRegisters *registers)
 	tracee->blocks_trap = tracee_signal_mask(tracee) & TRAP_BIT;
 	uint64_t trampoline = 0;
 	trapped_space_read(space, registers->rsp, &trampoline, sizeof trampoline);
-	Place place = place_of(space, trampoline);
+	CodePlace place = place_of(space, trampoline);
 	if (place.placement && watch_signal_return(place.placement->plan, place.address))
 		placement_plant(place.placement, tracee);
-	arrive(tracee, registers);
+	count_arrival(tracee, registers);
 }
 
 /* The handler may never return, and must see the pc that it would have seen without us. */
 static void enter_handler(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
 {
-	uint64_t pc = settle(tracee, registers->rip);
+	uint64_t pc = uncount_rest_of_block(tracee, registers->rip);
 	if (pc != registers->rip && info->si_code > 0 &&
 	    (uint64_t)info->si_addr == registers->rip) {
 		info->si_addr = (void *)pc;
@@ -218,7 +218,7 @@ static void on_trap(Counter *counter, Tracee *tracee, siginfo_t *info, PtraceReg
 		on_step(tracee, registers);
 		return;
 	}
-	Place place = place_of(tracee->process->space, registers->rip - 1);
+	CodePlace place = place_of(tracee->process->space, registers->rip - 1);
 	bool is_after_site = place.site && !place.is_in_copy;
 	if (is_after_site && (was_sent ? tracee->blocks_trap : info->si_code == SI_KERNEL)) {
 		block_trap_again(tracee, info);

@@ -22,7 +22,7 @@ void update_viewpoints(const Tracee *tracee, bool is_leaving)
 	if (!tracee->process->space)
 		return;
 	g_auto(Task) task = task_of(tracee->process->pid, tracee->tid);
-	for_each (Placement, placement, tracee->process->space->placements) {
+	for_each (PlanPlacement, placement, tracee->process->space->placements) {
 		Plan *plan = placement->plan;
 		if (!plan->functions->len)
 			continue;

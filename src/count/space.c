@@ -86,8 +86,8 @@ TrappedSpace *trapped_space_copy(const TrappedSpace *parent, pid_t child, bool i
 {
 	TrappedSpace *space = open_space(*parent, child);
 	space->has_traps = true; /* the fork may have come before the parent lost its own */
-	for_each (Placement, original, parent->placements) {
-		Placement *placement = g_memdup2(original, sizeof *original);
+	for_each (PlanPlacement, original, parent->placements) {
+		PlanPlacement *placement = g_memdup2(original, sizeof *original);
 		if (!is_current)
 			placement->planted = 0;
 		g_ptr_array_add(space->placements, placement);
@@ -109,7 +109,7 @@ int64_t trapped_space_call(Tracee *tracee, const Syscall *call)
 }
 
 /* All that the file loads, which is what its instructions can refer to. */
-static Range extent_of(const Placement *placement, uint32_t flags)
+static Range extent_of(const PlanPlacement *placement, uint32_t flags)
 {
 	size_t count;
 	const Segment *segments = image_segments(placement->plan->image, &count);
@@ -143,7 +143,7 @@ static uint64_t find_room(const AddressSpace *memory, Range file, uint64_t size)
 	return (file.address + INT32_MAX - size - PAGE_BYTES) / PAGE_BYTES * PAGE_BYTES;
 }
 
-static bool map_copies(Placement *placement, Tracee *tracee)
+static bool map_copies(PlanPlacement *placement, Tracee *tracee)
 {
 	uint64_t sites = SPARE_SITES;
 	for_each (PlannedFunction, function, placement->plan->functions)
@@ -163,9 +163,9 @@ static bool map_copies(Placement *placement, Tracee *tracee)
 	return true;
 }
 
-static bool plant_new_sites(Placement *placement, const TrappedSpace *space)
+static bool plant_new_sites(PlanPlacement *placement, const TrappedSpace *space)
 {
-	Site **sites = (Site **)placement->plan->sites->pdata + placement->planted;
+	TrapSite **sites = (TrapSite **)placement->plan->sites->pdata + placement->planted;
 	size_t count = placement->plan->sites->len - placement->planted;
 	if (placement->plan->sites->len > placement->copies.size / DISPLACED_BYTES)
 		return false;
@@ -184,7 +184,7 @@ static bool plant_new_sites(Placement *placement, const TrappedSpace *space)
 	return true;
 }
 
-void placement_plant(Placement *placement, Tracee *tracee)
+void placement_plant(PlanPlacement *placement, Tracee *tracee)
 {
 	TrappedSpace *space = tracee->process->space;
 	if (placement->planted == placement->plan->sites->len || placement->has_failed ||
@@ -205,9 +205,9 @@ void placement_plant(Placement *placement, Tracee *tracee)
 		     image_name(placement->plan->image));
 }
 
-static void lift_placement(const TrappedSpace *space, const Placement *placement)
+static void lift_placement(const TrappedSpace *space, const PlanPlacement *placement)
 {
-	for_each (Site, site, placement->plan->sites) {
+	for_each (TrapSite, site, placement->plan->sites) {
 		uint64_t pc = site->instruction.address + placement->bias;
 		uint8_t present;
 		if (trapped_space_read(space, pc, &present, 1) && present == TRAP_BYTE)
@@ -217,7 +217,7 @@ static void lift_placement(const TrappedSpace *space, const Placement *placement
 
 /* The child of an undumpable process inherits traps that we cannot reach. It can drop the pages
  * that hold them, which then come from the file again. */
-static void reload_code(Tracee *tracee, const Placement *placement)
+static void reload_code(Tracee *tracee, const PlanPlacement *placement)
 {
 	uint64_t start = placement->code.address / PAGE_BYTES * PAGE_BYTES;
 	Syscall call = { SYS_madvise,
@@ -233,7 +233,7 @@ void trapped_space_lift(Tracee *tracee)
 	if (!space->has_traps || (space->memory_fd < 0 && !tracee->is_parked))
 		return;
 	space->has_traps = false;
-	for_each (Placement, placement, space->placements)
+	for_each (PlanPlacement, placement, space->placements)
 		if (space->memory_fd < 0)
 			reload_code(tracee, placement);
 		else
@@ -251,7 +251,7 @@ static bool is_loaded_whole(const AddressSpace *memory, const Mapping *piece, Ra
 
 static gboolean is_same_placement(const void *left, const void *right)
 {
-	const Placement *a = left, *b = right;
+	const PlanPlacement *a = left, *b = right;
 	return a->plan == b->plan && a->bias == b->bias;
 }
 
@@ -271,7 +271,7 @@ bool trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context)
 		if (!mapping->executable || !mapping->inode ||
 		    !address_space_image_at(memory, mapping->start, &loaded))
 			continue;
-		Placement found = { plan_for(context, loaded.image), loaded.bias };
+		PlanPlacement found = { plan_for(context, loaded.image), loaded.bias };
 		found.code = extent_of(&found, PF_X);
 		guint index;
 		if (g_ptr_array_find_with_equal_func(old, &found, is_same_placement, &index))
@@ -281,28 +281,28 @@ bool trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context)
 			 is_loaded_whole(memory, mapping, found.code))
 			g_ptr_array_add(space->placements, g_memdup2(&found, sizeof found));
 	}
-	for_each (Placement, unloaded, old)
+	for_each (PlanPlacement, unloaded, old)
 		if (unloaded->copies.size)
 			trapped_space_call(tracee, &(Syscall){ SYS_munmap,
 							       { unloaded->copies.address,
 								 unloaded->copies.size } });
-	for_each (Placement, placement, space->placements)
+	for_each (PlanPlacement, placement, space->placements)
 		placement_plant(placement, tracee);
 	return true;
 }
 
-Place place_of(const TrappedSpace *space, uint64_t pc)
+CodePlace place_of(const TrappedSpace *space, uint64_t pc)
 {
-	Place place = { .pc = pc };
+	CodePlace place = { .pc = pc };
 	if (!space)
 		return place;
-	for_each (Placement, placement, space->placements) {
+	for_each (PlanPlacement, placement, space->placements) {
 		const Plan *plan = placement->plan;
 		uint64_t offset = pc - placement->copies.address;
 		place.is_in_copy = offset < placement->copies.size &&
 				   offset / DISPLACED_BYTES < plan->sites->len;
 		if (place.is_in_copy) {
-			const Site *copied = plan->sites->pdata[offset / DISPLACED_BYTES];
+			const TrapSite *copied = plan->sites->pdata[offset / DISPLACED_BYTES];
 			place.pc = copied->instruction.address + placement->bias +
 				   offset % DISPLACED_BYTES;
 		} else if (!range_contains(placement->code, pc)) {

@@ -14,7 +14,7 @@ typedef struct {
 		       */
 	guint planted; /* how many of the plan's sites */
 	bool has_failed;
-} Placement;
+} PlanPlacement;
 
 /* Reference-counted, as vfork shares it. */
 typedef struct TrappedSpace {
@@ -47,23 +47,23 @@ typedef Plan *(*PlanSource)(void *context, Image *image);
  * False if the mappings cannot be read. */
 bool trapped_space_refresh(Tracee *tracee, PlanSource plan_for, void *context);
 /* Plants the sites that the plan has gained. */
-void placement_plant(Placement *placement, Tracee *tracee);
+void placement_plant(PlanPlacement *placement, Tracee *tracee);
 /* Restores the code. The copies stay, as a thread may be in one. */
 void trapped_space_lift(Tracee *tracee);
 
 /* What a pc means. */
 typedef struct {
-	Placement *placement; /* NULL outside all files */
+	PlanPlacement *placement; /* NULL outside all files */
 	uint64_t pc; /* of the original, for a pc in a copy */
 	uint64_t address; /* the same, in the file */
-	Site *site;
+	TrapSite *site;
 	PlannedFunction *function;
 	bool is_in_copy;
-} Place;
+} CodePlace;
 
-Place place_of(const TrappedSpace *space, uint64_t pc);
+CodePlace place_of(const TrappedSpace *space, uint64_t pc);
 
-static inline uint64_t copy_address(const Placement *placement, const Site *site)
+static inline uint64_t copy_address(const PlanPlacement *placement, const TrapSite *site)
 {
 	return placement->copies.address + (uint64_t)site->index * DISPLACED_BYTES;
 }

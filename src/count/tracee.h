@@ -38,16 +38,16 @@ typedef struct {
 	bool is_unknown, is_copy;
 	bool sets_trap_action;
 	KernelSigaction new_trap_action;
-} Step;
+} SingleStep;
 
 typedef struct {
 	pid_t tid;
 	TracedProcess *process;
 	TraceMode mode;
-	Step step;
+	SingleStep step;
 	/* A block is counted whole on entry. This is set while the rest of it is not: the thread is
 	 * being stepped, or its count has been taken back. */
-	bool is_settled;
+	bool rest_is_uncounted;
 	uint64_t last_pc; /* as read or set, for when resuming it swallowed its exit stop */
 	uint64_t interrupted_at; /* the pc at which it last got a signal */
 	uint64_t plantings_seen; /* of its space, when it was last resumed */

@@ -36,17 +36,17 @@ void follow_libraries(Counter *counter, Tracee *tracee);
 void on_exit_stop(Counter *counter, Tracee *tracee);
 
 /* traps.c: the counting itself */
-void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers);
+void on_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers);
 void on_step(Tracee *tracee, PtraceRegisters *registers);
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers);
 /* For a thread that has come here by a way that no site has seen. */
-void arrive(Tracee *tracee, PtraceRegisters *registers);
+void count_arrival(Tracee *tracee, PtraceRegisters *registers);
 /* Counts the rest of the block at this pc once more, unless a trap is about to. */
 void count_rest_of_block(const Tracee *tracee, uint64_t pc);
 /* Takes back the count of what the thread has not run yet, and returns its pc in the original. */
-uint64_t settle(Tracee *tracee, uint64_t pc);
+uint64_t uncount_rest_of_block(Tracee *tracee, uint64_t pc);
 /* The same for a thread that ends at last_pc, perhaps with a trap or a step unreported. */
-void settle_for_good(Tracee *tracee);
+void uncount_at_exit(Tracee *tracee);
 
 /* signals.c: keeps the traps from showing in the program's signals */
 void on_signal(Counter *counter, Tracee *tracee, int number);

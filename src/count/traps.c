@@ -7,24 +7,24 @@
 /* Jumps from site to site need no resuming, but signals must get their turn. */
 enum { MAX_EMULATED_IN_A_ROW = 16, TRAP_FLAG = 0x100 };
 
-static void add_to_block(Tally *from, int amount)
+static void add_to_block(InstructionTally *from, int amount)
 {
 	for (; from; from = from->next)
 		from->count += amount;
 }
 
-static Tally *tally_of(const Place *place)
+static InstructionTally *tally_of(const CodePlace *place)
 {
 	return place->function ? function_tally_at(place->function, place->address) : NULL;
 }
 
 /* A thread has reached the place, so it is code for certain. */
-static Tally *establish(Tracee *tracee, Place *place)
+static InstructionTally *establish(Tracee *tracee, CodePlace *place)
 {
 	if (!place->placement)
 		return NULL;
 	Plan *plan = place->placement->plan;
-	Tally *tally =
+	InstructionTally *tally =
 		place->function ? plan_establish(plan, place->function, place->address) : NULL;
 	placement_plant(place->placement, tracee);
 	place->site = plan_site_at(plan, place->address);
@@ -33,25 +33,25 @@ static Tally *establish(Tracee *tracee, Place *place)
 
 void count_rest_of_block(const Tracee *tracee, uint64_t pc)
 {
-	Place place = place_of(tracee->process->space, pc);
-	Tally *tally = tally_of(&place);
+	CodePlace place = place_of(tracee->process->space, pc);
+	InstructionTally *tally = tally_of(&place);
 	if (tally && !tally->starts_block)
 		add_to_block(tally, 1);
 }
 
-uint64_t settle(Tracee *tracee, uint64_t pc)
+uint64_t uncount_rest_of_block(Tracee *tracee, uint64_t pc)
 {
-	Place place = place_of(tracee->process->space, pc);
-	Tally *tally = tally_of(&place);
+	CodePlace place = place_of(tracee->process->space, pc);
+	InstructionTally *tally = tally_of(&place);
 	bool is_past_trap =
 		place.is_in_copy && (pc - place.placement->copies.address) % DISPLACED_BYTES == 0;
-	if (tally && !tracee->is_settled && (is_past_trap || !tally->starts_block))
+	if (tally && !tracee->rest_is_uncounted && (is_past_trap || !tally->starts_block))
 		add_to_block(tally, -1);
-	tracee->is_settled = true;
+	tracee->rest_is_uncounted = true;
 	return place.pc;
 }
 
-static void begin_step(Tracee *tracee, const Place *place, const Instruction *instruction,
+static void begin_step(Tracee *tracee, const CodePlace *place, const Instruction *instruction,
 		       bool is_unknown)
 {
 	tracee->step.pc = place->pc;
@@ -61,15 +61,15 @@ static void begin_step(Tracee *tracee, const Place *place, const Instruction *in
 	tracee->mode = instruction->flow == FLOW_SYSCALL ? MODE_ENTERING_SYSCALL : MODE_STEPPING;
 }
 
-static Place arrive_at(Tracee *tracee, const PtraceRegisters *registers)
+static CodePlace arrive_at(Tracee *tracee, const PtraceRegisters *registers)
 {
-	Place place = place_of(tracee->process->space, registers->rip);
-	Tally *tally = establish(tracee, &place);
+	CodePlace place = place_of(tracee->process->space, registers->rip);
+	InstructionTally *tally = establish(tracee, &place);
 	if (tally && !tally->starts_block)
 		add_to_block(tally, 1);
 	tracee->mode = MODE_RUNNING;
-	tracee->is_settled = place.function && !tally;
-	if (tracee->is_settled && !place.site) {
+	tracee->rest_is_uncounted = place.function && !tally;
+	if (tracee->rest_is_uncounted && !place.site) {
 		Instruction instruction;
 		bool is_known = image_instruction_at(place.placement->plan->image, place.address,
 						     UINT64_MAX, &instruction);
@@ -80,16 +80,16 @@ static Place arrive_at(Tracee *tracee, const PtraceRegisters *registers)
 	return place;
 }
 
-void arrive(Tracee *tracee, PtraceRegisters *registers)
+void count_arrival(Tracee *tracee, PtraceRegisters *registers)
 {
-	Place place = place_of(tracee->process->space, registers->rip);
+	CodePlace place = place_of(tracee->process->space, registers->rip);
 	registers->rip = place.pc;
 	if (!place.is_in_copy || tracee_set_registers(tracee, registers))
 		arrive_at(tracee, registers);
 }
 
 /* For an instruction that was stepped or emulated, and has taken the thread to `next_pc`. */
-static void note_executed(Tracee *tracee, const Place *place, const Instruction *instruction,
+static void note_executed(Tracee *tracee, const CodePlace *place, const Instruction *instruction,
 			  uint64_t next_pc)
 {
 	PlannedFunction *function = place->function;
@@ -100,9 +100,9 @@ static void note_executed(Tracee *tracee, const Place *place, const Instruction 
 		 after = place->address + instruction->size;
 	if (next == function->code.address && instruction->flow != FLOW_CALL)
 		function->jumps_to_start++;
-	if (!tracee->is_settled)
+	if (!tracee->rest_is_uncounted)
 		return;
-	Tally *tally = plan_stepped_tally(plan, function, place->address);
+	InstructionTally *tally = plan_stepped_tally(plan, function, place->address);
 	tally->count++;
 	tally->size = instruction->size;
 	/* The callee runs freely, so its return needs a trap. */
@@ -114,7 +114,7 @@ static void note_executed(Tracee *tracee, const Place *place, const Instruction 
 	}
 }
 
-static void on_loader_hook(Counter *counter, Tracee *tracee, const Placement *loader)
+static void on_loader_hook(Counter *counter, Tracee *tracee, const PlanPlacement *loader)
 {
 	enum { STATE_OFFSET = 24, CONSISTENT = 0 }; /* of struct r_debug */
 	const Symbol *debug = image_symbol_named(loader->plan->image, "_r_debug");
@@ -136,13 +136,13 @@ static bool must_step_syscall(Counter *counter, Tracee *tracee, const PtraceRegi
 }
 
 /* Returns whether it was emulated, so that the thread is now somewhere else. */
-static bool pass_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers)
+static bool pass_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers)
 {
-	const Site *site = place.site;
+	const TrapSite *site = place.site;
 	const Instruction *instruction = &site->instruction;
 	if (site->is_loader_hook)
 		on_loader_hook(counter, tracee, place.placement);
-	Tally *tally = establish(tracee, &place);
+	InstructionTally *tally = establish(tracee, &place);
 	bool is_stepped = place.function && !tally;
 	bool is_watched =
 		instruction->flow == FLOW_SYSCALL && must_step_syscall(counter, tracee, registers);
@@ -157,7 +157,7 @@ static bool pass_site(Counter *counter, Tracee *tracee, Place place, PtraceRegis
 
 	if (tally && tally->starts_block)
 		add_to_block(tally, 1);
-	tracee->is_settled = is_stepped;
+	tracee->rest_is_uncounted = is_stepped;
 	tracee->mode = MODE_RUNNING;
 	if (is_emulated)
 		note_executed(tracee, &place, instruction, registers->rip);
@@ -166,7 +166,7 @@ static bool pass_site(Counter *counter, Tracee *tracee, Place place, PtraceRegis
 	return is_emulated;
 }
 
-void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *registers)
+void on_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers)
 {
 	for (int passed = 1; pass_site(counter, tracee, place, registers); passed++) {
 		place = arrive_at(tracee, registers);
@@ -178,7 +178,7 @@ void on_site(Counter *counter, Tracee *tracee, Place place, PtraceRegisters *reg
 /* Removes what shows that the instruction ran elsewhere, or that it was stepped. */
 static void repair_stack(const Tracee *tracee, const PtraceRegisters *registers)
 {
-	const Step *step = &tracee->step;
+	const SingleStep *step = &tracee->step;
 	const TrappedSpace *space = tracee->process->space;
 	uint64_t return_address = step->pc + step->instruction.size;
 	uint16_t flags;
@@ -193,12 +193,12 @@ static void repair_stack(const Tracee *tracee, const PtraceRegisters *registers)
 
 static void count_step(Tracee *tracee, uint64_t next_pc)
 {
-	Step *step = &tracee->step;
+	SingleStep *step = &tracee->step;
 	if (step->is_unknown && next_pc - step->pc <= MAX_INSTRUCTION_BYTES)
 		step->instruction.size = next_pc - step->pc;
-	Place place = place_of(tracee->process->space, step->pc);
+	CodePlace place = place_of(tracee->process->space, step->pc);
 	note_executed(tracee, &place, &step->instruction, next_pc);
-	tracee->is_settled = true;
+	tracee->rest_is_uncounted = true;
 	tracee->mode = MODE_RUNNING;
 }
 
@@ -210,30 +210,30 @@ void on_step(Tracee *tracee, PtraceRegisters *registers)
 		return;
 	repair_stack(tracee, registers);
 	count_step(tracee, next_pc);
-	arrive(tracee, registers);
+	count_arrival(tracee, registers);
 }
 
-void settle_for_good(Tracee *tracee)
+void uncount_at_exit(Tracee *tracee)
 {
 	const TrappedSpace *space = tracee->process->space;
 	uint64_t pc = tracee->last_pc, original = place_of(space, pc).pc;
 	if (tracee->mode == MODE_STEPPING && original != tracee->step.pc)
 		count_step(tracee, original);
-	Place before = place_of(space, pc - 1);
+	CodePlace before = place_of(space, pc - 1);
 	bool is_in_trap = before.site && !before.is_in_copy;
-	settle(tracee, pc - is_in_trap);
+	uncount_rest_of_block(tracee, pc - is_in_trap);
 	tracee->mode = MODE_RUNNING;
 }
 
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers)
 {
 	if (tracee->mode == MODE_ENTERING_SYSCALL) {
-		Place place = place_of(tracee->process->space, tracee->step.pc);
+		CodePlace place = place_of(tracee->process->space, tracee->step.pc);
 		note_executed(tracee, &place, &tracee->step.instruction, registers->rip);
 		tracee->mode = MODE_IN_SYSCALL;
-		tracee->is_settled = true;
+		tracee->rest_is_uncounted = true;
 		return;
 	}
 	after_signal_call(tracee, registers);
-	arrive(tracee, registers);
+	count_arrival(tracee, registers);
 }

@@ -14,7 +14,7 @@ typedef struct {
 	Range parts[MAX_PARTS];
 	size_t part_count;
 	FunctionExits *exits;
-} Walk;
+} ExitSearch;
 
 static bool function_around(Image *image, uint64_t address, Range *range)
 {
@@ -34,12 +34,12 @@ static bool decode_in(Image *image, Range range, uint64_t address, Instruction *
 	return bytes && instruction_decode(bytes, size, address, instruction);
 }
 
-static void doubt(Walk *walk, ExitCoverage coverage)
+static void doubt(ExitSearch *walk, ExitCoverage coverage)
 {
 	walk->exits->coverage = MAX(walk->exits->coverage, coverage);
 }
 
-static void add_part(Walk *walk, uint64_t address)
+static void add_part(ExitSearch *walk, uint64_t address)
 {
 	for (size_t i = 0; i < walk->part_count; i++)
 		if (range_contains(walk->parts[i], address))
@@ -51,7 +51,7 @@ static void add_part(Walk *walk, uint64_t address)
 		doubt(walk, EXITS_INCOMPLETE);
 }
 
-static void follow_jump(Walk *walk, const Instruction *jump)
+static void follow_jump(ExitSearch *walk, const Instruction *jump)
 {
 	walk->exits->jumps_to_entry |= jump->target == walk->entry;
 	if (jump->target)
@@ -60,7 +60,7 @@ static void follow_jump(Walk *walk, const Instruction *jump)
 		doubt(walk, jump->memory_operand ? EXITS_INCOMPLETE : EXITS_LIKELY);
 }
 
-static void read_part(Walk *walk, Range part)
+static void read_part(ExitSearch *walk, Range part)
 {
 	Instruction instruction;
 	for (uint64_t at = part.address; range_contains(part, at); at += instruction.size) {
@@ -88,7 +88,7 @@ static bool starts_instruction(Image *image, uint64_t address)
 	return at == address;
 }
 
-static void find_callers_in(Walk *walk, const Segment *segment)
+static void find_callers_in(ExitSearch *walk, const Segment *segment)
 {
 	GArray *callers = walk->exits->callers;
 	const uint8_t *code = image_file_bytes(walk->image, segment->offset, segment->file_size);
@@ -109,7 +109,7 @@ FunctionExits *function_exits_find(Image *image, uint64_t entry)
 	FunctionExits *exits = g_new0(FunctionExits, 1);
 	exits->returns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	exits->callers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	Walk walk = { image, entry, .exits = exits };
+	ExitSearch walk = { image, entry, .exits = exits };
 	add_part(&walk, entry);
 	for (size_t i = 0; i < walk.part_count; i++)
 		read_part(&walk, walk.parts[i]);

@@ -95,7 +95,7 @@ void cpu_quota_refresh(CpuQuota *quota)
 	}
 }
 
-bool cpu_quota_spares(const CpuQuota *quota, pid_t pid)
+bool cpu_quota_excludes(const CpuQuota *quota, pid_t pid)
 {
 	if (!quota->group)
 		return false;

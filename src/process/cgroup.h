@@ -25,6 +25,6 @@ void cpu_quota_clear(CpuQuota *quota);
 /* Cheap enough to call for every shot. We can be moved, or limited, at any time. */
 void cpu_quota_refresh(CpuQuota *quota);
 /* Whether it could stop us while this process would be free to run. */
-bool cpu_quota_spares(const CpuQuota *quota, pid_t pid);
+bool cpu_quota_excludes(const CpuQuota *quota, pid_t pid);
 /* Whether so much of this period's quota is gone that the rest may go at any moment. */
 bool cpu_quota_is_low(CpuQuota *quota);

@@ -5,31 +5,31 @@
 /* Long enough for a thread to leave the spot where our arrival pushed it off its CPU. */
 enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
-enum { EFFORT_IF_RUNNABLE = 1, EFFORT_IF_BLOCKED = 4 };
+enum { WEIGHT_IF_RUNNABLE = 1, WEIGHT_IF_BLOCKED = 4 };
 enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
 #define UNBROKEN_CHECK_NS (50 * NS_PER_US)
 #define SWITCHING_NS (25 * NS_PER_US)
 
-void begin_chase(WatchedThread *thread, const Schedstat *schedstat)
+void catching_begin(WatchedThread *thread, const Schedstat *schedstat)
 {
-	thread->chase.effort = 0;
-	thread->chase.when_seen = *schedstat;
+	thread->catching.attempts = 0;
+	thread->catching.when_seen = *schedstat;
 }
 
-bool is_being_chased(const WatchedThread *thread)
+bool catching_is_due(const WatchedThread *thread)
 {
-	return thread->debts.running->len && !thread_is_held(thread) && !thread->life.is_gone &&
+	return thread->pending.running->len && !thread_is_held(thread) && !thread->life.is_gone &&
 	       !thread->life.is_zombie && thread->process->program.space &&
-	       thread->chase.effort < MOST_EFFORT && !thread->ticking.is_due &&
+	       thread->catching.attempts < MOST_ATTEMPTS && !thread->ticking.is_due &&
 	       way_pauses_running_thread(way_for_running_thread(thread));
 }
 
 /* And so cannot run before it is seized, as our own slice has only just begun. */
 static bool still_waits_for_our_cpu(WatchedThread *thread)
 {
-	Chase *chase = &thread->chase;
+	Catching *catching = &thread->catching;
 	int64_t began_ns = now_ns();
 	Schedstat before = thread->life.schedstat, now;
 	TaskStat stat;
@@ -37,10 +37,10 @@ static bool still_waits_for_our_cpu(WatchedThread *thread)
 		     thread_read_stat(thread, &stat) && stat.cpu == sched_getcpu();
 	/* Last of all, as we may have lost the CPU at the end of any of those calls. */
 	int64_t ended_ns = now_ns();
-	bool is_late = ended_ns - chase->woke_ns > FRESH_SLICE_NS ||
+	bool is_late = ended_ns - catching->woke_ns > FRESH_SLICE_NS ||
 		       ended_ns - began_ns > UNBROKEN_CHECK_NS;
-	chase->late_checks = is_late ? chase->late_checks + 1 : 0;
-	if (chase->late_checks == LATE_CHECKS_TO_EXPLAIN)
+	catching->late_checks = is_late ? catching->late_checks + 1 : 0;
+	if (catching->late_checks == LATE_CHECKS_TO_EXPLAIN)
 		hazards_explain(thread, HAZARD_LEAK_CHECK);
 	return waits && !is_late;
 }
@@ -64,15 +64,15 @@ void catch_from_afar(WatchedThread *thread)
 	bool is_trial = way_for_running_thread(thread) == BY_TRIAL;
 	walk_rehearse(thread);
 	TaskStat stat;
-	bool is_paused =
+	bool has_begun =
 		thread_read_stat(thread, &stat) && stat.state == 'R' && !stat.has_no_user_stack &&
 		pause_if_still_safe(thread, &stat, is_trial ? PAUSE_ON_TRIAL : PAUSE_FROM_AFAR);
 	/* To sleep would add the waking of our own CPU to the pause. */
 	int64_t deadline_ns = thread->pausing.pause.requested_ns + POLLING_NS;
-	while (is_paused && collect_pauses(sampler) && thread->pausing.is_seized &&
+	while (has_begun && collect_pauses(sampler) && thread->pausing.is_seized &&
 	       now_ns() < deadline_ns)
 		;
-	thread->chase.effort += is_trial ? EFFORT_IF_RUNNABLE : EFFORT_IF_BLOCKED;
+	thread->catching.attempts += is_trial ? WEIGHT_IF_RUNNABLE : WEIGHT_IF_BLOCKED;
 }
 
 static bool read_preemptions(WatchedThread *thread, uint64_t *count)
@@ -82,7 +82,7 @@ static bool read_preemptions(WatchedThread *thread, uint64_t *count)
 
 static bool was_displaced(const WatchedThread *thread, const Schedstat *now)
 {
-	return same_schedstat(now, &thread->chase.when_displaced) ||
+	return same_schedstat(now, &thread->catching.when_displaced) ||
 	       same_schedstat(now, &thread->pausing.when_left);
 }
 
@@ -90,16 +90,16 @@ static bool was_displaced(const WatchedThread *thread, const Schedstat *now)
  * woken, even by the timer that woke us, or may not have moved since our arrival displaced it. */
 static bool stands_at_a_fair_spot(WatchedThread *thread, const Schedstat *now, int64_t nap_ns)
 {
-	Chase *chase = &thread->chase;
+	Catching *catching = &thread->catching;
 	if (was_displaced(thread, now))
 		return false;
 	bool ran_until_we_woke =
-		now->times_scheduled == chase->before_nap.times_scheduled + 1 &&
-		(int64_t)(now->run_ns - chase->before_nap.run_ns) > nap_ns - SWITCHING_NS;
+		now->times_scheduled == catching->before_nap.times_scheduled + 1 &&
+		(int64_t)(now->run_ns - catching->before_nap.run_ns) > nap_ns - SWITCHING_NS;
 	uint64_t preemptions;
 	return ran_until_we_woke ||
-	       (chase->knows_preemptions && read_preemptions(thread, &preemptions) &&
-		preemptions > chase->preemptions);
+	       (catching->knows_preemptions && read_preemptions(thread, &preemptions) &&
+		preemptions > catching->preemptions);
 }
 
 static bool can_be_paused_here(const TaskStat *stat, int cpu)
@@ -110,16 +110,16 @@ static bool can_be_paused_here(const TaskStat *stat, int cpu)
 
 static void attempt(WatchedThread *thread, int cpu, int64_t woke_ns, int64_t nap_ns)
 {
-	Chase *chase = &thread->chase;
+	Catching *catching = &thread->catching;
 	Schedstat schedstat;
 	TaskStat stat;
-	chase->effort += EFFORT_IF_RUNNABLE;
-	chase->woke_ns = woke_ns;
+	catching->attempts += WEIGHT_IF_RUNNABLE;
+	catching->woke_ns = woke_ns;
 	if (!thread_read_schedstat(thread, &schedstat) || !thread_read_stat(thread, &stat) ||
 	    !confirm_program(thread, &stat))
 		return;
 	if (stat.state != 'R')
-		chase->effort += EFFORT_IF_BLOCKED - EFFORT_IF_RUNNABLE;
+		catching->attempts += WEIGHT_IF_BLOCKED - WEIGHT_IF_RUNNABLE;
 	else if (can_be_paused_here(&stat, cpu) &&
 		 stands_at_a_fair_spot(thread, &schedstat, nap_ns))
 		pause_if_still_safe(thread, &stat, PAUSE_ORDINARY);
@@ -129,18 +129,19 @@ static void attempt(WatchedThread *thread, int cpu, int64_t woke_ns, int64_t nap
  * since the shot. During a nap it might get its turn, and leave the place where it waited. */
 static bool meet_on_arrival(WatchedThread *thread, int cpu, bool we_have_moved)
 {
-	Chase *chase = &thread->chase;
-	Schedstat before = chase->before_nap;
-	if (we_have_moved && thread_read_schedstat(thread, &chase->before_nap) &&
-	    !same_schedstat(&before, &chase->before_nap))
-		chase->when_displaced = chase->before_nap;
+	Catching *catching = &thread->catching;
+	Schedstat before = catching->before_nap;
+	if (we_have_moved && thread_read_schedstat(thread, &catching->before_nap) &&
+	    !same_schedstat(&before, &catching->before_nap))
+		catching->when_displaced = catching->before_nap;
 	TaskStat stat;
-	if (same_schedstat(&chase->before_nap, &chase->when_seen) &&
-	    !was_displaced(thread, &chase->before_nap) && thread_read_stat(thread, &stat) &&
+	if (same_schedstat(&catching->before_nap, &catching->when_seen) &&
+	    !was_displaced(thread, &catching->before_nap) && thread_read_stat(thread, &stat) &&
 	    can_be_paused_here(&stat, cpu) && pause_if_still_safe(thread, &stat, PAUSE_ORDINARY))
 		return true;
 	/* status is dear to read, and the first attempt mostly does without. */
-	chase->knows_preemptions = chase->effort && read_preemptions(thread, &chase->preemptions);
+	catching->knows_preemptions =
+		catching->attempts && read_preemptions(thread, &catching->preemptions);
 	return false;
 }
 
@@ -173,12 +174,12 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 {
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	for_each (WatchedThread, thread, sampler->roster.active)
-		if (is_being_chased(thread) && thread->life.cpu == cpu &&
+		if (catching_is_due(thread) && thread->life.cpu == cpu &&
 		    way_for_running_thread(thread) != BY_PAUSE_FROM_AFAR)
 			g_ptr_array_add(threads, thread);
 	bool must_keep_cpu = false;
 	for_each (WatchedThread, thread, threads) {
-		thread_read_schedstat(thread, &thread->chase.before_nap);
+		thread_read_schedstat(thread, &thread->catching.before_nap);
 		must_keep_cpu |= hazards_hold_only_while_still(thread);
 	}
 	if (must_keep_cpu)

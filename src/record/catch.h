@@ -6,22 +6,23 @@
 
 /* How long one attempt takes at most on a quiet machine. */
 #define CATCH_NS (350 * NS_PER_US)
-enum { MOST_EFFORT = 96 };
+enum { MOST_ATTEMPTS = 96 };
 
 typedef struct {
-	int effort; /* spent since it was last seen running */
+	int attempts; /* since it was last seen running; one that found it blocked counts as several
+		       */
 	Schedstat when_seen, when_displaced, before_nap;
 	int64_t woke_ns; /* from that nap */
 	int late_checks; /* in a row, that came too long after it */
 	bool knows_preemptions;
 	uint64_t preemptions;
-} Chase;
+} Catching;
 
 /* A shot has found the thread running. */
-void begin_chase(WatchedThread *thread, const Schedstat *schedstat);
+void catching_begin(WatchedThread *thread, const Schedstat *schedstat);
 
-/* Whether the thread owes a stack that further attempts might get. */
-bool is_being_chased(const WatchedThread *thread);
+/* Whether the thread has a pending stack that further attempts might get. */
+bool catching_is_due(const WatchedThread *thread);
 
 /* One attempt from here. An interrupt from another CPU misplaces only a thread that was about to
  * leave the kernel, and is several times shorter than a visit. */

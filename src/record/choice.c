@@ -25,8 +25,9 @@ Facts facts_of(const WatchedThread *thread)
 		.tick_fell_short = habits->had_poor_tick || thread->walking.needs_live_walk,
 		.queues = habits_queues(habits) || is_queued,
 		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
-		.is_hard_to_catch = thread->chase.effort >= MOST_EFFORT,
-		.can_try_from_afar = !thread->chase.effort && thread->life.cpu != sched_getcpu(),
+		.is_hard_to_catch = thread->catching.attempts >= MOST_ATTEMPTS,
+		.can_try_from_afar =
+			!thread->catching.attempts && thread->life.cpu != sched_getcpu(),
 	};
 }
 

@@ -19,22 +19,22 @@ static void charge(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t 
 		   int64_t current_ns)
 {
 	costs_add_outside_budget(log, account, lost_ns);
-	if (account->period != log->period || account->paid_off_ns < current_ns) {
-		account->paid_off_ns = current_ns;
-		account->debt_began_ns = current_ns - lost_ns;
+	if (account->period != log->period || account->even_at_ns < current_ns) {
+		account->even_at_ns = current_ns;
+		account->recent_since_ns = current_ns - lost_ns;
 		account->recent_ns = account->recent_edges_ns = 0;
 	}
 	account->period = log->period;
-	account->paid_off_ns += lost_ns * BUDGET_ONE_PART_IN;
+	account->even_at_ns += lost_ns * BUDGET_ONE_PART_IN;
 	account->recent_ns += lost_ns;
 	account->recent_edges_ns += edges_ns;
 
-	int64_t debt_ns = (account->paid_off_ns - current_ns) / BUDGET_ONE_PART_IN;
+	int64_t excess_ns = (account->even_at_ns - current_ns) / BUDGET_ONE_PART_IN;
 	if (account->recent_edges_ns * EDGES_TO_BLAME_ONE_PART_IN <= account->recent_ns) {
-		log->over_budget |= debt_ns > MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
-	} else if (debt_ns > log->edge_overdraft_ns) {
-		double share =
-			(double)account->recent_ns / (double)(current_ns - account->debt_began_ns);
+		log->over_budget |= excess_ns > MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
+	} else if (excess_ns > log->edge_overdraft_ns) {
+		double share = (double)account->recent_ns /
+			       (double)(current_ns - account->recent_since_ns);
 		log->edge_overload = MAX(log->edge_overload, MIN(share, 1) * BUDGET_ONE_PART_IN);
 	}
 }

@@ -8,8 +8,9 @@ enum { PAUSE_BUCKETS = 1024 };
 /* For one thread */
 typedef struct {
 	int64_t total_ns, paused_ns;
-	int64_t paid_off_ns; /* when its recent costs will have been earned by time left alone */
-	int64_t debt_began_ns, recent_ns, recent_edges_ns;
+	int64_t even_at_ns; /* when its recent costs will be within the budget, if it is left alone
+			     */
+	int64_t recent_since_ns, recent_ns, recent_edges_ns;
 	uint32_t period, epoch;
 } CostAccount;
 

@@ -189,7 +189,7 @@ static bool escapes_our_quota(WatchedProcess *process)
 	const CpuQuota *quota = &process->sampler->quota;
 	ProcessHazards *hazards = &process->hazards;
 	if (hazards->quota_read_ns != quota->quota_read_ns)
-		hazards->escapes_our_quota = cpu_quota_spares(quota, process->record->pid);
+		hazards->escapes_our_quota = cpu_quota_excludes(quota, process->record->pid);
 	hazards->quota_read_ns = quota->quota_read_ns;
 	return hazards->escapes_our_quota;
 }

@@ -7,17 +7,17 @@
 /* Going back into a call after a pause takes less than this. */
 #define RESUMPTION_NS (200 * NS_PER_US)
 
-static void set_resting_row(WatchedThread *thread, Row *row)
+static void set_unmoved_row(WatchedThread *thread, Row *row)
 {
-	Row *old = thread->looking.resting_row;
-	thread->looking.resting_row = row ? g_rc_box_acquire(row) : NULL;
+	Row *old = thread->looking.unmoved_row;
+	thread->looking.unmoved_row = row ? g_rc_box_acquire(row) : NULL;
 	if (old)
 		row_release(old);
 }
 
 void looking_clear(WatchedThread *thread)
 {
-	set_resting_row(thread, NULL);
+	set_unmoved_row(thread, NULL);
 }
 
 static Recording *recording_of(const WatchedThread *thread)
@@ -47,11 +47,11 @@ void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_
 /* `looked_ns` is from before the reading that showed it had not moved. */
 static void stay_put(WatchedThread *thread, int64_t looked_ns)
 {
-	Row *last = thread->looking.resting_row;
+	Row *last = thread->looking.unmoved_row;
 	Row *row = recording_repeat_row(recording_of(thread), last, holder_of(thread, last->wait));
 	if (row != last) {
 		row->captured_ns = looked_ns;
-		set_resting_row(thread, row);
+		set_unmoved_row(thread, row);
 	}
 }
 
@@ -111,8 +111,8 @@ static void await_registers(WatchedThread *thread, Row *row, const SyscallLine *
 {
 	thread->looking.returning_sp = line->sp;
 	thread->looking.returning_pc = line->pc;
-	set_resting_row(thread, row);
-	owe_blocked(thread, row, line->sp, line->pc);
+	set_unmoved_row(thread, row);
+	pending_add_blocked(thread, row, line->sp, line->pc);
 }
 
 static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
@@ -125,7 +125,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 	if (thread->process->program.space)
 		describe_wait(thread, row, &line->call, line->pc);
 	if (!row->stack) {
-		owe_blocked(thread, row, line->sp, line->pc);
+		pending_add_blocked(thread, row, line->sp, line->pc);
 		return;
 	}
 	if (way_for_blocked_thread(thread, row, stat, &line->call) == BY_PAUSE_IN_WAIT) {
@@ -135,17 +135,17 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 			return;
 		}
 	}
-	pay_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
-	set_resting_row(thread, row);
-	thread->looking.resting = *schedstat;
+	pending_fill_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
+	set_unmoved_row(thread, row);
+	thread->looking.when_blocked = *schedstat;
 }
 
 /* A thread that we paused while it was blocked has since run just to go back into its call. */
 static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 			     const SyscallLine *line)
 {
-	return thread->looking.returning_pc && thread->looking.resting_row &&
-	       thread->looking.resting_row->stack &&
+	return thread->looking.returning_pc && thread->looking.unmoved_row &&
+	       thread->looking.unmoved_row->stack &&
 	       (line->running || (line->sp == thread->looking.returning_sp &&
 				  line->pc == thread->looking.returning_pc)) &&
 	       schedstat->times_scheduled <= thread->pausing.when_left.times_scheduled + 1 &&
@@ -158,8 +158,8 @@ static void record_running(WatchedThread *thread, Row *row, const Schedstat *sch
 	walk_prepare(thread);
 	habits_note_running(thread, schedstat, stat);
 	hazards_review(thread, stat);
-	begin_chase(thread, schedstat);
-	owe_running(thread, row);
+	catching_begin(thread, schedstat);
+	pending_add_running(thread, row);
 }
 
 static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, bool running)
@@ -170,14 +170,15 @@ static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, b
 }
 
 /* It is awake only because we asked it to stop, so it counts as still waiting. */
-static void owe_the_same_wait(WatchedThread *thread)
+static void repeat_pending_wait(WatchedThread *thread)
 {
-	const Row *waiting = thread->looking.resting_row;
+	const Row *waiting = thread->looking.unmoved_row;
 	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
 	row->wait = g_rc_box_acquire(waiting->wait);
 	row->syscall = waiting->syscall;
 	row->holder_tid = waiting->holder_tid;
-	owe_blocked(thread, row, thread->looking.returning_sp, thread->looking.returning_pc);
+	pending_add_blocked(thread, row, thread->looking.returning_sp,
+			    thread->looking.returning_pc);
 }
 
 /* Returns whether it is running. */
@@ -190,13 +191,13 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	int reason = errno;
 	if (readable && has_only_resumed(thread, schedstat, &line)) {
 		if (!line.running) {
-			thread->looking.resting = *schedstat;
+			thread->looking.when_blocked = *schedstat;
 			thread->looking.returning_pc = 0;
 		}
 		stay_put(thread, looked_ns);
 		return false;
 	}
-	set_resting_row(thread, NULL);
+	set_unmoved_row(thread, NULL);
 	thread->looking.returning_pc = 0;
 	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
 		return false;
@@ -235,7 +236,7 @@ static bool record_mend(WatchedThread *thread)
 	row->stack = g_rc_box_acquire(pausing->stack);
 	row->syscall = syscall_name(pausing->call.number);
 	describe_wait(thread, row, &pausing->call, 0);
-	set_resting_row(thread, NULL);
+	set_unmoved_row(thread, NULL);
 	return !waits;
 }
 
@@ -249,12 +250,12 @@ void look_at(WatchedThread *thread)
 		return;
 	collect_mend(thread);
 	bool running = false;
-	looking->ran_since_last_shot = !looking->resting_row || !looking->resting_row->stack ||
-				       !same_schedstat(&schedstat, &looking->resting);
+	looking->ran_since_last_shot = !looking->unmoved_row || !looking->unmoved_row->stack ||
+				       !same_schedstat(&schedstat, &looking->when_blocked);
 	if (thread_is_being_mended(thread) && pausing->stack && thread->process->program.space)
 		running = record_mend(thread);
-	else if (looking->resting_row && pausing->is_seized && pausing->kind == PAUSE_WHILE_BLOCKED)
-		owe_the_same_wait(thread);
+	else if (looking->unmoved_row && pausing->is_seized && pausing->kind == PAUSE_WHILE_BLOCKED)
+		repeat_pending_wait(thread);
 	else if (looking->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
 	else
@@ -266,11 +267,12 @@ void look_at(WatchedThread *thread)
 			      thread->life.is_real_time);
 }
 
-static bool is_owed(const WatchedThread *thread, const SyscallLine *line)
+static bool is_pending_at(const WatchedThread *thread, const SyscallLine *line)
 {
-	for (guint i = 0; i < thread->debts.blocked->len; i++) {
-		const BlockedDebt *debt = &g_array_index(thread->debts.blocked, BlockedDebt, i);
-		if (debt->sp == line->sp && debt->pc == line->pc)
+	for (guint i = 0; i < thread->pending.blocked->len; i++) {
+		const PendingWait *waiting =
+			&g_array_index(thread->pending.blocked, PendingWait, i);
+		if (waiting->sp == line->sp && waiting->pc == line->pc)
 			return true;
 	}
 	return false;
@@ -281,10 +283,11 @@ void look_again(WatchedThread *thread)
 	Schedstat schedstat;
 	SyscallLine line;
 	if (!thread->process->program.space || !thread_read_schedstat(thread, &schedstat) ||
-	    !task_read_syscall(&thread->task, &line) || line.running || !is_owed(thread, &line))
+	    !task_read_syscall(&thread->task, &line) || line.running ||
+	    !is_pending_at(thread, &line))
 		return;
 	int64_t captured_ns = now_ns();
 	g_autoptr(RawStack) stack = read_blocked_stack(thread, &schedstat, &line);
 	if (stack)
-		pay_blocked(thread, stack, line.sp, line.pc, captured_ns);
+		pending_fill_blocked(thread, stack, line.sp, line.pc, captured_ns);
 }

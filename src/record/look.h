@@ -5,9 +5,9 @@
 
 typedef struct {
 	bool ran_since_last_shot;
-	/* While schedstat stays at `resting`, the thread is where this row says. */
-	Row *resting_row;
-	Schedstat resting;
+	/* While schedstat stays at `when_blocked`, the thread is where this row says. */
+	Row *unmoved_row;
+	Schedstat when_blocked;
 	/* It was paused while blocked here, and has yet to be seen back in its call. */
 	uint64_t returning_sp, returning_pc;
 } Looking;
@@ -17,7 +17,7 @@ void looking_clear(WatchedThread *thread);
 /* Adds the thread's row to the newest shot. */
 void look_at(WatchedThread *thread);
 
-/* Tries once more for the stacks that a blocked thread owes. */
+/* Tries once more for a blocked thread's pending stacks. */
 void look_again(WatchedThread *thread);
 
 /* Fills in the row's system call, what it waits on, and who holds that. */

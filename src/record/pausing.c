@@ -166,16 +166,16 @@ static void follow_to_new_cpu(WatchedThread *thread)
 		placement_note_move(&thread->process->sampler->placement, old_cpu, stat.cpu);
 }
 
-static void pay_with(WatchedThread *thread, RawStack *stack, const Snapshot *snapshot)
+static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *snapshot)
 {
 	const Pausing *pausing = &thread->pausing;
 	const uint64_t *registers = snapshot->registers.values;
 	if (pausing->kind != PAUSE_WHILE_BLOCKED)
-		pay_running(thread, thread->debts.running->len, stack,
-			    syscall_name(pausing->call.number), pausing->stopped_ns);
+		pending_fill_running(thread, thread->pending.running->len, stack,
+				     syscall_name(pausing->call.number), pausing->stopped_ns);
 	else if (snapshot->in_syscall)
-		pay_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
-			    pausing->stopped_ns);
+		pending_fill_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
+				     pausing->stopped_ns);
 }
 
 static void warn_of_skew(const WatchedThread *thread)
@@ -215,7 +215,7 @@ static void collect(WatchedThread *thread)
 
 	g_autoptr(RawStack) stack = copied ? walk_finish(&walk) : NULL;
 	if (stack)
-		pay_with(thread, stack, &walk.snapshot);
+		fill_with(thread, stack, &walk.snapshot);
 	if (stays_in_call)
 		pausing->stack = g_steal_pointer(&stack);
 }

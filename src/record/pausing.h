@@ -1,4 +1,4 @@
-/* Carries out pauses, and pays a thread's debts with what they show. */
+/* Carries out pauses, and fills a thread's pending rows with what they show. */
 #pragma once
 
 #include "mend/mend.h"

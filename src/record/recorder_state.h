@@ -43,7 +43,7 @@ struct Recorder {
 
 /* Samples until step_end_ns or the end of the run. */
 void run_step_in_thread(Recorder *recorder);
-/* Settles everything that is still open. */
+/* Closes everything that is still open. */
 void finish_run(Recorder *recorder);
 /* Fills in the summary, and adds the warnings about the run. */
 void summarize_run(Recorder *recorder, Profile *profile);

@@ -45,7 +45,7 @@ typedef struct {
 	uint32_t shot, count; /* the count is 0 once it has been dropped */
 	int64_t captured_ns; /* when the stack was taken */
 	ThreadRecord *thread;
-	RawStack *stack; /* NULL while it is owed */
+	RawStack *stack; /* NULL while it is pending */
 	WaitRecord *wait; /* NULL unless it is blocked */
 	const char *syscall;
 	ThreadState state;
@@ -81,7 +81,7 @@ void recording_begin_shot(Recording *recording, int64_t time_ns);
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state);
 /* Says that a thread is where it was in `last`, by counting that row again if possible. */
 Row *recording_repeat_row(Recording *recording, Row *last, pid_t holder_tid);
-/* Settles a row that was undecided. */
+/* Keeps or drops a row that was undecided. */
 void recording_decide(Recording *recording, Row *row, bool keep);
 
 /* Drops every other shot, beginning with the first or the second. */

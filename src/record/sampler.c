@@ -5,18 +5,18 @@
 #include "record/choice.h"
 #include "record/pause_all.h"
 
-/* How long a stack may be owed. A perf event costs nothing while it waits. */
+/* How long a stack may be pending. A perf event costs nothing while it waits. */
 #define BLOCKED_PATIENCE_NS (50 * NS_PER_MS)
 #define RUNNING_PATIENCE_NS (500 * NS_PER_MS)
 #define TICK_PATIENCE_NS (10 * NS_PER_S)
-/* An attempt may make a shot late once a debt is this old. */
+/* An attempt may make a shot late once a row has been pending this long. */
 #define URGENT_NS (20 * NS_PER_MS)
 #define SHORTEST_POLL_NS (20 * NS_PER_US)
 #define LONGEST_PAUSE_POLL_NS (200 * NS_PER_US)
 
 static bool release_thread(WatchedThread *thread)
 {
-	debts_clear(thread);
+	pending_clear(thread);
 	stop_ticking(thread);
 	pausing_clear(thread);
 	looking_clear(thread);
@@ -180,17 +180,17 @@ void sampler_shoot(Sampler *sampler)
 	}
 }
 
-/* Pauses are left to the chase. */
-static void arrange_payment(WatchedThread *thread)
+/* Pauses are left to catch.c. */
+static void arrange_for_stack(WatchedThread *thread)
 {
-	if (!thread->debts.running->len || thread->pausing.is_seized || thread->life.is_gone ||
+	if (!thread->pending.running->len || thread->pausing.is_seized || thread->life.is_gone ||
 	    !thread->process->program.space)
 		return;
 	/* If no ticker can be had, that changes the choice. */
 	if (way_for_running_thread(thread) == BY_TICK && request_tick(thread))
 		return;
 	if (way_for_running_thread(thread) == BY_COUNTING) {
-		write_off_running(thread, INT64_MAX, END_NOT_PAUSED);
+		pending_abandon_running(thread, INT64_MAX, END_NOT_PAUSED);
 		hazards_explain(thread, hazards_of(thread));
 	}
 }
@@ -206,47 +206,47 @@ static int64_t attend_to(WatchedThread *thread)
 	collect_mend(thread);
 	int64_t due_ns = collect_ticks(thread);
 	if (!thread->ticking.is_due) {
-		arrange_payment(thread);
+		arrange_for_stack(thread);
 		due_ns = thread->ticking.is_due ? thread->ticking.poll_ns : INT64_MAX;
 	}
 	int64_t current_ns = now_ns();
-	if (thread_is_being_mended(thread) && thread->debts.running->len)
+	if (thread_is_being_mended(thread) && thread->pending.running->len)
 		due_ns = MIN(due_ns, current_ns + LONGEST_PAUSE_POLL_NS);
 	if (thread->pausing.is_seized) {
 		int64_t waited_ns = current_ns - thread->pausing.pause.requested_ns;
 		return current_ns + CLAMP(waited_ns / 4, SHORTEST_POLL_NS, LONGEST_PAUSE_POLL_NS);
 	}
-	if (thread->debts.blocked->len)
+	if (thread->pending.blocked->len)
 		look_again(thread);
 	if (thread->life.is_gone || thread->life.is_zombie)
-		write_off_debts(thread, END_MISSED);
-	write_off_blocked(thread, current_ns - BLOCKED_PATIENCE_NS);
+		pending_abandon_all(thread, END_MISSED);
+	pending_abandon_blocked(thread, current_ns - BLOCKED_PATIENCE_NS);
 	if (!thread->ticking.is_steady)
-		write_off_running(thread,
-				  current_ns - (thread->ticking.is_due ? TICK_PATIENCE_NS
-								       : RUNNING_PATIENCE_NS),
-				  END_MISSED);
-	if (thread->debts.blocked->len) {
-		const Row *oldest = g_array_index(thread->debts.blocked, BlockedDebt, 0).row;
+		pending_abandon_running(thread,
+					current_ns - (thread->ticking.is_due ? TICK_PATIENCE_NS
+									     : RUNNING_PATIENCE_NS),
+					END_MISSED);
+	if (thread->pending.blocked->len) {
+		const Row *oldest = g_array_index(thread->pending.blocked, PendingWait, 0).row;
 		due_ns = MIN(due_ns,
 			     current_ns + SHORTEST_POLL_NS + age_of(oldest, current_ns) / 32);
 	}
 	return due_ns;
 }
 
-static bool has_debts(const WatchedThread *thread)
+static bool has_pending(const WatchedThread *thread)
 {
-	return thread->debts.running->len || thread->debts.blocked->len ||
+	return thread->pending.running->len || thread->pending.blocked->len ||
 	       thread->pausing.is_seized;
 }
 
 /* Those that were tried least come first, and among them those on our own CPU. */
 static int priority_of(const WatchedThread *thread, int our_cpu)
 {
-	return -2 * thread->chase.effort + (thread->life.cpu == our_cpu);
+	return -2 * thread->catching.attempts + (thread->life.cpu == our_cpu);
 }
 
-int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
+int64_t sampler_fill_pending(Sampler *sampler, int64_t until_ns)
 {
 	collect_pauses(sampler);
 	int64_t due_ns = INT64_MAX;
@@ -256,10 +256,10 @@ int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 		WatchedThread *thread = sampler->roster.active->pdata[i];
 		int64_t thread_due_ns = attend_to(thread);
 		due_ns = MIN(due_ns, thread_due_ns);
-		if (is_being_chased(thread) &&
+		if (catching_is_due(thread) &&
 		    (!next || priority_of(thread, cpu) > priority_of(next, cpu)))
 			next = thread;
-		if (!has_debts(thread) && !thread->ticking.ticker && !thread_is_held(thread))
+		if (!has_pending(thread) && !thread->ticking.ticker && !thread_is_held(thread))
 			roster_remove(thread);
 	}
 	int64_t began_ns = now_ns();
@@ -273,26 +273,26 @@ int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns)
 		return began_ns;
 	}
 	/* A shot that an attempt made late would tend to find the thread running again. */
-	bool needs_no_nap = next->life.cpu == cpu && !next->chase.effort;
+	bool needs_no_nap = next->life.cpu == cpu && !next->catching.attempts;
 	if (began_ns + (needs_no_nap ? 0 : CATCH_NS) > until_ns &&
-	    age_of(next->debts.running->pdata[0], began_ns) < URGENT_NS)
+	    age_of(next->pending.running->pdata[0], began_ns) < URGENT_NS)
 		return due_ns;
 	catch_on_cpu(sampler, next->life.cpu);
 	return began_ns;
 }
 
-bool sampler_has_debts(const Sampler *sampler)
+bool sampler_has_pending(const Sampler *sampler)
 {
 	for_each (WatchedThread, thread, sampler->roster.active)
-		if (has_debts(thread))
+		if (has_pending(thread))
 			return true;
 	return false;
 }
 
-void sampler_write_off_debts(Sampler *sampler)
+void sampler_abandon_pending(Sampler *sampler)
 {
 	for_each (WatchedThread, thread, sampler->roster.active) {
-		write_off_debts(thread, END_MISSED);
+		pending_abandon_all(thread, END_MISSED);
 		stop_ticking(thread);
 		collect_mend(thread);
 	}

@@ -1,19 +1,19 @@
-/* The processes and threads that are watched, and what we owe them.
+/* The processes and threads that are watched, and the stacks that are still to be taken.
  *
  * A shot only decides each thread's state, by a first look that disturbs nothing. The row's stack
- * is then owed, and is paid in the gaps between shots: by reading a blocked thread (look.c), by
- * pausing a running one (catch.c), or by a perf event (ticks.c), as method.c chooses. So the share
- * of time that is found running never depends on how hard a running thread is to catch. */
+ * is then pending, and is filled in the gaps between shots: by reading a blocked thread (look.c),
+ * by pausing a running one (catch.c), or by a perf event (ticks.c), as method.c chooses. So the
+ * share of time that is found running never depends on how hard a running thread is to catch. */
 #pragma once
 
 #include "capture/placement.h"
 #include "record/catch.h"
 #include "record/costs.h"
-#include "record/debts.h"
 #include "record/habits.h"
 #include "record/hazards.h"
 #include "record/look.h"
 #include "record/pausing.h"
+#include "record/pending.h"
 #include "record/program.h"
 #include "record/ticks.h"
 #include "record/tracing.h"
@@ -33,14 +33,14 @@ struct WatchedThread {
 	WatchedProcess *process;
 	ThreadRecord *record;
 	Life life;
-	Debts debts;
+	Pending pending;
 	Walking walking;
 	Habits habits;
 	ThreadHazards hazards;
 	CostAccount costs;
 	Ticking ticking;
 	Pausing pausing;
-	Chase chase;
+	Catching catching;
 	Looking looking;
 };
 
@@ -80,9 +80,10 @@ void sampler_free(Sampler *sampler);
 WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid);
 /* Looks at every thread, finding new ones and forgetting those that are gone. */
 void sampler_shoot(Sampler *sampler);
-/* Works on the debts, unless that would take until `until_ns`. Returns when to call again. */
-int64_t sampler_pay_debts(Sampler *sampler, int64_t until_ns);
-bool sampler_has_debts(const Sampler *sampler);
-void sampler_write_off_debts(Sampler *sampler);
+/* Works on the pending rows, unless that would take until `until_ns`. Returns when to call again.
+ */
+int64_t sampler_fill_pending(Sampler *sampler, int64_t until_ns);
+bool sampler_has_pending(const Sampler *sampler);
+void sampler_abandon_pending(Sampler *sampler);
 /* Forgets the shots, and starts the accounts of time afresh. */
 void sampler_reset(Sampler *sampler);

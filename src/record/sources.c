@@ -81,15 +81,15 @@ static GHashTable *watched_holders(const Recorder *recorder)
 	return holders;
 }
 
-static void release_roots(const Recorder *recorder, GHashTable *spared)
+static void release_roots(const Recorder *recorder, GHashTable *kept)
 {
-	if (!g_hash_table_contains(spared, recorder->first_process))
+	if (!g_hash_table_contains(kept, recorder->first_process))
 		viewpoint_release_root(recorder->first_process->viewpoint);
 	for_each (WatchedProcess, process, recorder->sampler->processes)
-		if (!g_hash_table_contains(spared, process->record))
+		if (!g_hash_table_contains(kept, process->record))
 			viewpoint_release_root(process->record->viewpoint);
 	for_each (const Row, row, recorder->sampler->recording->rows)
-		if (!g_hash_table_contains(spared, row->thread->process))
+		if (!g_hash_table_contains(kept, row->thread->process))
 			viewpoint_release_root(row->thread->process->viewpoint);
 }
 

@@ -12,9 +12,9 @@ enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
 #define RESTLESS_FLOOR_HZ 200
 #define MOST_LATE_SHARE 0.33
 #define LATE_NS (8 * NS_PER_MS)
-/* For threads to stop when a step is over, and for the last debts when the run is. */
+/* For threads to stop when a step is over, and for the last pending rows when the run is. */
 #define PAUSE_GRACE_NS (500 * NS_PER_MS)
-#define DEBT_GRACE_NS (100 * NS_PER_MS)
+#define PENDING_GRACE_NS (100 * NS_PER_MS)
 
 static void halve(Recorder *recorder)
 {
@@ -66,7 +66,7 @@ static void adjust_rate(Recorder *recorder)
 static void judge_rows(Recorder *recorder)
 {
 	Recording *recording = recorder->sampler->recording;
-	int64_t drained_ns = recorder->judged_ns = now_ns(), oldest_owed_ns = drained_ns;
+	int64_t drained_ns = recorder->judged_ns = now_ns(), oldest_pending_ns = drained_ns;
 	window_watch_drain(recorder->windows);
 	g_autoptr(GPtrArray) rows = recording->undecided;
 	recording->undecided = g_ptr_array_new_with_free_func((GDestroyNotify)row_release);
@@ -90,10 +90,10 @@ static void judge_rows(Recorder *recorder)
 			continue;
 		}
 		if (!row->stack)
-			oldest_owed_ns = MIN(oldest_owed_ns, row->captured_ns);
+			oldest_pending_ns = MIN(oldest_pending_ns, row->captured_ns);
 		g_ptr_array_add(recording->undecided, g_rc_box_acquire(row));
 	}
-	window_watch_forget_before(recorder->windows, oldest_owed_ns);
+	window_watch_forget_before(recorder->windows, oldest_pending_ns);
 	if (recording->rows->len > 2 * recorder->rows_after_compaction + 1024) {
 		recording_compact(recording);
 		recorder->rows_after_compaction = recording->rows->len;
@@ -166,15 +166,15 @@ static bool is_over(const Recorder *recorder)
 }
 
 /* Returns false if it must go on in another thread. */
-static bool pay_last_debts(Recorder *recorder)
+static bool fill_last_rows(Recorder *recorder)
 {
 	Sampler *sampler = recorder->sampler;
 	recorder->end_ns = recorder->end_ns ?: now_ns();
 	sampler->is_finishing = true;
-	int64_t deadline_ns = recorder->end_ns + DEBT_GRACE_NS;
-	while (sampler_has_debts(sampler)) {
+	int64_t deadline_ns = recorder->end_ns + PENDING_GRACE_NS;
+	while (sampler_has_pending(sampler)) {
 		bool in_time = sampler->may_pause = now_ns() < deadline_ns;
-		int64_t due_ns = sampler_pay_debts(sampler, INT64_MAX);
+		int64_t due_ns = sampler_fill_pending(sampler, INT64_MAX);
 		bool is_seizing = sampler_is_tracing(sampler);
 		if (sampler_is_only_mending(sampler))
 			return false;
@@ -213,7 +213,7 @@ static bool sample_for_a_step(Recorder *recorder)
 		if (recorder->windows)
 			keep_edges_within_budget(recorder);
 
-		int64_t due_ns = sampler_pay_debts(sampler, schedule->next_ns);
+		int64_t due_ns = sampler_fill_pending(sampler, schedule->next_ns);
 		due_ns = MIN(due_ns, MIN(schedule->next_ns, schedule->end_ns));
 		if (recorder->is_delayed)
 			due_ns = MIN(due_ns, recorder->start_ns);
@@ -225,7 +225,7 @@ static bool sample_for_a_step(Recorder *recorder)
 		if (due_ns > now_ns() && !is_over(recorder) && !sampler_is_only_mending(sampler))
 			rest_until(recorder, due_ns);
 	}
-	return pay_last_debts(recorder);
+	return fill_last_rows(recorder);
 }
 
 static GPtrArray *run_step(void *context)
@@ -255,7 +255,7 @@ bool recorder_is_mending(Recorder *recorder)
 
 void finish_run(Recorder *recorder)
 {
-	sampler_write_off_debts(recorder->sampler);
+	sampler_abandon_pending(recorder->sampler);
 	if (recorder->windows) {
 		window_watch_finish(recorder->windows);
 		judge_rows(recorder);

@@ -172,7 +172,8 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 static bool yields_to_pause_for_queueing(WatchedThread *thread)
 {
 	Schedstat now;
-	if (!thread_read_schedstat(thread, &now) || !same_schedstat(&now, &thread->chase.when_seen))
+	if (!thread_read_schedstat(thread, &now) ||
+	    !same_schedstat(&now, &thread->catching.when_seen))
 		return false;
 	thread->ticking.when_queued = now;
 	return way_for_running_thread(thread) != BY_TICK;
@@ -186,8 +187,9 @@ static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 	if (take_tick(thread, waited_ns > 2 * ticking->period_ns, &stack, &time_ns)) {
 		ticking->is_due = false;
 		if (stack)
-			pay_running(thread, thread->debts.running->len, stack, NULL, time_ns);
-	} else if (!thread->debts.running->len || yields_to_pause_for_queueing(thread)) {
+			pending_fill_running(thread, thread->pending.running->len, stack, NULL,
+					     time_ns);
+	} else if (!thread->pending.running->len || yields_to_pause_for_queueing(thread)) {
 		ticker_halt(ticking->ticker);
 		ticking->is_due = false;
 	}
@@ -205,9 +207,9 @@ static void take_steady_ticks(WatchedThread *thread, bool insist)
 		ticking->latest = g_rc_box_acquire(stack);
 		g_queue_push_tail(&ticking->spare, stack);
 	}
-	while (thread->debts.running->len && ticking->spare.length) {
+	while (thread->pending.running->len && ticking->spare.length) {
 		g_autoptr(RawStack) next = g_queue_pop_head(&ticking->spare);
-		pay_running(thread, 1, next, NULL, now_ns());
+		pending_fill_running(thread, 1, next, NULL, now_ns());
 	}
 	while (ticking->spare.length > MOST_DRIFT)
 		raw_stack_release(g_queue_pop_head(&ticking->spare));
@@ -225,13 +227,13 @@ static void collect_steady_ticks(WatchedThread *thread, int64_t current_ns)
 	bool is_stale =
 		ticking->rate_hz != sampler->rate_hz ||
 		current_ns - ticking->started_ns > PERIODS_BEFORE_CHANGE * ticking->period_ns;
-	if (is_over || is_stale || thread->debts.running->len > MOST_DRIFT)
+	if (is_over || is_stale || thread->pending.running->len > MOST_DRIFT)
 		take_steady_ticks(thread, true);
 
-	guint unpaid = thread->debts.running->len;
-	if (ticking->latest && (is_over || unpaid > MOST_DRIFT))
-		pay_running(thread, is_over ? unpaid : unpaid - MOST_DRIFT, ticking->latest, NULL,
-			    current_ns);
+	guint unfilled = thread->pending.running->len;
+	if (ticking->latest && (is_over || unfilled > MOST_DRIFT))
+		pending_fill_running(thread, is_over ? unfilled : unfilled - MOST_DRIFT,
+				     ticking->latest, NULL, current_ns);
 	if (is_over || is_replaced) {
 		ticker_halt(ticking->ticker);
 		forget_ticks(ticking);

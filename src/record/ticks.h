@@ -1,4 +1,4 @@
-/* Pays for running threads with perf events, which pause nothing. */
+/* Takes the stacks of running threads with perf events, which pause nothing. */
 #pragma once
 
 #include "capture/ticker.h"
@@ -27,7 +27,7 @@ typedef struct {
 void tickers_init(Tickers *tickers);
 void tickers_clear(Tickers *tickers);
 
-/* Arranges for a tick to pay the thread's debts. False if it can have none just now. */
+/* Arranges for a tick to fill the thread's pending rows. False if it can have none just now. */
 bool request_tick(WatchedThread *thread);
 /* Takes the ticks that have come. Returns when to call again. */
 int64_t collect_ticks(WatchedThread *thread);

@@ -67,7 +67,7 @@ void find_new_threads(WatchedProcess *process)
 		WatchedThread *thread = g_new(WatchedThread, 1);
 		*thread = (WatchedThread){ task_of(process->record->pid, tid), process,
 					   thread_record_new(process->record, tid) };
-		debts_init(&thread->debts);
+		pending_init(&thread->pending);
 		g_ptr_array_add(threads->all, thread);
 		g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
 		threads->newest_ns = now_ns();

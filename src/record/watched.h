@@ -5,7 +5,7 @@
 
 /* Of a run */
 typedef struct {
-	GPtrArray *active; /* of WatchedThread: those with debts, a pause or a ticker */
+	GPtrArray *active; /* of WatchedThread: those with pending rows, a pause or a ticker */
 	uint64_t run_ns, runnable_ns; /* of all threads, also those that are gone */
 } Roster;
 

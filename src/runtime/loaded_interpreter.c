@@ -55,7 +55,7 @@ static bool only_starts_interpreter(const Reader *language, const Image *program
 
 LoadedInterpreter *loaded_interpreter_new(const Reader *language, AddressSpace *space,
 					  LoadedImage file, LoadedImage program, Memory *memory,
-					  GPtrArray *sightings)
+					  GPtrArray *all_stats)
 {
 	LoadedInterpreter *interpreter = g_new(LoadedInterpreter, 1);
 	*interpreter = (LoadedInterpreter){
@@ -66,11 +66,11 @@ LoadedInterpreter *loaded_interpreter_new(const Reader *language, AddressSpace *
 		.host = { memory, find_symbol, interpreter },
 		.reader =
 			script_reader_new(language, &interpreter->host, address_space_read, space),
-		.sighting = sighting_of(sightings, language, file.image),
+		.stats = interpreter_stats_of(all_stats, language, file.image),
 	};
 	describe_segments(file, &interpreter->host);
 	if (only_starts_interpreter(language, program.image))
-		sighting_add_file(interpreter->sighting, program.image);
+		interpreter_stats_add_file(interpreter->stats, program.image);
 	return interpreter;
 }
 
@@ -103,9 +103,9 @@ void loaded_interpreter_open(LoadedInterpreter *interpreter, bool has_run)
 	interpreter->is_open = result == OPEN_DONE;
 	interpreter->is_refused = !interpreter->is_open && has_run && is_still_loaded(interpreter);
 	if (interpreter->is_open || interpreter->is_refused) {
-		Sighting *sighting = interpreter->sighting;
-		sighting->refusal = result;
-		g_free(sighting->version);
-		sighting->version = g_strdup(version->str);
+		InterpreterStats *stats = interpreter->stats;
+		stats->refusal = result;
+		g_free(stats->version);
+		stats->version = g_strdup(version->str);
 	}
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "process/address_space.h"
+#include "runtime/interpreter_stats.h"
 #include "runtime/script_reader.h"
-#include "runtime/sighting.h"
 
 typedef struct {
 	const Reader *language;
@@ -11,7 +11,7 @@ typedef struct {
 	LoadedImage file, program; /* they are the same unless the interpreter is a library */
 	Host host;
 	ScriptReader *reader;
-	Sighting *sighting;
+	InterpreterStats *stats;
 	bool is_open, is_refused;
 	int attempts;
 } LoadedInterpreter;
@@ -21,7 +21,7 @@ const LoadedImage *find_interpreter(const Reader *language, const GArray *images
 
 LoadedInterpreter *loaded_interpreter_new(const Reader *language, AddressSpace *space,
 					  LoadedImage file, LoadedImage program, Memory *memory,
-					  GPtrArray *sightings);
+					  GPtrArray *all_stats);
 void loaded_interpreter_free(LoadedInterpreter *interpreter);
 
 /* A failure may only mean that the file is still being loaded, unless its code `has_run`. */

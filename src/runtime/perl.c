@@ -99,16 +99,16 @@ typedef struct {
 	bool at_top; /* no context has been seen yet */
 	bool has_frames;
 	Range around_compiling; /* saves reading each statement to see if it is PL_compiling */
-} Walk;
+} ContextWalk;
 
-static bool add_frame(Walk *walk, uint64_t code, bool starts_loop)
+static bool add_frame(ContextWalk *walk, uint64_t code, bool starts_loop)
 {
 	walk->has_frames = true;
 	return add_walked_frame(walk->stack, (WalkedFrame){ { code, walk->statement, walk->op },
 							    .starts_loop = starts_loop });
 }
 
-static void return_to_caller(Walk *walk, uint64_t context)
+static void return_to_caller(ContextWalk *walk, uint64_t context)
 {
 	const Perl *perl = walk->perl;
 	uint64_t statement = peek(perl->memory, context + perl->layout->context_statement);
@@ -142,7 +142,7 @@ static bool starts_loop(const Perl *perl, uint64_t context, bool is_lowest)
 		!is_block_run_from_c(layout, peek8(perl->memory, context - layout->context_size)));
 }
 
-static bool is_leaving_sub(const Walk *walk)
+static bool is_leaving_sub(const ContextWalk *walk)
 {
 	const uint32_t *numbers = walk->perl->op_numbers;
 	uint32_t type = perl_op_type(walk->perl, walk->op);
@@ -153,7 +153,7 @@ static bool is_leaving_sub(const Walk *walk)
 /* Perl counts a context before it fills it in and after it has undone it, so the top one may hold
  * what an earlier call left there. And until the sub's first statement, the line is the caller's.
  */
-static bool skip_unfinished_call(Walk *walk, uint64_t context)
+static bool skip_unfinished_call(ContextWalk *walk, uint64_t context)
 {
 	const Perl *perl = walk->perl;
 	const PerlLayout *layout = perl->layout;
@@ -170,7 +170,7 @@ static bool skip_unfinished_call(Walk *walk, uint64_t context)
 	       walk->statement == peek(memory, context + layout->context_statement);
 }
 
-static bool walk_context(Walk *walk, uint64_t context, bool is_lowest)
+static bool walk_context(ContextWalk *walk, uint64_t context, bool is_lowest)
 {
 	const Perl *perl = walk->perl;
 	const PerlLayout *layout = perl->layout;
@@ -197,7 +197,7 @@ static bool walk_context(Walk *walk, uint64_t context, bool is_lowest)
 }
 
 /* The main program runs in a block. Threads, END blocks and embedders begin with a call. */
-static bool add_top_level(Walk *walk, uint64_t lowest_context)
+static bool add_top_level(ContextWalk *walk, uint64_t lowest_context)
 {
 	const Perl *perl = walk->perl;
 	if (lowest_context &&
@@ -208,7 +208,7 @@ static bool add_top_level(Walk *walk, uint64_t lowest_context)
 	return true;
 }
 
-static bool walk_stacks(Walk *walk, uint64_t stack)
+static bool walk_stacks(ContextWalk *walk, uint64_t stack)
 {
 	const PerlLayout *layout = walk->perl->layout;
 	Memory *memory = walk->perl->memory;
@@ -246,7 +246,8 @@ static WalkResult walk_interpreter(const Perl *perl, uint64_t interpreter, Walke
 		interpreter ? interpreter + layout->current_statement : perl->current_statement;
 	uint64_t top_stack = peek(memory, interpreter ? interpreter + layout->current_stack
 						      : perl->current_stack);
-	Walk walk = { perl, stack, peek(memory, statement), peek(memory, op), .at_top = true };
+	ContextWalk walk = { perl, stack, peek(memory, statement), peek(memory, op),
+			     .at_top = true };
 	walk.around_compiling = interpreter ? (Range){ interpreter, perl->interpreter_size }
 					    : (Range){ perl->compiling, 1 };
 	bool is_whole = walk_stacks(&walk, top_stack);

@@ -45,7 +45,7 @@ static void enter_next_loop(Cursor *cursor)
 
 static void enter_frame_around(Cursor *cursor, uint64_t stack_address)
 {
-	const Landmark *frames = cursor->native->frames;
+	const OutlineFrame *frames = cursor->native->frames;
 	size_t place = cursor->place;
 	if (!place || stack_address < frames[0].sp)
 		return;

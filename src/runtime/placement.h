@@ -7,10 +7,10 @@ typedef struct {
 	bool is_loop; /* of the interpreter */
 	uint64_t sp;
 	uint64_t function; /* where it starts in the process; 0 when unknown or not wanted */
-} Landmark;
+} OutlineFrame;
 
 typedef struct {
-	const Landmark *frames; /* leaf first */
+	const OutlineFrame *frames; /* leaf first */
 	size_t count;
 	bool is_complete;
 } NativeOutline;

@@ -1,7 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "runtime/frame_pooling.h"
-#include "runtime/landmarks.h"
+#include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
 #include "runtime/thread_pointers.h"
 
@@ -11,7 +11,7 @@ enum { LANGUAGES = G_N_ELEMENTS(languages) };
 struct Runtimes {
 	FramePooler *pooler;
 	Memory *memory;
-	GPtrArray *sightings;
+	GPtrArray *all_stats;
 };
 
 struct Runtime {
@@ -34,7 +34,7 @@ Runtimes *runtimes_new(FramePool *pool)
 {
 	Runtimes *runtimes = g_new(Runtimes, 1);
 	*runtimes = (Runtimes){ frame_pooler_new(pool), memory_new(USUAL_LOOK_BUDGET),
-				g_ptr_array_new_with_free_func(sighting_free) };
+				g_ptr_array_new_with_free_func(interpreter_stats_free) };
 	return runtimes;
 }
 
@@ -44,14 +44,14 @@ void runtimes_free(Runtimes *runtimes)
 		return;
 	frame_pooler_free(runtimes->pooler);
 	memory_free(runtimes->memory);
-	g_ptr_array_unref(runtimes->sightings);
+	g_ptr_array_unref(runtimes->all_stats);
 	g_free(runtimes);
 }
 
 void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 {
-	for_each (Sighting, sighting, runtimes->sightings)
-		sighting_describe(sighting, profile);
+	for_each (InterpreterStats, stats, runtimes->all_stats)
+		interpreter_stats_describe(stats, profile);
 	frame_pooler_describe(runtimes->pooler, profile);
 }
 
@@ -101,7 +101,7 @@ static void search_images(Runtime *runtime)
 		if (file && !*known)
 			*known = loaded_interpreter_new(languages[i], runtime->space, *file,
 							g_array_index(images, LoadedImage, 0),
-							runtimes->memory, runtimes->sightings);
+							runtimes->memory, runtimes->all_stats);
 		found_any |= file != NULL;
 	}
 	if (!found_any)
@@ -205,19 +205,20 @@ static bool insert_frames(Runtime *runtime, const ScriptStack *script, const Nat
 static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const ScriptStack *script,
 			const GArray *native_frames, StackEnd end, GArray *locations)
 {
-	Sighting *sighting = interpreter->sighting;
-	Tally *tally = script->changes ? &sighting->moving : &sighting->still;
+	InterpreterStats *stats = interpreter->stats;
+	ReadCounts *tally = script->changes ? &stats->moving : &stats->still;
 	const ScriptFrames *frames = script->frames;
 	if (frames->result != WALK_DONE) {
 		bool has_started = frames->result == WALK_FAILED ||
 				   is_running_script(interpreter, native_frames);
-		*(has_started ? &tally->failed : &sighting->not_started) +=
+		*(has_started ? &tally->failed : &stats->not_started) +=
 			has_frame_in(native_frames, interpreter->file.image);
 		return;
 	}
 
-	g_autofree Landmark *landmarks = find_landmarks(interpreter, frames, native_frames);
-	NativeOutline native = { landmarks, native_frames->len, end == END_ROOT };
+	g_autofree OutlineFrame *outline_frames =
+		outline_native_frames(interpreter, frames, native_frames);
+	NativeOutline native = { outline_frames, native_frames->len, end == END_ROOT };
 	if (!frames->count) {
 		tally->failed += count_native_loops(&native) > 0;
 		return;

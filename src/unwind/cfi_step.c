@@ -1,11 +1,12 @@
 /* libunwind's own cache confuses a pc with an equal return address, and its unw_step guesses where
- * it has no table. So each row is fetched once, kept in its Site, and applied to a fresh cursor. */
+ * it has no table. So each row is fetched once, kept in its AddressFacts, and applied to a fresh
+ * cursor. */
 #include "unwind/cfi_step.h"
 
 #include <libunwind.h>
 
+#include "unwind/address_facts.h"
 #include "unwind/cfi_record.h"
-#include "unwind/site.h"
 
 /* Not canonical, so no stack can be there. */
 #define RECORD_ADDRESS UINT64_C(0x4000000000000000)
@@ -15,11 +16,11 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t ip, unw_dyn_
 				       unw_proc_info_t *, int need_unwind_info, void *context);
 
 typedef struct {
-	const Walk *walk;
+	const FrameWalk *walk;
 	const Cursor *frame;
-	Site *site;
+	AddressFacts *facts;
 	GByteArray *record; /* written when libunwind first reads it */
-	Step failure;
+	StepResult failure;
 	Register missing;
 	bool has_read_stack;
 } Context;
@@ -27,7 +28,7 @@ typedef struct {
 static int find_entry(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_rules,
 		      void *argument)
 {
-	Range code = ((Context *)argument)->site->entry.code;
+	Range code = ((Context *)argument)->facts->entry.code;
 	/* In this format the row's start counts from start_ip, and its FDE from segbase. */
 	unw_dyn_info_t table = {
 		.start_ip = code.address,
@@ -54,7 +55,7 @@ static int no_dynamic_entries(unw_addr_space_t space, unw_word_t *address, void 
 static int read_record(Context *context, uint64_t offset, unw_word_t *word)
 {
 	if (!context->record)
-		context->record = cfi_record_new(&context->site->entry);
+		context->record = cfi_record_new(&context->facts->entry);
 	if (offset + sizeof(*word) > context->record->len)
 		return -UNW_EINVAL;
 	memcpy(word, context->record->data + offset, sizeof(*word));
@@ -120,21 +121,21 @@ static unw_addr_space_t shared_space(void)
 static int keep_if_covering(void *argument, void *rule, size_t size, unw_word_t start,
 			    unw_word_t end)
 {
-	Site *site = argument;
-	if (!site->rule && start <= site->address && site->address < end)
-		site->rule = g_bytes_new(rule, size);
-	return site->rule ? -UNW_ESTOPUNWIND : 0;
+	AddressFacts *facts = argument;
+	if (!facts->rule && start <= facts->address && facts->address < end)
+		facts->rule = g_bytes_new(rule, size);
+	return facts->rule ? -UNW_ESTOPUNWIND : 0;
 }
 
 static bool fetch_rule(Context *context)
 {
-	Site *site = context->site;
+	AddressFacts *facts = context->facts;
 	unw_cursor_t cursor;
-	if (site->has_rule == ANSWER_NOT_SOUGHT && cfi_is_safe(&site->entry) &&
+	if (facts->has_rule == FINDING_NOT_SOUGHT && cfi_is_safe(&facts->entry) &&
 	    unw_init_remote(&cursor, shared_space(), context) == 0)
-		unw_reg_states_iterate(&cursor, keep_if_covering, site);
-	site->has_rule = site->rule ? ANSWER_YES : ANSWER_NO;
-	return site->rule;
+		unw_reg_states_iterate(&cursor, keep_if_covering, facts);
+	facts->has_rule = facts->rule ? FINDING_YES : FINDING_NO;
+	return facts->rule;
 }
 
 /* libunwind takes the CFA for the caller's sp, even where longjmp and setcontext say otherwise. */
@@ -164,14 +165,14 @@ static bool recover_register(Context *context, unw_cursor_t *cursor, Register nu
 	       read_register(NULL, number, value, 0, context) == 0;
 }
 
-static Step apply_rule(Context *context, Cursor *caller)
+static StepResult apply_rule(Context *context, Cursor *caller)
 {
 	static const uint32_t kept_across_calls =
 		1u << REGISTER_RBX | 1u << REGISTER_FP | 1u << REGISTER_SP | 1u << REGISTER_R12 |
 		1u << REGISTER_R13 | 1u << REGISTER_R14 | 1u << REGISTER_R15 | 1u << REGISTER_PC;
 
 	unw_cursor_t cursor;
-	void *rule = (void *)g_bytes_get_data(context->site->rule, NULL);
+	void *rule = (void *)g_bytes_get_data(context->facts->rule, NULL);
 	if (unw_init_remote(&cursor, shared_space(), context) < 0 ||
 	    unw_apply_reg_state(&cursor, rule) < 0)
 		return context->failure;
@@ -181,7 +182,7 @@ static Step apply_rule(Context *context, Cursor *caller)
 	if (!context->has_read_stack && unw_get_reg(&cursor, UNW_REG_IP, &value) == 0 && !value)
 		return END_ROOT;
 
-	*caller = (Cursor){ .in_call = !context->site->entry.is_signal_trampoline };
+	*caller = (Cursor){ .in_call = !context->facts->entry.is_signal_trampoline };
 	for (Register number = 0; number < REGISTER_COUNT; number++)
 		if ((!caller->in_call || kept_across_calls >> number & 1) &&
 		    recover_register(context, &cursor, number, &value))
@@ -190,13 +191,14 @@ static Step apply_rule(Context *context, Cursor *caller)
 	return has_sp ? STEPPED : context->failure;
 }
 
-Step step_by_cfi(const Walk *walk, const Cursor *frame, Cursor *caller, Register *missing)
+StepResult step_by_cfi(const FrameWalk *walk, const Cursor *frame, Cursor *caller,
+		       Register *missing)
 {
-	Context context = { walk, frame, site_at(frame->image, frame->address),
+	Context context = { walk, frame, address_facts(frame->image, frame->address),
 			    .failure = END_BAD_UNWIND_INFO };
-	if (!context.site->has_entry)
+	if (!context.facts->has_entry)
 		return END_NO_UNWIND_INFO;
-	Step step = fetch_rule(&context) ? apply_rule(&context, caller) : END_BAD_UNWIND_INFO;
+	StepResult step = fetch_rule(&context) ? apply_rule(&context, caller) : END_BAD_UNWIND_INFO;
 	if (context.record) {
 		*walk->work += context.record->len;
 		g_byte_array_unref(context.record);

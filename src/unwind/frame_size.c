@@ -1,6 +1,6 @@
 #include "unwind/frame_size.h"
 
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
 enum { UNKNOWN_DEPTH = INT32_MIN };
 

@@ -15,14 +15,14 @@ static bool is_root(const GoFrame *go)
 	       is_named(go, leave_goroutine);
 }
 
-static Step step_by_frame_size(const Walk *walk, const Cursor *frame, const GoFrame *go,
-			       Cursor *caller)
+static StepResult step_by_frame_size(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,
+				     Cursor *caller)
 {
 	/* A signal handler fakes a call of these, from any instruction. */
 	static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic",
 						"runtime.sigpanic0", NULL };
 	uint64_t slot = cursor_sp(frame) + go->frame_size, saved_fp;
-	Step step = step_through_slot(walk, frame, slot, caller);
+	StepResult step = step_through_slot(walk, frame, slot, caller);
 	caller->in_call = !is_named(go, injected);
 	if (go->frame_size && read_stack_word(walk, slot - WORD_BYTES, &saved_fp))
 		register_set(&caller->registers, REGISTER_FP, saved_fp);
@@ -36,8 +36,8 @@ static bool is_caller_of(const Cursor *frame, const GoFrame *go, const Cursor *c
 
 /* Before Go 1.21, systemstack and asmcgocall have no frame, so the frame pointer is their caller's.
  * The return address lies below it, at the distance that the table gives for that caller. */
-static Step step_into_owner_of_frame_pointer(const Walk *walk, const Cursor *frame,
-					     const GoFrame *go, Cursor *caller)
+static StepResult step_into_owner_of_frame_pointer(const FrameWalk *walk, const Cursor *frame,
+						   const GoFrame *go, Cursor *caller)
 {
 	uint64_t fp = frame->registers.values[REGISTER_FP], outer_return;
 	if (!read_stack_word(walk, fp + WORD_BYTES, &outer_return))
@@ -64,19 +64,20 @@ static Step step_into_owner_of_frame_pointer(const Walk *walk, const Cursor *fra
 
 /* The function may or may not have moved to the thread's system stack yet, so each way is tried,
  * and believed only if it finds a call of this very function. */
-static Step step_across_stacks(const Walk *walk, const Cursor *frame, const GoFrame *go,
-			       Cursor *caller)
+static StepResult step_across_stacks(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,
+				     Cursor *caller)
 {
 	if (step_by_frame_size(walk, frame, go, caller) == STEPPED &&
 	    is_caller_of(frame, go, caller))
 		return STEPPED;
-	Step step = step_by_frame_pointer(walk, frame, caller);
+	StepResult step = step_by_frame_pointer(walk, frame, caller);
 	if (step != STEPPED || is_caller_of(frame, go, caller))
 		return step;
 	return step_into_owner_of_frame_pointer(walk, frame, go, caller);
 }
 
-Step step_out_of_go(const Walk *walk, const Cursor *frame, const GoFrame *go, Cursor *caller)
+StepResult step_out_of_go(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,
+			  Cursor *caller)
 {
 	if (is_root(go))
 		return END_ROOT;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/go_table.h"
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
-Step step_out_of_go(const Walk *walk, const Cursor *frame, const GoFrame *go, Cursor *caller);
+StepResult step_out_of_go(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,
+			  Cursor *caller);

@@ -68,7 +68,7 @@ static Sign follow(LookAhead *ahead, Path *path)
 	return SIGN_NONE;
 }
 
-static bool holds_return_address(const Walk *walk, uint64_t slot)
+static bool holds_return_address(const FrameWalk *walk, uint64_t slot)
 {
 	uint64_t address;
 	Instruction call;
@@ -83,7 +83,7 @@ static bool holds_return_address(const Walk *walk, uint64_t slot)
 
 /* An interpreter's handlers have no frame, and end by jumping to the next. But so does a switch
  * inside a frame, so a jump counts only if no path shows a frame. */
-static bool find_unframed_return_slot(const Walk *walk, const Cursor *frame, uint64_t *slot)
+static bool find_unframed_return_slot(const FrameWalk *walk, const Cursor *frame, uint64_t *slot)
 {
 	LookAhead ahead = { walk->code, { { cursor_pc(frame), cursor_sp(frame) } }, 1 };
 	bool has_frame = false;
@@ -101,7 +101,7 @@ static bool find_unframed_return_slot(const Walk *walk, const Cursor *frame, uin
 	return !has_frame && *slot >= cursor_sp(frame) && holds_return_address(walk, *slot);
 }
 
-Step step_out_of_jit_code(const Walk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_out_of_jit_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	bool knows_fp = register_is_known(&frame->registers, REGISTER_FP);
 	uint64_t fp = frame->registers.values[REGISTER_FP], slot;

@@ -21,7 +21,8 @@ bool is_in_signal_return(Image *image, uint64_t address)
 	       HAS_CODE(image, address - SIGNAL_RETURN_MOVE_BYTES, SIGNAL_RETURN);
 }
 
-static Step step_through_signal_context(const Walk *walk, const Cursor *frame, Cursor *caller)
+static StepResult step_through_signal_context(const FrameWalk *walk, const Cursor *frame,
+					      Cursor *caller)
 {
 	static const int slots[REGISTER_COUNT] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -84,14 +85,16 @@ static bool find_words_pushed_in_plt(Image *image, uint64_t address, uint64_t *w
 }
 
 /* Unlike a function, these stubs leave every register as their caller had it. */
-static Step step_out_of_stub(const Walk *walk, const Cursor *frame, uint64_t words, Cursor *caller)
+static StepResult step_out_of_stub(const FrameWalk *walk, const Cursor *frame, uint64_t words,
+				   Cursor *caller)
 {
-	Step step = step_through_slot(walk, frame, cursor_sp(frame) + words * WORD_BYTES, caller);
+	StepResult step =
+		step_through_slot(walk, frame, cursor_sp(frame) + words * WORD_BYTES, caller);
 	caller->registers.known |= frame->registers.known;
 	return step;
 }
 
-Step step_out_of_known_code(const Walk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_out_of_known_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	Image *image = frame->image;
 	if (runs_straight_from_entry(image, frame->address))

@@ -1,10 +1,10 @@
 /* Code that has no unwind entry, but that toolchains always write the same way. */
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
 bool is_in_signal_return(Image *image, uint64_t address);
 
 /* Entry points, PLT stubs, clone and musl's return from a signal handler. For anything else,
  * END_NO_UNWIND_INFO. */
-Step step_out_of_known_code(const Walk *walk, const Cursor *frame, Cursor *caller);
+StepResult step_out_of_known_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller);

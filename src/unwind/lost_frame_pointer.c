@@ -1,26 +1,27 @@
 #include "unwind/lost_frame_pointer.h"
 
+#include "unwind/address_facts.h"
 #include "unwind/cfi_step.h"
 #include "unwind/direct_calls.h"
 #include "unwind/frame_size.h"
-#include "unwind/site.h"
 
 enum { MAX_SCANNED_BYTES = 1 << 20, MAX_CANDIDATES = 8, MAX_TRIAL_FRAMES = 4096 };
 
-static bool cached_frame_size(const Walk *walk, const Cursor *frame, uint64_t *size)
+static bool cached_frame_size(const FrameWalk *walk, const Cursor *frame, uint64_t *size)
 {
-	Site *site = site_at(frame->image, frame->address);
-	if (site->has_frame_size == ANSWER_NOT_SOUGHT) {
-		bool found = find_frame_size(frame->image, site->entry.code, frame->address,
-					     &site->frame_size);
-		*walk->work += MIN(site->entry.code.size, MAX_ANALYSED_FUNCTION_BYTES);
-		site->has_frame_size = found ? ANSWER_YES : ANSWER_NO;
+	AddressFacts *facts = address_facts(frame->image, frame->address);
+	if (facts->has_frame_size == FINDING_NOT_SOUGHT) {
+		bool found = find_frame_size(frame->image, facts->entry.code, frame->address,
+					     &facts->frame_size);
+		*walk->work += MIN(facts->entry.code.size, MAX_ANALYSED_FUNCTION_BYTES);
+		facts->has_frame_size = found ? FINDING_YES : FINDING_NO;
 	}
-	*size = site->frame_size;
-	return site->has_frame_size == ANSWER_YES;
+	*size = facts->frame_size;
+	return facts->has_frame_size == FINDING_YES;
 }
 
-static Step step_assuming(const Walk *walk, const Cursor *frame, uint64_t fp, Cursor *caller)
+static StepResult step_assuming(const FrameWalk *walk, const Cursor *frame, uint64_t fp,
+				Cursor *caller)
 {
 	Cursor assumed = *frame;
 	register_set(&assumed.registers, REGISTER_FP, fp);
@@ -30,22 +31,22 @@ static Step step_assuming(const Walk *walk, const Cursor *frame, uint64_t fp, Cu
 
 static bool cached_only_called_directly(Image *image, Range function)
 {
-	Site *entry = site_at(image, function.address);
-	if (entry->is_only_called_directly == ANSWER_NOT_SOUGHT)
+	AddressFacts *entry = address_facts(image, function.address);
+	if (entry->is_only_called_directly == FINDING_NOT_SOUGHT)
 		entry->is_only_called_directly =
-			is_only_called_directly(image, function) ? ANSWER_YES : ANSWER_NO;
-	return entry->is_only_called_directly == ANSWER_YES;
+			is_only_called_directly(image, function) ? FINDING_YES : FINDING_NO;
+	return entry->is_only_called_directly == FINDING_YES;
 }
 
 /* Whether a walk reaches a root if the frame's return address is in this slot. */
-static bool leads_to_root(const Walk *walk, Cursor frame, uint64_t slot, uint64_t *root_sp)
+static bool leads_to_root(const FrameWalk *walk, Cursor frame, uint64_t slot, uint64_t *root_sp)
 {
-	Walk trial = *walk;
+	FrameWalk trial = *walk;
 	trial.is_trial = true;
 	register_set(&frame.registers, REGISTER_FP, slot - WORD_BYTES);
 	for (int i = 0; i < MAX_TRIAL_FRAMES; i++) {
 		Cursor caller;
-		Step step = step_to_caller(&trial, &frame, &caller);
+		StepResult step = step_to_caller(&trial, &frame, &caller);
 		*root_sp = cursor_sp(&frame);
 		if (step != STEPPED)
 			return step == END_ROOT;
@@ -59,9 +60,9 @@ static bool leads_to_root(const Walk *walk, Cursor frame, uint64_t slot, uint64_
 /* For a frame that alloca or alignment has given a size of its own. Old frames on the stack can
  * lead to the root just as the live ones do. But if the function is only ever called directly, the
  * live return address is sure to be a candidate, so a sole survivor is the truth. */
-static Step step_by_scanning(const Walk *walk, const Cursor *frame, Cursor *caller)
+static StepResult step_by_scanning(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
-	Range function = site_at(frame->image, frame->address)->entry.code;
+	Range function = address_facts(frame->image, frame->address)->entry.code;
 	if (!cached_only_called_directly(frame->image, function))
 		return END_UNKNOWN_REGISTER;
 
@@ -86,7 +87,7 @@ static Step step_by_scanning(const Walk *walk, const Cursor *frame, Cursor *call
 		     : END_UNKNOWN_REGISTER;
 }
 
-Step step_without_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_without_frame_pointer(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	uint64_t size;
 	if (cached_frame_size(walk, frame, &size))

@@ -1,16 +1,16 @@
 #include "unwind/unwind.h"
 
+#include "unwind/address_facts.h"
 #include "unwind/cfi_step.h"
 #include "unwind/go_step.h"
 #include "unwind/jit_step.h"
 #include "unwind/known_code.h"
 #include "unwind/lost_frame_pointer.h"
-#include "unwind/site.h"
 
 /* Signal stacks and coroutines make sp jump downwards, but only a cycle does so again and again. */
 enum { MAX_STACK_SWITCHES = 32 };
 
-static bool locate(const Walk *walk, Cursor *cursor, uint64_t address)
+static bool locate(const FrameWalk *walk, Cursor *cursor, uint64_t address)
 {
 	const CodeMap *code = walk->code;
 	bool found = code->find(code->context, address, &cursor->image, &cursor->bias);
@@ -25,19 +25,19 @@ static bool locate(const Walk *walk, Cursor *cursor, uint64_t address)
 /* The kernel, not a call, put this return address on the stack. */
 static bool is_signal_trampoline(const Cursor *cursor)
 {
-	const Site *site = site_at(cursor->image, cursor->address);
-	return (site->has_entry && site->entry.is_signal_trampoline) ||
+	const AddressFacts *facts = address_facts(cursor->image, cursor->address);
+	return (facts->has_entry && facts->entry.is_signal_trampoline) ||
 	       is_in_signal_return(cursor->image, cursor->address + 1);
 }
 
 /* Finds the code of a caller whose registers are set, and checks that a call leads there. */
-static Step locate_caller(const Walk *walk, Cursor *caller)
+static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 {
 	if (!cursor_pc(caller) || !locate(walk, caller, cursor_pc(caller) - caller->in_call))
 		return END_UNKNOWN_CODE;
 	uint64_t target;
 	if (!caller->in_call || !caller->image ||
-	    site_ends_call(caller->image, caller->address, &target))
+	    address_ends_call(caller->image, caller->address, &target))
 		return STEPPED;
 	/* A goroutine's stack is made up to look as if goexit had called it. */
 	GoFrame go;
@@ -50,7 +50,7 @@ static Step locate_caller(const Walk *walk, Cursor *caller)
 	return STEPPED;
 }
 
-static Step step_in_image(const Walk *walk, const Cursor *frame, Cursor *caller)
+static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	GoFrame go;
 	if (image_go_frame_at(frame->image, frame->address, &go))
@@ -59,17 +59,17 @@ static Step step_in_image(const Walk *walk, const Cursor *frame, Cursor *caller)
 			       : step_out_of_go(walk, frame, &go, caller);
 
 	Register missing = REGISTER_COUNT;
-	Step step = step_by_cfi(walk, frame, caller, &missing);
+	StepResult step = step_by_cfi(walk, frame, caller, &missing);
 	if (step == END_UNKNOWN_REGISTER && missing == REGISTER_FP)
 		return step_without_frame_pointer(walk, frame, caller);
 	return step == END_NO_UNWIND_INFO ? step_out_of_known_code(walk, frame, caller) : step;
 }
 
-Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	if (*walk->work > MAX_WORK_BYTES)
 		return END_TOO_DEEP;
-	Step step = frame->image ? step_in_image(walk, frame, caller) : END_UNKNOWN_CODE;
+	StepResult step = frame->image ? step_in_image(walk, frame, caller) : END_UNKNOWN_CODE;
 	if (walk->code->trust_frame_pointers && (step == END_NO_UNWIND_INFO || !frame->image))
 		step = step_out_of_jit_code(walk, frame, caller);
 	return step == STEPPED ? locate_caller(walk, caller) : step;
@@ -90,7 +90,7 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 {
 	uint64_t work = 0;
-	Walk walk = { snapshot, code, &work };
+	FrameWalk walk = { snapshot, code, &work };
 	Cursor frame = { snapshot->registers };
 	bool is_code = locate(&walk, &frame, cursor_pc(&frame));
 	if (snapshot->in_syscall && follows_syscall(&frame))
@@ -102,7 +102,7 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 
 	for (int switches = 0;;) {
 		Cursor caller = { 0 };
-		Step step = step_to_caller(&walk, &frame, &caller);
+		StepResult step = step_to_caller(&walk, &frame, &caller);
 		if (step != STEPPED)
 			return step;
 		if (cursor_sp(&caller) <= cursor_sp(&frame) && ++switches > MAX_STACK_SWITCHES)

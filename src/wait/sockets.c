@@ -17,7 +17,7 @@ enum { REREAD_ONE_PART_IN = 50, MAX_REMEMBERED = 1 << 18 };
 
 struct SocketTable {
 	GHashTable *by_inode;
-	int64_t paid_off_ns;
+	int64_t even_at_ns;
 };
 
 static void info_free(void *info)
@@ -156,7 +156,7 @@ const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd
 	if (g_str_has_prefix(protocol, "unix")) {
 		known = find_unix_socket(table, (uint32_t)inode);
 	} else if (g_str_has_prefix(protocol, "tcp") || g_str_has_prefix(protocol, "udp")) {
-		if (table->paid_off_ns > began_ns + REREAD_ALLOWANCE_NS * REREAD_ONE_PART_IN)
+		if (table->even_at_ns > began_ns + REREAD_ALLOWANCE_NS * REREAD_ONE_PART_IN)
 			return NULL;
 		g_autofree char *file =
 			g_strdup_printf("%.3s%s", protocol, strchr(protocol, '6') ? "6" : "");
@@ -166,7 +166,7 @@ const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd
 		known = remember(table, inode,
 				 (SocketInfo){ g_strconcat(protocol, " socket", NULL) });
 	}
-	table->paid_off_ns =
-		MAX(table->paid_off_ns, began_ns) + (now_ns() - began_ns) * REREAD_ONE_PART_IN;
+	table->even_at_ns =
+		MAX(table->even_at_ns, began_ns) + (now_ns() - began_ns) * REREAD_ONE_PART_IN;
 	return known;
 }

@@ -346,7 +346,7 @@ GArray *edge_events_peek_births(EdgeEvents *events)
 	return births;
 }
 
-void edge_events_settle_losses(EdgeEvents *events, const GArray *descriptors)
+void edge_events_collect_losses(EdgeEvents *events, const GArray *descriptors)
 {
 	for (size_t i = 0; i < descriptors->len; i++)
 		count_losses(events, g_array_index(descriptors, int, i));

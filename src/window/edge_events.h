@@ -49,5 +49,5 @@ GArray *edge_events_peek_births(EdgeEvents *events);
 
 /* The kernel announces a loss only with the next record. Before a descriptor is closed, this asks
  * it for any that it has not announced, where it can tell (Linux 6.0). */
-void edge_events_settle_losses(EdgeEvents *events, const GArray *descriptors);
+void edge_events_collect_losses(EdgeEvents *events, const GArray *descriptors);
 uint64_t edge_events_lost(const EdgeEvents *events);

@@ -76,8 +76,8 @@ static void find_probes(const Name *name, Image *image, GArray *places)
 		g_autofree char *spelling = probe_spelling(full_name);
 		if (!g_str_equal(spelling, wanted) || !image_segment_at(image, probes[i].address))
 			continue;
-		Place place = { name->role, name->text, probes[i].address,
-				probe_is_guarded(image, &probes[i]) ? probes[i].semaphore : 0 };
+		EdgePlace place = { name->role, name->text, probes[i].address,
+				    probe_is_guarded(image, &probes[i]) ? probes[i].semaphore : 0 };
 		g_array_append_val(places, place);
 	}
 }
@@ -90,8 +90,9 @@ static void find_functions(Name *name, Image *image, GArray *places)
 	for_each (const Symbol, function, functions)
 		has_whole |= !symbol_is_continuation(function);
 	for_each (const Symbol, function, functions) {
-		Place place = { name->role, name->text, function->address,
-				.is_continuation = has_whole && symbol_is_continuation(function) };
+		EdgePlace place = { name->role, name->text, function->address,
+				    .is_continuation =
+					    has_whole && symbol_is_continuation(function) };
 		name->is_resolver |= function->is_resolver;
 		if (function->is_resolver || (place.is_continuation && name->role != ROLE_ENTRY))
 			continue;
@@ -107,7 +108,7 @@ static void find_functions(Name *name, Image *image, GArray *places)
 
 static void clear_place(void *place)
 {
-	function_exits_free(((Place *)place)->exits);
+	function_exits_free(((EdgePlace *)place)->exits);
 }
 
 /* The loader has private copies of the C library's functions, which would only take up slots. */
@@ -118,7 +119,7 @@ static bool is_loader(Image *image)
 
 static GArray *search_image(WindowNames *names, Image *image)
 {
-	GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
+	GArray *places = g_array_new(FALSE, FALSE, sizeof(EdgePlace));
 	g_array_set_clear_func(places, clear_place);
 	for (Name *name = names->names; name < names->names + names->count; name++) {
 		size_t before = places->len;
@@ -235,7 +236,7 @@ bool window_names_check(const WindowNames *names, GError **error)
 			    name->option, name->text);
 	if (name->role == ROLE_ENTRY && lone_colon(name->text))
 		for_each (Image, image, names->searched) {
-			g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(Place));
+			g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(EdgePlace));
 			find_probes(name, image, places);
 			if (places->len)
 				return fail(error,

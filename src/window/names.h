@@ -11,14 +11,14 @@ typedef struct {
 	uint64_t semaphore; /* one that has to be raised, or 0 */
 	FunctionExits *exits; /* for ROLE_ENTRY */
 	bool is_continuation; /* a part that the compiler split off, to which the rest may jump */
-} Place;
+} EdgePlace;
 
 typedef struct WindowNames WindowNames;
 
 WindowNames *window_names_new(const WindowOptions *options, const DebugOptions *debug);
 void window_names_free(WindowNames *names);
 
-/* Of Place; valid as long as the image. */
+/* Of EdgePlace; valid as long as the image. */
 const GArray *window_names_find(WindowNames *names, Image *image);
 bool window_names_all_found(const WindowNames *names);
 

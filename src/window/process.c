@@ -25,7 +25,7 @@ void edge_site_unref(void *data)
 	if (!g_ref_count_dec(&site->references))
 		return;
 	if (site->breakpoints) {
-		edge_events_settle_losses(site->events, site->breakpoints);
+		edge_events_collect_losses(site->events, site->breakpoints);
 		g_array_unref(site->breakpoints);
 	}
 	image_unref(site->code.image);

@@ -45,7 +45,7 @@ static bool plan_places(Plan *plan, LoadedImage code, GError **error)
 {
 	const GArray *places = window_names_find(plan->process->arming->names, code.image);
 	for (size_t i = 0; i < places->len && plan->sites->len <= MAX_SITES; i++) {
-		const Place *place = &g_array_index(places, Place, i);
+		const EdgePlace *place = &g_array_index(places, EdgePlace, i);
 		if (place->semaphore && !plan->has_uprobes)
 			return fail(
 				error,
@@ -116,8 +116,8 @@ static void plan_all_exits(Plan *plan, LoadedImage code)
 {
 	const GArray *places = window_names_find(plan->process->arming->names, code.image);
 	for (size_t i = 0; i < places->len; i++)
-		if (g_array_index(places, Place, i).exits)
-			plan_exits(plan, code, g_array_index(places, Place, i).exits);
+		if (g_array_index(places, EdgePlace, i).exits)
+			plan_exits(plan, code, g_array_index(places, EdgePlace, i).exits);
 }
 
 /* With a slot to spare, a call that an exception ends is timed too. */

@@ -1,7 +1,7 @@
 /* Gives libunwind any bytes as a function's unwind program. Shared by a test and a fuzzer. */
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
 enum { TINY_CODE_ADDRESS = 0x1000, TINY_CODE_BYTES = 64, MAX_TINY_PROGRAM_BYTES = 1024 };
 

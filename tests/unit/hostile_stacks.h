@@ -2,7 +2,7 @@
 #pragma once
 
 #include "image/unwind_table.h"
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
 enum { HOSTILE_STACK_WORDS = 128, HOSTILE_STACK_ADDRESS = 0x7ff00000, HOSTILE_BIAS = 0x10000000 };
 

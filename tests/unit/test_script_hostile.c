@@ -105,10 +105,10 @@ static void check_damaged(const Reader *language, char **command, const char *fu
 	AddressSpace *space = address_space_open(pid, pid, cache);
 	GArray *images = address_space_images(space);
 	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET / 20);
-	g_autoptr(GPtrArray) sightings = g_ptr_array_new_with_free_func(sighting_free);
+	g_autoptr(GPtrArray) all_stats = g_ptr_array_new_with_free_func(interpreter_stats_free);
 	LoadedInterpreter *interpreter =
 		loaded_interpreter_new(language, space, *find_interpreter(language, images),
-				       g_array_index(images, LoadedImage, 0), memory, sightings);
+				       g_array_index(images, LoadedImage, 0), memory, all_stats);
 	ThreadPointers *pointers = thread_pointers_new();
 	memory_begin_look(memory, address_space_read, space);
 	thread_pointers_find_lists(pointers, &(Host){ memory, find_in_any_image, images });

@@ -8,10 +8,10 @@ static char *interleaved(const char *native_text, const char *script_text, bool 
 			 const char *stack_places)
 {
 	size_t natives = strlen(native_text), count = strlen(script_text);
-	g_autofree Landmark *landmarks = g_new(Landmark, natives);
+	g_autofree OutlineFrame *outline_frames = g_new(OutlineFrame, natives);
 	for (size_t i = 0; i < natives; i++) {
 		char frame = native_text[natives - 1 - i];
-		landmarks[i] = (Landmark){ frame == 'L', 0x1000 * (i + 1), frame };
+		outline_frames[i] = (OutlineFrame){ frame == 'L', 0x1000 * (i + 1), frame };
 	}
 	g_autofree KnownFrame *known = g_new0(KnownFrame, count);
 	g_autofree ScriptFrames *script = g_malloc0(sizeof *script + count * sizeof(ScriptFrame));
@@ -26,8 +26,8 @@ static char *interleaved(const char *native_text, const char *script_text, bool 
 				0x1000 * (stack_places[count - 1 - i] - '0' + 1) + 8;
 	}
 
-	g_autofree size_t *places =
-		place_script_frames(script, &(NativeOutline){ landmarks, natives, is_complete });
+	g_autofree size_t *places = place_script_frames(
+		script, &(NativeOutline){ outline_frames, natives, is_complete });
 	GString *text = g_string_new(NULL);
 	for (size_t place = 0, i = 0; place <= natives; place++) {
 		for (; i < count && places[i] == place; i++)

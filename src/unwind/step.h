@@ -23,10 +23,10 @@ typedef struct {
 	uint64_t *work;
 	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
 	bool is_trial;
-} Walk;
+} FrameWalk;
 
 /* A step either fills in the caller's registers and `in_call`, or gives a StackEnd. */
-typedef StackEnd Step;
+typedef StackEnd StepResult;
 #define STEPPED END_COUNT
 
 static inline uint64_t cursor_sp(const Cursor *cursor)
@@ -39,16 +39,17 @@ static inline uint64_t cursor_pc(const Cursor *cursor)
 	return cursor->registers.values[REGISTER_PC];
 }
 
-bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word);
+bool read_stack_word(const FrameWalk *walk, uint64_t address, uint64_t *word);
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction);
 bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size);
 /* 0 after an indirect call, and for what is no return address in this frame's image. */
 uint64_t function_called_before(const Cursor *frame, uint64_t return_address);
 
 /* Steps by whatever means the frame allows, and locates the caller. */
-Step step_to_caller(const Walk *walk, const Cursor *frame, Cursor *caller);
+StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller);
 
 /* For a frame whose return address is in this slot. Of the other registers, only the frame pointer
  * is passed on. */
-Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cursor *caller);
-Step step_by_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller);
+StepResult step_through_slot(const FrameWalk *walk, const Cursor *frame, uint64_t slot,
+			     Cursor *caller);
+StepResult step_by_frame_pointer(const FrameWalk *walk, const Cursor *frame, Cursor *caller);

@@ -1,4 +1,4 @@
-#include "runtime/sighting.h"
+#include "runtime/interpreter_stats.h"
 
 #include <inttypes.h>
 
@@ -9,44 +9,45 @@ enum {
 	TOLERATED_NOT_STARTED = 50,
 };
 
-void sighting_add_file(Sighting *sighting, const Image *image)
+void interpreter_stats_add_file(InterpreterStats *stats, const Image *image)
 {
-	profile_add_module(sighting->files, image_name(image), image_path(image),
+	profile_add_module(stats->files, image_name(image), image_path(image),
 			   image_build_id(image));
 }
 
-Sighting *sighting_of(GPtrArray *sightings, const Reader *language, const Image *image)
+InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, const Reader *language,
+				       const Image *image)
 {
 	g_autofree char *path = g_utf8_make_valid(image_path(image), -1);
-	for_each (Sighting, known, sightings) {
+	for_each (InterpreterStats, known, all_stats) {
 		const Module *file = known->files->modules->pdata[0];
 		if (known->language == language && g_str_equal(file->path, path) &&
 		    g_strcmp0(file->build_id, image_build_id(image)) == 0)
 			return known;
 	}
-	Sighting *sighting = g_new(Sighting, 1);
-	*sighting = (Sighting){ language, g_strdup(""), .files = profile_new() };
-	sighting_add_file(sighting, image);
-	g_ptr_array_add(sightings, sighting);
-	return sighting;
+	InterpreterStats *stats = g_new(InterpreterStats, 1);
+	*stats = (InterpreterStats){ language, g_strdup(""), .files = profile_new() };
+	interpreter_stats_add_file(stats, image);
+	g_ptr_array_add(all_stats, stats);
+	return stats;
 }
 
-void sighting_free(void *data)
+void interpreter_stats_free(void *data)
 {
-	Sighting *sighting = data;
-	g_free(sighting->version);
-	profile_free(sighting->files);
-	g_free(sighting);
+	InterpreterStats *stats = data;
+	g_free(stats->version);
+	profile_free(stats->files);
+	g_free(stats);
 }
 
-static bool is_unreadable(const Sighting *sighting)
+static bool is_unreadable(const InterpreterStats *stats)
 {
-	return !sighting->still.read && !sighting->moving.read &&
-	       (sighting->refusal == OPEN_FAILED || sighting->still.failed ||
-		sighting->not_started > TOLERATED_NOT_STARTED);
+	return !stats->still.read && !stats->moving.read &&
+	       (stats->refusal == OPEN_FAILED || stats->still.failed ||
+		stats->not_started > TOLERATED_NOT_STARTED);
 }
 
-static bool has_many_failures(Tally tally)
+static bool has_many_failures(ReadCounts tally)
 {
 	return tally.failed > TOLERATED_FAILURES &&
 	       100 * tally.failed > TOLERATED_PERCENT * (tally.read + tally.failed);
@@ -59,9 +60,9 @@ static Module *module_in(Profile *profile, const Module *file)
 
 /* One read can stand for many shots, or for none once they are thinned, so the share that the user
  * is told is that of the profile's own samples. */
-static void warn_of_unvalidated(const Sighting *sighting, Profile *profile)
+static void warn_of_unvalidated(const InterpreterStats *stats, Profile *profile)
 {
-	const Module *interpreter = module_in(profile, sighting->files->modules->pdata[0]);
+	const Module *interpreter = module_in(profile, stats->files->modules->pdata[0]);
 	g_autofree uint64_t *running = g_new0(uint64_t, profile->stacks->len);
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const Sample *sample = profile_sample(profile, i);
@@ -72,7 +73,7 @@ static void warn_of_unvalidated(const Sighting *sighting, Profile *profile)
 		bool is_in_interpreter = false, has_script = false;
 		for (uint32_t i = 0; i < stack->depth; i++) {
 			is_in_interpreter |= stack->frames[i]->module == interpreter;
-			has_script |= stack->frames[i]->language == sighting->language->language;
+			has_script |= stack->frames[i]->language == stats->language->language;
 		}
 		all += is_in_interpreter || has_script ? running[stack->id] : 0;
 		missing += is_in_interpreter && !has_script ? running[stack->id] : 0;
@@ -83,37 +84,36 @@ static void warn_of_unvalidated(const Sighting *sighting, Profile *profile)
 			"%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
 			") have native frames only: the script had moved on before it could be "
 			"read. Short calls suffer most. Leave out --no-pause to see them all.",
-			MAX(1, 100.0 * (double)missing / (double)all), sighting->language->title,
+			MAX(1, 100.0 * (double)missing / (double)all), stats->language->title,
 			missing, all);
 }
 
-void sighting_describe(const Sighting *sighting, Profile *profile)
+void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 {
-	const Reader *language = sighting->language;
-	const Module *interpreter = sighting->files->modules->pdata[0];
+	const Reader *language = stats->language;
+	const Module *interpreter = stats->files->modules->pdata[0];
 	g_autofree char *name =
-		g_strdup_printf("%s%s%s (%s)", language->title, *sighting->version ? " " : "",
-				sighting->version, interpreter->path);
-	if (sighting->refusal == OPEN_UNKNOWN_VERSION)
+		g_strdup_printf("%s%s%s (%s)", language->title, *stats->version ? " " : "",
+				stats->version, interpreter->path);
+	if (stats->refusal == OPEN_UNKNOWN_VERSION)
 		profile_warn(profile, "unknown_interpreter",
 			     "%s is a version that stackshot does not know, so only native frames "
 			     "are shown. It reads %s %s.",
 			     name, language->title, language->versions);
-	else if (is_unreadable(sighting))
+	else if (is_unreadable(stats))
 		profile_warn(profile, "unreadable_interpreter",
 			     "%s is not laid out as stackshot expects of that version, so only "
 			     "native frames are shown. It reads ordinary builds on glibc.",
 			     name);
-	else if (has_many_failures(sighting->still))
+	else if (has_many_failures(stats->still))
 		profile_warn(profile, "script_frames_missing",
 			     "%" PRIu64 " of %" PRIu64 " stacks that were read from %s failed its "
 			     "sanity checks, and have native frames only.",
-			     sighting->still.failed, sighting->still.read + sighting->still.failed,
-			     name);
-	if (sighting->moving.failed && !is_unreadable(sighting))
-		warn_of_unvalidated(sighting, profile);
+			     stats->still.failed, stats->still.read + stats->still.failed, name);
+	if (stats->moving.failed && !is_unreadable(stats))
+		warn_of_unvalidated(stats, profile);
 
-	if (sighting->still.read || sighting->moving.read)
-		for_each (Module, file, sighting->files->modules)
+	if (stats->still.read || stats->moving.read)
+		for_each (Module, file, stats->files->modules)
 			module_in(profile, file)->is_interpreter = true;
 }

@@ -1,4 +1,4 @@
-#include "runtime/landmarks.h"
+#include "runtime/native_outline.h"
 
 #include <string.h>
 
@@ -43,29 +43,30 @@ static GHashTable *biases_of_methods(AddressSpace *space, const ScriptFrames *sc
 	return biases;
 }
 
-Landmark *find_landmarks(const LoadedInterpreter *interpreter, const ScriptFrames *script,
-			 const GArray *native_frames)
+OutlineFrame *outline_native_frames(const LoadedInterpreter *interpreter,
+				    const ScriptFrames *script, const GArray *native_frames)
 {
 	LoadedImage file = interpreter->file;
 	const LoopCode *loop = loop_code_of(file.image, script->loop_code - file.bias,
 					    script->loop_restarter - file.bias);
 	g_autoptr(GHashTable) biases = biases_of_methods(interpreter->space, script);
-	Landmark *landmarks = g_new(Landmark, native_frames->len);
+	OutlineFrame *outline_frames = g_new(OutlineFrame, native_frames->len);
 	for (guint i = 0; i < native_frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
-		landmarks[i] = (Landmark){ is_loop_frame(loop, native_frames, i), frame->sp };
+		outline_frames[i] =
+			(OutlineFrame){ is_loop_frame(loop, native_frames, i), frame->sp };
 		void *bias;
 		Range function;
 		if (g_hash_table_lookup_extended(biases, frame->image, NULL, &bias) &&
 		    image_unwind_range(frame->image, frame->address, &function))
-			landmarks[i].function = function.address + GPOINTER_TO_SIZE(bias);
+			outline_frames[i].function = function.address + GPOINTER_TO_SIZE(bias);
 	}
 	/* A walk ends at what a JIT has compiled, which runs script frames as the loop does. */
 	guint last = native_frames->len - 1;
 	if (interpreter->language->always_in_loop &&
 	    !g_array_index(native_frames, NativeFrame, last).image)
-		landmarks[last].is_loop = true;
-	return landmarks;
+		outline_frames[last].is_loop = true;
+	return outline_frames;
 }
 
 struct StackChanges {

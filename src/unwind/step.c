@@ -1,8 +1,8 @@
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
-#include "unwind/site.h"
+#include "unwind/address_facts.h"
 
-bool read_stack_word(const Walk *walk, uint64_t address, uint64_t *word)
+bool read_stack_word(const FrameWalk *walk, uint64_t address, uint64_t *word)
 {
 	const Snapshot *snapshot = walk->snapshot;
 	uint64_t offset = address - snapshot->stack_address;
@@ -35,10 +35,11 @@ uint64_t function_called_before(const Cursor *frame, uint64_t return_address)
 	uint64_t address = return_address - 1 - frame->bias, target;
 	const Segment *segment = image_segment_at(frame->image, address);
 	bool is_code = segment && segment->flags & PF_X;
-	return is_code && site_ends_call(frame->image, address, &target) ? target : 0;
+	return is_code && address_ends_call(frame->image, address, &target) ? target : 0;
 }
 
-Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cursor *caller)
+StepResult step_through_slot(const FrameWalk *walk, const Cursor *frame, uint64_t slot,
+			     Cursor *caller)
 {
 	uint64_t pc;
 	if (!read_stack_word(walk, slot, &pc))
@@ -50,7 +51,7 @@ Step step_through_slot(const Walk *walk, const Cursor *frame, uint64_t slot, Cur
 	return STEPPED;
 }
 
-Step step_by_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_by_frame_pointer(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	if (!register_is_known(&frame->registers, REGISTER_FP))
 		return END_UNKNOWN_REGISTER;
@@ -59,7 +60,7 @@ Step step_by_frame_pointer(const Walk *walk, const Cursor *frame, Cursor *caller
 		return END_NO_UNWIND_INFO;
 	if (!read_stack_word(walk, fp, &saved_fp))
 		return END_UNREADABLE_STACK;
-	Step step = step_through_slot(walk, frame, fp + WORD_BYTES, caller);
+	StepResult step = step_through_slot(walk, frame, fp + WORD_BYTES, caller);
 	register_set(&caller->registers, REGISTER_FP, saved_fp);
 	return step;
 }

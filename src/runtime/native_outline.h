@@ -11,8 +11,8 @@ bool has_frame_in(const GArray *native_frames, const Image *image);
 bool is_running_script(const LoadedInterpreter *interpreter, const GArray *native_frames);
 
 /* One for each NativeFrame. */
-Landmark *find_landmarks(const LoadedInterpreter *interpreter, const ScriptFrames *script,
-			 const GArray *native_frames);
+OutlineFrame *outline_native_frames(const LoadedInterpreter *interpreter,
+				    const ScriptFrames *script, const GArray *native_frames);
 
 /* Which words of a thread's stack differ by now from a snapshot of it. */
 typedef struct StackChanges StackChanges;

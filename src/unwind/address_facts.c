@@ -1,0 +1,57 @@
+#include "unwind/address_facts.h"
+
+#include "arch/instruction.h"
+
+enum { MAX_SITES_PER_IMAGE = 1 << 16, DIRECT_CALL_BYTES = 5, MAX_CALL_BYTES = 8 };
+
+static void site_free(void *facts)
+{
+	g_bytes_unref(((AddressFacts *)facts)->rule);
+	g_free(facts);
+}
+
+AddressFacts *address_facts(Image *image, uint64_t address)
+{
+	static const char key;
+	GHashTable *all_facts = image_attachment(image, &key);
+	if (!all_facts) {
+		all_facts = g_hash_table_new_full(NULL, NULL, NULL, site_free);
+		image_attach(image, &key, all_facts, (GDestroyNotify)g_hash_table_unref);
+	}
+	AddressFacts *facts = g_hash_table_lookup(all_facts, GSIZE_TO_POINTER(address));
+	if (facts)
+		return facts;
+
+	if (g_hash_table_size(all_facts) == MAX_SITES_PER_IMAGE)
+		g_hash_table_remove_all(all_facts);
+	facts = g_new0(AddressFacts, 1);
+	facts->address = address;
+	facts->has_entry = image_unwind_entry(image, address, &facts->entry);
+	g_hash_table_insert(all_facts, GSIZE_TO_POINTER(address), facts);
+	return facts;
+}
+
+static bool is_call_of_size(Image *image, AddressFacts *facts, size_t size)
+{
+	uint64_t start = facts->address + 1 - size;
+	const uint8_t *bytes = image_bytes(image, start, size);
+	Instruction call;
+	if (!bytes || !instruction_decode(bytes, size, start, &call) || call.size != size ||
+	    call.flow != FLOW_CALL)
+		return false;
+	facts->call_target = call.target;
+	return true;
+}
+
+bool address_ends_call(Image *image, uint64_t address, uint64_t *target)
+{
+	AddressFacts *facts = address_facts(image, address);
+	if (facts->ends_call == FINDING_NOT_SOUGHT) {
+		bool found = is_call_of_size(image, facts, DIRECT_CALL_BYTES);
+		for (size_t size = 2; !found && size <= MAX_CALL_BYTES; size++)
+			found = is_call_of_size(image, facts, size);
+		facts->ends_call = found ? FINDING_YES : FINDING_NO;
+	}
+	*target = facts->call_target;
+	return facts->ends_call == FINDING_YES;
+}
