@@ -124,11 +124,9 @@ static void append_windows(Profile *total, const Profile *run)
 static void append_warnings(Profile *total, const Profile *run)
 {
 	/* Places are left for the merge's own warnings. */
-	for (guint i = 0; i < run->warnings->len && total->warnings->len + 2 < LIMIT_WARNINGS;
-	     i++) {
-		const Warning *warning = &g_array_index(run->warnings, Warning, i);
-		profile_warn(total, warning->code, "%s", warning->message);
-	}
+	for_each (const Warning, warning, run->warnings->all)
+		if (total->warnings->all->len + 2 < LIMIT_WARNINGS)
+			warnings_add_copy(total->warnings, warning);
 }
 
 static double sum_if_known(double a, double b)
@@ -256,12 +254,12 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 Profile *merger_finish(Merger *merger)
 {
 	if (merger->highest_rate_hz > UNEVEN_RATES * merger->lowest_rate_hz)
-		profile_warn(
-			merger->total, "uneven_rates",
+		warnings_add(
+			merger->total->warnings, WARNING_UNEVEN_RATES,
 			"the merged runs took from %.0f to %.0f shots a second and every shot counts the same, so a second of some runs weighs more; record with one -r to weigh by time",
 			merger->lowest_rate_hz, merger->highest_rate_hz);
 	if (merger->mixes_windows)
-		profile_warn(merger->total, "mixed_windows",
+		warnings_add(merger->total->warnings, WARNING_MIXED_WINDOWS,
 			     "the merged runs were not all limited to the same windows");
 	return g_steal_pointer(&merger->total);
 }

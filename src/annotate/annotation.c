@@ -238,7 +238,8 @@ static void complete_function(Annotator *annotator, AnnotatedFunction *function)
 {
 	const Frame *frame = function->frame;
 	if (!g_tree_nnodes(function->line_index))
-		profile_warn(annotator->annotation->notes, "no_lines", "%s has no source lines%s.",
+		warnings_add(annotator->annotation->warnings, WARNING_NO_LINES,
+			     "%s has no source lines%s.",
 			     frame->module ? frame->module->name : frame->function,
 			     frame->module
 				     ? "; build it with -g, or give its debug file with --debug-dir"
@@ -288,9 +289,9 @@ Annotation *annotate(Profile *profile, const View *view, const char *glob,
 		     const AnnotateOptions *options, GError **error)
 {
 	g_autoptr(Annotation) annotation = g_new(Annotation, 1);
-	*annotation = (Annotation){ glob, select_samples(profile, view), profile_new(),
+	*annotation = (Annotation){ glob, select_samples(profile, view), warnings_new(),
 				    .functions = g_ptr_array_new_with_free_func(function_free) };
-	g_autoptr(RunFiles) files = run_files_new(profile, options, annotation->notes);
+	g_autoptr(RunFiles) files = run_files_new(profile, options, annotation->warnings);
 	g_autoptr(GTree) functions = g_tree_new(compare_identities);
 	Annotator annotator = { profile, annotation, files, functions };
 
@@ -314,7 +315,7 @@ void annotation_free(Annotation *annotation)
 	if (!annotation)
 		return;
 	g_ptr_array_unref(annotation->functions);
-	profile_free(annotation->notes);
+	warnings_free(annotation->warnings);
 	selection_free(annotation->selection);
 	g_free(annotation);
 }

@@ -50,7 +50,7 @@ typedef struct {
 typedef struct {
 	const char *glob;
 	Selection *selection;
-	Profile *notes; /* has the warnings, and owns the strings that the run lacks */
+	Warnings *warnings;
 	Weight weight;
 	GPtrArray *functions; /* of AnnotatedFunction, most samples first */
 } Annotation;

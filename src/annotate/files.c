@@ -10,7 +10,7 @@ typedef struct {
 struct RunFiles {
 	const Profile *profile;
 	const AnnotateOptions *options;
-	Profile *notes;
+	Warnings *warnings;
 	GHashTable *images; /* by Module, with NULL for those that are not at hand */
 	GHashTable *sources; /* by the recorded path */
 	SourceCache *cache;
@@ -22,13 +22,13 @@ static void source_free(void *source)
 	g_free(source);
 }
 
-RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, Profile *notes)
+RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, Warnings *warnings)
 {
 	RunFiles *files = g_new(RunFiles, 1);
 	*files = (RunFiles){
 		profile,
 		options,
-		notes,
+		warnings,
 		.images = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)image_unref),
 		.sources = g_hash_table_new_full(NULL, NULL, NULL, source_free),
 		.cache = source_cache_new(profile),
@@ -87,8 +87,8 @@ static Image *find_binary(const RunFiles *files, const Module *module)
 		g_autoptr(Image) image = image_open_path(path, NULL);
 		if (image && is_sampled_build(files, module, image)) {
 			if (!module->build_id)
-				profile_warn(
-					files->notes, "no_build_id",
+				warnings_add(
+					files->warnings, WARNING_NO_BUILD_ID,
 					"%s has no build id, so it is not certain to be the build that was sampled.",
 					path);
 			return g_steal_pointer(&image);
@@ -97,13 +97,14 @@ static Image *find_binary(const RunFiles *files, const Module *module)
 			other = g_steal_pointer(&image);
 	}
 	if (other)
-		profile_warn(files->notes, "binary_changed",
+		warnings_add(files->warnings, WARNING_BINARY_CHANGED,
 			     "%s has changed since the run (build id %.12s, sampled %.12s), %s.",
 			     image_path(other),
 			     image_build_id(other) ? image_build_id(other) : "none",
 			     module->build_id ? module->build_id : "none", remedy);
 	else
-		profile_warn(files->notes, "binary_missing", "%s is missing or unreadable, %s.",
+		warnings_add(files->warnings, WARNING_BINARY_MISSING,
+			     "%s is missing or unreadable, %s.",
 			     module->path ? module->path : module->name, remedy);
 	return NULL;
 }
@@ -171,22 +172,22 @@ void check_source_line(RunFiles *files, const Module *module, const char *file, 
 	Image *binary = module ? run_binary(files, module) : NULL;
 	int64_t time_ns = modified_ns(path);
 	if (!length)
-		profile_warn(
-			files->notes, "source_missing",
+		warnings_add(
+			files->warnings, WARNING_SOURCE_MISSING,
 			"The source %s is missing, or this run may not quote it; name its folder with --source-dir.",
 			path);
 	else if (line > length)
-		profile_warn(files->notes, "source_changed",
+		warnings_add(files->warnings, WARNING_SOURCE_CHANGED,
 			     "The source %s has changed: it ends before lines that were sampled.",
 			     path);
 	else if (is_newer_than_run(files, time_ns))
-		profile_warn(
-			files->notes, "source_changed",
+		warnings_add(
+			files->warnings, WARNING_SOURCE_CHANGED,
 			"The source %s has changed or been copied since the run, so its lines may not match.",
 			path);
 	else if (binary && time_ns > modified_ns(image_path(binary)))
-		profile_warn(
-			files->notes, "source_changed",
+		warnings_add(
+			files->warnings, WARNING_SOURCE_CHANGED,
 			"The source %s has changed or been copied since %s was built, so its lines may not match.",
 			path, module->name);
 }

@@ -6,7 +6,7 @@
 
 typedef struct RunFiles RunFiles;
 
-RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, Profile *notes);
+RunFiles *run_files_new(const Profile *profile, const AnnotateOptions *options, Warnings *warnings);
 void run_files_free(RunFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFiles, run_files_free)
 

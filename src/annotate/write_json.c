@@ -68,7 +68,7 @@ void write_annotation_json(const Annotation *annotation, FILE *out)
 	json_t *summary = json_pack("{so so}", "function", text_value(annotation->glob),
 				    "ranked_samples", count_value(annotation->selection->samples));
 	document_member(&writer, "summary", with_weight(summary, annotation, &annotation->weight));
-	write_warning_table(&writer, annotation->notes->warnings);
+	write_warning_table(&writer, annotation->warnings);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
 		table_begin(&writer, tables[i].key);
 		for (guint id = 0; id < annotation->functions->len; id++)

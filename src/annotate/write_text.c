@@ -194,9 +194,8 @@ static void write_heading(const Writer *writer)
 		 annotation->weight.self_samples);
 	page_say(writer->page, STYLE_PLAIN,
 		 "Total includes what is called. Percentages are of all ranked samples.");
-	for (guint i = 0; i < annotation->notes->warnings->len; i++)
-		page_say(writer->page, STYLE_NOTE, "%s",
-			 g_array_index(annotation->notes->warnings, Warning, i).message);
+	for_each (const Warning, warning, annotation->warnings->all)
+		page_say(writer->page, STYLE_NOTE, "%s", warning->message);
 }
 
 void write_annotation_text(const Annotation *annotation, bool all, bool colour, int columns,

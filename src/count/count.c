@@ -208,17 +208,18 @@ Counts *counter_take_counts(Counter *counter, GError **error)
 	g_autoptr(GPtrArray) unmatched =
 		describe_unmatched(counter->options, counter->matched_globs, counter->plans);
 	if (!has_functions(counter)) {
-		const GArray *warnings = counts->run->warnings;
+		const Warnings *warnings = counts->run->warnings;
 		if (unmatched->len && counter->plans->len)
 			fail(error, "%s", (char *)unmatched->pdata[0]);
 		else
 			fail(error, "no function could be counted. %s",
-			     warnings->len ? g_array_index(warnings, Warning, 0).message
-					   : "What was named has no code.");
+			     warnings->all->len ? warnings_at(warnings, 0)->message
+						: "What was named has no code.");
 		return NULL;
 	}
 	for_each (char, line, unmatched)
-		profile_warn(counts->run, "no_match", "%c%s", g_ascii_toupper(*line), line + 1);
+		warnings_add(counts->run->warnings, WARNING_NO_MATCH, "%c%s",
+			     g_ascii_toupper(*line), line + 1);
 	counts->run->summary.exit_code = counter->launch->exited ? counter->launch->exit_code : -1;
 	for_each (Plan, plan, counter->plans)
 		add_plan_counts(plan, counts);

@@ -32,7 +32,7 @@ static void add_inner_entry(Plan *plan, uint64_t address)
 	if (plan_sweep_agrees(plan, function, address))
 		plan_add_site(plan, address);
 	else
-		profile_warn(plan->run, "not_counted",
+		warnings_add(plan->run->warnings, WARNING_NOT_COUNTED,
 			     "Other code may enter at %s+0x%" PRIx64 ", which cannot take a trap; "
 			     "if it does, the counts from there on are too low.",
 			     image_name(plan->image), address);
@@ -87,7 +87,7 @@ static void add_landing_pads(Plan *plan, const PlannedFunction *function)
 	if (!bytes || offset >= segment->file_size ||
 	    !read_landing_pads(bytes + offset, segment->file_size - offset, entry.handler_table,
 			       entry.code.address, pads))
-		profile_warn(plan->run, "not_counted",
+		warnings_add(plan->run->warnings, WARNING_NOT_COUNTED,
 			     "Some exception tables of %s cannot be read, so the counts of its "
 			     "handlers may be too low.",
 			     image_name(plan->image));

@@ -74,7 +74,7 @@ static Plan *plan_for(void *context, Image *image)
 
 static void warn_of_undumpable(const Counter *counter)
 {
-	profile_warn(counter->counts->run, "not_counted",
+	warnings_add(counter->counts->run->warnings, WARNING_NOT_COUNTED,
 		     "A process made itself undumpable, so the counts in its children, and in "
 		     "libraries that it loaded later, may be too low.");
 }
@@ -203,8 +203,8 @@ static void on_new_program(Counter *counter, Tracee *tracee, PtraceRegisters *re
 	TrappedSpace *space = trapped_space_new(tracee, &counter->events, counter->images);
 	if (!space) {
 		if (!tracee->has_event && !tracee->was_killed)
-			profile_warn(
-				counter->counts->run, "unsupported_program",
+			warnings_add(
+				counter->counts->run->warnings, WARNING_UNSUPPORTED_PROGRAM,
 				"A program could not be counted: it is 32-bit, or may be run but not read.");
 		return;
 	}

@@ -73,7 +73,7 @@ TrapSite *plan_add_site(Plan *plan, uint64_t address)
 	site.bytes = image_bytes(plan->image, address, site.instruction.size);
 	if (!site.bytes ||
 	    (site.is_unknown && !unknown_bytes_can_move(site.bytes, site.instruction.size))) {
-		profile_warn(plan->run, "not_counted",
+		warnings_add(plan->run->warnings, WARNING_NOT_COUNTED,
 			     "The instruction at %s+0x%" PRIx64 " is unknown and cannot take a "
 			     "trap, so the counts from there on are too low.",
 			     image_name(plan->image), address);

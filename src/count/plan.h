@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
 	Image *image;
-	Profile *run; /* takes the warnings */
+	Profile *run; /* owns the strings of the results, and the warnings */
 	GPtrArray *functions; /* of PlannedFunction, by address; they do not overlap */
 	GPtrArray *sites; /* only ever added to */
 	GHashTable *sites_by_address;

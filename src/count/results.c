@@ -46,8 +46,8 @@ static void warn_of_unseen_entry(const Listing *listing, const Instruction *inst
 	if (g_str_equal(instruction->mnemonic, "lea") &&
 	    range_contains(listing->planned->code, address) &&
 	    !any_tally_at(listing->planned, address))
-		profile_warn(
-			listing->plan->run, "address_taken",
+		warnings_add(
+			listing->plan->run->warnings, WARNING_ADDRESS_TAKEN,
 			"%s takes an address inside itself. If another function jumps there, what "
 			"runs up to the next known block is not counted.",
 			listing->function->name);

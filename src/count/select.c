@@ -200,8 +200,8 @@ static void remove_relocated(Plan *plan)
 		PlannedFunction *function =
 			plan_function_at(plan, g_array_index(relocations, Relocation, i).address);
 		if (function && g_ptr_array_remove(plan->functions, function))
-			profile_warn(
-				plan->run, "not_counted",
+			warnings_add(
+				plan->run->warnings, WARNING_NOT_COUNTED,
 				"Functions of %s that the loader patches were not counted; build it with -fPIC.",
 				image_name(plan->image));
 	}

@@ -199,7 +199,7 @@ void placement_plant(PlanPlacement *placement, Tracee *tracee)
 	if (tracee->has_event || !tracee_get_registers(tracee, &registers))
 		return; /* it was killed */
 	placement->has_failed = true;
-	profile_warn(placement->plan->run, "not_counted",
+	warnings_add(placement->plan->run->warnings, WARNING_NOT_COUNTED,
 		     "Traps could not be planted in %s, so its counts are not exact. The process "
 		     "may have made itself undumpable, or run out of address space.",
 		     image_name(placement->plan->image));

@@ -39,9 +39,8 @@ static void write_heading(const Writer *writer)
 	if (counts->was_interrupted)
 		page_say(writer->page, STYLE_NOTE,
 			 "Interrupted: the counts are those up to that moment.");
-	for (guint i = 0; i < counts->run->warnings->len; i++)
-		page_say(writer->page, STYLE_NOTE, "%s",
-			 g_array_index(counts->run->warnings, Warning, i).message);
+	for_each (const Warning, warning, counts->run->warnings->all)
+		page_say(writer->page, STYLE_NOTE, "%s", warning->message);
 }
 
 /* Returns how many of the rows to show. */

@@ -68,16 +68,6 @@ static bool select_run(DiffRun *run, const Profile *profile, const View *view)
 	return true;
 }
 
-G_GNUC_PRINTF(3, 4) static void warn(Diff *diff, const char *code, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *message = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	Warning warning = { code, g_string_chunk_insert(diff->names, message) };
-	g_array_append_val(diff->warnings, warning);
-}
-
 /* Seconds compare only if each run covers the same work: a program from its start to its exit. */
 static const char *why_not_whole(const Profile *profile)
 {
@@ -87,10 +77,8 @@ static const char *why_not_whole(const Profile *profile)
 		return "limited to windows";
 	if (profile->summary.runs > 1 && profile->summary.exit_code < 0)
 		return "merged from runs that did not all end alike";
-	bool is_partial = profile->summary.exit_code < 0;
-	for (guint i = 0; i < profile->warnings->len; i++)
-		is_partial |= g_str_equal(g_array_index(profile->warnings, Warning, i).code,
-					  "partial_run");
+	bool is_partial = profile->summary.exit_code < 0 ||
+			  warnings_count_of(profile->warnings, WARNING_PARTIAL_RUN);
 	return is_partial ? "not sampled from start to exit" : NULL;
 }
 
@@ -104,9 +92,10 @@ static void decide_unit(Diff *diff)
 	const char *subject = first == second ? "both runs were"
 			      : first	      ? "the first run was"
 					      : "the second run was";
-	warn(diff, "shares_only",
-	     "%s %s, so the two have no common unit of work and only shares compare: a row's share also grows when another row gets faster",
-	     subject, first ? first : second);
+	warnings_add(
+		diff->warnings, WARNING_SHARES_ONLY,
+		"%s %s, so the two have no common unit of work and only shares compare: a row's share also grows when another row gets faster",
+		subject, first ? first : second);
 }
 
 static void warn_of_unlike_runs(Diff *diff)
@@ -114,13 +103,15 @@ static void warn_of_unlike_runs(Diff *diff)
 	const DiffRun *before = &diff->runs[BEFORE], *after = &diff->runs[AFTER];
 	int statuses[] = { before->profile->summary.exit_code, after->profile->summary.exit_code };
 	if (diff->seconds_compare && statuses[BEFORE] != statuses[AFTER])
-		warn(diff, "different_status",
-		     "the runs ended with status %d and %d, so they may not have done the same work",
-		     statuses[BEFORE], statuses[AFTER]);
+		warnings_add(
+			diff->warnings, WARNING_DIFFERENT_STATUS,
+			"the runs ended with status %d and %d, so they may not have done the same work",
+			statuses[BEFORE], statuses[AFTER]);
 	if (before->selection->includes_idle != after->selection->includes_idle)
-		warn(diff, "all_idle",
-		     "the %s run was wholly idle, so its idle samples are ranked and the other's are not; add --idle to rank them in both",
-		     side_words[after->selection->includes_idle]);
+		warnings_add(
+			diff->warnings, WARNING_ALL_IDLE,
+			"the %s run was wholly idle, so its idle samples are ranked and the other's are not; add --idle to rank them in both",
+			side_words[after->selection->includes_idle]);
 }
 
 static void warn_of_run(Diff *diff, int side)
@@ -130,14 +121,15 @@ static void warn_of_run(Diff *diff, int side)
 	for_each (Stack, stack, selection->profile->stacks)
 		incomplete += stack->end == END_ROOT ? 0 : selection->stack_samples[stack->id];
 	if (share_of(selection, incomplete) >= RUN_TO_RUN_NOISE)
-		warn(diff, "incomplete_stacks",
-		     "%.0f%% of the %s run's stacks are incomplete, so their callers look smaller there than they are",
-		     100 * share_of(selection, incomplete), side_words[side]);
-	guint count = selection->profile->warnings->len;
+		warnings_add(
+			diff->warnings, WARNING_INCOMPLETE_STACKS,
+			"%.0f%% of the %s run's stacks are incomplete, so their callers look smaller there than they are",
+			100 * share_of(selection, incomplete), side_words[side]);
+	guint count = selection->profile->warnings->all->len;
 	if (count)
-		warn(diff, "run_has_warnings",
-		     "the %s run has %u warning%s of its own; see stackshot report",
-		     side_words[side], count, count == 1 ? "" : "s");
+		warnings_add(diff->warnings, WARNING_RUN_HAS_WARNINGS,
+			     "the %s run has %u warning%s of its own; see stackshot report",
+			     side_words[side], count, count == 1 ? "" : "s");
 }
 
 static KeyedRows *make_table(const Diff *diff, RankKey key)
@@ -151,7 +143,7 @@ Diff *diff_runs(const Profile *before, const Profile *after, const View *view, G
 {
 	g_autoptr(Diff) diff = g_new0(Diff, 1);
 	diff->names = g_string_chunk_new(1 << 14);
-	diff->warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
+	diff->warnings = warnings_new();
 	for (int side = 0; side < SIDES; side++) {
 		const Profile *profile = side == BEFORE ? before : after;
 		if (!select_run(&diff->runs[side], profile, view)) {
@@ -182,7 +174,7 @@ void diff_free(Diff *diff)
 	}
 	for (RankKey key = 0; key < RANK_KEY_COUNT; key++)
 		g_clear_pointer(&diff->tables[key], keyed_rows_free);
-	g_array_unref(diff->warnings);
+	warnings_free(diff->warnings);
 	g_string_chunk_free(diff->names);
 	g_free(diff);
 }

@@ -54,7 +54,7 @@ typedef struct {
 	bool seconds_compare;
 	/* Of DiffRow, the largest change first: by site, by function and by module. */
 	KeyedRows *tables[RANK_KEY_COUNT];
-	GArray *warnings; /* of Warning */
+	Warnings *warnings;
 	GStringChunk *names;
 } Diff;
 

@@ -50,9 +50,8 @@ static void write_heading(Page *page, const Diff *diff, const View *view)
 		page_say(page, STYLE_PLAIN, "The view leaves %s and %s to compare.",
 			 counted(diff->runs[BEFORE].selection->samples, "sample").text,
 			 counted(diff->runs[AFTER].selection->samples, "sample").text);
-	for (guint i = 0; i < diff->warnings->len; i++)
-		page_say(page, STYLE_NOTE, "Note: %s.",
-			 g_array_index(diff->warnings, Warning, i).message);
+	for_each (const Warning, warning, diff->warnings->all)
+		page_say(page, STYLE_NOTE, "Note: %s.", warning->message);
 }
 
 static Phrase amount(const Diff *diff, const char *sign, double size)

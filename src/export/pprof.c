@@ -253,9 +253,8 @@ static void add_summary(Encoder *encoder, const Profile *profile, double period_
 	g_autofree char *command = run_title(profile);
 	add_comment(encoder, "command", command);
 	add_comment(encoder, "host", summary->host);
-	for (guint i = 0; i < profile->warnings->len; i++)
-		add_comment(encoder, "warning",
-			    g_array_index(profile->warnings, Warning, i).message);
+	for_each (const Warning, warning, profile->warnings->all)
+		add_comment(encoder, "warning", warning->message);
 }
 
 static bool write_gzipped(const GString *bytes, FILE *out, GError **error)

@@ -66,9 +66,8 @@ static void write_summary(Data *data)
 		table_row(writer, shown_value(*line));
 	table_end(writer);
 	table_begin(writer, "warnings");
-	for (guint i = 0; i < profile->warnings->len; i++)
-		table_row(writer,
-			  shown_value(g_array_index(profile->warnings, Warning, i).message));
+	for_each (const Warning, warning, profile->warnings->all)
+		table_row(writer, shown_value(warning->message));
 	table_end(writer);
 }
 

@@ -216,14 +216,14 @@ static void try_debuginfod(Search *search)
 	g_autoptr(Image) file = debuginfod_fetch(search->build_id, &error);
 	consider(search, file);
 	if (error)
-		image_add_debug_problem(search->image, "debuginfod_unavailable",
+		image_add_debug_problem(search->image, WARNING_DEBUGINFOD_UNAVAILABLE,
 					"--debuginfod had no effect: %s.", error->message);
 }
 
 /* The file may be there, and have been beyond our own limit. */
 static bool was_thorough(const Search *search)
 {
-	return !image_has_debug_problem(search->image, OUT_OF_DESCRIPTORS);
+	return !image_has_debug_problem(search->image, WARNING_OUT_OF_DESCRIPTORS);
 }
 
 static Image *run_search(Search *search, Image *referrer)
@@ -238,7 +238,7 @@ static Image *run_search(Search *search, Image *referrer)
 	if (!is_done(search) && search->options->debuginfod && search->build_id && !is_vdso)
 		try_debuginfod(search);
 	if (!is_done(search) && search->stale_path && was_thorough(search))
-		image_add_debug_problem(search->image, "stale_debug_file",
+		image_add_debug_problem(search->image, WARNING_STALE_DEBUG_FILE,
 					"%s is from another build of %s, and was ignored. Name the "
 					"directory of the right one with --debug-dir.",
 					search->stale_path, image_name(search->image));
@@ -283,7 +283,7 @@ Image *find_shared_debug_file(Image *image, Image *debug_file, const DebugOption
 	Search search = { image, options, id, link, .is_shared = true };
 	Image *shared = run_search(&search, debug_file);
 	if (!shared && was_thorough(&search))
-		image_add_debug_problem(image, "missing_debug_file",
+		image_add_debug_problem(image, WARNING_MISSING_DEBUG_FILE,
 					"%s may lack inlined calls: part of its debug information "
 					"is in %s, which was not found. Name its directory with "
 					"--debug-dir.",

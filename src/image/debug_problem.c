@@ -1,7 +1,5 @@
 #include "image/debug_problem.h"
 
-#include <string.h>
-
 #include "image/open_file.h"
 
 static void problem_clear(void *problem)
@@ -21,28 +19,28 @@ static GArray *problems_of(Image *image)
 	return problems;
 }
 
-static bool find_problem(const GArray *problems, const char *code, guint *index)
+static bool find_problem(const GArray *problems, WarningCode code, guint *index)
 {
 	for (*index = 0; *index < problems->len; ++*index)
-		if (strcmp(g_array_index(problems, DebugProblem, *index).code, code) == 0)
+		if (g_array_index(problems, DebugProblem, *index).code == code)
 			return true;
 	return false;
 }
 
-bool image_has_debug_problem(Image *image, const char *code)
+bool image_has_debug_problem(Image *image, WarningCode code)
 {
 	guint index;
 	return find_problem(problems_of(image), code, &index);
 }
 
-void image_forget_debug_problem(Image *image, const char *code)
+void image_forget_debug_problem(Image *image, WarningCode code)
 {
 	guint index;
 	if (find_problem(problems_of(image), code, &index))
 		g_array_remove_index(problems_of(image), index);
 }
 
-void image_add_debug_problem(Image *image, const char *code, const char *format, ...)
+void image_add_debug_problem(Image *image, WarningCode code, const char *format, ...)
 {
 	if (image_has_debug_problem(image, code))
 		return;
@@ -56,14 +54,15 @@ void image_add_debug_problem(Image *image, const char *code, const char *format,
 void image_note_failure_to_open(Image *image)
 {
 	if (is_out_of_descriptors(errno))
-		image_add_debug_problem(image, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
+		image_add_debug_problem(image, WARNING_OUT_OF_DESCRIPTORS,
+					OUT_OF_DESCRIPTORS_MESSAGE);
 }
 
 bool image_confirm_intact(Image *image, Image *file)
 {
 	if (!image_is_overwritten(file))
 		return true;
-	image_add_debug_problem(image, "file_overwritten",
+	image_add_debug_problem(image, WARNING_FILE_OVERWRITTEN,
 				"%s was overwritten during the run, so names and lines from it may "
 				"be missing. Replace files with mv or install, not cp.",
 				image_path(file));

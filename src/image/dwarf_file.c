@@ -22,7 +22,7 @@ DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared)
 	if (!dwarf->own.handle) {
 		if (image_confirm_intact(image, file))
 			image_add_debug_problem(
-				image, "unreadable_debug_info",
+				image, WARNING_UNREADABLE_DEBUG_INFO,
 				"%s has no lines: the debug information in %s is damaged or too "
 				"large. Build or install it again.",
 				image_name(image), image_path(file));

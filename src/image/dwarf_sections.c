@@ -45,7 +45,7 @@ static bool inflate_section(Image *image, Elf_Scn *section, const char *name)
 		return true;
 	if (compression.ch_type == COMPRESSED_WITH_ZSTD)
 		image_add_debug_problem(
-			image, "unreadable_debug_info",
+			image, WARNING_UNREADABLE_DEBUG_INFO,
 			"%s has no lines: its debug information is compressed with zstd, which "
 			"this libelf cannot read. Make a copy with objcopy "
 			"--decompress-debug-sections and name its directory with --debug-dir.",

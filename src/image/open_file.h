@@ -8,8 +8,6 @@
  * cannot leave; with -1 the path is our own. Returns -1 with errno on failure. */
 int open_regular_file(int root_fd, const char *path);
 
-/* The code and the text of the warning. */
-#define OUT_OF_DESCRIPTORS "out_of_descriptors"
 #define OUT_OF_DESCRIPTORS_MESSAGE                                                                 \
 	"stackshot ran out of file descriptors, so some stacks, names or lines are missing. "      \
 	"Raise the limit with ulimit -n."

@@ -123,10 +123,10 @@ void image_load_debug_info(Image *image, const DebugOptions *options)
 		load_first(source, options);
 	} else if (source->awaits_debuginfod) {
 		source->awaits_debuginfod = false;
-		image_forget_debug_problem(image, "missing_debug_file");
+		image_forget_debug_problem(image, WARNING_MISSING_DEBUG_FILE);
 		find_debug_files(source, options);
 		if (file_with_dwarf(source))
-			image_forget_debug_problem(image, "stale_debug_file");
+			image_forget_debug_problem(image, WARNING_STALE_DEBUG_FILE);
 	} else {
 		reopen_debug_files(source);
 	}
@@ -141,7 +141,7 @@ bool image_load_local_debug_info(Image *image, const DebugOptions *options)
 	}
 	load_first(source, &(DebugOptions){ options->directories });
 	bool lacks_file = file_with_dwarf(source)
-				  ? image_has_debug_problem(image, "missing_debug_file")
+				  ? image_has_debug_problem(image, WARNING_MISSING_DEBUG_FILE)
 				  : image_build_id(image) != NULL;
 	source->awaits_debuginfod = options->debuginfod && lacks_file;
 	if (!source->awaits_debuginfod)

@@ -1,6 +1,7 @@
 /* From an address to functions, files and lines. */
 #pragma once
 
+#include "base/warning_codes.h"
 #include "image/image.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ void image_close_with_debug_files(Image *image);
 
 /* Why names or lines are missing, where the cause is not simply that there are none. */
 typedef struct {
-	const char *code;
+	WarningCode code;
 	char *message;
 } DebugProblem;
 

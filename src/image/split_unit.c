@@ -144,12 +144,12 @@ static void explain_missing_unit(Image *image, const char *name)
 {
 	g_autofree char *package = g_strconcat(image_path(image), ".dwp", NULL);
 	if (g_file_test(package, G_FILE_TEST_IS_REGULAR))
-		image_add_debug_problem(image, "missing_debug_file",
+		image_add_debug_problem(image, WARNING_MISSING_DEBUG_FILE,
 					"%s has lines but no inlined calls: this libdw cannot read "
 					"%s. Keep the .dwo files where they were built.",
 					image_name(image), package);
 	else
-		image_add_debug_problem(image, "missing_debug_file",
+		image_add_debug_problem(image, WARNING_MISSING_DEBUG_FILE,
 					"%s has lines but no inlined calls: %s is missing or from "
 					"another build. Keep the .dwo files where they were built.",
 					image_name(image), name ? name : "a .dwo file");
@@ -160,7 +160,7 @@ Dwarf_Die split_unit_find(SplitUnits *units, DwarfSections *sections, const Skel
 	Dwarf_Die split = { 0 };
 	if (skeleton->file_name)
 		split = search(units, sections, skeleton);
-	if (!split.addr && !image_has_debug_problem(units->image, OUT_OF_DESCRIPTORS))
+	if (!split.addr && !image_has_debug_problem(units->image, WARNING_OUT_OF_DESCRIPTORS))
 		explain_missing_unit(units->image, skeleton->file_name);
 	return split;
 }

@@ -4,5 +4,4 @@
 #include "print/json_writer.h"
 #include "profile/profile.h"
 
-/* `warnings` is an array of Warning. */
-void write_warning_table(JsonWriter *writer, const GArray *warnings);
+void write_warning_table(JsonWriter *writer, const Warnings *warnings);

@@ -11,7 +11,3 @@ typedef struct {
 	 * module, and it comes from a FramePool. */
 	const Frame *named;
 } Location;
-
-/* Frames that outlive the process they were read from. A Profile is just such a pool:
- * profile_add_frame gives equal frames one address. */
-typedef Profile FramePool;

@@ -74,7 +74,7 @@ Profile *profile_new(void)
 	profile->threads = g_ptr_array_new_with_free_func(g_free);
 	profile->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 	profile->windows = g_array_new(FALSE, FALSE, sizeof(Window));
-	profile->warnings = g_array_new(FALSE, FALSE, sizeof(Warning));
+	profile->warnings = warnings_new();
 	profile->index = g_new(struct ProfileIndex, 1);
 	*profile->index = (struct ProfileIndex){
 		g_string_chunk_new(1 << 14),
@@ -106,7 +106,7 @@ void profile_free(Profile *profile)
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->samples);
 	g_array_unref(profile->windows);
-	g_array_unref(profile->warnings);
+	warnings_free(profile->warnings);
 	g_strfreev(profile->summary.command);
 	g_free(profile);
 }
@@ -233,18 +233,4 @@ void profile_set_command(char ***field, char *const *command)
 	}
 	g_strfreev(*field);
 	*field = g_strv_builder_end(valid);
-}
-
-void profile_warn(Profile *profile, const char *code, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *message = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-
-	Warning warning = { profile_intern(profile, code), profile_intern(profile, message) };
-	for (guint i = 0; i < profile->warnings->len; i++)
-		if (g_array_index(profile->warnings, Warning, i).message == warning.message)
-			return;
-	g_array_append_val(profile->warnings, warning);
 }

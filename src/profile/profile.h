@@ -3,7 +3,7 @@
  * strings are equal pointers; they are valid UTF-8, and NULL when unknown. */
 #pragma once
 
-#include "base/base.h"
+#include "base/warnings.h"
 
 typedef enum {
 	LANGUAGE_NATIVE,
@@ -151,11 +151,6 @@ typedef struct {
 	double median_seconds, p99_seconds, longest_seconds; /* of the kept ones */
 } WindowSummary;
 
-typedef struct {
-	const char *code;
-	const char *message;
-} Warning;
-
 /* A negative number is unknown. */
 typedef struct {
 	char **command; /* set with profile_set_command */
@@ -190,7 +185,7 @@ typedef struct {
 	GPtrArray *modules, *frames, *stacks, *processes, *threads;
 	GArray *samples; /* of Sample, in order of shot */
 	GArray *windows; /* of Window */
-	GArray *warnings; /* of Warning */
+	Warnings *warnings;
 	struct ProfileIndex *index;
 	struct Secrets *secrets; /* see secrets.h */
 } Profile;
@@ -216,9 +211,6 @@ ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *proces
 
 void profile_add_sample(Profile *profile, const Sample *sample);
 void profile_set_command(char ***field, char *const *command);
-
-/* A warning that is already there is not repeated. */
-void profile_warn(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 static inline Sample *profile_sample(const Profile *profile, size_t index)
 {

@@ -9,8 +9,7 @@ typedef struct {
 } MaskedCommand;
 
 typedef struct {
-	ProfileThread *thread; /* NULL for a warning */
-	guint warning;
+	const char **field;
 	const char *other;
 } MaskedText;
 
@@ -34,24 +33,17 @@ void secrets_free(struct Secrets *secrets)
 	g_free(secrets);
 }
 
-static const char **field_of(const Profile *profile, const MaskedText *text)
-{
-	return text->thread ? &text->thread->name
-			    : &g_array_index(profile->warnings, Warning, text->warning).message;
-}
-
 static void add_command(Profile *profile, char ***field)
 {
 	MaskedCommand command = { field, mask_command(*field) };
 	g_ptr_array_add(profile->secrets->commands, g_memdup2(&command, sizeof command));
 }
 
-static void add_text(Profile *profile, MaskedText text)
+static void add_text(Profile *profile, const char **field)
 {
-	const char *original = *field_of(profile, &text);
-	g_autofree char *masked = original ? mask_text(original) : NULL;
-	text.other = profile_intern(profile, masked);
-	if (text.other != original)
+	g_autofree char *masked = *field ? mask_text(*field) : NULL;
+	MaskedText text = { field, profile_intern(profile, masked) };
+	if (g_strcmp0(text.other, *field))
 		g_ptr_array_add(profile->secrets->texts, g_memdup2(&text, sizeof text));
 }
 
@@ -64,9 +56,9 @@ void profile_mask_secrets(Profile *profile)
 	for_each (ProfileProcess, process, profile->processes)
 		add_command(profile, &process->command);
 	for_each (ProfileThread, thread, profile->threads)
-		add_text(profile, (MaskedText){ thread });
-	for (guint i = 0; i < profile->warnings->len; i++)
-		add_text(profile, (MaskedText){ .warning = i });
+		add_text(profile, &thread->name);
+	for_each (Warning, warning, profile->warnings->all)
+		add_text(profile, &warning->message);
 	profile_show_secrets(profile, false);
 }
 
@@ -81,8 +73,8 @@ void profile_show_secrets(Profile *profile, bool shown)
 		command->other = present;
 	}
 	for_each (MaskedText, text, profile->secrets->texts) {
-		const char **field = field_of(profile, text), *present = *field;
-		*field = text->other;
+		const char *present = *text->field;
+		*text->field = text->other;
 		text->other = present;
 	}
 }

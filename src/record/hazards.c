@@ -255,7 +255,7 @@ void hazards_explain(WatchedThread *thread, Hazard hazard)
 	const char *cause = causes[hazard];
 	if (cause)
 		sampler_warn(
-			thread->process->sampler, "not_paused",
+			thread->process->sampler, WARNING_NOT_PAUSED,
 			"running samples of %s lack stacks: %s. Run as root, or allow perf events",
 			thread->record->name, cause);
 }
@@ -267,7 +267,8 @@ void hazards_note_refusal(WatchedThread *thread)
 	if (!cause)
 		return;
 	thread->hazards.refused_until_ns = now_ns() + RETRY_AFTER_REFUSAL_NS;
-	sampler_warn(thread->process->sampler, is_traced ? "already_traced" : "cannot_pause",
+	sampler_warn(thread->process->sampler,
+		     is_traced ? WARNING_ALREADY_TRACED : WARNING_CANNOT_PAUSE,
 		     "process %d cannot be paused, so running threads have stacks only if perf "
 		     "events are allowed: %s",
 		     thread->task.pid, cause);
@@ -282,7 +283,7 @@ void hazards_note_failed_mend(WatchedThread *thread, long syscall)
 {
 	thread->hazards.has_unmended_call = true;
 	sampler_warn(
-		thread->process->sampler, "short_transfer",
+		thread->process->sampler, WARNING_SHORT_TRANSFER,
 		"a pause may have disturbed a call of %s in thread %d (%s), which could not be "
 		"mended, so it was not paused again",
 		syscall_name(syscall), thread->task.tid, thread->record->name);

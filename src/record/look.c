@@ -86,7 +86,7 @@ static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
 	if (!task_has_seccomp_filter(&thread->task))
 		return true;
 	sampler_warn(
-		thread->process->sampler, "not_paused",
+		thread->process->sampler, WARNING_NOT_PAUSED,
 		"the callers of a timed wait in thread %d (%s) are missing: only a pause would "
 		"show them, and under its seccomp filter that would start the wait again",
 		thread->task.tid, thread->record->name);

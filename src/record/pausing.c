@@ -181,7 +181,7 @@ static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *sn
 static void warn_of_skew(const WatchedThread *thread)
 {
 	bool is_real_time = thread->life.is_real_time;
-	sampler_warn(thread->process->sampler, "cpu_out_of_reach",
+	sampler_warn(thread->process->sampler, WARNING_CPU_OUT_OF_REACH,
 		     "process %d %s, so system calls get more than their share of its samples; %s, "
 		     "or allow perf events",
 		     thread->task.pid,

@@ -20,7 +20,7 @@ static void open_memory(WatchedThread *thread)
 	Sampler *sampler = thread->process->sampler;
 	Task *task = &thread->task;
 	if (task_is_32_bit(task)) {
-		sampler_warn(sampler, "32_bit",
+		sampler_warn(sampler, WARNING_32_BIT,
 			     "%s (pid %d) is a 32-bit program, so its samples have "
 			     "no stacks; use gdb or eu-stack for it",
 			     thread->record->name, task->pid);
@@ -61,8 +61,8 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 		return;
 	if (sampler->runtimes)
 		program->runtime = runtime_new(sampler->runtimes, program->space);
-	program->jit =
-		jit_map_new(program->space, inner_pid, process->record->command, sampler->pool);
+	program->jit = jit_map_new(program->space, inner_pid, process->record->command,
+				   sampler->pool, sampler->warnings);
 }
 
 bool confirm_program(WatchedThread *thread, const TaskStat *stat)

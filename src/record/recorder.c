@@ -119,7 +119,7 @@ static void take_step(Recorder *recorder, int64_t duration_ns)
 		let_go_of_unused_files(images, &recorder->options->debug);
 	}
 	if (image_cache_lacked_descriptors(images))
-		profile_warn(recorder->sampler->pool, OUT_OF_DESCRIPTORS,
+		warnings_add(recorder->sampler->warnings, WARNING_OUT_OF_DESCRIPTORS,
 			     OUT_OF_DESCRIPTORS_MESSAGE);
 }
 

@@ -125,8 +125,8 @@ static void check_running_share(const NamedThread *named, Profile *profile)
 	       most = least + (double)record->runnable_ns / span_ns;
 	double margin = RUNNING_SHARE_SLACK + CHANCE_SIGMAS * 0.5 / sqrt((double)named->samples);
 	if (sampled < least - margin || sampled > most + margin)
-		profile_warn(
-			profile, "running_share",
+		warnings_add(
+			profile->warnings, WARNING_RUNNING_SHARE,
 			"thread %d (%s) was running in %.0f%% of its samples, but the kernel counts "
 			"%.0f%% of its time; trust its split between running and waiting less",
 			record->tid, record->name, 100 * sampled,
@@ -151,11 +151,11 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
 
-	guint warnings = profile->warnings->len;
+	guint warnings = profile->warnings->all->len;
 	bool is_comparable = !recorder->windows && !recorder->schedule.skipped_ns;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, threads);
-	for (void *named; is_comparable && profile->warnings->len == warnings &&
+	for (void *named; is_comparable && profile->warnings->all->len == warnings &&
 			  g_hash_table_iter_next(&each, NULL, &named);)
 		check_running_share(named, profile);
 	if (recorder->sampler->runtimes)

@@ -46,7 +46,8 @@ Sampler *sampler_new(const RecordOptions *options)
 		options->children < 0 ? options->launch.argv != NULL : options->children;
 	sampler->jitter = g_rand_new();
 	sampler->recording = recording_new(has_windows(options));
-	sampler->pool = profile_new();
+	sampler->pool = frame_pool_new();
+	sampler->warnings = warnings_new();
 	sampler->images = image_cache_new();
 	sampler->runtimes = options->native_only ? NULL : runtimes_new(sampler->pool);
 	sampler->sockets = socket_table_new();
@@ -76,7 +77,8 @@ void sampler_free(Sampler *sampler)
 	g_clear_pointer(&sampler->runtimes, runtimes_free);
 	image_cache_free(sampler->images);
 	socket_table_free(sampler->sockets);
-	profile_free(sampler->pool);
+	frame_pool_free(sampler->pool);
+	warnings_free(sampler->warnings);
 	g_rand_free(sampler->jitter);
 	g_free(sampler);
 }

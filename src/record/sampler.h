@@ -49,7 +49,8 @@ struct Sampler {
 	bool follows_children;
 	GRand *jitter;
 	Recording *recording;
-	FramePool *pool; /* also holds the warnings of the run */
+	FramePool *pool;
+	Warnings *warnings;
 	ImageCache *images;
 	Runtimes *runtimes; /* NULL with --native-only */
 	SocketTable *sockets;

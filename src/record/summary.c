@@ -32,7 +32,7 @@ static void add_summary(Recorder *recorder, Profile *profile)
 		summary->exit_code = launch->exit_code;
 		if (recorder->options->delay_ns || recorder->was_reset ||
 		    recorder->schedule.end_ns <= recorder->end_ns)
-			profile_warn(profile, "partial_run",
+			warnings_add(profile->warnings, WARNING_PARTIAL_RUN,
 				     "the samples cover only a part of the program's run");
 		else if (sampler->follows_children) /* with those too short-lived for us to see */
 			summary->cpu_seconds = MAX(summary->cpu_seconds, launch->cpu_seconds);
@@ -68,8 +68,8 @@ static void add_watched_part(const Recorder *recorder, Profile *profile)
 		return;
 	double watched = 1 - share_of_run(&profile->summary, unwatched_ns);
 	profile->window_summary.watched_fraction = watched;
-	profile_warn(
-		profile, "windows_part_time",
+	warnings_add(
+		profile->warnings, WARNING_WINDOWS_PART_TIME,
 		"edges came so often that only a random %.1f%% of the time was watched, so that no "
 		"thread loses more than 5%%; the counts are of that part. -r watches throughout",
 		100 * watched);
@@ -78,41 +78,39 @@ static void add_watched_part(const Recorder *recorder, Profile *profile)
 static void add_warnings(const Recorder *recorder, Profile *profile)
 {
 	const RecordOptions *options = recorder->options;
-	const GArray *noted = recorder->sampler->pool->warnings;
-	for (guint i = 0; i < noted->len; i++) {
-		const Warning *warning = &g_array_index(noted, Warning, i);
-		profile_warn(profile, warning->code, "%s", warning->message);
-	}
+	for_each (const Warning, warning, recorder->sampler->warnings->all)
+		warnings_add_copy(profile->warnings, warning);
 
 	double rate_hz = recorder->schedule.rate_hz,
 	       skipped_seconds = (double)recorder->schedule.skipped_ns / 1e9;
 	if (recorder->slowed_for_pauses)
-		profile_warn(profile, "slowed_down",
+		warnings_add(profile->warnings, WARNING_SLOWED_DOWN,
 			     "slowed to %.3g shots a second, so that no thread "
 			     "loses more than 5%% of its time; -r overrides this",
 			     rate_hz);
 	/* Nobody asked for the first rate of a launched run. */
 	if (recorder->slowed_for_load && (options->rate_hz || !options->launch.argv))
-		profile_warn(profile, "fell_behind",
+		warnings_add(profile->warnings, WARNING_FELL_BEHIND,
 			     "could not keep up %g shots a second, and went down to "
 			     "%g; earlier shots were thinned to match, so the shares are unbiased",
 			     round(recorder->first_rate_hz), round(rate_hz * 10) / 10);
 	if (skipped_seconds > NOTABLE_SKIPPED_SHARE * profile->summary.wall_seconds)
-		profile_warn(profile, "fell_behind",
+		warnings_add(profile->warnings, WARNING_FELL_BEHIND,
 			     "stackshot was suspended or held up for %.1f s, of "
 			     "which the report says nothing",
 			     skipped_seconds);
 	if (recorder->hit_limit)
-		profile_warn(profile, "limit_reached",
+		warnings_add(profile->warnings, WARNING_LIMIT_REACHED,
 			     "the run reached the limit of %d shots or %d sample "
 			     "rows, and was %s",
 			     MAX_SHOTS, MAX_ROWS,
 			     recorder->schedule.thins ? "thinned evenly" : "ended early");
 	if (!recorder->launch && !recorder->sampler->processes->len)
-		profile_warn(profile, "target_exited", "the target exited after %.1f s of sampling",
+		warnings_add(profile->warnings, WARNING_TARGET_EXITED,
+			     "the target exited after %.1f s of sampling",
 			     profile->summary.wall_seconds);
 	if (recorder->end_ns && !profile->summary.shots && !recorder->windows)
-		profile_warn(profile, "too_short",
+		warnings_add(profile->warnings, WARNING_TOO_SHORT,
 			     "the run was too short to sample; give the program more "
 			     "work, or run it in a loop");
 }

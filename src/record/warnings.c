@@ -6,25 +6,22 @@
 
 enum { MOST_WARNINGS_OF_A_KIND = 3 };
 
-void sampler_warn(Sampler *sampler, const char *code, const char *format, ...)
+void sampler_warn(Sampler *sampler, WarningCode code, const char *format, ...)
 {
-	const GArray *warnings = sampler->pool->warnings;
-	int alike = 0;
-	for (guint i = 0; i < warnings->len; i++)
-		alike += g_str_equal(g_array_index(warnings, Warning, i).code, code);
-	if (alike >= MOST_WARNINGS_OF_A_KIND)
+	if (warnings_count_of(sampler->warnings, code) >= MOST_WARNINGS_OF_A_KIND)
 		return;
 	va_list arguments;
 	va_start(arguments, format);
 	g_autofree char *message = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	profile_warn(sampler->pool, code, "%s", message);
+	warnings_add(sampler->warnings, code, "%s", message);
 }
 
 void warn_of_lack_of_descriptors(Sampler *sampler, int reason)
 {
 	if (is_out_of_descriptors(reason))
-		profile_warn(sampler->pool, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
+		warnings_add(sampler->warnings, WARNING_OUT_OF_DESCRIPTORS,
+			     OUT_OF_DESCRIPTORS_MESSAGE);
 }
 
 void warn_of_failed_look(WatchedThread *thread, int reason)
@@ -34,6 +31,7 @@ void warn_of_failed_look(WatchedThread *thread, int reason)
 	if (reason != EPERM && reason != EACCES)
 		return;
 	g_autofree char *cause = task_explain_denial(&thread->task);
-	sampler_warn(sampler, "not_permitted", "the samples of %s (pid %d) have no stacks: %s",
-		     thread->record->name, thread->task.pid, cause);
+	sampler_warn(sampler, WARNING_NOT_PERMITTED,
+		     "the samples of %s (pid %d) have no stacks: %s", thread->record->name,
+		     thread->task.pid, cause);
 }

@@ -79,8 +79,8 @@ static void warn_of_unvalidated(const InterpreterStats *stats, Profile *profile)
 		missing += is_in_interpreter && !has_script ? running[stack->id] : 0;
 	}
 	if (missing)
-		profile_warn(
-			profile, "script_frames_unvalidated",
+		warnings_add(
+			profile->warnings, WARNING_SCRIPT_FRAMES_UNVALIDATED,
 			"%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
 			") have native frames only: the script had moved on before it could be "
 			"read. Short calls suffer most. Leave out --no-pause to see them all.",
@@ -96,17 +96,17 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 		g_strdup_printf("%s%s%s (%s)", language->title, *stats->version ? " " : "",
 				stats->version, interpreter->path);
 	if (stats->refusal == OPEN_UNKNOWN_VERSION)
-		profile_warn(profile, "unknown_interpreter",
+		warnings_add(profile->warnings, WARNING_UNKNOWN_INTERPRETER,
 			     "%s is a version that stackshot does not know, so only native frames "
 			     "are shown. It reads %s %s.",
 			     name, language->title, language->versions);
 	else if (is_unreadable(stats))
-		profile_warn(profile, "unreadable_interpreter",
+		warnings_add(profile->warnings, WARNING_UNREADABLE_INTERPRETER,
 			     "%s is not laid out as stackshot expects of that version, so only "
 			     "native frames are shown. It reads ordinary builds on glibc.",
 			     name);
 	else if (has_many_failures(stats->still))
-		profile_warn(profile, "script_frames_missing",
+		warnings_add(profile->warnings, WARNING_SCRIPT_FRAMES_MISSING,
 			     "%" PRIu64 " of %" PRIu64 " stacks that were read from %s failed its "
 			     "sanity checks, and have native frames only.",
 			     stats->still.failed, stats->still.read + stats->still.failed, name);

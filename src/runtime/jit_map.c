@@ -13,6 +13,7 @@ typedef enum { JIT_UNKNOWN, JIT_NODE, JIT_JAVA } JitKind;
 
 struct JitMap {
 	PerfMapFile file;
+	FramePool *pool;
 	int64_t updated_ns;
 	pid_t pid;
 	char *command;
@@ -21,10 +22,13 @@ struct JitMap {
 	bool java_keeps_frame_pointers;
 };
 
-JitMap *jit_map_new(AddressSpace *space, pid_t inner_pid, char *const *command, FramePool *pool)
+JitMap *jit_map_new(AddressSpace *space, pid_t inner_pid, char *const *command, FramePool *pool,
+		    Warnings *warnings)
 {
 	JitMap *map = g_new0(JitMap, 1);
-	map->file = (PerfMapFile){ space, pool, g_strdup_printf("/tmp/perf-%d.map", inner_pid) };
+	map->file =
+		(PerfMapFile){ space, warnings, g_strdup_printf("/tmp/perf-%d.map", inner_pid) };
+	map->pool = pool;
 	map->pid = address_space_pid(space);
 	map->command = command ? g_strjoinv(" ", (char **)command) : g_strdup("");
 	return map;
@@ -80,11 +84,11 @@ static void check_node_options(JitMap *map, const char *options)
 		 */
 		update_if_older(map, 0);
 		if (!map->file.names && !map->file.lacks_descriptors)
-			profile_warn(map->file.pool, "jit_flags",
+			warnings_add(map->file.warnings, WARNING_JIT_FLAGS,
 				     "JavaScript functions have no names. Start node with "
 				     "--perf-basic-prof --interpreted-frames-native-stack.");
 	} else if (!strstr(options, "--interpreted-frames-native-stack")) {
-		profile_warn(map->file.pool, "jit_flags",
+		warnings_add(map->file.warnings, WARNING_JIT_FLAGS,
 			     "JavaScript functions that are not compiled yet have no names. "
 			     "Start node with --interpreted-frames-native-stack as well.");
 	}
@@ -95,7 +99,7 @@ static void check_java_options(JitMap *map, const char *options)
 	const char *last = g_strrstr(options, "PreserveFramePointer");
 	map->java_keeps_frame_pointers = last && last > options && last[-1] == '+';
 	if (!map->java_keeps_frame_pointers)
-		profile_warn(map->file.pool, "jit_flags",
+		warnings_add(map->file.warnings, WARNING_JIT_FLAGS,
 			     "Stacks end at the first Java method. "
 			     "Start java with -XX:+PreserveFramePointer.");
 }
@@ -138,12 +142,12 @@ const Frame *jit_map_frame_at(JitMap *map, uint64_t address)
 	update_if_older(map, RECHECK_NS);
 	if (!map->file.names) {
 		if (map->kind == JIT_JAVA && !map->file.lacks_descriptors)
-			profile_warn(map->file.pool, "no_perf_map",
+			warnings_add(map->file.warnings, WARNING_NO_PERF_MAP,
 				     "Java methods have no names. Once the program has warmed up, "
 				     "run `jcmd %d Compiler.perfmap`, then sample it with -p.",
 				     map->pid);
 		return NULL;
 	}
 	const char *name = perf_map_name_at(map->file.names, address);
-	return name ? jit_frame_named(map->file.pool, name) : NULL;
+	return name ? jit_frame_named(map->pool, name) : NULL;
 }

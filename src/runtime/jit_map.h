@@ -2,13 +2,14 @@
 #pragma once
 
 #include "process/address_space.h"
-#include "profile/location.h"
+#include "runtime/frame_pool.h"
 
 typedef struct JitMap JitMap;
 
 /* `inner_pid` is the process's id in its own namespace. The file need not exist yet. Advice on
- * start-up flags that a known runtime lacks is left as warnings in the pool. */
-JitMap *jit_map_new(AddressSpace *space, pid_t inner_pid, char *const *command, FramePool *pool);
+ * start-up flags that a known runtime lacks goes to `warnings`. */
+JitMap *jit_map_new(AddressSpace *space, pid_t inner_pid, char *const *command, FramePool *pool,
+		    Warnings *warnings);
 void jit_map_free(JitMap *map);
 
 /* Whether the process's code without unwind tables is known to keep frame pointers. */

@@ -61,13 +61,9 @@ static void parse_java(char *text, Frame *frame)
 
 const Frame *jit_frame_named(FramePool *pool, const char *name)
 {
-	Frame frame = { .function = name,
-			.full_name = name,
-			.address = NO_ADDRESS,
-			.offset = NO_ADDRESS,
-			.language = LANGUAGE_JIT };
+	Frame frame = { .function = name, .full_name = name, .language = LANGUAGE_JIT };
 	g_autofree char *parts = g_strdup(name);
 	if (!parse_v8(parts, &frame))
 		parse_java(parts, &frame);
-	return profile_add_frame(pool, &frame);
+	return frame_pool_add(pool, &frame);
 }

@@ -38,7 +38,7 @@ static bool is_from_this_process(const PerfMapFile *file, const struct stat *sta
 		return false;
 	if (status->st_uid == process.st_uid || status->st_uid == 0)
 		return true;
-	profile_warn(file->pool, "perf_map_ignored",
+	warnings_add(file->warnings, WARNING_PERF_MAP_IGNORED,
 		     "%s belongs to user %u, not to the process's user or root, so its names for "
 		     "JIT code are not used. Remove it and let the process write its own.",
 		     file->path, status->st_uid);
@@ -77,7 +77,7 @@ static void consume(PerfMapFile *file, int fd, off_t size)
 		return;
 	/* The unread lines might override any of the others. */
 	g_clear_pointer(&file->names, perf_map_free);
-	profile_warn(file->pool, "perf_map_ignored",
+	warnings_add(file->warnings, WARNING_PERF_MAP_IGNORED,
 		     "%s is over the limit of %d MiB or %d functions, so JIT code has no names. "
 		     "Restart the process to get a fresh map.",
 		     file->path, MAX_PERF_MAP_BYTES >> 20, MAX_PERF_MAP_NAMES);
@@ -97,7 +97,8 @@ void perf_map_file_update(PerfMapFile *file)
 	auto_close int fd = open_regular_file(root, file->path);
 	file->lacks_descriptors = fd < 0 && is_out_of_descriptors(errno);
 	if (file->lacks_descriptors)
-		profile_warn(file->pool, OUT_OF_DESCRIPTORS, OUT_OF_DESCRIPTORS_MESSAGE);
+		warnings_add(file->warnings, WARNING_OUT_OF_DESCRIPTORS,
+			     OUT_OF_DESCRIPTORS_MESSAGE);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) != 0 || is_unchanged(&status, &file->seen))
 		return;

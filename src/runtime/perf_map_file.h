@@ -3,15 +3,15 @@
 
 #include <sys/stat.h>
 
+#include "base/warnings.h"
 #include "process/address_space.h"
-#include "profile/location.h"
 #include "runtime/perf_map.h"
 
 enum { MAX_PERF_MAP_BYTES = 128 << 20, MAX_PERF_MAP_NAMES = 1000000 };
 
 typedef struct {
 	AddressSpace *space;
-	FramePool *pool; /* for warnings */
+	Warnings *warnings;
 	char *path; /* in the process's root */
 	PerfMap *names; /* NULL until a file has been accepted */
 

@@ -1,6 +1,5 @@
 #include "runtime/runtime.h"
 
-#include "runtime/frame_pooling.h"
 #include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
 #include "runtime/thread_pointers.h"
@@ -9,7 +8,7 @@ static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_r
 enum { LANGUAGES = G_N_ELEMENTS(languages) };
 
 struct Runtimes {
-	FramePooler *pooler;
+	FramePool *pool;
 	Memory *memory;
 	GPtrArray *all_stats;
 };
@@ -33,7 +32,7 @@ struct ScriptStack {
 Runtimes *runtimes_new(FramePool *pool)
 {
 	Runtimes *runtimes = g_new(Runtimes, 1);
-	*runtimes = (Runtimes){ frame_pooler_new(pool), memory_new(USUAL_LOOK_BUDGET),
+	*runtimes = (Runtimes){ pool, memory_new(USUAL_LOOK_BUDGET),
 				g_ptr_array_new_with_free_func(interpreter_stats_free) };
 	return runtimes;
 }
@@ -42,7 +41,6 @@ void runtimes_free(Runtimes *runtimes)
 {
 	if (!runtimes)
 		return;
-	frame_pooler_free(runtimes->pooler);
 	memory_free(runtimes->memory);
 	g_ptr_array_unref(runtimes->all_stats);
 	g_free(runtimes);
@@ -52,7 +50,7 @@ void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 {
 	for_each (InterpreterStats, stats, runtimes->all_stats)
 		interpreter_stats_describe(stats, profile);
-	frame_pooler_describe(runtimes->pooler, profile);
+	frame_pool_warn(runtimes->pool, profile->warnings);
 }
 
 Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space)
@@ -174,8 +172,8 @@ static Location location_of(Runtime *runtime, Language language, KnownFrame *kno
 	if (!known->pooled) {
 		g_autofree char *path = script_paths_find(runtime->paths, known->file);
 		known->pooled =
-			pool_script_frame(runtime->runtimes->pooler, language, known->function,
-					  path ?: known->file, known->line);
+			frame_pool_add_script(runtime->runtimes->pool, language, known->function,
+					      path ?: known->file, known->line);
 	}
 	return (Location){ .named = known->pooled };
 }

@@ -3,6 +3,7 @@
 
 #include "process/address_space.h"
 #include "profile/location.h"
+#include "runtime/frame_pool.h"
 #include "unwind/unwind.h"
 
 /* What is known of all the interpreters in a run, including those that have exited. */

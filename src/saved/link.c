@@ -38,8 +38,7 @@ static bool check_run(const Linker *linker, uint32_t run, GError **error)
 
 static bool link_warning(Linker *linker, void *row, guint index, GError **error)
 {
-	const Warning *warning = row;
-	profile_warn(linker->profile, warning->code, "%s", warning->message);
+	warnings_add_copy(linker->profile->warnings, row);
 	return true;
 }
 
@@ -124,8 +123,8 @@ static StackEnd end_of(Linker *linker, const SavedStack *saved)
 		return END_ROOT;
 	if (saved->end != NOT_GIVEN && saved->end != END_ROOT)
 		return saved->end;
-	profile_warn(
-		linker->profile, "unknown_stack_end",
+	warnings_add(
+		linker->profile->warnings, WARNING_UNKNOWN_STACK_END,
 		"some stacks are incomplete for a reason that this version does not know; they are shown as lacking unwind information");
 	return END_NO_UNWIND_INFO;
 }

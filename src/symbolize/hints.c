@@ -75,7 +75,8 @@ static void warn_about(Profile *profile, const Module *module, Detail detail, bo
 				? "Install its -dbgsym or -debuginfo package."
 				: "Install its -dbgsym or -debuginfo package, or add --debuginfod.";
 	}
-	profile_warn(profile, detail == DETAIL_NO_LINE ? "no_debug_info" : "no_symbols",
+	warnings_add(profile->warnings,
+		     detail == DETAIL_NO_LINE ? WARNING_NO_DEBUG_INFO : WARNING_NO_SYMBOLS,
 		     "%s %s. %s", module->name, lack, remedy);
 }
 

@@ -88,7 +88,7 @@ static const Answer *ask(Symbolizer *symbolizer, Image *image, Question question
 {
 	const Answer *answer = kept_names_answer(image, question, &symbolizer->options);
 	/* A server that does not answer would cost its whole timeout for every module. */
-	if (image_has_debug_problem(image, "debuginfod_unavailable"))
+	if (image_has_debug_problem(image, WARNING_DEBUGINFOD_UNAVAILABLE))
 		symbolizer->options.debuginfod = false;
 	return answer;
 }
@@ -196,9 +196,9 @@ static Detail detail_of(void *context, const Frame *frame)
 	if (frame->file || !named || kept_names_traits(named->image).is_static_with_lines)
 		return DETAIL_ENOUGH;
 	/* These have a warning of their own, with a better remedy. */
-	if (image_has_debug_problem(named->image, "unreadable_debug_info") ||
-	    image_has_debug_problem(named->image, "file_overwritten") ||
-	    image_has_debug_problem(named->image, OUT_OF_DESCRIPTORS))
+	if (image_has_debug_problem(named->image, WARNING_UNREADABLE_DEBUG_INFO) ||
+	    image_has_debug_problem(named->image, WARNING_FILE_OVERWRITTEN) ||
+	    image_has_debug_problem(named->image, WARNING_OUT_OF_DESCRIPTORS))
 		return DETAIL_ENOUGH;
 	if (!kept_names_traits(named->image).is_stripped)
 		return DETAIL_NO_LINE;
@@ -213,7 +213,7 @@ void symbolizer_add_hints(Symbolizer *symbolizer)
 		size_t count;
 		const DebugProblem *problems = image_debug_problems(named->image, &count);
 		for (size_t i = 0; i < count; i++)
-			profile_warn(symbolizer->profile, problems[i].code, "%s",
+			warnings_add(symbolizer->profile->warnings, problems[i].code, "%s",
 				     problems[i].message);
 	}
 	hint_at_debug_info(symbolizer->profile, symbolizer->asked_debuginfod, detail_of,

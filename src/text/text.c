@@ -20,12 +20,12 @@ static void print_heading(Page *page, const Subject *subject)
 
 static void print_warnings(Page *page, const Profile *profile)
 {
-	/* The heading says the first, and the second only follows from the user's options. */
-	static const char *const unsaid[] = { "too_short", "partial_run", NULL };
 	int shown = 0;
-	for (guint i = 0; i < profile->warnings->len; i++) {
-		const Warning *warning = &g_array_index(profile->warnings, Warning, i);
-		if (matches_any(unsaid, warning->code))
+	for_each (const Warning, warning, profile->warnings->all) {
+		/* The heading says the first, and the second only follows from the user's options.
+		 */
+		if (warning_is(warning, WARNING_TOO_SHORT) ||
+		    warning_is(warning, WARNING_PARTIAL_RUN))
 			continue;
 		if (shown++ == 0)
 			page_end_line(page);

@@ -150,7 +150,7 @@ void window_ledger_describe(const WindowLedger *ledger, int64_t start_ns, Profil
 	summary->p99_seconds = any ? percentile_seconds(ledger, 99) : -1;
 	summary->longest_seconds = any ? percentile_seconds(ledger, 100) : -1;
 	if (total > ledger->rows->len)
-		profile_warn(profile, "window_table_full",
+		warnings_add(profile->warnings, WARNING_WINDOW_TABLE_FULL,
 			     "the table lists %u of %" G_GUINT64_FORMAT " windows: the first %d, "
 			     "then only those with a sample; the totals and durations cover all",
 			     ledger->rows->len, total, MAX_LISTED_WINDOWS);

@@ -262,7 +262,7 @@ void window_names_warn(const WindowNames *names, Profile *profile)
 {
 	for (const Name *name = names->names; name < names->names + names->count; name++)
 		if (name->image && function_has_inlined_copies(name->image, name->address))
-			profile_warn(profile, "window_edge_inlined",
+			warnings_add(profile->warnings, WARNING_WINDOW_EDGE_INLINED,
 				     "--%s %s: the compiler also inlined this function, and those "
 				     "copies are not watched",
 				     name->option, name->text);

@@ -5,7 +5,7 @@
 #include "image/near_names.h"
 #include "image/probes.h"
 #include "image/symbols.h"
-#include "print/json_writer.h"
+#include "print/json_warnings.h"
 #include "print/page.h"
 #include "print/units.h"
 
@@ -75,11 +75,15 @@ static GArray *find_rows(const ProbeList *list)
 	return rows;
 }
 
-static char *describe_missing(const char *library)
+static Warnings *warn_of_missing(const ProbeList *list)
 {
-	return g_strdup_printf("%s is needed but was not found, so it was not searched; check "
-			       "LD_LIBRARY_PATH",
-			       library);
+	Warnings *warnings = warnings_new();
+	for_each (const char, library, list->missing)
+		warnings_add(warnings, WARNING_LIBRARY_NOT_FOUND,
+			     "%s is needed but was not found, so it was not searched; check "
+			     "LD_LIBRARY_PATH",
+			     library);
+	return warnings;
 }
 
 static void write_probe(JsonWriter *writer, const Row *row)
@@ -97,13 +101,8 @@ static void write_probe(JsonWriter *writer, const Row *row)
 void probe_list_write_json(const ProbeList *list, FILE *out)
 {
 	JsonWriter writer = document_begin(out, "stackshot-probes", 1);
-	table_begin(&writer, "warnings");
-	for_each (const char, library, list->missing) {
-		g_autofree char *message = describe_missing(library);
-		table_row(&writer, json_pack("{ss so}", "code", "library_not_found", "message",
-					     text_value(message)));
-	}
-	table_end(&writer);
+	g_autoptr(Warnings) warnings = warn_of_missing(list);
+	write_warning_table(&writer, warnings);
 
 	g_autoptr(GArray) rows = find_rows(list);
 	table_begin(&writer, "probes");
@@ -217,9 +216,8 @@ void probe_list_write_text(const ProbeList *list, FILE *out, bool colour)
 		print_table(&page, rows, list->images->len);
 	else
 		explain_none(&page, list);
-	for_each (const char, library, list->missing) {
-		g_autofree char *message = describe_missing(library);
-		page_say(&page, STYLE_NOTE, "%s.", message);
-	}
+	g_autoptr(Warnings) warnings = warn_of_missing(list);
+	for_each (const Warning, warning, warnings->all)
+		page_say(&page, STYLE_NOTE, "%s.", warning->message);
 	fputs(page.text->str, out);
 }

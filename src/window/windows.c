@@ -195,27 +195,27 @@ static void warn_of_doubts(const WindowWatch *watch, Profile *profile)
 	const uint64_t *counts = profile->window_summary.counts;
 	PairingDoubts doubts = window_pairs_doubts(watch->pairs);
 	if (doubts.begun_again)
-		profile_warn(profile, "windows_overlap",
+		warnings_add(profile->warnings, WARNING_WINDOWS_OVERLAP,
 			     "%s came again before %s (%" PRIu64 " in all); the earlier window "
 			     "then counts as unfinished, and the later one is timed",
 			     options->begin, options->end, doubts.begun_again);
 	if (watch->lacked_slots)
-		profile_warn(
-			profile, "window_returns_unwatched",
+		warnings_add(
+			profile->warnings, WARNING_WINDOW_RETURNS_UNWATCHED,
 			"%s has more returns and more callers than can be watched%s, so calls "
 			"from some places count as unfinished; %suse --begin and --end",
 			options->during,
 			edge_events_allow_uprobes(watch->arming.events) ? "" : " without privilege",
 			edge_events_allow_uprobes(watch->arming.events) ? "" : "run as root, or ");
 	else if (doubts.missed_returns)
-		profile_warn(profile, "window_returns_unseen",
+		warnings_add(profile->warnings, WARNING_WINDOW_RETURNS_UNSEEN,
 			     "calls of %s that were not seen to return (%" PRIu64 ") count as "
 			     "unfinished: longjmp or an exception left them, or they were the "
 			     "first from their caller",
 			     options->during, doubts.missed_returns);
 	if (doubts.stray_ends > counts[WINDOW_KEPT] + counts[WINDOW_TOO_FAST] &&
 	    counts[WINDOW_UNFINISHED] && !options->process_scope)
-		profile_warn(profile, "window_ends_elsewhere",
+		warnings_add(profile->warnings, WARNING_WINDOW_ENDS_ELSEWHERE,
 			     "%s often came on a thread with no open window; if another thread "
 			     "ends what one begins, give --window-scope process",
 			     options->end);
@@ -224,22 +224,22 @@ static void warn_of_doubts(const WindowWatch *watch, Profile *profile)
 static void warn_of_gaps(const WindowWatch *watch, Profile *profile)
 {
 	if (profile->window_summary.lost_events)
-		profile_warn(profile, "window_events_lost",
+		warnings_add(profile->warnings, WARNING_WINDOW_EVENTS_LOST,
 			     "edges came faster than they could be read; the windows around each "
 			     "loss are unfinished or not counted, so choose rarer edges");
 	if (watch->late_armings)
-		profile_warn(
-			profile, "windows_late",
+		warnings_add(
+			profile->warnings, WARNING_WINDOWS_LATE,
 			"new libraries, programs or threads (%" PRIu64 ") were watched only "
 			"after up to %.1f ms; windows in that time are unfinished or not counted",
 			watch->late_armings, (double)watch->latest_ns / NS_PER_MS);
 	if (watch->missed_newborns)
-		profile_warn(profile, "windows_unwatched",
+		warnings_add(profile->warnings, WARNING_WINDOWS_UNWATCHED,
 			     "threads or processes that started just as the edges were armed have "
 			     "no windows, nor have those that they started");
 	if (watch->unwatched)
-		profile_warn(profile, "windows_unwatched", "not every process was watched: %s",
-			     watch->unwatched);
+		warnings_add(profile->warnings, WARNING_WINDOWS_UNWATCHED,
+			     "not every process was watched: %s", watch->unwatched);
 }
 
 bool window_watch_describe(WindowWatch *watch, int64_t start_ns, Profile *profile, GError **error)

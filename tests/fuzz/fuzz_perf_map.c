@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	perf_map_add_text(pieces, text, size / 2);
 	perf_map_add_text(pieces, text + size / 2, size - size / 2);
 
-	g_autoptr(Profile) pool = profile_new();
+	g_autoptr(FramePool) pool = frame_pool_new();
 	for (uint64_t address = 0; address < 256; address += 8) {
 		const char *name = perf_map_name_at(whole, address);
 		g_assert_cmpstr(name, ==, perf_map_name_at(pieces, address));

@@ -13,10 +13,9 @@ static void assert_hint(const char *stacks, const char *start)
 {
 	g_autoptr(Profile) profile = profile_from_stacks(stacks);
 	hint_at_debug_info(profile, false, detail_by_line, NULL);
-	assert_int_equal(profile->warnings->len, start != NULL);
+	assert_int_equal(profile->warnings->all->len, start != NULL);
 	if (start)
-		assert_true(g_str_has_prefix(g_array_index(profile->warnings, Warning, 0).message,
-					     start));
+		assert_true(g_str_has_prefix(warnings_at(profile->warnings, 0)->message, start));
 }
 
 static void only_the_hottest_module_is_named(void **state)

@@ -47,7 +47,7 @@ static const char *first_problem(Image *image)
 {
 	size_t count;
 	const DebugProblem *problems = image_debug_problems(image, &count);
-	return count ? problems[0].code : "none";
+	return count ? warning_code_name(problems[0].code) : "none";
 }
 
 static void both_word_sizes_have_symbols_and_lines(void **state)

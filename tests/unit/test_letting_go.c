@@ -244,7 +244,7 @@ static void look_up_without_descriptors(const char *compiler)
 	size_t count;
 	const DebugProblem *problems = image_debug_problems(image, &count);
 	assert_int_equal(count, 1);
-	assert_string_equal(problems[0].code, OUT_OF_DESCRIPTORS);
+	assert_int_equal(problems[0].code, WARNING_OUT_OF_DESCRIPTORS);
 }
 
 static void a_debug_file_beyond_our_limit_is_not_called_missing(void **state)

@@ -53,7 +53,7 @@ static void bad_lines_are_skipped_and_long_ones_cut(void **state)
 
 static void assert_name(const char *name, const char *function, const char *file, uint32_t line)
 {
-	g_autoptr(Profile) pool = profile_new();
+	g_autoptr(FramePool) pool = frame_pool_new();
 	const Frame *frame = jit_frame_named(pool, name);
 	assert_string_equal(frame->function, function);
 	assert_string_equal(frame->file ? frame->file : "", file);

@@ -75,7 +75,7 @@ static Profile *random_run(GRand *chance, guint rounds)
 	summary->exit_code = (int)below(chance, 3) - 1;
 	summary->seed = (INT64_C(1) << 53) - 1 - below(chance, 9);
 	summary->pauses = below(chance, 100);
-	profile_warn(profile, "code", "100%% %u", below(chance, 3));
+	warnings_add(profile->warnings, WARNING_NO_SYMBOLS, "100%% %u", below(chance, 3));
 	return profile;
 }
 
@@ -234,9 +234,9 @@ static void merging_is_associative(void **state)
 		g_autoptr(Profile) right = merged(
 			seeded_run(seed), merged(seeded_run(seed + 1), seeded_run(seed + 2)));
 		/* A merge's own warnings come after those that it has seen so far. */
-		assert_int_equal(left->warnings->len, right->warnings->len);
-		g_array_set_size(left->warnings, 0);
-		g_array_set_size(right->warnings, 0);
+		assert_int_equal(left->warnings->all->len, right->warnings->all->len);
+		g_ptr_array_set_size(left->warnings->all, 0);
+		g_ptr_array_set_size(right->warnings->all, 0);
 		g_autofree char *left_text = saved(left), *right_text = saved(right);
 		assert_string_equal(left_text, right_text);
 	}

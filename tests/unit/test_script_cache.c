@@ -1,5 +1,5 @@
 /* What is remembered between samples, with a language of one frame that the test controls. */
-#include "runtime/frame_pooling.h"
+#include "runtime/frame_pool.h"
 #include "runtime/script_reader.h"
 
 #include "unit.h"
@@ -117,25 +117,25 @@ static void old_addresses_are_forgotten(void **state)
 
 static void the_pool_stops_growing(void **state)
 {
-	g_autoptr(Profile) pool = profile_new();
-	FramePooler *pooler = frame_pooler_new(pool);
+	g_autoptr(FramePool) pool = frame_pool_new();
+	g_autoptr(Warnings) warnings = warnings_new();
 	for (int i = 0; i < 1000; i++) {
 		g_autofree char *file = g_strdup_printf("(eval %d)", i);
-		assert_string_equal(pool_script_frame(pooler, LANGUAGE_PERL, "f", file, 1)->file,
+		assert_string_equal(frame_pool_add_script(pool, LANGUAGE_PERL, "f", file, 1)->file,
 				    i < 100 ? file : "(eval)");
 	}
-	frame_pooler_describe(pooler, pool);
-	assert_int_equal(pool->warnings->len, 0);
+	frame_pool_warn(pool, warnings);
+	assert_int_equal(warnings->all->len, 0);
 
 	const Frame *last = NULL;
 	for (uint32_t line = 1; line < 120000; line++)
-		last = pool_script_frame(pooler, LANGUAGE_RUBY, "f\xff", "a.rb", line);
+		last = frame_pool_add_script(pool, LANGUAGE_RUBY, "f\xff", "a.rb", line);
 	assert_string_equal(last->function, "[other script code]");
-	assert_int_equal(pool->frames->len, 100001);
-	assert_int_equal(pool_script_frame(pooler, LANGUAGE_RUBY, "f\xff", "a.rb", 7)->line, 7);
-	frame_pooler_describe(pooler, pool);
-	assert_int_equal(pool->warnings->len, 1);
-	frame_pooler_free(pooler);
+	assert_ptr_equal(frame_pool_add_script(pool, LANGUAGE_RUBY, "g", "b.rb", 1), last);
+	assert_int_equal(frame_pool_add_script(pool, LANGUAGE_RUBY, "f\xff", "a.rb", 7)->line, 7);
+	frame_pool_warn(pool, warnings);
+	assert_int_equal(warnings->all->len, 1);
+	assert_non_null(strstr(warnings_at(warnings, 0)->message, "(100000)"));
 }
 
 #define with_reader(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

@@ -77,7 +77,7 @@ static void no_view_is_wider_than_the_terminal_or_passes_on_an_escape(void **sta
 	for_each (ProfileThread, thread, profile->threads)
 		thread->name = profile_intern(profile, stack);
 	profile_set_command(&profile->summary.command, (char *[]){ stack, NULL });
-	profile_warn(profile, "code", "%s", stack);
+	warnings_add(profile->warnings, WARNING_NO_SYMBOLS, "%s", stack);
 	for (int columns = 20; columns < 130; columns++) {
 		View view = { .by = columns % RANK_KEY_COUNT,
 			      .stacks = columns % 7 == 0,

@@ -150,7 +150,7 @@ static void full_table_still_counts_all_and_lists_those_with_samples(void **stat
 	const WindowSummary *summary = &profile->window_summary;
 	assert_int_equal(window, MAX_LISTED_WINDOWS);
 	assert_int_equal(profile->windows->len, MAX_LISTED_WINDOWS + 1);
-	assert_int_equal(profile->warnings->len, 1);
+	assert_int_equal(profile->warnings->all->len, 1);
 	assert_int_equal(summary->counts[WINDOW_KEPT], WINDOWS);
 	assert_true(fabs(summary->median_seconds / (WINDOWS * 0.5e-6) - 1) < 0.001);
 	assert_true(fabs(summary->p99_seconds / (WINDOWS * 0.99e-6) - 1) < 0.001);
