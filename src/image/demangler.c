@@ -1,18 +1,14 @@
 #include "image/demangler.h"
 
 #include <libiberty/demangle.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
 
-#include "base/base.h"
+#include "base/bounded.h"
 
-enum {
-	/* Past this, libiberty refuses a C++ symbol unless it is told that the stack is large. */
-	ORDINARY_BYTES = DEMANGLE_RECURSION_LIMIT / 2,
-	LARGE_STACK_BYTES = 256 << 20,
-	MAX_CPU_MS = 50,
-};
+/* Past this, libiberty refuses a C++ symbol unless it is told that the stack is large. */
+enum { ORDINARY_BYTES = DEMANGLE_RECURSION_LIMIT / 2 };
+#define MOST_CPU_NS (50 * NS_PER_MS)
 
 typedef int (*Demangler)(const char *, int, demangle_callbackref, void *);
 
@@ -23,100 +19,86 @@ typedef struct {
 	char *text; /* allocated beforehand, so that the job can be abandoned at any point */
 	size_t length;
 	bool succeeded;
-	jmp_buf give_up;
+	jmp_buf *give_up; /* NULL in run_bounded */
 } Job;
 
 /* Back references let a symbol of 200 bytes stand for terabytes. */
 static void collect(const char *text, size_t length, void *data)
 {
 	Job *job = data;
-	if (length > MAX_DEMANGLED_BYTES - job->length)
-		longjmp(job->give_up, 1);
+	if (length > MAX_DEMANGLED_BYTES - job->length) {
+		if (job->give_up)
+			longjmp(*job->give_up, 1);
+		abandon_bounded();
+	}
 	if (length)
 		memcpy(job->text + job->length, text, length);
 	job->length += length;
 }
 
-static void run(Job *job)
+static void run(void *data)
 {
-	if (!setjmp(job->give_up))
-		job->succeeded = job->demangler(job->symbol, job->options, collect, job);
+	Job *job = data;
+	job->succeeded = job->demangler(job->symbol, job->options, collect, job);
 }
 
-static void *run_until_cancelled(void *job)
+static void run_here(Job *job)
 {
-	/* NOLINTNEXTLINE: the demanglers hold no lock and keep their state on the stack. */
-	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
-	run(job);
-	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, NULL);
-	return NULL;
+	jmp_buf give_up;
+	job->give_up = &give_up;
+	if (!setjmp(give_up))
+		run(job);
+	job->give_up = NULL;
 }
 
-static bool has_time_left(pthread_t thread)
-{
-	clockid_t clock;
-	struct timespec used;
-	return pthread_getcpuclockid(thread, &clock) != 0 || clock_gettime(clock, &used) != 0 ||
-	       used.tv_sec * NS_PER_S + used.tv_nsec < MAX_CPU_MS * NS_PER_MS;
-}
-
-static void run_supervised(Job *job)
-{
-	pthread_attr_t attributes;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, LARGE_STACK_BYTES);
-	pthread_t thread;
-	bool running = pthread_create(&thread, &attributes, run_until_cancelled, job) == 0;
-	pthread_attr_destroy(&attributes);
-	while (running) {
-		int64_t check_ns = g_get_real_time() * NS_PER_US + 10 * NS_PER_MS;
-		struct timespec check = { check_ns / NS_PER_S, check_ns % NS_PER_S };
-		running = pthread_timedjoin_np(thread, NULL, &check) == ETIMEDOUT;
-		if (running && !has_time_left(thread))
-			pthread_cancel(thread);
-	}
-}
-
-static char *demangle(Demangler demangler, const char *symbol, int options, bool supervised)
+static char *demangle(Demangler demangler, const char *symbol, int options, bool may_not_end)
 {
 	if (strlen(symbol) > MAX_MANGLED_BYTES)
 		return NULL;
 	g_autofree char *text = g_malloc(MAX_DEMANGLED_BYTES);
 	Job job = { demangler, symbol, options, text };
-	if (supervised)
-		run_supervised(&job);
+	if (may_not_end)
+		run_bounded(run, &job, MOST_CPU_NS);
 	else
-		run(&job);
+		run_here(&job);
 	return job.succeeded && job.length ? g_strndup(text, job.length) : NULL;
 }
 
 /* libiberty 20230104 counts out the lifetimes of a for<...>, however many, even where it prints
- * nothing. No program has thousands. */
+ * nothing. No program has thousands. What looks like such a count may be part of a name, though:
+ * then the symbol is still valid with that letter changed. */
 static bool has_absurd_binder(const char *symbol)
 {
-	for (const char *at = symbol + 1; (at = strchr(at, 'G')); at++) {
+	g_autofree char *changed = g_strdup(symbol);
+	for (char *at = changed + 1; (at = strchr(at, 'G')); at++) {
 		size_t digits = strspn(at + 1, G_CSET_DIGITS G_CSET_a_2_z G_CSET_A_2_Z);
 		if (strchr("FD", at[-1]) && digits > 2 && at[1 + digits] == '_')
-			return true;
+			*at = 'g';
 	}
-	return false;
+	if (g_str_equal(changed, symbol))
+		return false;
+	g_autofree char *name = demangle(rust_demangle_callback, changed, 0, false);
+	return !name;
 }
 
 char *run_rust_demangler(const char *symbol)
 {
 	if (g_str_has_prefix(symbol, "_R"))
-		return demangle(rust_demangle_callback, symbol, 0, has_absurd_binder(symbol));
+		return strlen(symbol) > MAX_MANGLED_BYTES || has_absurd_binder(symbol)
+			       ? NULL
+			       : demangle(rust_demangle_callback, symbol, 0, false);
 	if (g_str_has_prefix(symbol, "_ZN") && strstr(symbol, "17h"))
 		return demangle(rust_demangle_callback, symbol, 0, false);
 	return NULL;
 }
 
-/* The search for a parameter pack follows every back reference and prints nothing meanwhile. */
+/* The search for a parameter pack follows every back reference and prints nothing meanwhile, and
+ * nor does a pack that is empty. This demangler allocates nothing, so it can be ended anywhere. */
 static bool may_search_for_long(const char *symbol)
 {
 	enum { HARMLESS_BYTES = 128 };
-	return strlen(symbol) > HARMLESS_BYTES &&
-	       (strstr(symbol, "Dp") || strstr(symbol, "sp") || strstr(symbol, "sZ"));
+	return strlen(symbol) > HARMLESS_BYTES && (strstr(symbol, "Dp") || strstr(symbol, "sp") ||
+						   strstr(symbol, "sZ") || strstr(symbol, "JE"));
 }
 
 char *run_cxx_demangler(const char *symbol, bool with_parameters)

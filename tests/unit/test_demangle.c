@@ -1,3 +1,6 @@
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "unit.h"
 
 #include "../fuzz/exercise_naming.h"
@@ -100,6 +103,29 @@ static void symbols_that_would_take_for_ever_stay_as_they_are(void **state)
 	assert_gives(demangle_full, lifetimes, lifetimes);
 }
 
+static void a_name_that_looks_like_a_count_of_lifetimes_is_demangled(void **state)
+{
+	assert_gives(demangle_full, "_RNvC4shop12WIDGETS_SOLD", "shop::WIDGETS_SOLD");
+}
+
+static volatile sig_atomic_t signals_seen;
+
+static void note_signal(int number)
+{
+	signals_seen++;
+}
+
+static void giving_up_on_a_symbol_leaves_the_program_alone(void **state)
+{
+	signal(SIGCHLD, note_signal);
+	signal(SIGPROF, note_signal);
+	g_autoptr(GString) searched = doubling_types("_Z1fDp");
+	assert_gives(demangle_full, searched->str, searched->str);
+	assert_int_equal(signals_seen, 0);
+	assert_true(signal(SIGPROF, SIG_DFL) == note_signal);
+	assert_int_equal(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+}
+
 static void any_mixture_of_symbols_gives_a_name(void **state)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -123,6 +149,8 @@ int main(void)
 		cmocka_unit_test(brackets_in_arguments_do_not_confuse),
 		cmocka_unit_test(a_symbol_of_thousands_of_bytes_is_demangled),
 		cmocka_unit_test(symbols_that_would_take_for_ever_stay_as_they_are),
+		cmocka_unit_test(a_name_that_looks_like_a_count_of_lifetimes_is_demangled),
+		cmocka_unit_test(giving_up_on_a_symbol_leaves_the_program_alone),
 		cmocka_unit_test(any_mixture_of_symbols_gives_a_name),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
