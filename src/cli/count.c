@@ -150,7 +150,7 @@ static int count_and_report(const Request *request)
 
 	Launch *launch = counter_launch(counter);
 	int signal_number = interrupting_signal();
-	int told_to_end = take_interruption(launch);
+	int told_to_end = take_interruption(launch, NULL);
 	if (!is_released) /* a thread of it cannot go on until we have exited */
 		told_to_end = signal_number;
 
@@ -158,7 +158,7 @@ static int count_and_report(const Request *request)
 	int status = !counts			     ? report_error(error, true)
 		     : write_counts(request, counts) ? STATUS_OK
 						     : STATUS_LAUNCHER_FAILED;
-	int program_status = status_of_program(launch, told_to_end);
+	int program_status = status_of_program(launch, NULL, told_to_end);
 	return status ? status : program_status;
 }
 

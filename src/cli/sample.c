@@ -53,7 +53,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	sample_to_the_end(recorder);
 
 	Launch *launch = recorder_launch(recorder);
-	int told_to_end = launch ? take_interruption(launch) : 0;
+	int told_to_end = launch ? take_interruption(launch, NULL) : 0;
 
 	g_autoptr(Profile) profile = recorder_profile(recorder, &error);
 	profile_show_secrets(profile, view->unmasked);
@@ -62,7 +62,7 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 		status = report_error(error, launch);
 	else if (!outputs_write(outputs, profile, view, launch ? stderr : stdout))
 		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
-	int program_status = launch ? status_of_program(launch, told_to_end) : STATUS_OK;
+	int program_status = launch ? status_of_program(launch, NULL, told_to_end) : STATUS_OK;
 	wait_for_mends(recorder);
 	return status ? status : program_status;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/open_mends.h"
 #include "cli/outputs.h"
+#include "cli/program_status.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
 #include "record/recorder.h"
@@ -10,7 +11,6 @@
 #define STEP_NS (50 * NS_PER_MS)
 #define FIRST_REFRESH_NS (250 * NS_PER_MS)
 #define REFRESH_NS NS_PER_S
-#define EXIT_GRACE_NS (500 * NS_PER_MS)
 /* No shot is taken during a refresh, so a slow one must come seldom. */
 #define SAMPLING_PER_REFRESH 10
 
@@ -98,43 +98,6 @@ static bool watch(Top *top, GError **error)
 	return true;
 }
 
-static void relay_until_exit(Top *top, Launch *launch, int64_t deadline_ns)
-{
-	while (!launch_has_exited(launch) && !interrupting_signal() && now_ns() < deadline_ns) {
-		program_output_relay(&top->output);
-		program_output_trim(&top->output);
-		sleep_until(now_ns() + STEP_NS);
-	}
-	program_output_relay(&top->output);
-}
-
-/* A signal from the terminal went to the program too, which gets a moment to exit. Returns it. */
-static int take_signal(Top *top, Launch *launch)
-{
-	int number = interrupting_signal();
-	clear_interrupting_signal();
-	if (launch)
-		relay_until_exit(top, launch, number ? now_ns() + EXIT_GRACE_NS : 0);
-	return number;
-}
-
-static int status_of_program(Top *top, Launch *launch, int signal_number)
-{
-	g_autofree char *name = printable(launch->program);
-	if (!signal_number && !launch_has_exited(launch)) {
-		fprintf(stderr,
-			"stackshot: waiting for %s (pid %d) to exit; Ctrl-C interrupts it\n", name,
-			launch->pid);
-		relay_until_exit(top, launch, INT64_MAX);
-		signal_number = take_signal(top, launch);
-	}
-	if (launch_has_exited(launch))
-		return launch->exit_code;
-	fprintf(stderr, "stackshot: %s (pid %d) is still running; its output is not shown\n", name,
-		launch->pid);
-	return 128 + signal_number;
-}
-
 static int run_top(Top *top, const RecordOptions *options, const Outputs *outputs)
 {
 	g_autoptr(GError) error = NULL;
@@ -150,12 +113,18 @@ static int run_top(Top *top, const RecordOptions *options, const Outputs *output
 		;
 
 	Launch *launch = recorder_launch(top->recorder);
-	int signal_number = take_signal(top, launch), status = STATUS_OK;
+	/* Here Ctrl-C too means that the user will not wait for the program. */
+	int signal_number = interrupting_signal(), status = STATUS_OK;
+	if (launch)
+		take_interruption(launch, &top->output);
+	else
+		clear_interrupting_signal();
 	if (error || !take_profile(top, &error))
 		status = report_error(error, launch);
 	else if (!outputs_write(outputs, top->profile, top->view, stdout))
 		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
-	int program_status = launch ? status_of_program(top, launch, signal_number) : STATUS_OK;
+	int program_status =
+		launch ? status_of_program(launch, &top->output, signal_number) : STATUS_OK;
 	wait_for_mends(top->recorder);
 	return status ? status : program_status;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
-#include "cli/top_program.h"
+#include "cli/program_output.h"
 #include "cli/top_screen.h"
 
 typedef enum { PAGE_REPORT, PAGE_THREADS, PAGE_OUTPUT, PAGE_HELP } TopPage;

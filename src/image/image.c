@@ -327,11 +327,6 @@ const char *image_build_id(const Image *image)
 	return image->build_id;
 }
 
-bool image_is_position_independent(const Image *image)
-{
-	return image->header.e_type == ET_DYN;
-}
-
 uint64_t image_entry(const Image *image)
 {
 	return image->header.e_entry;

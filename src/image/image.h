@@ -40,7 +40,6 @@ const char *image_path(const Image *image);
 const char *image_name(const Image *image); /* the last part of the path */
 const char *image_build_id(const Image *image); /* in hex, or NULL */
 char *build_id_in_hex(const uint8_t *bytes, size_t size);
-bool image_is_position_independent(const Image *image);
 uint64_t image_entry(const Image *image);
 size_t image_word_size(const Image *image); /* 4 or 8 */
 uint16_t image_machine(const Image *image); /* EM_* */

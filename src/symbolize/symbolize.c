@@ -79,11 +79,6 @@ static NamedImage *named_image(Symbolizer *symbolizer, Image *image)
 	return named;
 }
 
-Module *symbolize_module(Symbolizer *symbolizer, Image *image)
-{
-	return named_image(symbolizer, image)->module;
-}
-
 static const Answer *ask(Symbolizer *symbolizer, Image *image, Question question)
 {
 	const Answer *answer = kept_names_answer(image, question, &symbolizer->options);

@@ -13,7 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 /* Adds the stack to the profile. With no locations, its one frame says why: "[kernel]". */
 const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, size_t count,
 			     StackEnd end);
-Module *symbolize_module(Symbolizer *symbolizer, Image *image);
 /* The variable at this place, as "ledger" or "accounts+0x28"; NULL if there is none. */
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address);
 

@@ -1,4 +1,4 @@
-#include "cli/top_program.h"
+#include "cli/program_output.h"
 
 #include <fcntl.h>
 #include <stdio.h>
