@@ -1,4 +1,4 @@
-/* System calls: their names, and what stopping a thread does to them. */
+/* The one table of system calls: their names, what they wait for, and what tracing does to them. */
 #pragma once
 
 #include "arch/snapshot.h"
@@ -42,6 +42,33 @@ typedef enum {
 	SHAPE_SUBMISSIONS, /* that count is whole, but the wait for completions ends early */
 } DataShape;
 
+/* What a thread that is blocked in the call is waiting for. */
+typedef enum {
+	AWAITS_OTHER,
+	AWAITS_FUTEX,
+	AWAITS_DESCRIPTOR,
+	AWAITS_CONNECTION, /* to a listening descriptor */
+	AWAITS_FILE_LOCK,
+	AWAITS_PATH,
+	AWAITS_DISK,
+	AWAITS_POLL,
+	AWAITS_SELECT,
+	AWAITS_CHILD, /* any, if there is no subject */
+	AWAITS_CHILD_BY_TYPE, /* the first argument says whether the subject is a pid */
+	AWAITS_TIME,
+	AWAITS_EVENT,
+} Awaited;
+
+/* What the call can change that a tracer has to follow. */
+typedef enum {
+	CHANGES_NOTHING,
+	CHANGES_TASKS, /* it starts a thread or a process */
+	CHANGES_SIGNALS, /* their actions or their mask */
+	CHANGES_AFFINITY, /* or it shows it */
+	CHANGES_TIMEOUTS, /* of a socket, and so what a stop does to its calls */
+	CHANGES_LIFE, /* it ends the process */
+} Change;
+
 /* Which argument holds a thing, if any does. */
 typedef enum { NO_ARGUMENT, FIRST, SECOND, THIRD, FOURTH, FIFTH, SIXTH } Argument;
 
@@ -53,6 +80,9 @@ typedef struct {
 	Argument source, source_offset, offset; /* of a copy */
 	Argument timeout; /* a pointer */
 	int failure; /* the errno that a stop causes, where that is not EINTR */
+	Awaited awaits;
+	Argument subject; /* the descriptor, path or child that it awaits */
+	Change changes;
 } SyscallTraits;
 
 /* NULL for NO_SYSCALL and for calls that are newer than this build. */

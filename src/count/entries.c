@@ -1,7 +1,6 @@
 #include "count/entries.h"
 
 #include <inttypes.h>
-#include <sys/syscall.h>
 
 #include "image/landing_pads.h"
 #include "image/unwind_table.h"
@@ -114,8 +113,8 @@ void add_entry_sites(Plan *plan)
 
 static bool is_watched_number(uint64_t number)
 {
-	return number == SYS_rt_sigaction || number == SYS_rt_sigprocmask ||
-	       number == SYS_sched_setaffinity || number == SYS_sched_getaffinity;
+	Change change = syscall_traits((long)number)->changes;
+	return change == CHANGES_SIGNALS || change == CHANGES_AFFINITY;
 }
 
 static bool loads_watched_number(const uint8_t *bytes, size_t size)

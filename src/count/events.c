@@ -150,8 +150,7 @@ void on_exit_stop(Counter *counter, Tracee *tracee)
 		return;
 	long call = (long)registers.orig_rax;
 	/* A thread that is killed in the middle of a fork does not report its child. */
-	if ((call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork) &&
-	    syscall_result(&registers) > 0)
+	if (syscall_traits(call)->changes == CHANGES_TASKS && syscall_result(&registers) > 0)
 		adopt(counter, tracee, &registers, (pid_t)syscall_result(&registers));
 	uncount_at_exit(tracee);
 	update_viewpoints(tracee, tracee->tid == tracee->process->pid);

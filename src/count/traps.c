@@ -1,6 +1,5 @@
 /* A block is counted whole when it is entered, and what a thread then fails to run is taken back.
  */
-#include <sys/syscall.h>
 
 #include "count/tracer.h"
 
@@ -130,7 +129,7 @@ static void on_loader_hook(Counter *counter, Tracee *tracee, const PlanPlacement
 
 static bool must_step_syscall(Counter *counter, Tracee *tracee, const PtraceRegisters *registers)
 {
-	if (registers->rax == SYS_sched_getaffinity || registers->rax == SYS_sched_setaffinity)
+	if (syscall_traits((long)registers->rax)->changes == CHANGES_AFFINITY)
 		unpin_all(counter);
 	return before_signal_call(tracee, registers);
 }

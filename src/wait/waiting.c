@@ -153,126 +153,50 @@ static void wait_on_path(const WaitContext *context, uint64_t address, Wait *wai
 
 static void explain_arguments(const WaitContext *context, const Syscall *call, Wait *wait)
 {
-	const uint64_t *arguments = call->arguments;
-	switch (call->number) {
-	case NO_SYSCALL:
-		wait->kind = WAIT_PAGE_FAULT;
+	const SyscallTraits *traits = syscall_traits(call->number);
+	uint64_t subject = syscall_argument(call, traits->subject);
+	switch (traits->awaits) {
+	case AWAITS_OTHER:
+		wait->kind = call->number == NO_SYSCALL ? WAIT_PAGE_FAULT : WAIT_OTHER;
 		break;
-	case SYS_futex:
+	case AWAITS_FUTEX:
 		explain_futex(context, call, wait);
 		break;
-	case SYS_read:
-	case SYS_readv:
-	case SYS_pread64:
-	case SYS_preadv:
-	case SYS_preadv2:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_pwrite64:
-	case SYS_pwritev:
-	case SYS_pwritev2:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_recvmmsg:
-	case SYS_sendto:
-	case SYS_sendmsg:
-	case SYS_sendmmsg:
-	case SYS_connect:
-	case SYS_sendfile:
-	case SYS_splice:
-	case SYS_tee:
-	case SYS_vmsplice:
-	case SYS_copy_file_range:
-	case SYS_fsync:
-	case SYS_fdatasync:
-	case SYS_sync_file_range:
-	case SYS_syncfs:
-	case SYS_ftruncate:
-	case SYS_fallocate:
-	case SYS_getdents64:
-	case SYS_fstat:
-	case SYS_ioctl:
-	case SYS_readahead:
-		wait_on_descriptor(context, arguments[0], wait);
+	case AWAITS_DESCRIPTOR:
+		wait_on_descriptor(context, subject, wait);
 		break;
-	case SYS_accept:
-	case SYS_accept4:
-		wait_on_descriptor(context, arguments[0], wait);
+	case AWAITS_CONNECTION:
+		wait_on_descriptor(context, subject, wait);
 		wait->kind = WAIT_EVENT;
 		break;
-	case SYS_flock:
-	case SYS_fcntl:
-		wait_on_descriptor(context, arguments[0], wait);
+	case AWAITS_FILE_LOCK:
+		wait_on_descriptor(context, subject, wait);
 		wait->kind = WAIT_LOCK;
 		break;
-	case SYS_open:
-	case SYS_creat:
-	case SYS_stat:
-	case SYS_lstat:
-	case SYS_access:
-	case SYS_unlink:
-	case SYS_rename:
-	case SYS_mkdir:
-	case SYS_rmdir:
-	case SYS_truncate:
-	case SYS_execve:
-		wait_on_path(context, arguments[0], wait);
+	case AWAITS_PATH:
+		wait_on_path(context, subject, wait);
 		break;
-	case SYS_openat:
-	case SYS_openat2:
-	case SYS_newfstatat:
-	case SYS_statx:
-	case SYS_unlinkat:
-	case SYS_renameat:
-	case SYS_renameat2:
-	case SYS_mkdirat:
-	case SYS_faccessat:
-		wait_on_path(context, arguments[1], wait);
-		break;
-	case SYS_sync:
-	case SYS_msync:
-	case SYS_close:
-	case SYS_io_submit:
+	case AWAITS_DISK:
 		wait->kind = WAIT_FILE;
 		break;
-	case SYS_poll:
-	case SYS_ppoll:
+	case AWAITS_POLL:
 		explain_poll(context, call, wait);
 		break;
-	case SYS_select:
-	case SYS_pselect6:
+	case AWAITS_SELECT:
 		explain_select(context, call, wait);
 		break;
-	case SYS_wait4:
-		wait_on_child(context, (pid_t)arguments[0], wait);
+	case AWAITS_CHILD:
+		wait_on_child(context, (pid_t)subject, wait);
 		break;
-	case SYS_waitid:
-		wait_on_child(context, arguments[0] == P_PID ? (pid_t)arguments[1] : 0, wait);
+	case AWAITS_CHILD_BY_TYPE:
+		wait_on_child(context, call->arguments[0] == P_PID ? (pid_t)subject : 0, wait);
 		break;
-	case SYS_vfork:
-	case SYS_clone:
-	case SYS_clone3:
-		wait_on_child(context, 0, wait);
-		break;
-	case SYS_nanosleep:
-	case SYS_clock_nanosleep:
+	case AWAITS_TIME:
 		wait->kind = WAIT_SLEEP;
 		break;
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-	case SYS_epoll_pwait2:
-	case SYS_pause:
-	case SYS_rt_sigsuspend:
-	case SYS_rt_sigtimedwait:
-	case SYS_io_getevents:
-	case SYS_io_pgetevents:
-	case SYS_io_uring_enter:
-	case SYS_msgrcv:
-	case SYS_mq_timedreceive:
+	case AWAITS_EVENT:
 		wait->kind = WAIT_EVENT;
 		break;
-	default:
-		wait->kind = WAIT_OTHER;
 	}
 }
 
@@ -280,15 +204,15 @@ static void explain_arguments(const WaitContext *context, const Syscall *call, W
  * Which it was shows in the instructions that made the call, as libc's load the number last. */
 static long restarted_call(AddressSpace *space, uint64_t pc)
 {
-	static const int restartable[] = { SYS_futex, SYS_poll, SYS_clock_nanosleep,
-					   SYS_nanosleep };
 	uint8_t code[32];
 	if (!read_object(space, pc - sizeof code, code, sizeof code))
 		return SYS_restart_syscall;
-	for (size_t at = sizeof code - sizeof(int); at-- > 0;)
-		for (size_t i = 0; i < G_N_ELEMENTS(restartable); i++)
-			if (!memcmp(code + at, &restartable[i], sizeof(int)))
-				return restartable[i];
+	for (size_t at = sizeof code - sizeof(int); at-- > 0;) {
+		int number;
+		memcpy(&number, code + at, sizeof number);
+		if (syscall_traits(number)->effect == EFFECT_NEEDS_RESTART_SYSCALL)
+			return number;
+	}
 	return SYS_restart_syscall;
 }
 

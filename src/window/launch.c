@@ -112,13 +112,16 @@ static bool gains_privilege(const Hold *hold, uint64_t path_address)
 	return program_gains_privilege(path);
 }
 
-/* Under a tracer, even an ignored signal does to a call what a stop would. */
+/* Under a tracer, even an ignored signal does to a call what a stop would. After a timeout has been
+ * set, that may be any call. */
 static bool minds_a_tracer(long number, const uint64_t *arguments)
 {
 	const SyscallTraits *traits = syscall_traits(number);
 	bool is_small =
 		traits->shape == SHAPE_BUFFER && arguments[traits->length - FIRST] <= PIPE_BUF;
-	return traits->effect == EFFECT_FAILS || (traits->writes && traits->shape && !is_small);
+	return traits->effect == EFFECT_FAILS || traits->effect == EFFECT_DENIED ||
+	       traits->changes == CHANGES_TIMEOUTS || traits->changes == CHANGES_LIFE ||
+	       (traits->writes && traits->shape && !is_small);
 }
 
 static Decision on_syscall(Hold *hold)
@@ -138,11 +141,6 @@ static Decision on_syscall(Hold *hold)
 									     : HOLD_ON;
 	case SYS_sendto: /* before an exec, it tells launch_release that it failed */
 		return hold->has_execed ? HOLD_ON : LET_GO;
-	case SYS_execveat:
-	case SYS_exit_group:
-	case SYS_ptrace:
-	case SYS_setsockopt: /* it may set a timeout */
-		return LET_GO;
 	default:
 		return minds_a_tracer((long)call.entry.nr, call.entry.args) ? LET_GO : HOLD_ON;
 	}
