@@ -4,8 +4,9 @@
 
 const char *const rank_key_names[] = { "site", "line", "function", "module", "thread", "process" };
 
-static bool set_key(View *view, const char *value, GError **error)
+static bool set_key(void *target, const char *name, const char *value, GError **error)
 {
+	View *view = target;
 	for (RankKey key = 0; key < RANK_KEY_COUNT; key++)
 		if (value && g_ascii_strcasecmp(value, rank_key_names[key]) == 0) {
 			view->by = key;
@@ -16,8 +17,9 @@ static bool set_key(View *view, const char *value, GError **error)
 			  value ? value : "");
 }
 
-static bool set_glob(char **glob, const char *name, const char *value, GError **error)
+static bool set_glob(void *target, const char *name, const char *value, GError **error)
 {
+	char **glob = target;
 	if (!value || !*value)
 		return fail_usage(error, "--%s needs a name, or a glob such as 'pool*'", name);
 	g_free(*glob);
@@ -25,41 +27,52 @@ static bool set_glob(char **glob, const char *name, const char *value, GError **
 	return true;
 }
 
-static bool *flag_named(View *view, const char *name)
+static bool set_unless_opposite(bool *flag, bool opposite, GError **error)
 {
-	const struct {
-		const char *name;
-		bool *flag;
-	} flags[] = {
-		{ "idle", &view->idle },	 { "cpu", &view->cpu },
-		{ "stacks", &view->stacks },	 { "all", &view->all },
-		{ "unmasked", &view->unmasked },
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-		if (g_str_equal(name, flags[i].name))
-			return flags[i].flag;
-	return NULL;
-}
-
-bool view_set(View *view, const char *name, const char *value, GError **error)
-{
-	if (g_str_equal(name, "by"))
-		return set_key(view, value, error);
-	if (g_str_equal(name, "thread"))
-		return set_glob(&view->thread_glob, name, value, error);
-	if (g_str_equal(name, "focus"))
-		return set_glob(&view->focus_glob, name, value, error);
-	bool *flag = flag_named(view, name);
-	if (!flag)
-		return fail_usage(error, "unknown option --%s", name);
-	if (value)
-		return fail_usage(error, "--%s takes no value", name);
-	if ((flag == &view->idle && view->cpu) || (flag == &view->cpu && view->idle))
+	if (opposite)
 		return fail_usage(
 			error,
 			"--cpu ranks only running samples and --idle adds idle ones; give one of them");
 	*flag = true;
 	return true;
+}
+
+static bool set_idle(void *target, const char *name, const char *value, GError **error)
+{
+	View *view = target;
+	return set_unless_opposite(&view->idle, view->cpu, error);
+}
+
+static bool set_cpu(void *target, const char *name, const char *value, GError **error)
+{
+	View *view = target;
+	return set_unless_opposite(&view->cpu, view->idle, error);
+}
+
+const Option view_option_table[] = {
+	{ "by", 0, "KEY", "rank by site (default), line, function, module,\nthread or process",
+	  set_key },
+	{ "idle", 0, NULL, "rank idle samples too", set_idle },
+	{ "cpu", 0, NULL, "rank only running samples", set_cpu },
+	{ "thread", 0, "GLOB", "only threads of that name or id", set_glob,
+	  offsetof(View, thread_glob) },
+	{ "focus", 0, "GLOB", "only stacks through that function", set_glob,
+	  offsetof(View, focus_glob) },
+	{ "stacks", 0, NULL, "whole stacks, commonest first (the default with -n 1)", set_true,
+	  offsetof(View, stacks) },
+	{ "all", 0, NULL, "every row, nothing folded", set_true, offsetof(View, all) },
+	UNMASKED_OPTION,
+	{ NULL },
+};
+
+bool view_set(View *view, const char *name, const char *value, GError **error)
+{
+	const Option *option = option_named(view_option_table, name);
+	if (!option)
+		return fail_usage(error, "unknown option --%s", name);
+	if (value && !option->value)
+		return fail_usage(error, "--%s takes no value", name);
+	return option_set(option, view, value, error);
 }
 
 void view_clear(View *view)

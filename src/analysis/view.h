@@ -1,6 +1,7 @@
 /* Which samples a report ranks, and how. */
 #pragma once
 
+#include "base/option.h"
 #include "profile/profile.h"
 
 typedef enum {
@@ -21,6 +22,14 @@ typedef struct {
 	bool idle, cpu, stacks, all, unmasked;
 	char *thread_glob, *focus_glob;
 } View;
+
+extern const Option view_option_table[];
+/* Also for commands that have only some of those. */
+#define UNMASKED_OPTION                                                                            \
+	{                                                                                          \
+		"unmasked", 0, NULL, "keep the secrets in command lines as they are", set_true,    \
+			offsetof(View, unmasked)                                                   \
+	}
 
 /* Sets an option by its long name, without dashes. A flag's value is NULL. */
 bool view_set(View *view, const char *name, const char *value, GError **error);

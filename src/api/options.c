@@ -43,11 +43,9 @@ const View *api_view(const stackshot_options *options)
 static bool set_option(stackshot_options *options, const char *name, const char *value,
 		       GError **error)
 {
-	static const char *const view_names[] = { "by",	   "idle", "cpu",      "stacks", "thread",
-						  "focus", "all",  "unmasked", NULL };
 	if (!options || !name)
 		return fail_usage(error, "the %s NULL", name ? "options are" : "option's name is");
-	if (g_strv_contains(view_names, name))
+	if (option_named(view_option_table, name))
 		return view_set(&options->view, name, value, error);
 	if (g_str_equal(name, "command"))
 		return fail_usage(error,

@@ -1,21 +1,8 @@
 /* Parses a command line, and prints --help from the same tables. */
 #pragma once
 
+#include "base/option.h"
 #include "cli/cli.h"
-
-typedef struct {
-	const char *name; /* NULL ends a table */
-	char letter;
-	const char *value; /* as the help calls it; NULL for a flag */
-	const char *help;
-} Option;
-
-#define UNMASKED_OPTION                                                                            \
-	{                                                                                          \
-		"unmasked", 0, NULL, "keep the secrets in command lines as they are"               \
-	}
-
-typedef bool (*OptionSetter)(void *target, const char *name, const char *value, GError **error);
 
 typedef struct {
 	const char *title;

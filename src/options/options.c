@@ -70,8 +70,9 @@ static bool parse_duration(const char *name, const char *value, bool may_be_zero
 	return true;
 }
 
-static bool set_rate(RecordOptions *options, const char *value, GError **error)
+static bool set_rate(void *target, const char *name, const char *value, GError **error)
 {
+	RecordOptions *options = target;
 	double rate_hz;
 	g_autofree char *unit = split_quantity(value, &rate_hz);
 	if (!(rate_hz >= 0.001 && rate_hz <= MAX_RATE_HZ) || (*unit && !g_str_equal(unit, "hz")))
@@ -81,8 +82,9 @@ static bool set_rate(RecordOptions *options, const char *value, GError **error)
 	return true;
 }
 
-static bool add_pids(RecordOptions *options, const char *value, GError **error)
+static bool add_pids(void *target, const char *name, const char *value, GError **error)
 {
+	RecordOptions *options = target;
 	g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
 	guint before = options->pids->len;
 	for (char **word = words; *word; word++) {
@@ -101,8 +103,9 @@ static bool add_pids(RecordOptions *options, const char *value, GError **error)
 	       fail_usage(error, "--pid was given no process id; is the program running?");
 }
 
-static bool set_command(RecordOptions *options, const char *value, GError **error)
+static bool set_command(void *target, const char *name, const char *value, GError **error)
 {
+	RecordOptions *options = target;
 	if (options->launch.argv)
 		return fail_usage(error, "only one command can be launched");
 	options->launch.argv = split_command(value, error);
@@ -117,8 +120,9 @@ static bool set_method(RecordOptions *options, Method method, GError **error)
 	return true;
 }
 
-static bool add_debug_directory(DebugOptions *debug, const char *value, GError **error)
+static bool add_debug_directory(void *target, const char *name, const char *value, GError **error)
 {
+	DebugOptions *debug = target;
 	if (!g_file_test(value, G_FILE_TEST_IS_DIR))
 		return fail_usage(error, "--debug-dir takes a directory, and '%s' is none", value);
 	guint count = debug->directories ? g_strv_length(debug->directories) : 0;
@@ -128,76 +132,134 @@ static bool add_debug_directory(DebugOptions *debug, const char *value, GError *
 	return true;
 }
 
-static bool set_edge(char **edge, const char *name, const char *value, GError **error)
+static bool set_edge(void *target, const char *name, const char *value, GError **error)
 {
+	char **edge = target;
 	if (*edge)
 		return fail_usage(error, "--%s can be given only once", name);
 	*edge = g_strstrip(g_strdup(value));
 	return **edge || fail_usage(error, "--%s needs the name of a function or probe", name);
 }
 
-static bool set_window_scope(WindowOptions *windows, const char *value, GError **error)
+static bool set_window_scope(void *target, const char *name, const char *value, GError **error)
 {
+	WindowOptions *windows = target;
 	windows->process_scope = !g_ascii_strcasecmp(value, "process");
 	return windows->process_scope || !g_ascii_strcasecmp(value, "thread") ||
 	       fail_usage(error, "--window-scope takes thread or process, not '%s'", value);
 }
 
-static bool set_flag(RecordOptions *options, const char *name, GError **error)
+static bool set_no_pause(void *options, const char *name, const char *value, GError **error)
 {
-	if (g_str_equal(name, "no-pause"))
-		return set_method(options, METHOD_NO_PAUSE, error);
-	if (g_str_equal(name, "pause-all"))
-		return set_method(options, METHOD_PAUSE_ALL, error);
-	if (g_str_equal(name, "children") || g_str_equal(name, "no-children"))
-		options->children = g_str_equal(name, "children");
-	else if (g_str_equal(name, "native-only"))
-		options->native_only = true;
-	else if (g_str_equal(name, "debuginfod"))
-		options->debug.debuginfod = true;
-	else
-		return fail_usage(error, "--%s is not an option, or needs a value", name);
+	return set_method(options, METHOD_NO_PAUSE, error);
+}
+
+static bool set_pause_all(void *options, const char *name, const char *value, GError **error)
+{
+	return set_method(options, METHOD_PAUSE_ALL, error);
+}
+
+static bool set_children(void *children, const char *name, const char *value, GError **error)
+{
+	*(int *)children = 1;
 	return true;
 }
 
+static bool set_no_children(void *children, const char *name, const char *value, GError **error)
+{
+	*(int *)children = 0;
+	return true;
+}
+
+static bool set_shots(void *shots, const char *name, const char *value, GError **error)
+{
+	int64_t number = 0;
+	bool is_valid = parse_integer(name, value, 1, MAX_SHOTS, &number, error);
+	*(uint32_t *)shots = (uint32_t)number;
+	return is_valid;
+}
+
+static bool set_seed(void *seed, const char *name, const char *value, GError **error)
+{
+	return parse_integer(name, value, 0, MAX_SEED, seed, error);
+}
+
+static bool set_duration(void *duration_ns, const char *name, const char *value, GError **error)
+{
+	return parse_duration(name, value, false, duration_ns, error);
+}
+
+static bool set_duration_or_zero(void *duration_ns, const char *name, const char *value,
+				 GError **error)
+{
+	return parse_duration(name, value, true, duration_ns, error);
+}
+
+const Option target_option_table[] = {
+	{ "pid", 'p', "PID", "attach; repeats, and takes 12,34 or \"$(pidof nginx)\"", add_pids },
+	{ "command", 'c', "COMMAND", "launch; shell quoting, but no shell", set_command },
+	{ NULL },
+};
+
+const Option sampling_option_table[] = {
+	{ "shots", 'n', "N",
+	  "how many looks at every thread: 200 when attaching,\n1000 spread over the whole of a launched run",
+	  set_shots, offsetof(RecordOptions, shots) },
+	{ "rate", 'r', "HZ",
+	  "mean shots a second, at random gaps (20 attached);\nlifts the limit of 5% on what sampling costs",
+	  set_rate },
+	{ "duration", 'd', "T", "sample for this long: 10, 10s, 1.5m, 250ms", set_duration,
+	  offsetof(RecordOptions, duration_ns) },
+	{ "delay", 0, "T", "wait this long first", set_duration_or_zero,
+	  offsetof(RecordOptions, delay_ns) },
+	{ "children", 0, NULL, "descendants too (the default when launching)", set_children,
+	  offsetof(RecordOptions, children) },
+	{ "no-children", 0, NULL, "no descendants (the default when attaching)", set_no_children,
+	  offsetof(RecordOptions, children) },
+	{ "no-pause", 0, NULL, "never stop a thread; needs perf events", set_no_pause },
+	{ "pause-all", 0, NULL,
+	  "stop all threads together, for a consistent picture;\nthis wakes blocked threads, so it can restart\ntheir timeouts",
+	  set_pause_all },
+	{ "native-only", 0, NULL, "no Perl, Ruby or Python frames", set_true,
+	  offsetof(RecordOptions, native_only) },
+	{ "seed", 0, "N", "repeat the same random gaps", set_seed, offsetof(RecordOptions, seed) },
+	{ NULL },
+};
+
+const Option window_option_table[] = {
+	{ "during", 0, "FUNCTION", "only while this function is running", set_edge,
+	  offsetof(RecordOptions, windows.during) },
+	{ "begin", 0, "P", "only from P, a function or provider:probe ...", set_edge,
+	  offsetof(RecordOptions, windows.begin) },
+	{ "end", 0, "P", "... until P", set_edge, offsetof(RecordOptions, windows.end) },
+	{ "cancel", 0, "P", "drop a window in which P comes first", set_edge,
+	  offsetof(RecordOptions, windows.cancel) },
+	{ "slower-than", 0, "T", "keep only the windows that last longer", set_duration_or_zero,
+	  offsetof(RecordOptions, windows.slower_than_ns) },
+	{ "window-scope", 0, "S", "a window belongs to a thread (default) or process",
+	  set_window_scope, offsetof(RecordOptions, windows) },
+	{ NULL },
+};
+
+const Option naming_option_table[] = {
+	{ "debug-dir", 0, "DIR", "also look here for debug files; repeats", add_debug_directory,
+	  offsetof(RecordOptions, debug) },
+	{ "debuginfod", 0, NULL, "fetch missing debug files from $DEBUGINFOD_URLS", set_true,
+	  offsetof(RecordOptions, debug.debuginfod) },
+	{ NULL },
+};
+
 bool record_options_set(RecordOptions *options, const char *name, const char *value, GError **error)
 {
-	WindowOptions *windows = &options->windows;
-	if (!value)
-		return set_flag(options, name, error);
-	if (g_str_equal(name, "pid"))
-		return add_pids(options, value, error);
-	if (g_str_equal(name, "command"))
-		return set_command(options, value, error);
-	if (g_str_equal(name, "shots")) {
-		int64_t shots = 0;
-		bool valid = parse_integer(name, value, 1, MAX_SHOTS, &shots, error);
-		options->shots = (uint32_t)shots;
-		return valid;
+	const Option *const tables[] = { target_option_table, sampling_option_table,
+					 window_option_table, naming_option_table };
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		const Option *option = option_named(tables[i], name);
+		if (option && !option->value == !value)
+			return option_set(option, options, value, error);
 	}
-	if (g_str_equal(name, "rate"))
-		return set_rate(options, value, error);
-	if (g_str_equal(name, "duration"))
-		return parse_duration(name, value, false, &options->duration_ns, error);
-	if (g_str_equal(name, "delay"))
-		return parse_duration(name, value, true, &options->delay_ns, error);
-	if (g_str_equal(name, "seed"))
-		return parse_integer(name, value, 0, MAX_SEED, &options->seed, error);
-	if (g_str_equal(name, "debug-dir"))
-		return add_debug_directory(&options->debug, value, error);
-	if (g_str_equal(name, "begin"))
-		return set_edge(&windows->begin, name, value, error);
-	if (g_str_equal(name, "end"))
-		return set_edge(&windows->end, name, value, error);
-	if (g_str_equal(name, "cancel"))
-		return set_edge(&windows->cancel, name, value, error);
-	if (g_str_equal(name, "during"))
-		return set_edge(&windows->during, name, value, error);
-	if (g_str_equal(name, "slower-than"))
-		return parse_duration(name, value, true, &windows->slower_than_ns, error);
-	if (g_str_equal(name, "window-scope"))
-		return set_window_scope(windows, value, error);
-	return fail_usage(error, "--%s is not an option, or takes no value", name);
+	return fail_usage(error, "--%s is not an option, or %s", name,
+			  value ? "takes no value" : "needs a value");
 }
 
 bool record_options_check(const RecordOptions *options, GError **error)

@@ -1,6 +1,7 @@
 /* What to sample, and how. */
 #pragma once
 
+#include "base/option.h"
 #include "image/source.h"
 #include "process/launch.h"
 
@@ -33,7 +34,10 @@ void record_options_init(RecordOptions *options);
 void record_options_clear(RecordOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
 
-/* Sets an option by its long name, without dashes. A flag's value is NULL. */
+extern const Option target_option_table[], sampling_option_table[], window_option_table[],
+	naming_option_table[];
+
+/* Sets an option of those by its long name, without dashes. A flag's value is NULL. */
 bool record_options_set(RecordOptions *options, const char *name, const char *value,
 			GError **error);
 /* Refuses combinations that make no sense. */
