@@ -4,7 +4,9 @@
 
 /* A stop that takes longer has had to wait for something other than us. */
 #define PROMPT_STOP_NS (150 * NS_PER_US)
+/* So many polls too, as time passes also while the whole machine stands still. */
 #define LISTENING_NS (10 * NS_PER_MS)
+enum { LISTENING_POLLS = 50 };
 
 static GPtrArray *mend_list_new(void)
 {
@@ -84,6 +86,7 @@ bool begin_pause(WatchedThread *thread, PauseKind kind)
 		return false;
 	}
 	pausing->is_interrupted = false;
+	pausing->polls = 0;
 	if (kind != PAUSE_TO_LISTEN)
 		interrupt(pausing);
 	pausing->is_seized = true;
@@ -123,7 +126,8 @@ bool has_stopped(WatchedThread *thread)
 		return false;
 	default:
 		pausing->last_pending_ns = polled_ns;
-		if (!pausing->is_interrupted &&
+		pausing->polls++;
+		if (!pausing->is_interrupted && pausing->polls > LISTENING_POLLS &&
 		    polled_ns - pausing->pause.requested_ns > LISTENING_NS)
 			interrupt(pausing);
 		return false;

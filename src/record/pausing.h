@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
 	bool is_seized, is_interrupted;
 	PauseKind kind;
+	int polls; /* that found it still running */
 	Pause pause;
 	int64_t last_pending_ns, stopped_ns;
 	Schedstat before; /* the pause */

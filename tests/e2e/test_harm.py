@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import IN_GUEST, THOROUGH, Profile, interrupt, run, wait_for
-from threads import is_free, states, switches
+from threads import is_free, is_off_its_cpu, states, switches
 
 ANY_METHOD = pytest.mark.parametrize("method", [[], ["--no-pause"], ["--pause-all"]],
                                      ids=["pause", "no-pause", "pause-all"])
@@ -74,7 +74,7 @@ def test_a_stopped_target_is_sampled_and_stays_stopped(build, start, attach, met
     target = start(build("base.c"))
     time.sleep(0.1)
     target.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, target.pid, os.WSTOPPED)
+    wait_for(lambda: states(target.pid) == {"T"} and is_off_its_cpu(target.pid))
     before = switches(target.pid)
     profile = attach(target, shots=20, options=method)
     assert {row.state for row in profile.samples} == {"stopped"}

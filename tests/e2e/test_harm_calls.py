@@ -165,7 +165,7 @@ def peer_of(target):
 def stands_still(pid):
     """Whether it stays stopped for a while, and is not just passing through stops."""
     before = switches(pid)
-    time.sleep(0.03 * SLOWNESS)
+    time.sleep(0.03)
     return states(pid) == {"t"} and switches(pid) == before
 
 
@@ -207,7 +207,7 @@ def test_killing_the_profiler_while_a_thread_awaits_its_peer_in_a_mend_from_insi
     def is_frozen_between_tries():
         profiler.send_signal(signal.SIGCONT)
         before = switches(target.pid)
-        time.sleep(0.03 * SLOWNESS)
+        time.sleep(0.03)
         profiler.send_signal(signal.SIGSTOP)
         wait_for(lambda: states(profiler.pid) == {"T"})
         return states(target.pid) == {"t"} and switches(target.pid) == before

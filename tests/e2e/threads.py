@@ -28,6 +28,11 @@ def is_free(pid):
                          for status in found)
 
 
+def is_off_its_cpu(pid):
+    """A thread takes on a state a moment before it leaves. This file waits for that."""
+    return not Path(f"/proc/{pid}/syscall").read_text().startswith("running")
+
+
 def switches(pid):
     """For each thread, how often it has gone to sleep."""
     return {int(status["Pid"]): int(status["voluntary_ctxt_switches"]) for status in statuses(pid)}
