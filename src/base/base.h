@@ -34,6 +34,13 @@ static inline bool failed(void)
 void close_descriptor(int *fd);
 #define auto_close __attribute__((cleanup(close_descriptor)))
 
+static inline int steal_descriptor(int *fd)
+{
+	int stolen = *fd;
+	*fd = -1;
+	return stolen;
+}
+
 /* Visits a GPtrArray, none of whose elements is NULL: for_each (Thread, thread, threads) */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define for_each(Type, item, array)                                                                \

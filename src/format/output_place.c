@@ -69,7 +69,7 @@ static bool walk_path(PathWalk *walk)
 	while (walk->rest->len) {
 		if (place->fd >= 0) {
 			close_descriptor(&place->folder_fd);
-			place->folder_fd = g_steal_fd(&place->fd);
+			place->folder_fd = steal_descriptor(&place->fd);
 		}
 		take_name(walk);
 		if (!open_name(place, O_NOFOLLOW))

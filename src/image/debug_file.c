@@ -319,6 +319,6 @@ void reopen_debug_file(Image *image, Image *debug_file)
 		if (fd < 0)
 			image_note_failure_to_open(image);
 		else if (image_is_of_file(debug_file, fd))
-			image_reopen(debug_file, g_steal_fd(&fd), -1);
+			image_reopen(debug_file, steal_descriptor(&fd), -1);
 	}
 }

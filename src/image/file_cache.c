@@ -49,7 +49,7 @@ FileCache *file_cache_new(int fd)
 	}
 	FileCache *cache = reserve(status.st_size);
 	if (cache) {
-		cache->fd = g_steal_fd(&owned);
+		cache->fd = steal_descriptor(&owned);
 		cache->opened = status;
 	}
 	return cache;

@@ -299,7 +299,7 @@ void image_move_descriptors(Image *from, Image *to)
 		return;
 	image_close(to);
 	replace_descriptor(to, file_cache_swap_descriptor(from->file, -1));
-	to->root_fd = g_steal_fd(&from->root_fd);
+	to->root_fd = steal_descriptor(&from->root_fd);
 }
 
 bool image_is_of_file(const Image *image, int fd)

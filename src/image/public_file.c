@@ -53,7 +53,7 @@ int open_public_file(const char *path, const char *folder)
 	g_auto(GStrv) parts = g_strsplit(real + 1, "/", -1);
 	auto_close int place = open("/", O_PATH | O_CLOEXEC);
 	for (guint i = 0; parts[i]; i++) {
-		auto_close int parent = g_steal_fd(&place);
+		auto_close int parent = steal_descriptor(&place);
 		if (i >= exempt && !everyone_has(parent, S_IXOTH))
 			return -1;
 		place = openat(parent, parts[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);

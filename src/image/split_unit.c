@@ -28,7 +28,7 @@ static int copy_to_memory(Image *image, const char *path)
 	for (off_t at = 0; at < status.st_size;)
 		if (sendfile(copy, file, &at, status.st_size - at) <= 0)
 			return -1;
-	return g_steal_fd(&copy);
+	return steal_descriptor(&copy);
 }
 
 static uint64_t id_of(Dwarf_CU *unit)
@@ -119,7 +119,7 @@ static int copy_dwo_file(Image *image, const char *program, const Skeleton *skel
 						: g_build_filename(home, middle, name, NULL);
 		auto_close int copy = copy_to_memory(image, path);
 		if (holds_unit(copy, skeleton))
-			return g_steal_fd(&copy);
+			return steal_descriptor(&copy);
 	}
 	return -1;
 }

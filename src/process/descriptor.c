@@ -123,7 +123,7 @@ int descriptor_borrow(const Task *task, const Descriptor *descriptor)
 		return -1;
 	auto_close int process = (int)syscall(SYS_pidfd_open, task->pid, 0);
 	auto_close int fd = (int)syscall(SYS_pidfd_getfd, process, descriptor->number, 0);
-	return is_still(fd, descriptor) ? g_steal_fd(&fd) : -1;
+	return is_still(fd, descriptor) ? steal_descriptor(&fd) : -1;
 }
 
 int descriptor_reopen(const Task *task, const Descriptor *descriptor)

@@ -45,7 +45,7 @@ Launch *launch_prepare(const LaunchOptions *options, GError **error)
 		return NULL;
 	}
 	Launch *launch = g_new(Launch, 1);
-	*launch = (Launch){ pid, options->argv[0], g_steal_fd(&ours) };
+	*launch = (Launch){ pid, options->argv[0], steal_descriptor(&ours) };
 	return launch;
 }
 
@@ -91,7 +91,7 @@ static void explain_failed_exec(const char *program, int reason, GError **error)
 
 bool launch_release(Launch *launch, GError **error)
 {
-	auto_close int channel = g_steal_fd(&launch->channel);
+	auto_close int channel = steal_descriptor(&launch->channel);
 	int reason;
 	send(channel, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(channel, &reason, sizeof reason)) != sizeof reason)

@@ -42,7 +42,7 @@ static int open_if_mapped(int directory, const char *path, const Mapping *mappin
 		return -1;
 	if ((status.st_dev == mapping->device && status.st_ino == mapping->inode) ||
 	    has_same_numbers_when_mapped(fd, mapping))
-		return g_steal_fd(&fd);
+		return steal_descriptor(&fd);
 	return -1;
 }
 

@@ -164,12 +164,12 @@ static int open_as_every_user(const Viewpoint *viewpoint, const char *path)
 		return -1;
 	auto_close int found = -1;
 	for_each (GBytes, user, viewpoint->users) {
-		auto_close int earlier = g_steal_fd(&found);
+		auto_close int earlier = steal_descriptor(&found);
 		found = open_as_user(user, root_fd, path);
 		if (found < 0 || (earlier >= 0 && !same_file(earlier, found)))
 			return -1;
 	}
-	return g_steal_fd(&found);
+	return steal_descriptor(&found);
 }
 
 static SeenFile see_file(Quoter *quoter, const Viewpoint *viewpoint, const char *file)
@@ -181,7 +181,7 @@ static SeenFile see_file(Quoter *quoter, const Viewpoint *viewpoint, const char 
 	auto_close int public = viewpoint->shares_our_root ? open_public_file(path, NULL) : -1;
 	bool is_public = public >= 0;
 	if (reason == EPERM && is_public)
-		fd = g_steal_fd(&public);
+		fd = steal_descriptor(&public);
 	bool is_denied = fd < 0 && (reason == EACCES || reason == EPERM);
 	return (SeenFile){ source_file_read(fd, &quoter->budget), is_public,
 			   is_denied || !viewpoint->shares_our_root };
