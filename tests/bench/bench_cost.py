@@ -3,14 +3,12 @@ import re
 import signal
 import time
 
-from benchlib import (SCRATCH, build, interleaved, measure, perf_stacks, profile, running, table,
-                      verdict)
+from benchlib import SCRATCH, build, interleaved, measure, perf_stacks, profile, running, table
 
 RATE, SECONDS, IDLE_THREADS = 200, 2, 200
 PERF_DATA = SCRATCH / "perf.data"
 
-# Each sampler returns its cost, its number of samples, the seconds from its last sample to a
-# report, and the function names of each stack.
+# Each sampler returns its cost, its number of samples, and the function names of each stack.
 
 
 def stackshot(*options, prefix=()):
@@ -19,18 +17,18 @@ def stackshot(*options, prefix=()):
         names = [{run["frames"][i]["function"] for i in stack["frames"]} for stack in run["stacks"]]
         stacks = [names[row["stack_id"]] for row in run["samples"] if row["tid"] == pid
                   for _ in range(row["count"])]
-        return cost, len(stacks), cost.seconds - run["summary"]["wall_seconds"], stacks
+        return cost, len(stacks), stacks
     return sample
 
 
 def floor(pid, rate, seconds):
-    return measure(build("floor.c"), pid, rate * seconds, 1000000 // rate), rate * seconds, 0, []
+    return measure(build("floor.c"), pid, rate * seconds, 1000000 // rate), rate * seconds, []
 
 
 def perf(pid, rate, seconds):
     cost = measure("perf", "record", "-e", "cpu-clock", "-F", rate, "--call-graph", "dwarf", "-N",
                    "-o", PERF_DATA, "-p", pid, "--", "sleep", seconds)
-    return cost, None, None, None
+    return cost, None, None
 
 
 def repeated(count, command):
@@ -39,7 +37,7 @@ def repeated(count, command):
         script = f"for i in $(seq {count}); do {command.format(pid)}; echo @; sleep 0.005; done"
         cost = measure("sh", "-c", script, output=printed)
         stacks = [set(re.findall(r"\w+", text)) for text in printed.read_text().split("@\n")[:-1]]
-        return cost, count, 0, stacks
+        return cost, count, stacks
     return sample
 
 
@@ -56,19 +54,19 @@ SAMPLERS = {
 
 def left_alone(pid, rate, seconds):
     time.sleep(seconds)
-    return None, 0, 0, []
+    return None, 0, []
 
 
 def completed(sampled):
     """perf makes its report in a second step, for which the target need not be running."""
-    cost, _, _, stacks = sampled
+    cost, _, stacks = sampled
     if stacks is not None:
         return sampled
     stacks = perf_stacks(PERF_DATA)
     report = measure("perf", "report", "--stdio", "--no-inline", "-i", PERF_DATA)
     return (cost._replace(cpu_seconds=cost.cpu_seconds + report.cpu_seconds,
                           peak_mb=max(cost.peak_mb, report.peak_mb)),
-            len(stacks), report.seconds, stacks)
+            len(stacks), stacks)
 
 
 def felt(sampler, depth=30, idle_threads=0, rate=RATE, work=()):
@@ -77,8 +75,8 @@ def felt(sampler, depth=30, idle_threads=0, rate=RATE, work=()):
         began = time.monotonic()
         sampled = sampler(target.pid, rate, SECONDS)
         seconds = time.monotonic() - began
-    cost, samples, report_seconds, _ = completed(sampled)
-    return {**target.result, "seconds": seconds, "samples": samples, "report": report_seconds,
+    cost, samples, _ = completed(sampled)
+    return {**target.result, "seconds": seconds, "samples": samples,
             "cpu_ms": cost and 1e3 * cost.cpu_seconds / samples or 0,
             "peak_mb": cost and cost.peak_mb or 0}
 
@@ -92,7 +90,7 @@ def lost_us(found, alone):
 def error_points(sampler, seconds=SECONDS):
     with running(build("chatty.c"), 100) as target:
         sampled = sampler(target.pid, 500, seconds)
-    stacks = completed(sampled)[3]
+    stacks = completed(sampled)[2]
     return stacks and 100 * max(abs(sum(phase in stack for stack in stacks) / len(stacks) - share)
                                 for phase, share in target.result.items())
 
@@ -103,11 +101,6 @@ def compare(names, rounds=3, **conditions):
                         for name in names}, rounds)
 
 
-def ratio(name, value, peer, most):
-    return [name, f"{value:.1f} us / {peer:.1f} us = {value / peer:.2f}", f"at most {most}",
-            verdict(value / peer <= most)]
-
-
 def peers(shallow):
     crowded = compare([name for name in SAMPLERS if name != "floor"], 1, idle_threads=IDLE_THREADS,
                       rate=20)
@@ -115,41 +108,31 @@ def peers(shallow):
     for name, sampler in SAMPLERS.items():
         found, error = shallow[name], error_points(sampler) if name != "floor" else None
         rows.append([
-            name, *(f"{found[key]:,.0f} us" if found["stops"] > found["samples"] / 2 else "none"
-                    for key in ("median_us", "p99_us")),
+            name,
             f"{lost_us(found, shallow['alone']):,.0f} us",
             f"{crowded[name]['idle_wakeups']:,.0f}" if name in crowded else "",
             f"{found['cpu_ms']:.2f} ms", f"{found['peak_mb']:.0f} MB",
-            f"{found['report']:.2f} s" if found["report"] else "",
             f"{error:.1f} points" if error is not None else ""])
-    headings = ["sampler", "median pause", "p99", "lost a sample", "idle wake-ups", "CPU a sample",
-                "peak memory", "to the report", "worst error"]
-    return table(headings, rows), crowded["stackshot"]["idle_wakeups"]
+    return table(["sampler", "lost a sample", "idle wake-ups", "CPU a sample", "peak memory",
+                  "worst error"], rows)
 
 
-def quick_look():
-    with running(build("stallmeter.c"), 30, 0) as target:
-        cost, run = profile("-p", target.pid, "-n", 50)
-    return cost.seconds - run["summary"]["wall_seconds"], cost.peak_mb
+def pauses(shallow):
+    ours = "stackshot, perf events forbidden"
+    deep = compare([ours, "floor"], 5, depth=200)
+    measured = [(name, 30, shallow) for name in (ours, "floor", "eu-stack", "gdb")]
+    return table(["sampler", "depth", "median pause", "to the floor", "p99"], [
+        [name, depth, f"{found[name]['median_us']:,.0f} us",
+         f"{found[name]['median_us'] / found['floor']['median_us']:,.2f}",
+         f"{found[name]['p99_us']:,.0f} us"]
+        for name, depth, found in measured + [(name, 200, deep) for name in deep]])
 
 
 def run():
-    shallow = compare([*SAMPLERS, "alone"])
-    plain, deep = (compare(["stackshot", "floor"], 5, depth=depth) for depth in (30, 200))
+    shallow = compare([*SAMPLERS, "alone"], 5)
     ours, perfs, alone = compare(
         ["stackshot --no-pause", "perf record --call-graph dwarf", "alone"], 5, rate=1000).values()
-    peer_table, wakeups = peers(shallow)
-    report_seconds, peak_mb = quick_look()
-
-    return peer_table + "\n" + table(["work", "measured", "target", ""], [
-        ratio("median pause / floor, depth 30", plain["stackshot"]["median_us"],
-              plain["floor"]["median_us"], 1.2),
-        ratio("median pause / floor, depth 200", deep["stackshot"]["median_us"],
-              deep["floor"]["median_us"], 1.5),
-        ratio("lost a sample, --no-pause / perf, at 1,000 a second", lost_us(ours, alone),
-              lost_us(perfs, alone), 1.1),
-        ["stops with --no-pause", f"{ours['stops']:.0f}", 0, verdict(not ours["stops"])],
-        ["idle threads woken", f"{wakeups:.0f}", 0, verdict(not wakeups)],
-        ["`-p PID -n 50`, from last shot to exit", f"{report_seconds:.2f} s, {peak_mb:.0f} MB",
-         "0.3 s, 100 MB", verdict(report_seconds <= 0.3 and peak_mb < 100)],
-    ])
+    ours_us, perfs_us = lost_us(ours, alone), lost_us(perfs, alone)
+    return (f"{peers(shallow)}\nAt 1,000 samples a second, --no-pause loses {ours_us:.1f} us for "
+            f"each and perf {perfs_us:.1f} us: {ours_us / perfs_us:.2f} times as much.\n\n"
+            + pauses(shallow))

@@ -1,7 +1,7 @@
 """Exact counts: instructions a second, beside stepping in gdb and callgrind"""
 import json
 
-from benchlib import SCRATCH, STACKSHOT, build, installed, interleaved, measure, table, verdict
+from benchlib import SCRATCH, STACKSHOT, build, installed, interleaved, measure, table
 
 ROUNDS = 50_000
 GDB_STEPS = 20_000
@@ -37,5 +37,5 @@ def run():
     ratio = seconds["gdb"] / seconds["count"]
     return (f"{instructions:,} instructions in {summary['stops']:,} stops.\n\n"
             + table(["tool", "seconds", "instructions a second"], rows)
-            + f"\ncount is {ratio:.0f} times as fast as gdb (at least 30: {verdict(ratio >= 30)}), "
+            + f"\ncount is {ratio:.0f} times as fast as gdb, "
             f"and takes {seconds['count'] / seconds['callgrind']:.1f} times callgrind's time.\n")

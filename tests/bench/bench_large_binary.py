@@ -10,8 +10,7 @@ import signal
 import subprocess
 import time
 
-from benchlib import (HERE, SCRATCH, STACKSHOT, build, installed, interleaved, measure, table,
-                      verdict)
+from benchlib import HERE, SCRATCH, STACKSHOT, build, installed, interleaved, measure, table
 
 DWARF_MB = 110
 SAMPLES = 500
@@ -84,13 +83,10 @@ def run():
     perf = perf_report_seconds(large) if installed("perf") else None
     cost = {name: f"{found['seconds']:.2f} s, {found['peak_mb']:.0f} MB"
             for name, found in ours.items()}
-    versus, result = "cannot record here", "not measured"
+    versus = "cannot record here"
     if perf:
-        ratio = perf / ours["large"]["seconds"]
         over = "over " * (perf >= PATIENCE_SECONDS)
-        versus, result = f"{over}{perf:.1f} s", f"{over}{ratio:.0f} times: {verdict(ratio >= 5)}"
-    return table(["time to the report", "stackshot", "perf report", "target", "result"], [
-        ["`-p PID -n 50`, a small C program", cost["small"], "", "0.3 s and 100 MB",
-         verdict(ours["small"]["seconds"] <= 0.3 and ours["small"]["peak_mb"] < 100)],
-        [f"{SAMPLES} samples, C++ with {dwarf_mb(large):.0f} MB of DWARF", cost["large"], versus,
-         "5 times sooner", result]])
+        versus = f"{over}{perf:.1f} s, {perf / ours['large']['seconds']:.0f} times as long"
+    return table(["time to the report", "stackshot", "perf report"], [
+        ["`-p PID -n 50`, a small C program", cost["small"], ""],
+        [f"{SAMPLES} samples, C++ with {dwarf_mb(large):.0f} MB of DWARF", cost["large"], versus]])

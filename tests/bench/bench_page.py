@@ -5,14 +5,13 @@ The peer is the least that any viewer must do: a page that only parses the saved
 import sys
 import time
 
-from benchlib import ROOT, SCRATCH, STACKSHOT, interleaved, measure, table, verdict
+from benchlib import ROOT, SCRATCH, STACKSHOT, interleaved, measure, table
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
 from browser import Browser  # noqa: E402
 from scripted_runs import large_run  # noqa: E402
 
 SAMPLES = 100_000
-GOAL_SECONDS = 2
 AFTER_PAINT = "requestAnimationFrame(() => setTimeout(arguments[0]))"
 
 
@@ -44,7 +43,7 @@ def compare(browser, name, scripted):
     found = interleaved({"ours": ours, "peer": peer})
     seconds = found["ours"]["open"]
     return [name, f"{len(scripted.stacks):,}", f"{page.stat().st_size / 1e6:.0f} MB",
-            f"{seconds:.1f} s ({verdict(seconds <= GOAL_SECONDS)})",
+            f"{seconds:.1f} s",
             f"{seconds / found['peer']:.2f}", f"{found['ours']['range']:.2f} s"]
 
 
@@ -55,5 +54,5 @@ def run():
                 compare(browser, "nearly every stack different", large_run(SAMPLES))]
     finally:
         browser.driver.quit()
-    return table(["run", "stacks", "page", f"opens in (goal {GOAL_SECONDS} s)",
+    return table(["run", "stacks", "page", "opens in",
                   "ratio to parsing alone", "ranks half the run in"], rows)

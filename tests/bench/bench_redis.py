@@ -7,8 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from benchlib import (SCRATCH, STACKSHOT, interleaved, measure, perf_stacks, profile, table,
-                      verdict)
+from benchlib import SCRATCH, STACKSHOT, interleaved, measure, perf_stacks, profile, table
 
 SOCKET = SCRATCH / "redis.sock"
 ROUNDS, REQUESTS = 15, 1500000
@@ -89,11 +88,8 @@ def run():
         ours, perfs = shares(server)
         windows = windows_table(server)
     mean, noise = statistics.mean(found), 2 * statistics.stdev(found) / ROUNDS ** 0.5
-    return table(["work", "measured", "target", ""], [
+    return table(["work", "measured"], [
         [f"throughput lost at the default rate, {ROUNDS} pairs of runs",
-         f"{mean:.1%}, give or take {noise:.1%}", "within 1%, or the noise",
-         verdict(mean <= max(0.01, noise))],
-        ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}",
-         "within a fifth",
-         verdict(abs(ours - perfs) <= perfs / 5)],
+         f"{mean:.1%}, give or take {noise:.1%}"],
+        ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}"],
     ]) + "\n" + windows

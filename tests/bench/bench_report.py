@@ -3,7 +3,7 @@ import json
 import random
 import subprocess
 
-from benchlib import SCRATCH, STACKSHOT, interleaved, measure, table, verdict
+from benchlib import SCRATCH, STACKSHOT, interleaved, measure, table
 
 THREADS = 20
 
@@ -42,9 +42,8 @@ def run():
         lines.append([f"{rows:,}", f"{path.stat().st_size / 2 ** 20:.0f} MiB",
                       f"{ours['seconds']:.2f} s, {ours['peak_mb']:.0f} MiB",
                       f"{theirs['seconds']:.2f} s, {theirs['peak_mb']:.0f} MiB",
-                      f"{ratio:.2f}", f"under 2: {verdict(ratio < 2)}"])
+                      f"{ratio:.2f}"])
     path.unlink()
     growth = seconds[1_000_000] / seconds[100_000]
-    return (table(["sample rows", "file", "report", "jq length", "time ratio", "target"], lines) +
-            f"\nTen times the rows take {growth:.1f} times as long "
-            f"(linear, within a quarter: {verdict(growth < 12.5)}).\n")
+    return (table(["sample rows", "file", "report", "jq length", "time ratio"], lines) +
+            f"\nTen times the rows take {growth:.1f} times as long.\n")

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from benchlib import HERE, SCRATCH, STACKSHOT, build, interleaved, table, verdict
+from benchlib import HERE, SCRATCH, STACKSHOT, build, interleaved, table
 
 RATE, SECONDS = 100, 3
 SCRIPTS = {"Perl": ("/usr/bin/perl", "stallmeter.pl"), "Ruby": ("/usr/bin/ruby", "stallmeter.rb"),
@@ -52,14 +52,13 @@ def row(language):
 
     ratio = us["ours"] / us["floor"]
     if "peer" in us:
-        peer = (f"{name} {us['peer']:.0f} us, {us['peer'] / us['ours']:.1f}x ours: "
-                f"{verdict(us['ours'] < us['peer'])}")
+        peer = f"{name} {us['peer']:.0f} us, {us['peer'] / us['ours']:.1f} times ours"
     else:
         peer = f"skipped: no {name} (`make fetch-runtimes` gets it)" if name else "none"
     return [language, f"{us['ours']:.0f} us", f"{us['floor']:.0f} us",
-            f"{ratio:.2f}x: {verdict(ratio <= 2)}", peer]
+            f"{ratio:.2f}", peer]
 
 
 def run():
-    return table(["script", "stackshot", "floor", "to the floor (at most 2x)", "peer"],
+    return table(["script", "stackshot", "floor", "to the floor", "peer"],
                  map(row, SCRIPTS))

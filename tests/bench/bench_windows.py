@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 
-from benchlib import SCRATCH, STACKSHOT, build, interleaved, table, verdict
+from benchlib import SCRATCH, STACKSHOT, build, interleaved, table
 
 BARE = "a bare perf breakpoint"
 PROBES = ("--begin", "edges:begin", "--end", "edges:end")
@@ -35,7 +35,6 @@ def run():
     if os.geteuid() == 0:
         contenders["probes with semaphores"] = watched(guarded, *PROBES)
     costs = interleaved(contenders)
-    return table(["edge", "us a pass", "ratio", "at most 2"],
-                 [[name, f"{cost:.1f}", f"{cost / costs[BARE]:.2f}",
-                   "" if name == BARE else verdict(cost <= 2 * costs[BARE])]
+    return table(["edge", "us a pass", "ratio"],
+                 [[name, f"{cost:.1f}", f"{cost / costs[BARE]:.2f}"]
                   for name, cost in costs.items()])

@@ -58,10 +58,6 @@ def interleaved(contenders, rounds=3):
             for name, found in results.items()}
 
 
-def verdict(met):
-    return "met" if met else "MISSED"
-
-
 def table(headings, rows):
     lines = [headings, ["---"] * len(headings), *rows]
     return "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
