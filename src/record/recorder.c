@@ -79,6 +79,7 @@ Recorder *recorder_start(const RecordOptions *options, GError **error)
 	recorder->exit_watch = -1;
 	recorder->seed = options->seed >= 0 ? options->seed : g_random_int();
 	recorder->sampler = sampler_new(options);
+	g_rand_set_seed(recorder->sampler->jitter, (guint32)recorder->seed);
 	if (!check_method(recorder, error))
 		return NULL;
 	if (has_windows(options) &&

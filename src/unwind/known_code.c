@@ -14,6 +14,8 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 #define CLONE3 "\xb8\xb3\x01\0\0\x0f\x05"
 /* push of a GOT slot */
 #define PLT_HEADER "\xff\x35"
+#define JUMP_THROUGH_SLOT "\xff\x25"
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
 
 bool is_in_signal_return(Image *image, uint64_t address)
 {
@@ -64,24 +66,41 @@ static bool is_around_clone(Image *image, uint64_t address)
 	return false;
 }
 
+static bool is_in_plt_section(Image *image, uint64_t address)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	Range section;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (image_section(image, names[i], &section) && range_contains(section, address))
+			return true;
+	return false;
+}
+
+/* For a file that has no sections, as when it was read from memory. */
+static bool has_shape_of_stub(Image *image, uint64_t stub)
+{
+	if (HAS_CODE(image, stub, PLT_HEADER))
+		return HAS_CODE(image, stub + 6, JUMP_THROUGH_SLOT);
+	if (HAS_CODE(image, stub, END_BRANCH)) /* then a push, and a jump to the header */
+		return HAS_CODE(image, stub + 4, JUMP_THROUGH_SLOT) ||
+		       (HAS_CODE(image, stub + 4, "\x68") && HAS_CODE(image, stub + 9, "\xe9"));
+	return HAS_CODE(image, stub, JUMP_THROUGH_SLOT) && HAS_CODE(image, stub + 6, "\x68") &&
+	       HAS_CODE(image, stub + 11, "\xe9");
+}
+
 /* lld writes no unwind entries for its stubs, nor does any linker in a static program. */
 static bool find_words_pushed_in_plt(Image *image, uint64_t address, uint64_t *words)
 {
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		Range section;
-		Instruction next;
-		if (!image_section(image, names[i], &section) ||
-		    !range_contains(section, address) || !decode_in_image(image, address, &next))
-			continue;
-		if (address - section.address < PLT_STUB_BYTES &&
-		    HAS_CODE(image, section.address, PLT_HEADER))
-			*words = address == section.address ? 1 : 2;
-		else
-			*words = next.flow == FLOW_JUMP && next.target;
-		return true;
-	}
-	return false;
+	uint64_t stub = address - address % PLT_STUB_BYTES;
+	Instruction next;
+	if (!(is_in_plt_section(image, address) || has_shape_of_stub(image, stub)) ||
+	    !decode_in_image(image, address, &next))
+		return false;
+	if (HAS_CODE(image, stub, PLT_HEADER))
+		*words = address == stub ? 1 : 2;
+	else
+		*words = next.flow == FLOW_JUMP && next.target;
+	return true;
 }
 
 /* Unlike a function, these stubs leave every register as their caller had it. */

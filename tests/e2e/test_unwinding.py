@@ -44,13 +44,18 @@ def test_every_layout_and_kind_of_table(build, start, attach, compiler, flags):
     assert_is_base(attach(target, shots=20, rate=1000))
 
 
-def test_program_without_section_headers(build, start, attach, tmp_path):
-    data = bytearray(build("base.c", "-rdynamic").read_bytes())
+def without_section_headers(program, folder):
+    data = bytearray(program.read_bytes())
     data[0x28:0x30] = bytes(8)
     data[0x3c:0x40] = bytes(4)
-    program = tmp_path / "base"
-    program.write_bytes(data)
-    program.chmod(0o755)
+    copy = folder / program.name
+    copy.write_bytes(data)
+    copy.chmod(0o755)
+    return copy
+
+
+def test_program_without_section_headers(build, start, attach, tmp_path):
+    program = without_section_headers(build("base.c", "-rdynamic"), tmp_path)
     assert_complete(attach(start(program), shots=20, rate=1000), "leaf", "mid", "main")
 
 
@@ -64,6 +69,15 @@ def test_inside_the_vdso(awkward):
 def test_inside_plt_stubs(awkward, flags):
     profile = awkward("calls_through_plt", flags=[flags], shots=150)
     assert_complete(profile, "calls_through_plt", "mid", "main", least=1)
+
+
+@pytest.mark.parametrize("flags", ["-fcf-protection=none", "-Wl,-z,force-ibt"])
+def test_inside_plt_stubs_that_have_neither_a_section_nor_an_unwind_entry(build, start, attach,
+                                                                          tmp_path, flags):
+    program = without_section_headers(build("awkward_stacks.c", "-fuse-ld=lld", "-rdynamic",
+                                            flags), tmp_path)
+    profile = attach(start(program, "spins_in_plt"), shots=20, rate=1000)
+    assert_complete(profile, "spins_in_plt", "mid", "main", least=1)
 
 
 def test_inside_longjmp(awkward):

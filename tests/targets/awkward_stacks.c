@@ -34,6 +34,19 @@ NOINLINE void calls_through_plt(void)
 		sink |= strlen(argument);
 }
 
+/* A sample seldom meets a stub, so this one is made to jump to itself. */
+NOINLINE void spins_in_plt(void)
+{
+	char *jump;
+	__asm__("lea getsid@PLT(%%rip), %0" : "=r"(jump));
+	jump = memmem(jump, 16, "\xff\x25", 2);
+	int distance;
+	memcpy(&distance, jump + 2, sizeof distance);
+	memcpy(jump + 6 + distance, &jump, sizeof jump);
+	ready();
+	sink = getsid(0);
+}
+
 NOINLINE void jumps(void)
 {
 	static jmp_buf place;
@@ -171,6 +184,7 @@ NOINLINE void mid(const char *name)
 {
 	SITUATION(reads_clock);
 	SITUATION(calls_through_plt);
+	SITUATION(spins_in_plt);
 	SITUATION(jumps);
 	SITUATION(takes_signal);
 	SITUATION(goes_deep);
