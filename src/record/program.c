@@ -60,7 +60,7 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	if (!program->space)
 		return;
 	if (sampler->runtimes)
-		program->runtime = runtime_new(sampler->runtimes, program->space);
+		program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
 	program->jit = jit_map_new(program->space, inner_pid, process->record->command,
 				   sampler->pool, sampler->warnings);
 }

@@ -28,6 +28,7 @@ typedef struct {
 	int tid; /* in the process's own namespace */
 	uint64_t pointer; /* fs_base, or 0 */
 	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
+	bool is_main;
 } ThreadIdentity;
 
 /* All that `name` needs. Equal keys have equal names until the objects behind them are freed. */
@@ -48,6 +49,7 @@ typedef struct {
 	/* A function, or 0. Its direct callees may call the loop again, to go on with a frame
 	 * that is already running. */
 	uint64_t loop_restarter;
+	bool is_presumed; /* to be this thread's, so its native stack must show the loop */
 } WalkedStack;
 
 /* False once the stack is too deep. */

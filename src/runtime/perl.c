@@ -255,18 +255,24 @@ static WalkResult walk_interpreter(const Perl *perl, uint64_t interpreter, Walke
 	return is_whole ? WALK_DONE : top_stack ? WALK_FAILED : WALK_NOT_STARTED;
 }
 
-/* While it creates or joins another thread, a thread points to that one's interpreter. */
-static WalkResult walk_thread(Perl *perl, int tid, uint64_t interpreter, WalkedStack *stack)
+/* While it creates or joins another thread, a thread points to that one's interpreter. Its own
+ * is the one that it was last seen in; before that, the main thread's is taken to be the first. */
+static WalkResult walk_thread(Perl *perl, const ThreadIdentity *thread, uint64_t interpreter,
+			      WalkedStack *stack)
 {
 	bool has_contexts;
 	WalkResult result = walk_interpreter(perl, interpreter, stack, &has_contexts);
 	if (has_contexts) {
-		remember_address(perl->interpreters, tid, interpreter);
+		remember_address(perl->interpreters, thread->tid, interpreter);
 		return result;
 	}
-	uint64_t own = recall_address(perl->interpreters, tid);
+	uint64_t own = recall_address(perl->interpreters, thread->tid);
+	bool is_presumed = !own && interpreter && thread->is_main;
+	if (is_presumed)
+		own = peek(perl->memory, perl->first_interpreter);
 	if (!own || own == interpreter)
 		return result;
+	stack->is_presumed = is_presumed;
 	g_array_set_size(stack->frames, 0);
 	return walk_interpreter(perl, own, stack, &has_contexts);
 }
@@ -279,11 +285,11 @@ static WalkResult perl_walk(void *state, const ThreadIdentity *thread, WalkedSta
 	if (!peek(perl->memory, perl->first_interpreter))
 		return WALK_NOT_STARTED;
 	if (!perl->thread_key)
-		return walk_thread(perl, thread->tid, 0, stack);
+		return walk_thread(perl, thread, 0, stack);
 	if (!thread->pointer || !thread->key_blocks_offset)
 		return WALK_FAILED;
 	uint64_t interpreter = interpreter_of(perl, thread);
-	return interpreter ? walk_thread(perl, thread->tid, interpreter, stack) : WALK_DONE;
+	return interpreter ? walk_thread(perl, thread, interpreter, stack) : WALK_DONE;
 }
 
 const Reader perl_reader = {

@@ -16,6 +16,7 @@ struct Runtimes {
 struct Runtime {
 	Runtimes *runtimes;
 	AddressSpace *space;
+	pid_t inner_pid;
 	bool has_searched;
 	uint32_t generation; /* of the mappings that were searched */
 	LoadedInterpreter *interpreters[LANGUAGES];
@@ -53,10 +54,10 @@ void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 	frame_pool_warn(runtimes->pool, profile->warnings);
 }
 
-Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space)
+Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space, pid_t inner_pid)
 {
 	Runtime *runtime = g_new(Runtime, 1);
-	*runtime = (Runtime){ runtimes, space, .threads = thread_pointers_new() };
+	*runtime = (Runtime){ runtimes, space, inner_pid, .threads = thread_pointers_new() };
 	return runtime;
 }
 
@@ -145,6 +146,7 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 		return NULL;
 	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
 	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
+	thread.is_main = tid == runtime->inner_pid;
 	ScriptStack *script = g_new(ScriptStack, 1);
 	*script = (ScriptStack){ language, moving ? script_read_moving(interpreter->reader, &thread)
 						  : script_read(interpreter->reader, &thread) };
@@ -222,9 +224,10 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 		return;
 	}
 	/* A thread that waits to be reused still points at a context, now perhaps another's. */
-	if (interpreter->language->always_in_loop && native.is_complete && !script->changes &&
-	    count_script_loops(frames) && !count_native_loops(&native) &&
-	    !has_frame_in(native_frames, NULL)) {
+	bool must_show_loop = frames->is_presumed ||
+			      (interpreter->language->always_in_loop && native.is_complete);
+	if (must_show_loop && !script->changes && count_script_loops(frames) &&
+	    !count_native_loops(&native) && !has_frame_in(native_frames, NULL)) {
 		tally->failed++;
 		return;
 	}

@@ -17,7 +17,7 @@ void runtimes_describe(const Runtimes *runtimes, Profile *profile);
 /* The interpreter, if any, of one address space, which must outlive it. */
 typedef struct Runtime Runtime;
 
-Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space);
+Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space, pid_t inner_pid);
 void runtime_free(Runtime *runtime);
 
 /* Called before a thread is paused or read, for what need not be done in the pause, such as

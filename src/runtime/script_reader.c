@@ -183,7 +183,8 @@ static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *threa
 
 	size_t count = result == WALK_DONE ? raw->frames->len : 0;
 	ScriptFrames *script = g_malloc0(sizeof *script + count * sizeof *script->frames);
-	*script = (ScriptFrames){ result, raw->loop_code, raw->loop_restarter, count };
+	*script = (ScriptFrames){ result, raw->loop_code, raw->loop_restarter, count,
+				  raw->is_presumed };
 	if (!name_frames(reader, script, is_still))
 		script->result = WALK_FAILED;
 	return script;

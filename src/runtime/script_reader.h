@@ -31,6 +31,7 @@ typedef struct {
 	WalkResult result;
 	uint64_t loop_code, loop_restarter;
 	size_t count;
+	bool is_presumed;
 	ScriptFrame frames[]; /* leaf first */
 } ScriptFrames;
 

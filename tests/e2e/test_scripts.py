@@ -209,6 +209,15 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
         assert missing < 0.5 * total
 
 
+def test_perl_is_read_while_it_copies_or_frees_a_threads_interpreter(start, attach):
+    """Each run is new to the process, and so has not seen which interpreter is its own."""
+    target = start(*DEBIAN["perl"].command("clones"), preexec_fn=allow_tracing)
+    for _ in range(5):
+        profile = attach(target, shots=20, rate=1000, options=["--thread", target.pid])
+        assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
+        assert profile.function("main::spawn").samples >= 18
+
+
 def test_native_only_turns_it_off(start, attach):
     target = start(*DEBIAN["perl"].command("calls", 100), preexec_fn=allow_tracing)
     profile = attach(target, shots=20, options=["--native-only"])
