@@ -71,7 +71,7 @@ check-libraries: | $(filter deps,$(MAKECMDGOALS))
 		echo "On Debian or Ubuntu, \`make deps\` installs them." >&2; exit 1; }
 
 # Only what the other goals need: `make deps demo` should not install a browser.
-NEEDS_TEST_PACKAGES := $(filter test% lint bench fuzz,$(MAKECMDGOALS))
+NEEDS_TEST_PACKAGES := $(filter test% lint bench fuzz%,$(MAKECMDGOALS))
 deps:
 	@contrib/install-packages $(BUILD_PACKAGES) $(if $(NEEDS_TEST_PACKAGES),$(sort $(TEST_PACKAGES)))
 

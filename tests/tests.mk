@@ -5,6 +5,9 @@ TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist python3-jsons
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 PYTEST_FLAGS ?= -n 3 --dist loadgroup
+# In CI, a skip for anything but the lack of root is a failure.
+PYTEST = STACKSHOT=$(abspath $(PROGRAM)) PYTHONPATH=tests/e2e $(PYTHON) -m pytest \
+	$(if $(STRICT),-p expected_skips)
 
 .PHONY: test test-unit test-e2e lint lint-format lint-scripts format
 test: test-unit test-e2e
@@ -20,8 +23,8 @@ test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-e2e: all
-	STACKSHOT=$(abspath $(PROGRAM)) $(PYTHON) -m pytest $(PYTEST_FLAGS) -m "not alone" tests/e2e
-	STACKSHOT=$(abspath $(PROGRAM)) $(PYTHON) -m pytest -m alone tests/e2e
+	$(PYTEST) $(PYTEST_FLAGS) -m "not alone" tests/e2e
+	$(PYTEST) -m alone tests/e2e
 
 sources_named = $(shell find $(wildcard src include tests contrib .ci) -type f \( $1 \) | sort)
 C_FILES = $(call sources_named,-name '*.[ch]' -o -name '*.cc')

@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import STACKSHOT, TARGETS, Profile, run, wait_for
+from harness import STACKSHOT, TARGETS, Profile, check_that_it_can_run, next_seed, run, wait_for
+from shares import Shares
 from threads import is_sampling
 from users import User
 
@@ -15,6 +17,18 @@ from users import User
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for number in signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP:
     signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=True)
+def seeded(request):
+    random.seed(request.node.nodeid)
+
+
+@pytest.fixture
+def shares(request):
+    """Compares sampled shares with true ones."""
+    assert request.node.get_closest_marker("alone"), "a test that measures must run alone"
+    return Shares()
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +73,7 @@ def launch():
     """Profiles a command. What the command prints ends up in the profile's stderr."""
     def launch_target(*command, shots=None, options=(), **run_options):
         count = ("-n", shots) if shots else ()
-        result = run("--json", *count, *options, "--", *command, **run_options)
+        result = run("--json", *next_seed(), *count, *options, "--", *command, **run_options)
         return Profile(result.stdout, result.stderr)
 
     return launch_target
@@ -70,7 +84,7 @@ def attach():
     """Profiles a process that `start` returned, or a pid."""
     def attach_to(target, shots=50, rate=200, options=(), **run_options):
         result = run("--json", "-p", getattr(target, "pid", target), "-n", shots, "-r", rate,
-                     *options, **run_options)
+                     *next_seed(), *options, **run_options)
         return Profile(result.stdout, result.stderr)
 
     return attach_to
@@ -82,7 +96,8 @@ def background():
     started = []
 
     def start_profiler(*arguments, prefix=(), program=STACKSHOT, **options):
-        command = [*map(str, prefix), program, *map(str, arguments)]
+        check_that_it_can_run(arguments)
+        command = [*map(str, [*prefix, program, *next_seed(), *arguments])]
         profiler = subprocess.Popen(command, stdin=subprocess.DEVNULL,
                                     stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                                     preexec_fn=os.setpgrp, **options)

@@ -8,7 +8,7 @@ SPEEDSCOPE_SHA256 := 2831f1e0d26df914b477e522d78b8485511495a6af81a0b88158f8b48f9
 SPEEDSCOPE := build/speedscope/package/package.json
 
 test-e2e: $(SPEEDSCOPE)
-deps: $(if $(filter test% lint bench fuzz,$(MAKECMDGOALS)),$(SPEEDSCOPE))
+deps: $(if $(filter test% lint bench fuzz%,$(MAKECMDGOALS)),$(SPEEDSCOPE))
 
 # Debian's npm would displace a Node.js from elsewhere, so it is installed only if there is none.
 $(SPEEDSCOPE):

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import random
 import signal
 import subprocess
 import time
@@ -9,16 +10,28 @@ from pathlib import Path
 
 import fastjsonschema
 
+from machine import require_perf_events
+
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
-IS_ROOT = os.geteuid() == 0
 IN_GUEST = bool(os.environ.get("STACKSHOT_GUEST"))
 THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))
 
 
+def check_that_it_can_run(arguments, status=0):
+    if status != 2 and {"--no-pause", "--during", "--begin"} & set(map(str, arguments)):
+        require_perf_events()
+
+
+def next_seed():
+    """Each run of a test has a seed of its own, and the same one every time."""
+    return "--seed", random.getrandbits(32)
+
+
 def run(*arguments, status=0, prefix=(), timeout=120, program=STACKSHOT, **options):
     """Runs stackshot to its end and checks its status, unless that is None."""
+    check_that_it_can_run(arguments, status)
     options.setdefault("stdout", subprocess.PIPE)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
@@ -38,6 +51,16 @@ def error_line(result):
     return lines[0]
 
 
+def collect_until(is_enough, take_more, most_times=30):
+    """Joins the lists that `take_more` gives."""
+    found = []
+    for _ in range(most_times):
+        found += take_more()
+        if is_enough(found):
+            return found
+    raise AssertionError(f"{most_times} tries gave only {len(found)}")
+
+
 def wait_for(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -54,9 +77,16 @@ def marked_line(source, mark):
     return number
 
 
+def closed(schema):
+    """A published schema admits the fields of later releases, but must name all of this one's."""
+    return {**schema, "additionalProperties": False} if schema.get("type") and (
+        "properties" in schema) else schema
+
+
 @functools.cache
 def validator(name):
-    return fastjsonschema.compile(json.loads((ROOT / "docs" / "schema" / name).read_text()))
+    text = (ROOT / "docs" / "schema" / name).read_text()
+    return fastjsonschema.compile(json.loads(text, object_hook=closed))
 
 
 def checked(text):

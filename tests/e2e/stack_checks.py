@@ -5,9 +5,11 @@ from harness import marked_line
 NOT_WALKED = {"missed", "not_paused", "kernel"}
 
 
-def walked(profile):
+def walked(profile, least=0.98):
+    """So many must have been, but for one: the last shot of a run can go without its stack."""
     stacks = [stack for stack in profile.stacks if stack.end not in NOT_WALKED]
-    assert sum(stack.samples for stack in stacks) >= profile.summary.samples / 2 > 0
+    count = sum(stack.samples for stack in stacks)
+    assert count and count >= least * profile.summary.samples - 1, (count, profile.summary.samples)
     return stacks
 
 

@@ -7,57 +7,53 @@ from pytest import approx
 
 from harness import Profile, run
 
-# --no-pause charges a wait for a CPU to the code that runs next, so it needs a CPU to spare.
-GENTLE_METHODS = pytest.mark.parametrize("method", [
-    pytest.param([], id="pause"),
-    pytest.param(["--no-pause"], id="no-pause", marks=pytest.mark.alone)])
+pytestmark = pytest.mark.alone
+
+GENTLE_METHODS = pytest.mark.parametrize("method", [[], ["--no-pause"]], ids=["pause", "no-pause"])
+# In four seconds, enough shots to resolve a few points.
+OFTEN = ["-r", 2000]
 
 
 def own_timings(profile):
     return [json.loads(line) for line in profile.stderr.splitlines() if line.startswith("{")]
 
 
-def margin(profile, points=0.02):
-    """Four and a half standard errors of a share of one half, and a little for start-up."""
-    return points + 4.5 * 0.5 / profile.summary.shots ** 0.5
-
-
-def assert_functions_agree(profile):
+def assert_functions_agree(shares, profile):
     (truth,) = own_timings(profile)
-    shares = {name: profile.function(name).fraction for name in truth}
-    assert shares == approx(truth, abs=margin(profile))
+    sampled = {name: profile.function(name).fraction for name in truth}
+    shares.assert_near(sampled, truth, profile.summary.shots, profile.summary.method)
 
 
 @GENTLE_METHODS
-def test_planted_shares_are_each_on_the_line_of_their_call(build, launch, method):
-    profile = launch(build("planted.c"), options=["-r", 700, *method])
+def test_planted_shares_are_each_on_the_line_of_their_call(shares, build, launch, method):
+    profile = launch(build("planted.c"), options=[*OFTEN, *method])
     (truth,) = own_timings(profile)
-    shares = {mark: profile.share_of_line("planted.c", mark) for mark in truth}
-    assert profile.summary.shots > 200
-    assert shares == approx(truth, abs=margin(profile, 0))
-    blocked = profile.share_of_samples(lambda row: row.state == "blocked")
-    assert blocked == approx(truth["SLEEPS"], abs=margin(profile))
+    sampled = {mark: profile.share_of_line("planted.c", mark) for mark in truth}
+    sampled["blocked"] = profile.share_of_samples(lambda row: row.state == "blocked")
+    assert profile.summary.shots > 1500
+    shares.assert_near(sampled, {**truth, "blocked": truth["SLEEPS"]}, profile.summary.shots,
+                       profile.summary.method)
 
 
-def test_recursion_counts_once_at_any_depth(build, launch):
-    profile = launch(build("recursion.c", "-fno-ipa-icf"), options=["-r", 700])
-    assert_functions_agree(profile)
+def test_recursion_counts_once_at_any_depth(shares, build, launch):
+    profile = launch(build("recursion.c", "-fno-ipa-icf"), options=OFTEN)
+    assert_functions_agree(shares, profile)
     assert profile.function("pong").samples == approx(profile.function("ping").samples, abs=5)
     assert max(len(stack.frames) for stack in profile.stacks_through("deep")) > 500
     assert all(row.fraction <= 1 for row in profile.sites + profile.functions)
 
 
-def test_one_dear_call_outweighs_a_thousand_cheap_ones(build, launch):
-    profile = launch(build("cheap_and_dear.c"), options=["-r", 700])
-    assert_functions_agree(profile)
+def test_one_dear_call_outweighs_a_thousand_cheap_ones(shares, build, launch):
+    profile = launch(build("cheap_and_dear.c"), options=OFTEN)
+    assert_functions_agree(shares, profile)
     assert profile.function("once").fraction > 0.8
 
 
 @GENTLE_METHODS
-def test_periodic_work_does_not_keep_step_with_the_shots(build, launch, method):
-    profile = launch(build("alternating.c"), 0.005, 300, options=["-r", 100, *method])
-    assert profile.summary.shots > 200
-    assert_functions_agree(profile)
+def test_periodic_work_does_not_keep_step_with_the_shots(shares, build, launch, method):
+    profile = launch(build("alternating.c"), 0.0005, 4000, options=["-r", 1000, *method])
+    assert profile.summary.shots > 1500
+    assert_functions_agree(shares, profile)
 
 
 def test_few_shots_are_spread_over_the_whole_of_a_launched_run(build, launch):
@@ -78,55 +74,66 @@ def test_a_run_too_short_to_sample_says_so(program, status):
                status=status).stderr.count("too short") == 1
 
 
-@pytest.mark.parametrize("naps, method", [([], []), ([20], []), ([], ["--no-pause"])],
-                         ids=["busy", "napping", "no-pause"])
-def test_short_system_calls_get_their_share_and_no_more(build, launch, naps, method):
-    profile = launch(build("../bench/chatty.c"), 4, *naps, options=["-r", 500, *method])
-    # The two are the same on a quiet machine. On a busy one, queueing for a CPU lies between.
-    undisturbed, held_up = own_timings(profile)
-    shares = {phase: profile.function(phase).fraction for phase in held_up}
-    shares["reply"] += profile.function("[kernel]").fraction
-    for phase, share in shares.items():
-        low, high = sorted([undisturbed[phase], held_up[phase]])
-        assert low - 0.08 <= share <= high + 0.08, (shares, undisturbed, held_up)
+def assert_requests_agree(shares, profile, undisturbed, held_up):
+    """The two truths are the same on a quiet machine. On a busy one, queueing lies between."""
+    sampled = {phase: profile.function(phase).fraction for phase in held_up}
+    sampled["reply"] += profile.function("[kernel]").fraction
+    nearest = {phase: sorted([undisturbed[phase], held_up[phase], sampled[phase]])[1]
+               for phase in sampled}
+    shares.assert_near(sampled, nearest, profile.summary.shots, profile.summary.method)
+
+
+@pytest.mark.parametrize("naps", [[], [20]], ids=["busy", "napping"])
+def test_short_system_calls_get_their_share_and_no_more(shares, user, naps):
+    profile = user.launch(user.build("../bench/chatty.c"), 4, *naps, options=OFTEN)
+    assert_requests_agree(shares, profile, *own_timings(profile))
+
+
+def test_so_they_do_with_no_pause(shares, build, launch):
+    profile = launch(build("../bench/chatty.c"), 4, options=[*OFTEN, "--no-pause"])
+    assert_requests_agree(shares, profile, *own_timings(profile))
 
 
 @GENTLE_METHODS
-def test_more_running_threads_than_cpus_weigh_the_same(build, start, attach, method):
+def test_more_running_threads_than_cpus_weigh_the_same(shares, build, start, attach, method):
     target = start("taskset", "-c", ",".join(map(str, two_cpus())), build("crowd.c"), 6)
-    profile = attach(target, shots=150, rate=70, options=method)
-    assert {thread.samples for thread in profile.threads} == {150}
+    profile = attach(target, shots=400, rate=100, options=method)
+    assert {thread.samples for thread in profile.threads} == {400}
     assert profile.function("[missed]").fraction + profile.function("[not paused]").fraction < 0.05
     # The rest is mostly in sched_setaffinity, where a thread queues for its new CPU.
     seen = profile.function("steps").samples
     assert seen > 0.6 * profile.summary.samples
-    assert profile.function("quarter").samples / seen == approx(0.25, abs=0.11)
+    # A thread that waits for its turn shows one stack in several shots.
+    reads = len({(row.tid, row.shot // 2) for row in profile.samples})
+    shares.assert_near({"quarter": profile.function("quarter").samples / seen}, {"quarter": 0.25},
+                       reads, profile.summary.method)
     # Six threads on two CPUs wait at least twice as long as they run.
     assert profile.summary.runnable_seconds > 1.5 * profile.summary.cpu_seconds
 
 
-def test_a_thread_that_stops_merely_computing_is_not_misplaced(build, launch):
+def test_a_thread_that_stops_merely_computing_is_not_misplaced(shares, build, launch):
     """Its first phase earns it pauses from another CPU, which would skew the other two."""
-    profile = launch(build("change_of_habit.c"), options=["-r", 700])
+    profile = launch(build("change_of_habit.c"), options=OFTEN)
     (truth,) = own_timings(profile)
     for phase in "calling", "faulting":
         inside = sum(stack.samples for stack in profile.stacks_through(phase)
                      if "burn" not in profile.names_of(stack))
-        assert inside / profile.function(phase).samples == approx(truth[phase], abs=0.15)
+        samples = profile.function(phase).samples
+        shares.assert_near({phase: inside / samples}, {phase: truth[phase]}, samples)
 
 
 def two_cpus():
     return sorted(os.sched_getaffinity(0))[:2]
 
 
-def test_a_target_on_cpus_that_we_were_not_given_is_still_caught_fairly(build, launch):
+def test_a_target_on_cpus_that_we_were_not_given_is_still_caught_fairly(shares, build, launch):
     ours, *_, theirs = two_cpus() * 2
-    profile = launch("taskset", "-c", theirs, build("../bench/chatty.c"), 2, options=["-r", 500],
+    profile = launch("taskset", "-c", theirs, build("../bench/chatty.c"), 4, options=OFTEN,
                      prefix=["taskset", "-c", ours])
-    assert profile.function("reply").fraction == approx(own_timings(profile)[0]["reply"], abs=0.1)
+    assert_requests_agree(shares, profile, *own_timings(profile))
 
 
-def test_a_target_on_cpus_that_we_cannot_reach(build, start, attach):
+def test_a_target_on_cpus_that_we_cannot_reach(shares, build, start, attach):
     """As in another cpuset: perf events step in, and without them the report has a warning."""
     if len(two_cpus()) < 2:
         pytest.skip("it takes two CPUs")
@@ -134,10 +141,9 @@ def test_a_target_on_cpus_that_we_cannot_reach(build, start, attach):
     target = start("taskset", "-c", theirs, build("../bench/chatty.c"), 60)
     forbid = build("forbid.c")
     confined = ["taskset", "-c", ours, forbid, "affinity"]
-    profile = attach(target, shots=400, rate=500, prefix=confined)
+    profile = attach(target, shots=6000, rate=2000, prefix=confined)
     unaided = attach(target, shots=100, rate=500, prefix=[*confined, forbid, "perf"])
     target.terminate()
-    truth = json.loads(target.stdout.readline())
-    assert profile.function("compute").fraction == approx(truth["compute"], abs=0.15)
+    assert_requests_agree(shares, profile, *map(json.loads, target.stdout))
     assert "cpu_out_of_reach" not in profile.warning_codes
     assert "cpu_out_of_reach" in unaided.warning_codes

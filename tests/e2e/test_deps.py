@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, ROOT
+from harness import ROOT
+from machine import IS_ROOT, NEEDS_ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="this system has no apt")
 
@@ -90,7 +91,7 @@ class System:
 @pytest.fixture(params=["root", "ordinary-user"])
 def system(request):
     if request.param == "root" and not IS_ROOT:
-        pytest.skip("needs root")
+        pytest.skip(NEEDS_ROOT)
     uid = 65534 if IS_ROOT and request.param != "root" else os.geteuid()
     # Not tmp_path, which is closed to other users.
     with tempfile.TemporaryDirectory() as root:

@@ -6,6 +6,8 @@ from pytest import approx
 
 from harness import Row, checked, error_line, run
 
+pytestmark = pytest.mark.alone
+
 # One long round, so that a late wake-up on a busy machine moves little time between the phases.
 STRETCH = 50
 

@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 
 from containers import start_in_container
-from harness import IS_ROOT, marked_line
+from harness import marked_line
+from machine import IS_ROOT
 from stack_checks import assert_complete, assert_is_base
 
 FOR_LIFE = 100

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from harness import IN_GUEST, THOROUGH, Profile, interrupt, run, wait_for
-from threads import is_free, is_off_its_cpu, states, switches
+from threads import (is_free, is_off_its_cpu, states, switches, wait_for_steps,
+                     wait_until_it_has_run)
 
 ANY_METHOD = pytest.mark.parametrize("method", [[], ["--no-pause"], ["--pause-all"]],
                                      ids=["pause", "no-pause", "pause-all"])
@@ -19,7 +20,7 @@ def finish(target):
 
 def disturbed_calls(target, background, *options):
     profiler = background("--json", "-p", target.pid, "-r", 200, "-d", 60, "--idle", *options)
-    time.sleep(0.3)
+    wait_for_steps(profiler, 3)
     verdicts = dict(line.split(" ", 1) for line in finish(target).splitlines())
     profile = interrupt(profiler, 0)
     assert len(verdicts) == 40
@@ -72,7 +73,7 @@ def test_killing_or_suspending_the_profiler_leaves_no_mark(build, start, backgro
 @ANY_METHOD
 def test_a_stopped_target_is_sampled_and_stays_stopped(build, start, attach, method):
     target = start(build("base.c"))
-    time.sleep(0.1)
+    wait_until_it_has_run(target.pid, 0.01)
     target.send_signal(signal.SIGSTOP)
     wait_for(lambda: states(target.pid) == {"T"} and is_off_its_cpu(target.pid))
     before = switches(target.pid)
@@ -88,9 +89,10 @@ def test_job_control_works_while_we_sample(build, start, background, method):
     profiler = background("--json", "-p", target.pid, "-r", 500, "-d", 60, *method)
     for _ in range(60):
         target.send_signal(signal.SIGSTOP)
-        time.sleep(0.005)
+        wait_for(lambda: states(target.pid) == {"T"})
+        time.sleep(random.uniform(0, 0.01))
         target.send_signal(signal.SIGCONT)
-        time.sleep(0.005)
+        wait_until_it_has_run(target.pid, 0.001)
     profile = interrupt(profiler)
     assert {"stopped", "running"} <= {row.state for row in profile.samples}
     assert profile.function("leaf").fraction > 0.8
@@ -143,7 +145,7 @@ def test_a_program_that_keeps_replacing_itself(build, launch, method):
 def test_a_thread_that_cannot_stop_holds_nothing_up(build, start, background, method):
     target = start(build("vfork_parent.c"))
     profiler = background("--json", "-p", target.pid, "-r", 200, "-d", 60, "--idle", *method)
-    time.sleep(0.5)
+    wait_for_steps(profiler, 4)
     profile = interrupt(profiler)
     assert profile.function("spawn").samples == profile.summary.shots > 10
     assert profile.function("keep_busy").samples > 0.7 * profile.summary.shots

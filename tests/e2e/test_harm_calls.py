@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
 from threads import is_free, states, switches
@@ -18,8 +17,9 @@ KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.
 # A pause meets these only in a short moment, or disturbs them only on some kernels.
 SELDOM_MENDED = {"epoll_wait", "io_getevents", "io_uring", "terminal_minimum", "tcdrain",
                  "fallocate"}
+# The target does not time its start and its exit, and a run is only a few dozen phases long.
 # Under emulation a visit outlasts a burst of work, so such a stack is often taken a phase late.
-MARGIN = 0.3 if IN_GUEST else 0.15
+BIAS = 0.22 if IN_GUEST else 0.03
 UNHARMED = dict(odd=0, last_result=0, changed_registers=0, wrong_bytes=0, unread_bytes=0)
 
 
@@ -27,12 +27,13 @@ def harm(printed):
     return {name: printed[name] for name in UNHARMED}
 
 
-def check_kind(user, kind, least_mends, options=()):
+def check_kind(shares, user, kind, least_mends, options=()):
     program = user.build("busy_calls.c")
     seen = Row(samples=0, calling=0, call=0, computing=0, truth=0)
 
     def launch_and_check():
-        profile = user.launch(program, kind, 0.4 * SLOWNESS, options=["--no-children", *options])
+        profile = user.launch(program, kind, 0.65 * SLOWNESS,
+                              options=["--no-children", *options])
         assert harm(profile.printed) == UNHARMED
         assert profile.summary.shortened_transfers == 0
         samples = profile.summary.samples
@@ -43,32 +44,33 @@ def check_kind(user, kind, least_mends, options=()):
         return profile
 
     launch_until(lambda total: total.mended_calls >= least_mends
-                 and total.pauses + total.ticks >= 100 and seen.samples >= 600,
+                 and total.pauses + total.ticks >= 100 and seen.samples >= 550,
                  launch_and_check)
     # The target does not time its start and its exit.
     timed = seen.calling + seen.computing
     assert timed > 0.7 * seen.samples and seen.call > 0.1 * seen.calling
-    assert seen.calling / timed == approx(seen.truth / seen.samples, abs=MARGIN)
+    shares.assert_near({"calling": seen.calling / timed}, {"calling": seen.truth / seen.samples},
+                       timed, "pause-all" if options else "pause", BIAS)
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_call_is_whole(user, kind):
-    check_kind(user, kind, 0 if user.has_ticks or kind in SELDOM_MENDED else 3)
+def test_every_kind_of_call_is_whole(shares, user, kind):
+    check_kind(shares, user, kind, 0 if user.has_ticks or kind in SELDOM_MENDED else 3)
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("kind", ["epoll_wait", "io_getevents", "io_uring", "terminal_minimum"])
-def test_waits_are_whole_when_every_shot_stops_them(without_ticks, kind):
-    check_kind(without_ticks, kind, 3, ["--pause-all"])
+def test_waits_are_whole_when_every_shot_stops_them(shares, without_ticks, kind):
+    check_kind(shares, without_ticks, kind, 3, ["--pause-all"])
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("kind", ["write_unix", "writev_unix", "sendmsg", "send_tcp", "recv_all",
                                   "recvmsg_all", "sendfile_unix", "copy_file_range"])
-def test_calls_are_mended_where_descriptors_cannot_be_borrowed(without_ticks, kind):
+def test_calls_are_mended_where_descriptors_cannot_be_borrowed(shares, without_ticks, kind):
     """As in Docker."""
-    check_kind(without_ticks.also_forbidden("getfd"), kind, 3)
+    check_kind(shares, without_ticks.also_forbidden("getfd"), kind, 3)
 
 
 def test_dd_copies_every_block(user):
@@ -131,6 +133,20 @@ def result_of(target):
     return Row(json.loads(target.communicate(timeout=60)[0]))
 
 
+def is_frozen_outside_a_piece(profiler):
+    """It takes two calls to count a piece and to move it, and a kill between them is the one
+    that docs/safety.md says nothing can make up for."""
+    no_call, write, lseek, sendto, ptrace, vmsplice, process_vm_writev = -1, 1, 8, 44, 101, 278, 311
+    profiler.send_signal(signal.SIGCONT)
+    time.sleep(random.uniform(0, 0.001))
+    profiler.send_signal(signal.SIGSTOP)
+    wait_for(lambda: states(profiler.pid) == {"T"})
+    last_calls = {path.read_text().split()[0]
+                  for path in Path(f"/proc/{profiler.pid}/task").glob("*/syscall")}
+    return not last_calls & {"running", *map(str, [no_call, write, lseek, sendto, ptrace, vmsplice,
+                                                   process_vm_writev])}
+
+
 @pytest.mark.parametrize("kind", ["write_pipe", "sendmsg", "sendfile_unix", "recv_all"])
 def test_killing_the_profiler_in_a_mend_leaves_a_true_count(in_mend, kind):
     rounds = 100 if THOROUGH else 2 if IN_GUEST else 4
@@ -138,6 +154,7 @@ def test_killing_the_profiler_in_a_mend_leaves_a_true_count(in_mend, kind):
     for _ in range(rounds):
         target, profiler = in_mend(kind, target)
         time.sleep(chance.uniform(0, 0.03))
+        wait_for(lambda: is_frozen_outside_a_piece(profiler))
         profiler.kill()
         profiler.communicate(timeout=60)
         wait_for(lambda: is_free(target.pid))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import IN_GUEST, IS_ROOT, interrupt, wait_for
+from harness import IN_GUEST, interrupt, wait_for
+from machine import NEEDS_ROOT, needs_root
 from users import SLOWNESS, STRETCH, launch_until
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
@@ -69,7 +70,8 @@ thread.start(), compute()
     assert share_in_main_thread(profile, "compute") > 0.3
 
 
-@pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]], ids=["shared", "static", "pie"])
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]],
+                         ids=["shared", "static", "pie"])
 def test_a_child_can_ask_to_be_traced(user, flags):
     profile = user.launch(user.build("asks_to_be_traced.c", *flags), 0.5 * SLOWNESS)
     assert profile.printed.failures == 0 < profile.printed.rounds
@@ -80,7 +82,7 @@ def test_a_child_can_ask_to_be_traced(user, flags):
         assert "ask to be traced" in note_on_missing_stacks(profile)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="only root can make a program that is setuid to another")
+@needs_root("to make a program that is setuid to another")
 @pytest.mark.parametrize("mode, by_script", [(0o4755, False), (0o4111, False), (0o4755, True)],
                          ids=["readable", "hidden", "interpreter"])
 def test_a_setuid_program_keeps_its_privilege(user, mode, by_script):
@@ -134,7 +136,7 @@ def test_an_exec_by_another_thread_is_not_left_waiting(user):
 @pytest.mark.parametrize("forbidden", [[], ["perf"]], ids=["ticks", "without-ticks"])
 def test_a_real_time_thread_cannot_catch_us_in_a_pause(build, launch, forbidden):
     if subprocess.run(["chrt", "-f", "1", "true"], stderr=subprocess.DEVNULL).returncode:
-        pytest.skip("this user may not run real-time threads")
+        pytest.skip(f"{NEEDS_ROOT}: to run real-time threads")
     prefix = [word for name in forbidden for word in (build("forbid.c"), name)]
     profile = launch(build("touchy.c"), "beside_real_time", 3, options=["-r", 1000], prefix=prefix)
     assert '"failures": 0' in profile.stderr

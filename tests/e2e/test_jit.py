@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from containers import start_in_container
-from harness import IS_ROOT, TARGETS, marked_line
+from harness import TARGETS, marked_line
+from machine import needs_root
 from stack_checks import assert_complete, contains, describe, walked
 
 NODE_FLAGS = ("--perf-basic-prof", "--interpreted-frames-native-stack")
@@ -158,7 +159,7 @@ def test_map_over_the_limit(tiny_jit, attach):
     assert "limit" in advice(profile, "perf_map_ignored")
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="only root can give a file away")
+@needs_root("to give a file away")
 def test_map_of_another_user(tiny_jit, attach):
     target, line = tiny_jit
     map_of(target).write_text(line)

@@ -4,12 +4,11 @@ import pty
 import resource
 import signal
 import subprocess
-import time
 
 import pytest
 
 from harness import STACKSHOT, Profile, interrupt, run, wait_for
-from threads import is_free
+from threads import descendants, is_free, wait_for_steps, wait_until_it_has_run
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -SEGV $$", 139)])
@@ -58,7 +57,7 @@ def test_the_end_of_sampling_does_not_end_it():
 
 def test_a_signal_to_us_alone_leaves_it_running(background, build, tmp_path):
     profiler = background("-o", tmp_path / "run.json", "--", build("base.c"), 20)
-    time.sleep(0.2)
+    wait_for_steps(profiler, 1)
     profiler.terminate()
     assert profiler.wait(timeout=30) == 128 + signal.SIGTERM
     pid = Profile((tmp_path / "run.json").read_text()).summary.pid
@@ -69,7 +68,9 @@ def test_a_signal_to_us_alone_leaves_it_running(background, build, tmp_path):
 
 def test_a_signal_to_the_whole_job_gives_the_report_and_its_status(background, build):
     profiler = background("--json", "--", build("base.c"), 20)
-    time.sleep(0.3)
+    (target,) = descendants(profiler.pid)
+    wait_until_it_has_run(target, 0.1)
+    wait_for_steps(profiler, 1)
     os.killpg(profiler.pid, signal.SIGINT)
     profile = interrupt(profiler, 0, status=130)
     assert profile.summary.exit_code == 130 and profile.function("leaf").samples

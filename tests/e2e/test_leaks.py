@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from containers import UNSHARE, start_in_container
-from harness import IS_ROOT, ROOT, STACKSHOT, Profile, checked, error_line, run, wait_for
+from harness import ROOT, STACKSHOT, Profile, checked, error_line, run, wait_for
+from machine import needs_root
 from scripted_runs import ScriptedRun
 
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can be several users")
+as_several_users = needs_root("to be several users")
 USER, OTHER_USER, GROUP = 54321, 54322, 54323
 MARK = "the_marked_line"
 EVERYWHERE = {"text", "html", "saved text", "saved html", "annotate", "annotate json"}
@@ -94,7 +95,7 @@ def counted(*command):
     return text
 
 
-@needs_root
+@as_several_users
 @pytest.mark.parametrize("access, groups, is_quoted", [
     ({}, None, True),
     ({"mode": 0o600}, None, False),
@@ -112,7 +113,7 @@ def test_root_quotes_what_the_target_can_read(access, groups, is_quoted, folder,
     assert (MARK in counted(*user, naming(source, "-DROUNDS=3"), 0.001)) == is_quoted
 
 
-@needs_root
+@as_several_users
 @pytest.mark.parametrize("rights, others", [(4, 0), (0, 4)])
 def test_an_acl_counts(rights, others, folder, naming):
     source = write_source(folder / "a.c")
@@ -120,7 +121,7 @@ def test_an_acl_counts(rights, others, folder, naming):
     assert quoted_in(folder, *as_user(), naming(source), 0.1) == (EVERYWHERE if rights else set())
 
 
-@needs_root
+@as_several_users
 def test_links_give_an_attached_target_no_more_rights(folder, naming, start, monkeypatch):
     source = write_source(folder / "closed" / "a.c", folder_mode=0o700)
     (folder / "link.c").symlink_to(source)
@@ -132,7 +133,7 @@ def test_links_give_an_attached_target_no_more_rights(folder, naming, start, mon
         target.kill()
 
 
-@needs_root
+@as_several_users
 def test_a_script_cannot_name_a_closed_file(folder):
     source = write_source(folder / "settings.py", 0o600)
     code = "def spin():\n    sum(range(10_000_000))\nspin()"
@@ -141,7 +142,7 @@ def test_a_script_cannot_name_a_closed_file(folder):
     assert not quoted_in(folder, *as_user(), *command)
 
 
-@needs_root
+@as_several_users
 def test_a_process_that_gives_up_root_or_its_capabilities_loses_their_files(folder, naming):
     source = write_source(folder / "a.c", 0o600, owner=OTHER_USER)
     program = naming(source)
@@ -151,7 +152,7 @@ def test_a_process_that_gives_up_root_or_its_capabilities_loses_their_files(fold
     assert MARK not in counted(naming(source, "-DROUNDS=3"), 0.001, USER)
 
 
-@needs_root
+@as_several_users
 def test_each_process_of_a_run_has_its_own_rights(folder, naming):
     ours = naming(write_source(folder / "a.c", 0o600, mark="root_ran_this"), name="ours")
     theirs = naming(write_source(folder / "b.c", 0o600), name="theirs")
@@ -212,7 +213,7 @@ def test_a_container_that_ends_early_is_let_go_and_still_quoted(contained, folde
     assert profiler.wait(60) == 0 and MARK in (folder / "out.html").read_text()
 
 
-@needs_root
+@as_several_users
 def test_a_link_cannot_leave_a_chroot(folder, naming):
     outside = write_source(folder / "a.c", mark="the_hosts_line")
     jail = folder / "jail"
@@ -228,7 +229,7 @@ def run_naming(source, path):
     return ScriptedRun(source=source).add([("spin", 2)], 0, 10).save(path)
 
 
-@needs_root
+@as_several_users
 @pytest.mark.parametrize("access, is_quoted", [
     ({}, True), ({"mode": 0o600}, False), ({"folder_mode": 0o700}, False)])
 def test_a_run_without_digests_has_root_quote_only_public_files(access, is_quoted, folder):
@@ -242,7 +243,7 @@ def test_a_run_without_digests_has_root_quote_only_public_files(access, is_quote
     assert (MARK in run("annotate", "*", saved, "--source-dir", folder).stdout) == is_quoted
 
 
-@needs_root
+@as_several_users
 def test_editing_roots_own_run_opens_no_other_file_or_line(folder, naming):
     source = write_source(folder / "a.c", 0o600)
     assert quoted_in(folder, naming(source), 0.1) == EVERYWHERE
@@ -256,7 +257,7 @@ def test_editing_roots_own_run_opens_no_other_file_or_line(folder, naming):
     assert len(with_mark(saved_outputs(folder / "merged.json"))) == 4
 
 
-@needs_root
+@as_several_users
 def test_a_users_private_source_is_quoted_for_her_own_run_alone(folder, monkeypatch):
     monkeypatch.setattr("harness.STACKSHOT", str(shutil.copy(STACKSHOT, folder)))
     saved = run_naming(write_source(folder / "a.c", 0o600, owner=USER), folder / "run.json")
@@ -266,7 +267,7 @@ def test_a_users_private_source_is_quoted_for_her_own_run_alone(folder, monkeypa
         assert len(with_mark(saved_outputs(saved, prefix=as_user()))) == quotes
 
 
-@needs_root
+@as_several_users
 def test_the_closed_folder_of_a_run_is_open_only_to_roots_own(tmp_path):
     saved = run_naming(write_source(tmp_path / "a.c", folder_mode=0o700), tmp_path / "run.json")
     assert len(with_mark(saved_outputs(saved))) == 4
@@ -333,7 +334,7 @@ def save_to(path, **options):
     return run("report", ROOT / "tests" / "data" / "version1.json", "-o", path, **options)
 
 
-@needs_root
+@as_several_users
 def test_roots_output_keeps_owner_group_mode_and_acl(tmp_path):
     path = write_source(tmp_path / "run.json", 0o640, owner=USER, group=GROUP)
     save_to(path)
@@ -345,7 +346,7 @@ def test_roots_output_keeps_owner_group_mode_and_acl(tmp_path):
     assert os.getxattr(path, "system.posix_acl_access") == acl and checked(path.read_text())
 
 
-@needs_root
+@as_several_users
 @pytest.mark.parametrize("leads_to, rest", [
     ("theirs/old.json", ""), ("theirs/new.json", ""), ("theirs", "old.json"),
     ("theirs", "new.json")])

@@ -1,4 +1,5 @@
 """Debian's own programs at work: the same frames as gdb finds, and nearly all stacks whole."""
+import contextlib
 import json
 import os
 import random
@@ -10,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from harness import THOROUGH, wait_for
+from machine import allows_perf_events
 from stack_checks import NOT_WALKED, describe
+from threads import wait_until_it_has_run
 
 STOPS = 30 if THOROUGH else 2
-SHOTS = 5000 if THOROUGH else 400
-# What chance can add to 0.5% of so few samples.
-MARGIN = 0 if THOROUGH else 9
+SHOTS = 5000 if THOROUGH else 1500
 
 PYTHON = """
 import json, re, signal, time, zlib
@@ -97,26 +98,67 @@ def load_biases(pid):
     return biases
 
 
-def test_same_frames_as_gdb(target, attach):
-    for _ in range(STOPS):
-        time.sleep(random.uniform(0.01, 0.05))
-        target.send_signal(signal.SIGSTOP)
-        wait_for(lambda: is_stopped(target.pid))
-        profile = attach(target, shots=1, options=["--native-only"])
-        truth, biases = gdb_frames(target.pid), load_biases(target.pid)
-        target.send_signal(signal.SIGCONT)
+def stop_somewhere(target):
+    time.sleep(random.uniform(0.01, 0.05))
+    stop(target)
+    return gdb_frames(target.pid), load_biases(target.pid)
 
+
+def stop(target):
+    target.send_signal(signal.SIGSTOP)
+    wait_for(lambda: is_stopped(target.pid))
+
+
+def assert_same_frames(profile, sample, theirs, biases):
+    stack = profile.stacks[sample.stack_id]
+    ours = [int(frame.address, 16) + biases[frame.module]
+            for frame in profile.frames_of(stack) if not frame.inlined]
+    # Ours lie inside the call, one byte before gdb's return addresses.
+    assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
+    assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
+
+
+def test_same_frames_as_gdb_when_stopped(target, attach):
+    for _ in range(STOPS):
+        truth, biases = stop_somewhere(target)
+        profile = attach(target, shots=1, options=["--native-only"])
+        target.send_signal(signal.SIGCONT)
         assert {sample.tid for sample in profile.samples} == set(truth)
         for sample in profile.samples:
-            stack = profile.stacks[sample.stack_id]
-            ours = [int(frame.address, 16) + biases[frame.module]
-                    for frame in profile.frames_of(stack) if not frame.inlined]
-            # Ours lie inside the call, one byte before gdb's return addresses.
-            theirs = truth[sample.tid]
-            assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
-            assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
+            assert_same_frames(profile, sample, truth[sample.tid], biases)
 
 
+@contextlib.contextmanager
+def running_on_the_spot(target, pc):
+    """The stopped main thread goes on, but jumps to where it is, and so keeps gdb's stack."""
+    with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+        code = os.pread(memory.fileno(), 2, pc)
+        os.pwrite(memory.fileno(), b"\xeb\xfe", pc)
+        target.send_signal(signal.SIGCONT)
+        wait_until_it_has_run(target.pid, 0.01)
+        yield
+        stop(target)
+        os.pwrite(memory.fileno(), code, pc)
+        target.send_signal(signal.SIGCONT)
+
+
+def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
+    ways = [("pauses", [], [build("forbid.c"), "perf"])]
+    ways += [("ticks", ["--no-pause"], [])] * allows_perf_events()
+    for _ in range(STOPS):
+        truth, biases = stop_somewhere(target)
+        with running_on_the_spot(target, truth[target.pid][0]):
+            for way, options, prefix in ways:
+                profile = attach(target, shots=3, options=["--native-only", *options],
+                                 prefix=prefix)
+                running = [row for row in profile.samples if row.tid == target.pid
+                           and profile.stacks[row.stack_id].end not in NOT_WALKED]
+                assert profile.summary[way] and {row.state for row in running} == {"running"}
+                for sample in running:
+                    assert_same_frames(profile, sample, truth[target.pid], biases)
+
+
+@pytest.mark.alone
 def test_nearly_all_live_stacks_are_complete(target, attach):
     profile = attach(target, shots=SHOTS, rate=1000, options=["--native-only"], timeout=600)
     own = [profile.stacks[row.stack_id] for row in profile.samples if row.tid == target.pid
@@ -125,5 +167,4 @@ def test_nearly_all_live_stacks_are_complete(target, attach):
     print(f"{len(own) - len(incomplete)} of {len(own)} complete")
     reasons = [describe(profile, stack) for stack in incomplete]
     assert len(own) == SHOTS
-    assert sum(stack.end not in NOT_WALKED for stack in incomplete) <= 0.005 * SHOTS, reasons
-    assert len(incomplete) <= 0.005 * SHOTS + MARGIN, reasons
+    assert len(incomplete) <= 0.005 * SHOTS, reasons

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import IS_ROOT, STACKSHOT, Profile, error_line, run, wait_for
+from harness import STACKSHOT, Profile, error_line, run, wait_for
+from machine import IS_ROOT, needs_root
 from threads import states, statuses
 
 # The leak checker stops our threads with ptrace.
@@ -98,7 +99,7 @@ def refusal_as_ordinary_user(pid):
     return error_line(result)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="only root can start a process as another user")
+@needs_root("to start a process as another user")
 def test_another_users_process(build, start):
     message = refusal_as_ordinary_user(start(build("base.c")).pid)
     assert "another user (uid 0)" in message and "sudo" in message

@@ -8,8 +8,10 @@ import time
 import pytest
 from pytest import approx
 
-from harness import Profile, interrupt, run, wait_for
-from threads import settled_switches, states, switches
+from harness import Profile, interrupt, next_seed, run, wait_for
+from threads import settled_switches, states, switches, wait_for_steps
+
+pytestmark = pytest.mark.alone
 
 
 @pytest.fixture
@@ -18,7 +20,7 @@ def busy(build, start):
 
 
 def profile_of(*arguments, **options):
-    return Profile(run("--json", *arguments, **options).stdout)
+    return Profile(run("--json", *next_seed(), *arguments, **options).stdout)
 
 
 def gaps(profile):
@@ -89,7 +91,7 @@ def test_a_target_that_wakes_only_to_exit_is_not_taken_to_sleep_on(build, start)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_still_gives_the_report_and_the_files(busy, background, tmp_path, number):
     profiler = background("--json", "-p", busy.pid, "-d", 60, "-r", 200, "-o", tmp_path / "%p.json")
-    time.sleep(0.3)
+    wait_for_steps(profiler, 2)
     profile = interrupt(profiler, number)
     assert 0 < profile.summary.wall_seconds < 30 and profile.function("main").samples
     assert Profile((tmp_path / f"{busy.pid}.json").read_text()).document == profile.document
@@ -101,18 +103,18 @@ def test_time_for_which_we_were_suspended_is_owned_up_to(busy, background):
     wait_for(lambda: states(profiler.pid) == {"T"})
     time.sleep(0.6)
     profiler.send_signal(signal.SIGCONT)
-    time.sleep(0.3)
+    wait_for_steps(profiler, 2)
     profile = interrupt(profiler)
     assert "fell_behind" in profile.warning_codes
     assert max(gaps(profile) + [profile.samples[0].time]) > 0.5, "no burst makes up for it"
 
 
-def test_long_pauses_slow_the_shots_down_unless_a_rate_was_given(build, launch):
+def test_long_pauses_slow_the_shots_down_unless_a_rate_was_given(shares, build, launch):
     target = build("huge_frame.c")
     slowed = launch(target, 3)
     assert "slowed_down" in slowed.warning_codes
-    chance = 4.5 * 0.5 / slowed.summary.shots ** 0.5
-    assert slowed.function("first").fraction == approx(0.5, abs=chance)
+    shares.assert_near({"first": slowed.function("first").fraction}, {"first": 0.5},
+                       slowed.summary.shots)
     assert "slowed_down" not in launch(target, 0.5, options=["-r", 300]).warning_codes
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import THOROUGH, marked_line, run, wait_for
+from harness import THOROUGH, collect_until, marked_line, next_seed, run, wait_for
 from interpreters import (DEBIAN, SCRIPTS, allow_tracing, for_each, ruby_extension, script_frames,
                           share_with_script_frames)
 
@@ -20,33 +20,35 @@ def bare(name):
 
 
 @pytest.fixture(scope="module")
-def shares(tmp_path_factory):
-    """A saved run of shares.pl, named relative to its folder, and the share that it measured."""
+def perl_run(tmp_path_factory):
+    """A saved run of shares.pl, named relative to its folder, and its text."""
     saved = tmp_path_factory.mktemp("shares") / "run.json"
-    result = run("-n", 1000, "-o", saved, "--", "/usr/bin/perl", "shares.pl", 2, cwd=SCRIPTS)
-    return saved, float(result.stdout.split()[1]), result.stderr
+    result = run(*next_seed(), "-o", saved, "--", "/usr/bin/perl", "shares.pl", 1, cwd=SCRIPTS)
+    return saved, result.stderr
 
 
-def test_perl_subs_rank_by_self_and_inclusive_share(shares):
-    saved, computing, _ = shares
-    subs = {row["function"]: row for row in json.loads(saved.read_text())["functions"]}
-    rounds = subs["main::round"]
-    assert rounds["fraction"] > 0.8 and rounds["self_fraction"] < 0.05
-    for name, share in ("main::compute", computing), ("main::nap", 1 - computing):
-        assert subs[name]["samples"] / rounds["samples"] == approx(share, abs=0.1)
-        assert subs[name]["self_samples"] > 0.9 * subs[name]["samples"]
+@pytest.mark.alone
+def test_perl_subs_rank_by_self_and_inclusive_share(shares, launch):
+    profile = launch(*DEBIAN["perl"].command("shares", 4), options=["-r", 1500])
+    computing, rounds = float(profile.stderr.split()[1]), profile.function("main::round")
+    assert rounds.fraction > 0.95 and rounds.self_fraction < 0.01
+    truth = {"main::compute": computing, "main::nap": 1 - computing}
+    subs = {name: profile.function(name) for name in truth}
+    shares.assert_near({name: subs[name].samples / rounds.samples for name in truth}, truth,
+                       rounds.samples)
+    assert all(sub.self_samples > 0.98 * sub.samples for sub in subs.values())
 
 
-def test_text_shows_the_scripts_lines_and_not_the_interpreter(shares):
-    *_, text = shares
+def test_text_shows_the_scripts_lines_and_not_the_interpreter(perl_run):
+    *_, text = perl_run
     for sub in "compute", "nap":
         assert f"main::{sub}" in text
     assert "select undef, undef, undef, 0.04;" in text
     assert "Perl_runops" not in text and "perl_run" not in text
 
 
-def test_annotate_shows_a_scripts_source(shares):
-    lines = json.loads(run("annotate", "--json", "main::compute", shares[0]).stdout)["lines"]
+def test_annotate_shows_a_scripts_source(perl_run):
+    lines = json.loads(run("annotate", "--json", "main::compute", perl_run[0]).stdout)["lines"]
     hottest = max(lines, key=lambda row: row["samples"])
     assert hottest["file"] == str(SCRIPTS / "shares.pl")
     assert hottest["line"] == marked_line("scripts/shares.pl", "COMPUTES")
@@ -88,14 +90,18 @@ CHURN_FILES = r".*/churn\.\w+|made\.\w+|<string>|\(eval( \d+| at .*)?\)|<interna
 
 @for_each()
 def test_churn_of_evals_and_garbage(start, attach, interpreter):
-    stacks, frames = [], []
-    while len(stacks) < (5000 if THOROUGH else 1000):
+    frames = []
+
+    def read_a_new_target():
         target = start(*interpreter.command("churn"), preexec_fn=allow_tracing)
         profile = attach(target, shots=5000, rate=2500)
         target.kill()
-        stacks += reads_of(profile, target.pid)
-        frames += [frame for frame in profile.frames if frame.language == interpreter.language]
+        frames.extend(frame for frame in profile.frames if frame.language == interpreter.language)
         assert len({frame.file for frame in profile.frames if frame.language == "perl"}) < 120
+        return reads_of(profile, target.pid)
+
+    stacks = collect_until(lambda found: len(found) >= (5000 if THOROUGH else 1000),
+                           read_a_new_target)
     assert sum(map(bool, stacks)) >= 0.99 * len(stacks)
 
     for frame in frames:
@@ -178,9 +184,8 @@ def count_wrong_calls(stacks, interpreter):
 @for_each()
 def test_calls_caught_half_way_are_not_mixed_up(start, attach, interpreter):
     target = start(*interpreter.command("calls", 0), preexec_fn=allow_tracing)
-    stacks = []
-    while len(stacks) < 900:
-        stacks += lines_read(attach(target, shots=500, rate=500), target.pid)
+    stacks = collect_until(lambda found: len(found) >= 900,
+                           lambda: lines_read(attach(target, shots=500, rate=500), target.pid))
     assert count_wrong_calls(stacks, interpreter) < 0.01 * len(stacks)
     assert sum(len(stack) == 2 for stack in stacks) > 0.05 * len(stacks)
     assert sum(map(bool, stacks)) > 0.95 * len(stacks)
@@ -193,8 +198,7 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
     profile = attach(target, shots=200, rate=500, options=["--no-pause"])
     seen = [row for row in profile.samples if row.tid == target.pid and row.state == "running"
             and len(profile.stacks[row.stack_id].frames) > 1]
-    if not seen:
-        pytest.skip("perf events are not allowed here")
+    assert sum(row["count"] for row in seen) > 150
     assert profile.summary.pauses == 0
     stacks = lines_read(profile, target.pid)
     assert count_wrong_calls(stacks, interpreter) <= 0.02 * len(stacks) + 1

@@ -146,10 +146,11 @@ def test_parent_inside_posix_spawn(awkward):
 
 
 def test_dynamic_loader_is_a_root(launch):
-    """It runs for so short a time that a run may not meet it."""
+    """It runs for so short a time that a run may not meet it, and most of these processes
+    are gone before a stack can be taken."""
     for _ in range(40):
         profile = launch("sh", "-c", "for i in $(seq 300); do /bin/true; done")
-        loading = [stack for stack in walked(profile)
+        loading = [stack for stack in walked(profile, least=0.5)
                    if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
         if loading:
             break

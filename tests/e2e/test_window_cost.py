@@ -4,7 +4,10 @@ import re
 import pytest
 from pytest import approx
 
-from harness import IS_ROOT, Row, run
+from harness import Row, run
+from machine import needs_root
+
+pytestmark = pytest.mark.alone
 
 DURING = ["--during", "serve", "--slower-than", "8ms"]
 PROBES = ["--begin", "requests:begin", "--end", "requests:end", "--slower-than", "8ms"]
@@ -30,7 +33,7 @@ def test_frequent_edges_are_watched_part_time_and_no_kind_of_window_is_favoured(
     assert re.search(r"slowed \d.*% of the time watched", heading_of(profile), re.DOTALL)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="uprobes need privilege")
+@needs_root("uprobes")
 def test_uprobes_are_taken_away_between_slots_and_come_back(build, launch):
     profile = launch(build("window_requests.c"), 8, options=PROBES)
     assert 0 < windows_of(profile).watched_fraction < 0.7

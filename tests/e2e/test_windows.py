@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import IS_ROOT, STACKSHOT, THOROUGH, Profile, Row, error_line, run, wait_for
+from harness import STACKSHOT, THOROUGH, Profile, Row, error_line, run, wait_for
+from machine import IS_ROOT, needs_root, require_perf_events
+from threads import wait_for_steps
 
 FUNCTIONS = ("--begin", "timer_set", "--end", "timer_fire", "--cancel", "timer_cancel")
 PROBES = ("--begin", "timers:timer-set", "--end", "timers:timer__fire",
@@ -22,7 +24,12 @@ GUARDED = ("-DSEMAPHORES", "-DGUARDED")
 # Root without capabilities is refused all that an ordinary user is, and can still read tmp_path.
 UNPRIVILEGED = ("setpriv", "--bounding-set", "-all") if IS_ROOT else ()
 
-needs_root = pytest.mark.skipif(not IS_ROOT, reason="uprobes need privilege")
+needs_uprobes = needs_root("uprobes")
+
+
+@pytest.fixture(autouse=True)
+def perf_events():
+    require_perf_events()
 
 
 def outcomes(profile):
@@ -213,13 +220,13 @@ def test_too_few_descriptors(timers, start):
     assert "ulimit -Hn" in error_line(result)
 
 
-@needs_root
+@needs_uprobes
 @pytest.mark.parametrize("mode", ["once", "thread"])
 def test_semaphores(build, launch, mode):
     check_hundred_timers(launch(build("window_timers.c", *GUARDED), mode, options=PROBES))
 
 
-@needs_root
+@needs_uprobes
 def test_semaphores_in_a_fork(build, launch):
     check_running_timers(launch(build("window_timers.c", *GUARDED), "fork", options=PROBES))
 
@@ -230,7 +237,7 @@ def test_semaphores_without_privilege(build):
     assert result.stdout == ""
 
 
-@needs_root
+@needs_uprobes
 def test_python_collections(launch):
     script = "import gc\ngc.disable()\nx = [[] for _ in range(300000)]\n" + "gc.collect()\n" * 10
     profile = launch("/usr/bin/python3", "-c", script,
@@ -278,7 +285,7 @@ def test_during_with_more_returns_and_callers_than_slots(build, launch):
         check_calls(launch(program, "six_returns", options=options))
 
 
-@needs_root
+@needs_uprobes
 def test_new_thread_gets_its_uprobes_late_and_says_so(build, launch):
     profile = launch(build("window_calls.c", "-DSIX_CALLERS"), "six_returns", "in a thread",
                      options=("--during", "six_returns"))
@@ -370,7 +377,7 @@ def test_lost_events_are_counted_and_make_no_window(calls, tmp_path):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as profiler:
         target = int(profiler.stdout.readline())
         wait_for(lambda: "pipe" in Path(f"/proc/{target}/wchan").read_text())
-        time.sleep(0.05)
+        wait_for_steps(profiler, 1)
         profiler.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, profiler.pid, os.WSTOPPED)
         profiler.stdin.write("\n")
@@ -406,7 +413,7 @@ def count_events(pid):
     return links.count("perf_event")
 
 
-@pytest.mark.parametrize("flags", [(), pytest.param(GUARDED, marks=needs_root)],
+@pytest.mark.parametrize("flags", [(), pytest.param(GUARDED, marks=needs_uprobes)],
                          ids=["breakpoints", "uprobes"])
 def test_killing_the_profiler_leaves_the_target_as_it_was(build, start, flags):
     target = start(build("window_timers.c", *flags), "serve")
@@ -434,7 +441,7 @@ def test_killing_the_profiler_while_it_holds_a_launch(start):
         assert profiler.stdout.read() == "done\n"
 
 
-@needs_root
+@needs_uprobes
 @pytest.mark.parametrize("wrapper", [[], ["env"]], ids=["directly", "through a wrapper"])
 def test_setuid_program_keeps_its_privilege(open_folder, wrapper):
     """It becomes another unprivileged user."""

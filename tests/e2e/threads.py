@@ -1,7 +1,9 @@
 """What /proc says of the threads of a target."""
+import contextlib
 import re
-import time
 from pathlib import Path
+
+from harness import wait_for
 
 FIELD = re.compile(r"\n(State|Pid|TracerPid|voluntary_ctxt_switches):\t(\w+)")
 
@@ -43,11 +45,39 @@ def is_sampling(profiler):
     return len(statuses(profiler.pid)) > 1
 
 
+def wait_for_steps(profiler, count):
+    """Until it has sampled for so many whole steps of 0.1 s. Each has a thread of its own."""
+    seen = {profiler.pid}
+    wait_for(lambda: seen.update(switches(profiler.pid)) or len(seen) > count + 1, seconds=60)
+
+
+def run_ns(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+def wait_until_it_has_run(pid, seconds):
+    """For so much more CPU time, in its main thread."""
+    began_ns = run_ns(pid)
+    wait_for(lambda: run_ns(pid) > began_ns + seconds * 1e9)
+
+
+def descendants(pid):
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for child in map(int, path.read_text().split()):
+                yield child
+                yield from descendants(child)
+
+
 def settled_switches(pid):
-    """The same for all threads but the main one, once none has changed for a moment."""
-    last, now = None, {}
-    while now != last:
-        time.sleep(0.1)
-        last, now = now, switches(pid)
-        del now[pid]
-    return now
+    """The switches of all threads but the main one, once they are all asleep."""
+    def if_asleep():
+        others = [status for status in statuses(pid) if int(status["Pid"]) != pid]
+        return all(status["State"] == "S" for status in others) and others
+
+    def if_unchanged():
+        first = if_asleep()
+        return first == if_asleep() and first
+
+    return {int(status["Pid"]): int(status["voluntary_ctxt_switches"])
+            for status in wait_for(if_unchanged, seconds=60)}

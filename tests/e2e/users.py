@@ -4,7 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import IN_GUEST, IS_ROOT, Profile, Row, run
+from harness import IN_GUEST, Profile, Row, next_seed, run
+from machine import IS_ROOT, allows_perf_events
 
 # Under emulation a shot takes ten times as long, so a target's phases are stretched to match.
 STRETCH, SLOWNESS, RATE = (10, 4, 500) if IN_GUEST else (1, 1, 1000)
@@ -14,7 +15,7 @@ class User:
     def __init__(self, build, folder, is_ordinary=False, forbidden=()):
         self.compile, self.folder = build, folder
         self.is_ordinary, self.forbidden = is_ordinary, list(forbidden)
-        self.has_ticks = "perf" not in forbidden
+        self.has_ticks = "perf" not in forbidden and allows_perf_events()
         self.program = str(folder / "stackshot")
         self.become = (["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
                        if is_ordinary and IS_ROOT else [])
@@ -35,7 +36,8 @@ class User:
 
     def launch(self, *command, options=(), **run_options):
         """Profiles a command. Its last line of JSON becomes `printed`."""
-        result = self.run("--json", "-r", RATE, *options, "--", *command, **run_options)
+        result = self.run("--json", "-r", RATE, *next_seed(), *options, "--", *command,
+                          **run_options)
         profile = Profile(result.stdout, result.stderr)
         lines = [line for line in result.stderr.splitlines() if line.startswith("{")]
         profile.printed = Row(json.loads(lines[-1])) if lines else None

@@ -3,4 +3,4 @@ TEST_PACKAGES += git dpkg-dev man-db
 # Apart from `make test`, because it builds the whole project afresh from the last commit.
 .PHONY: test-packaging
 test-packaging: | check-libraries
-	$(PYTHON) -m pytest -q -ra --tb=short -p no:cacheprovider tests/packaging
+	$(PYTEST) -q -ra --tb=short -p no:cacheprovider tests/packaging

@@ -6,8 +6,8 @@
 
 #include "target.h"
 
-enum { BURN_TICKS = 20000, PAGES = 100000, PAGE_BYTES = 4096 };
-#define PHASE_SECONDS 0.6
+enum { BURN_TICKS = 20000, PAGES = 250000, PAGE_BYTES = 4096 };
+#define PHASE_SECONDS 1.5
 
 /* Returns when it finished. */
 NOINLINE static uint64_t burn(void)

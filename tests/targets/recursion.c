@@ -21,7 +21,7 @@ RECURSES(pong, ping)
 int main(void)
 {
 	begin_phases();
-	for (int round = 0; round < 12; round++) {
+	for (int round = 0; round < 32; round++) {
 		shallow(1);
 		end_phase("shallow");
 		middling(5);

@@ -1,0 +1,22 @@
+"""A plugin for CI, in which a test that is skipped for anything but the lack of root fails."""
+import pytest
+
+from machine import IS_ROOT, NEEDS_ROOT
+
+
+def fail_if_unexpected(report):
+    if not report.skipped:
+        return
+    reason = report.longrepr[2].removeprefix("Skipped: ")
+    if IS_ROOT or not reason.startswith(NEEDS_ROOT):
+        report.outcome, report.longrepr = "failed", f"CI expects no such skip: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_if_unexpected((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_if_unexpected((yield).get_result())
