@@ -10,6 +10,9 @@ PYTHON ?= /usr/bin/python3
 LIBRARIES := glib-2.0=libglib2.0-dev jansson=libjansson-dev libdw=libdw-dev libelf=libelf-dev \
 	libunwind-ptrace=libunwind-dev libunwind-generic=libunwind-dev capstone=libcapstone-dev \
 	liblzma=liblzma-dev zlib=zlib1g-dev ncursesw=libncurses-dev
+# The oldest that work. docs/installing.md has them too.
+OLDEST_LIBRARIES := glib-2.0=2.68 libdw=0.176 libelf=0.176
+OLDEST_KERNEL_HEADERS := 5,11
 library_name = $(firstword $(subst =, ,$1))
 library_package = $(lastword $(subst =, ,$1))
 LIBRARY_NAMES := $(foreach library,$(LIBRARIES),$(call library_name,$(library)))
@@ -24,7 +27,9 @@ LIBRARY_LIBS = $(call once,LIBRARY_LIBS,$(PKG_CONFIG) --libs $(LIBRARY_NAMES))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
-ALL_CPPFLAGS = -D_GNU_SOURCE -DSTACKSHOT_VERSION='"$(VERSION)"' -Isrc -Iinclude \
+# With these, a use of anything that the oldest GLib lacks is a warning.
+GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
+ALL_CPPFLAGS = -D_GNU_SOURCE -DSTACKSHOT_VERSION='"$(VERSION)"' $(GLIB_API) -Isrc -Iinclude \
 	-I$(BUILD)/generated $(LIBRARY_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
 ALL_LIBS = -Wl,--as-needed $(LIBRARY_LIBS) -liberty -lm $(LDLIBS)
@@ -69,6 +74,16 @@ check-libraries: | $(filter deps,$(MAKECMDGOALS))
 	[ -z "$$missing" ] || { \
 		echo "Missing packages:" $$(printf '%s\n' $$missing | sort -u) >&2; \
 		echo "On Debian or Ubuntu, \`make deps\` installs them." >&2; exit 1; }
+	@for library in $(OLDEST_LIBRARIES); do \
+		name=$${library%=*} oldest=$${library#*=}; \
+		$(PKG_CONFIG) --atleast-version $$oldest $$name || { \
+			echo "$$name is $$($(PKG_CONFIG) --modversion $$name), and $$oldest or later is needed." \
+				"Build on a newer system with \`make static\`, and copy the program." >&2; exit 1; }; \
+	done
+	@echo '_Static_assert(LINUX_VERSION_CODE >= KERNEL_VERSION($(OLDEST_KERNEL_HEADERS),0), "");' | \
+		$(CC) $(CPPFLAGS) -include linux/version.h -fsyntax-only -x c - 2>/dev/null || { \
+		echo "The headers of Linux $$(echo $(OLDEST_KERNEL_HEADERS) | tr , .) or later are needed." \
+			"Build on a newer system with \`make static\`, and copy the program." >&2; exit 1; }
 
 # Only what the other goals need: `make deps demo` should not install a browser.
 NEEDS_TEST_PACKAGES := $(filter test% lint bench fuzz%,$(MAKECMDGOALS))

@@ -45,6 +45,5 @@ class Shares:
         margins = {name: bias + BIAS_IF_BUSY[method] * load
                    + SIGMAS * (share * (1 - share) / samples) ** 0.5
                    for name, share in truth.items()}
-        worst = max(truth, key=lambda name: abs(sampled[name] - truth[name]) / margins[name]); open("/tmp/errs", "a").write(f"{abs(sampled[worst] - truth[worst]) / margins[worst]:.2f} {os.environ['PYTEST_CURRENT_TEST'].split('::')[1][:-7]} n={samples} {worst} {truth[worst]:.3f} err {sampled[worst] - truth[worst]:+.3f} margin {margins[worst]:.3f} load {load:.2f}\n")  # DEBUG
         assert all(abs(sampled[name] - truth[name]) <= margins[name] for name in truth), (
             sampled, truth, margins, load)
