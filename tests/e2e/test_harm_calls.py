@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
-from threads import is_free, states, switches
+from threads import is_free, states, statuses, switches
 from users import SLOWNESS, launch_until
 
 KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.MULTILINE)
@@ -220,14 +220,15 @@ def test_killing_the_profiler_while_a_thread_awaits_its_peer_in_a_mend_from_insi
         without_ticks, stick_in_mend, kind, can_borrow):
     user = without_ticks if can_borrow else without_ticks.also_forbidden("getfd")
     target, profiler, peer = stick_in_mend(kind, user=user)
+    tracer = int(statuses(target.pid)[0]["TracerPid"])
 
     def is_frozen_between_tries():
+        """It has had many turns in which it left the thread alone, and has begun no new try."""
         profiler.send_signal(signal.SIGCONT)
-        before = switches(target.pid)
-        time.sleep(0.03)
-        profiler.send_signal(signal.SIGSTOP)
-        wait_for(lambda: states(profiler.pid) == {"T"})
-        return states(target.pid) == {"t"} and switches(target.pid) == before
+        before, turns = switches(target.pid), switches(profiler.pid)[tracer]
+        wait_for(lambda: switches(profiler.pid)[tracer] > turns + 10)
+        return (is_frozen_outside_a_piece(profiler) and states(target.pid) == {"t"}
+                and switches(target.pid) == before)
 
     wait_for(is_frozen_between_tries)
     profiler.kill()
