@@ -20,6 +20,12 @@ typedef struct {
 	int files[TASK_FILE_COUNT];
 } Task;
 
+/* Whether this errno says that the thread, or the program that it ran, is no more. */
+static inline bool means_gone(int reason)
+{
+	return reason == ESRCH || reason == ENOENT;
+}
+
 Task task_of(pid_t pid, pid_t tid);
 void task_close(Task *task);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_close)

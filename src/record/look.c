@@ -209,7 +209,8 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	if (stat.has_no_user_stack) {
 		row->stack = empty_stack(thread, END_KERNEL);
 	} else if (!readable || !thread->process->program.space) {
-		row->stack = empty_stack(thread, END_NOT_PAUSED);
+		bool has_gone = means_gone(readable ? thread->process->program.failure : reason);
+		row->stack = empty_stack(thread, has_gone ? END_MISSED : END_NOT_PAUSED);
 		/* With Yama, a process can become unreadable by being orphaned. */
 		if (!readable && thread->process->program.space)
 			warn_of_failed_look(thread, reason);

@@ -30,7 +30,7 @@ static void open_memory(WatchedThread *thread)
 	if (program->space)
 		return;
 	/* Anything but a refusal may pass: the thread may be exiting, or amid an exec. */
-	int reason = errno;
+	int reason = program->failure = errno;
 	bool refused = reason == EACCES || reason == EPERM;
 	TaskStat stat;
 	program->is_opened = refused && task_read_stat(task, &stat) && !stat.has_no_user_stack;

@@ -11,6 +11,7 @@ typedef struct {
 	uint32_t number; /* rises with each exec */
 	ProgramMark mark;
 	AddressSpace *space; /* NULL if we may not, or cannot, read it */
+	int failure; /* the errno of that */
 	Runtime *runtime;
 	JitMap *jit;
 	bool runs_scripts;

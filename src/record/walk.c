@@ -121,6 +121,9 @@ static bool is_still_valid(Walk *walk)
 	/* The registers may then be those of the next program. */
 	if (!walk->snapshot.stack_size && address_space_has_ended(process->program.space))
 		return false;
+	/* And until the very end of an exec, they are those of the one before. */
+	if (!program_has_code_at(&process->program, walk->snapshot.registers.values[REGISTER_PC]))
+		return false;
 	/* The walk has only now come upon the interpreter, so the script was not read. */
 	if (!walk->script && walk->generation != address_space_generation(process->program.space)) {
 		walk_prepare(thread);
@@ -131,9 +134,10 @@ static bool is_still_valid(Walk *walk)
 		return true;
 	TaskStat stat;
 	/* A process that has exited since can no longer confirm anything, nor have changed.
-	 * A stack that could not be read then counts as missed, like any that it ran away from. */
+	 * A stack or maps that could not be read then make a miss, as when it runs away. */
 	if (!thread_read_stat(thread, &stat) || stat.has_no_user_stack)
-		return walk->end != END_UNREADABLE_STACK;
+		return walk->end != END_UNREADABLE_STACK &&
+		       !(walk->end == END_UNKNOWN_CODE && walk->has_refreshed);
 	if (!confirm_program(thread, &stat))
 		return false;
 	if (!images_are_confirmed) {

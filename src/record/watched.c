@@ -94,7 +94,7 @@ void forget_threads(WatchedProcess *process, bool (*release)(WatchedThread *thre
 
 static bool note_failed_read(WatchedThread *thread)
 {
-	thread->life.is_gone |= errno == ESRCH || errno == ENOENT;
+	thread->life.is_gone |= means_gone(errno);
 	warn_of_lack_of_descriptors(thread->process->sampler, errno);
 	return false;
 }

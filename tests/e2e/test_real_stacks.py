@@ -109,23 +109,31 @@ def stop(target):
     wait_for(lambda: is_stopped(target.pid))
 
 
-def assert_same_frames(profile, sample, theirs, biases):
+def assert_same_frames(profile, sample, theirs, biases, may_end=()):
     stack = profile.stacks[sample.stack_id]
     ours = [int(frame.address, 16) + biases[frame.module]
             for frame in profile.frames_of(stack) if not frame.inlined]
     # Ours lie inside the call, one byte before gdb's return addresses.
     assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
-    assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
+    if stack.end not in may_end:
+        assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
 
 
 def test_same_frames_as_gdb_when_stopped(target, attach):
-    for _ in range(STOPS):
+    """A pause would send its parent a SIGCHLD, so it is only read, which shows no frame pointer.
+    The rare stop in a function that uses alloca is then right as far as it goes."""
+    whole = 0
+    for _ in range(STOPS + 4):
         truth, biases = stop_somewhere(target)
         profile = attach(target, shots=1, options=["--native-only"])
         target.send_signal(signal.SIGCONT)
         assert {sample.tid for sample in profile.samples} == set(truth)
         for sample in profile.samples:
-            assert_same_frames(profile, sample, truth[sample.tid], biases)
+            assert_same_frames(profile, sample, truth[sample.tid], biases, ["unknown_register"])
+        whole += all(stack.complete for stack in profile.stacks)
+        if whole == STOPS:
+            break
+    assert whole == STOPS
 
 
 @contextlib.contextmanager
