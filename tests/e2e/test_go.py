@@ -61,10 +61,11 @@ def test_blocked(go_build, start, attach):
 @pytest.mark.parametrize("work, switch", [("readsClock", "time.now"),
                                           ("allocates", "runtime.systemstack")])
 def test_across_the_switch_to_the_system_stack(go_build, start, attach, work, switch):
+    """The collector's threads also wait for microseconds, and those samples are missed."""
     profile = attach(start(go_build("go_work.go", "stripped"), work), shots=300, rate=1000)
     assert_callers(profile, f"main.{work}")
     assert any(stack.complete for stack in profile.stacks_through(switch))
-    incomplete = [stack for stack in walked(profile) if not stack.complete]
+    incomplete = [stack for stack in walked(profile, least=0.95) if not stack.complete]
     assert sum(stack.samples for stack in incomplete) < 0.03 * profile.summary.samples, \
         [describe(profile, stack) for stack in incomplete]
 

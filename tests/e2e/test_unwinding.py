@@ -146,23 +146,19 @@ def test_parent_inside_posix_spawn(awkward):
 
 
 def test_dynamic_loader_is_a_root(launch):
-    """It runs for so short a time that a run may not meet it, and most of these processes
-    are gone before a stack can be taken. One that waits for a page shows too few registers."""
-    for _ in range(40):
-        profile = launch("sh", "-c", "for i in $(seq 300); do /bin/true; done")
-        running = {row.stack_id for row in profile.samples if row.state == "running"}
-        loading = [stack for stack in walked(profile, least=0.5) if stack.id in running
-                   and profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
-        if loading:
-            break
-    assert loading
+    """Of running threads: one that waits for a page shows too few registers."""
+    profile = launch("sh", "-c", "for i in $(seq 20); do LD_BIND_NOW=1 clang --version; done",
+                     options=["-r", 500])
+    running = [profile.stacks[row.stack_id] for row in profile.samples if row.state == "running"]
+    loading = [stack for stack in running
+               if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
+    assert len(loading) >= 20
     assert [describe(profile, stack) for stack in loading if not stack.complete] == []
 
 
 def test_a_process_that_ends_during_its_sample_is_missed(launch):
     """It is not taken for code in no file, nor for a thread that could not be paused."""
-    profile = launch("sh", "-c", "for i in $(seq 3000); do /bin/true; done",
-                     options=["-r", 1000])
+    profile = launch("sh", "-c", "for i in $(seq 3000); do /bin/true; done", options=["-r", 1000])
     ends = {stack.end for stack in profile.stacks}
     assert {"root", "missed"} <= ends and not {"unknown_code", "not_paused"} & ends
 
