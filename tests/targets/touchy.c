@@ -98,12 +98,37 @@ static void has_children_that_exit(void)
 	while (seconds_now() < end) {
 		for (int i = 1; i <= 10; i++)
 			if (fork() == 0)
-				_exit(usleep(1000 * i));
-		computing(0.012);
+				_exit(usleep(1000 * STRETCH * i));
+		computing(0.012 * STRETCH);
 		while (wait(NULL) > 0)
 			;
 	}
 	pthread_join(loop, NULL);
+}
+
+static bool is_in_tracing_stop(pid_t pid)
+{
+	char path[64], state = 0;
+	snprintf(path, sizeof path, "/proc/%d/stat", pid);
+	FILE *stat = fopen(path, "r");
+	if (!stat)
+		return false;
+	bool is_stopped = fscanf(stat, "%*d %*s %c", &state) == 1 && state == 't';
+	fclose(stat);
+	return is_stopped;
+}
+
+/* A signal stops a thread that is traced. The next waits for the end of that stop, as nothing can
+ * protect a sibling before one signal has been seen. It does not avoid any other pause. */
+static void send_ignored_signals(pid_t pid)
+{
+	while (seconds_now() < end) {
+		kill(pid, SIGWINCH);
+		do
+			usleep(1000);
+		while (is_in_tracing_stop(pid) && seconds_now() < end);
+		usleep(1000);
+	}
 }
 
 /* The signals come from a process that is no child of its own, as a terminal's do. */
@@ -111,8 +136,8 @@ static void gets_ignored_signals(void)
 {
 	pid_t self = getpid();
 	if (fork() == 0) {
-		for (bool is_orphan = fork() == 0; is_orphan && seconds_now() < end; usleep(2000))
-			kill(self, SIGWINCH);
+		if (fork() == 0)
+			send_ignored_signals(self);
 		_exit(0);
 	}
 	wait(NULL);
