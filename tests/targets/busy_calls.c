@@ -78,13 +78,8 @@ static long expect(long result, long wanted)
 /* Makes a mend last, without making the caller seldom run. */
 static void take_a_break(void)
 {
-	char path[32], state = 0;
-	snprintf(path, sizeof path, "/proc/%d/stat", getppid());
-	FILE *file = peer_delay_us ? fopen(path, "r") : NULL;
-	if (file && fscanf(file, "%*d %*s %c", &state) == 1 && state == 't')
+	if (peer_delay_us && is_in_tracing_stop(getppid()))
 		usleep(peer_delay_us);
-	if (file)
-		fclose(file);
 }
 
 static void drain(void)

@@ -1,6 +1,7 @@
 /* Shared by the programs that the tests profile. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -25,6 +26,18 @@ static inline void ready(void)
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for systems with Yama */
 	puts("ready");
 	fflush(stdout);
+}
+
+static inline bool is_in_tracing_stop(pid_t pid)
+{
+	char path[64], state = 0;
+	snprintf(path, sizeof path, "/proc/%d/stat", pid);
+	FILE *stat = fopen(path, "r");
+	if (!stat)
+		return false;
+	bool is_stopped = fscanf(stat, "%*d %*s %c", &state) == 1 && state == 't';
+	fclose(stat);
+	return is_stopped;
 }
 
 static inline double seconds_now(void)

@@ -106,18 +106,6 @@ static void has_children_that_exit(void)
 	pthread_join(loop, NULL);
 }
 
-static bool is_in_tracing_stop(pid_t pid)
-{
-	char path[64], state = 0;
-	snprintf(path, sizeof path, "/proc/%d/stat", pid);
-	FILE *stat = fopen(path, "r");
-	if (!stat)
-		return false;
-	bool is_stopped = fscanf(stat, "%*d %*s %c", &state) == 1 && state == 't';
-	fclose(stat);
-	return is_stopped;
-}
-
 /* A signal stops a thread that is traced. The next waits for the end of that stop, as nothing can
  * protect a sibling before one signal has been seen. It does not avoid any other pause. */
 static void send_ignored_signals(pid_t pid)
