@@ -119,7 +119,7 @@ def test_a_script_that_ends_in_exec(build, launch):
 @ANY_METHOD
 def test_a_program_that_keeps_replacing_itself(build, launch, method):
     one, other = (build("exec_loop.c", f"-DWORK=work_of_{name}", "-no-pie",
-                        "-fno-optimize-sibling-calls", name=name)
+                        "-fno-optimize-sibling-calls", "-Wl,-z,now", name=name)
                   for name in ("one", "other"))
     seen, cut_short = {"one": 0, "other": 0}, []
 
