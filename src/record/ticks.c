@@ -88,9 +88,9 @@ static bool open_ticker(WatchedThread *thread)
 static bool deserves_steady_ticks(const WatchedThread *thread)
 {
 	const Sampler *sampler = thread->process->sampler;
-	/* Script frames and windows need a stack of the moment. */
+	/* Script frames and windows need a stack of the moment, and the last shot cannot wait. */
 	return habits_always_runs(&thread->habits) && !sampler->tickers.is_short &&
-	       thread->habits.turns <= MOST_TURNS_FOR_STEADY_TICKS &&
+	       thread->habits.turns <= MOST_TURNS_FOR_STEADY_TICKS && !sampler->is_finishing &&
 	       !has_windows(sampler->options) && !thread->process->program.runs_scripts;
 }
 

@@ -125,9 +125,16 @@ def test_a_rate_that_cannot_be_kept_is_lowered_evenly(build, start):
     assert {thread.samples for thread in profile.threads} == {profile.summary.shots}
 
 
+def test_the_last_shots_of_a_slow_run_get_their_stacks(build, start, attach):
+    """At the eighth, the thread earns steady ticks, whose first would come after the end."""
+    profile = attach(start(build("../bench/chatty.c"), 60), shots=8, rate=1.5)
+    assert (profile.summary.samples, profile.summary.incomplete_samples) == (8, 0)
+
+
 @pytest.mark.parametrize("hard_limit", [1024, None], ids=["hard", "soft"])
 def test_two_thousand_idle_threads_within_1024_open_files(build, start, hard_limit):
-    target = start(build("crowd.c"), 1, 2000)
+    # On one CPU, since a move to another is a wait too short to be read.
+    target = start("taskset", "-c", min(os.sched_getaffinity(0)), build("crowd.c"), 1, 2000)
     before = settled_switches(target.pid)
     limits = (1024, hard_limit or resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     result = run("--json", "-p", target.pid, "-n", 20,
@@ -137,5 +144,5 @@ def test_two_thousand_idle_threads_within_1024_open_files(build, start, hard_lim
     assert profile.summary.samples == 2001 * 20
     assert len(profile.samples) < 2100, "an idle thread costs one row"
     assert profile.function("idle").samples == 0 and len(profile.stacks_through("idle")) == 1
-    assert profile.summary.incomplete_samples <= 2
+    assert profile.summary.incomplete_samples == 0
     assert len(os.fsencode(result.stdout)) < 2_000_000
