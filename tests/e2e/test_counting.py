@@ -12,6 +12,8 @@ pytestmark = pytest.mark.alone
 GENTLE_METHODS = pytest.mark.parametrize("method", [[], ["--no-pause"]], ids=["pause", "no-pause"])
 # In four seconds, enough shots to resolve a few points.
 OFTEN = ["-r", 2000]
+# The limit that docs/reading-a-report.md states, for a thread that blocks 3,000 times a second.
+BIAS_OF_TICKS_AT_SWITCHES = 0.03
 
 
 def own_timings(profile):
@@ -74,19 +76,24 @@ def test_a_run_too_short_to_sample_says_so(program, status):
                status=status).stderr.count("too short") == 1
 
 
-def assert_requests_agree(shares, profile, undisturbed, held_up):
+def assert_requests_agree(shares, profile, undisturbed, held_up, **margin):
     """The two truths are the same on a quiet machine. On a busy one, queueing lies between."""
     sampled = {phase: profile.function(phase).fraction for phase in held_up}
     sampled["reply"] += profile.function("[kernel]").fraction
+    # The rest is the target's own timekeeping, which it books to the phases.
+    in_phases = sum(sampled.values())
+    assert in_phases > 0.95
+    sampled = {phase: share / in_phases for phase, share in sampled.items()}
     nearest = {phase: sorted([undisturbed[phase], held_up[phase], sampled[phase]])[1]
                for phase in sampled}
-    shares.assert_near(sampled, nearest, profile.summary.shots, profile.summary.method)
+    shares.assert_near(sampled, nearest, profile.summary.shots, profile.summary.method, **margin)
 
 
 @pytest.mark.parametrize("naps", [[], [20]], ids=["busy", "napping"])
 def test_short_system_calls_get_their_share_and_no_more(shares, user, naps):
     profile = user.launch(user.build("../bench/chatty.c"), 4, *naps, options=OFTEN)
-    assert_requests_agree(shares, profile, *own_timings(profile))
+    margin = {"bias": BIAS_OF_TICKS_AT_SWITCHES} if naps and profile.summary.ticks else {}
+    assert_requests_agree(shares, profile, *own_timings(profile), **margin)
 
 
 def test_so_they_do_with_no_pause(shares, build, launch):

@@ -1,5 +1,5 @@
 /* Computes, makes system calls, computes, and takes page faults. Prints the share of the second and
- * the fourth phase that went to the calls and to the faults. */
+ * the fourth phase that was spent outside `burn`, which is mostly the calls and the faults. */
 #include <stdint.h>
 #include <sys/mman.h>
 #include <x86intrin.h>
@@ -9,34 +9,33 @@
 enum { BURN_TICKS = 20000, PAGES = 250000, PAGE_BYTES = 4096 };
 #define PHASE_SECONDS 1.5
 
-/* Returns when it finished. */
+/* Returns how long it took. */
 NOINLINE static uint64_t burn(void)
 {
-	uint64_t now = __rdtsc();
-	for (uint64_t end = now + BURN_TICKS; now < end;)
+	uint64_t began = __rdtsc(), now = began;
+	while (now < began + BURN_TICKS)
 		now = __rdtsc();
-	return now;
+	return now - began;
 }
 
 /* A page of NULL makes a system call in place of a fault. */
-static inline __attribute__((always_inline)) double share_in_kernel(volatile char *page)
+static inline __attribute__((always_inline)) double share_outside_burn(volatile char *page)
 {
-	uint64_t began = __rdtsc(), in_kernel = 0;
+	uint64_t began = __rdtsc(), burnt = 0;
 	double end = seconds_now() + PHASE_SECONDS;
 	for (int i = 0; i < PAGES && seconds_now() < end; i++) {
-		uint64_t burnt = burn();
+		burnt += burn();
 		if (page)
 			(void)page[(long)i * PAGE_BYTES];
 		else
 			getppid();
-		in_kernel += __rdtsc() - burnt;
 	}
-	return (double)in_kernel / (double)(__rdtsc() - began);
+	return 1 - (double)burnt / (double)(__rdtsc() - began);
 }
 
 NOINLINE static double calling(void)
 {
-	return share_in_kernel(NULL);
+	return share_outside_burn(NULL);
 }
 
 NOINLINE static double faulting(void)
@@ -44,7 +43,7 @@ NOINLINE static double faulting(void)
 	size_t size = (size_t)PAGES * PAGE_BYTES;
 	char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise(pages, size, MADV_NOHUGEPAGE);
-	return share_in_kernel(pages);
+	return share_outside_burn(pages);
 }
 
 int main(void)
