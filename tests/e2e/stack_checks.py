@@ -3,9 +3,10 @@ from harness import marked_line
 
 # Samples of which no stack was taken say nothing about how stacks are walked.
 NOT_WALKED = {"missed", "not_paused", "kernel"}
+LEAST_WALKED = 0.98
 
 
-def walked(profile, least=0.98):
+def walked(profile, least=LEAST_WALKED):
     """So many must have been, but for one: the last shot of a run can go without its stack."""
     stacks = [stack for stack in profile.stacks if stack.end not in NOT_WALKED]
     count = sum(stack.samples for stack in stacks)
@@ -23,17 +24,17 @@ def describe(profile, stack):
                                          for frame in profile.frames_of(stack)[:40])
 
 
-def share(profile, condition):
-    stacks = walked(profile)
+def share(profile, condition, least_walked=LEAST_WALKED):
+    stacks = walked(profile, least_walked)
     return (sum(stack.samples for stack in stacks if condition(stack))
             / sum(stack.samples for stack in stacks))
 
 
-def assert_complete(profile, *chain, least=0.8):
+def assert_complete(profile, *chain, least=0.8, least_walked=LEAST_WALKED):
     """Every stack reaches its root, and most hold the chain, which is given leaf first."""
-    for stack in walked(profile):
+    for stack in walked(profile, least_walked):
         assert stack.complete, describe(profile, stack)
-    found = share(profile, lambda stack: contains(profile.names_of(stack), chain))
+    found = share(profile, lambda stack: contains(profile.names_of(stack), chain), least_walked)
     assert found >= least, [describe(profile, stack) for stack in profile.stacks]
 
 

@@ -140,9 +140,10 @@ def test_vfork_parent(awkward):
 
 
 def test_parent_inside_posix_spawn(awkward):
-    profile = awkward("spawns", shots=100)
-    assert_complete(profile, "spawns", "mid", "main", least=1)
-    assert share(profile, lambda stack: "clone" in profile.names_of(stack)[0]) > 0
+    """It runs for microseconds at a time, in the kernel, where an ordinary user's tick is blind."""
+    profile = awkward("spawns", shots=1000)
+    assert_complete(profile, "spawns", "mid", "main", least=1, least_walked=0.9)
+    assert any("clone" in profile.names_of(stack)[0] for stack in profile.stacks_through("spawns"))
 
 
 def test_dynamic_loader_is_a_root(launch):
