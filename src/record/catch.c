@@ -7,6 +7,8 @@ enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
 enum { WEIGHT_IF_RUNNABLE = 1, WEIGHT_IF_BLOCKED = 4 };
 enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
+enum { OVERDUE_SHOTS = 8 };
+#define OVERDUE_NS (30 * NS_PER_MS)
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
 #define UNBROKEN_CHECK_NS (50 * NS_PER_US)
@@ -24,6 +26,14 @@ bool catching_is_due(const WatchedThread *thread)
 	       !thread->life.is_zombie && thread->process->program.space &&
 	       thread->catching.attempts < MOST_ATTEMPTS && !thread->ticking.is_due &&
 	       way_pauses_running_thread(way_for_running_thread(thread));
+}
+
+bool catching_is_overdue(const WatchedThread *thread)
+{
+	const GPtrArray *rows = thread->pending.running;
+	return rows->len >= OVERDUE_SHOTS &&
+	       thread->process->sampler->shot_ns - ((Row *)rows->pdata[0])->captured_ns >
+		       OVERDUE_NS;
 }
 
 /* And so cannot run before it is seized, as our own slice has only just begun. */

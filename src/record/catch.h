@@ -24,6 +24,10 @@ void catching_begin(WatchedThread *thread, const Schedstat *schedstat);
 /* Whether the thread has a pending stack that further attempts might get. */
 bool catching_is_due(const WatchedThread *thread);
 
+/* Whether shot after shot has found it running, and no visit has. Its next long burst of work
+ * would get all those samples. */
+bool catching_is_overdue(const WatchedThread *thread);
+
 /* One attempt from here. An interrupt from another CPU misplaces only a thread that was about to
  * leave the kernel, and is several times shorter than a visit. */
 void catch_from_afar(WatchedThread *thread);

@@ -26,6 +26,8 @@ Facts facts_of(const WatchedThread *thread)
 		.queues = habits_queues(habits) || is_queued,
 		.is_out_of_reach = !placement_can_visit(&sampler->placement, thread->life.cpu),
 		.is_hard_to_catch = thread->catching.attempts >= MOST_ATTEMPTS,
+		.eludes_visits =
+			catching_is_overdue(thread) && !hazards_hold_only_while_still(thread),
 		.can_try_from_afar =
 			!thread->catching.attempts && thread->life.cpu != sched_getcpu(),
 	};

@@ -40,7 +40,7 @@ Way choose_way(const Facts *facts)
 		return facts->ticks ? BY_TICK : BY_COUNTING;
 	if (facts->ticks && prefers_tick(facts))
 		return BY_TICK;
-	bool can_visit = !facts->is_real_time && !facts->is_out_of_reach;
+	bool can_visit = !facts->is_real_time && !facts->is_out_of_reach && !facts->eludes_visits;
 	if (facts->only_computes && (facts->can_try_from_afar || !can_visit))
 		return BY_TRIAL;
 	return can_visit ? BY_VISIT : BY_PAUSE_FROM_AFAR;

@@ -30,7 +30,7 @@ typedef struct {
 	/* What a tick would get wrong */
 	bool runs_scripts, tick_fell_short, queues;
 	/* What stands in the way of each kind of pause */
-	bool is_out_of_reach, is_hard_to_catch, can_try_from_afar;
+	bool is_out_of_reach, is_hard_to_catch, eludes_visits, can_try_from_afar;
 } Facts;
 
 typedef enum {

@@ -185,6 +185,9 @@ static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *sn
 static void warn_of_skew(const WatchedThread *thread)
 {
 	bool is_real_time = thread->life.is_real_time;
+	if (!is_real_time &&
+	    placement_can_visit(&thread->process->sampler->placement, thread->life.cpu))
+		return;
 	sampler_warn(thread->process->sampler, WARNING_CPU_OUT_OF_REACH,
 		     "process %d %s, so system calls get more than their share of its samples; %s, "
 		     "or allow perf events",

@@ -47,6 +47,10 @@ static const struct {
 	  BY_PAUSE_FROM_AFAR,
 	  { ROOT, .is_out_of_reach = true, .runs_scripts = true } },
 	{ "hard to catch", BY_TICK, { USER, .is_hard_to_catch = true } },
+	{ "eludes visits", BY_PAUSE_FROM_AFAR, { NO_TICKS, .eludes_visits = true } },
+	{ "eludes visits, and queues",
+	  BY_PAUSE_FROM_AFAR,
+	  { ROOT, .eludes_visits = true, .queues = true } },
 
 	{ "a hazard", BY_TICK, { USER, COMPUTES, .hazard = HAZARD_QUOTA, .runs_scripts = true } },
 	{ "a hazard, no ticks",
@@ -67,20 +71,11 @@ static Facts facts_numbered(unsigned number)
 {
 	Facts facts = { 0 };
 	bool *const flags[] = {
-		&facts.is_real_time,
-		&facts.is_blocked,
-		&facts.lacks_registers,
-		&facts.wait_survives_pause,
-		&facts.only_computes,
-		&facts.has_had_mend,
-		&facts.has_fragile_sibling,
-		&facts.we_may_stall,
-		&facts.runs_scripts,
-		&facts.tick_fell_short,
-		&facts.queues,
-		&facts.is_out_of_reach,
-		&facts.is_hard_to_catch,
-		&facts.can_try_from_afar,
+		&facts.is_real_time,	    &facts.is_blocked,	  &facts.lacks_registers,
+		&facts.wait_survives_pause, &facts.only_computes, &facts.has_had_mend,
+		&facts.has_fragile_sibling, &facts.we_may_stall,  &facts.runs_scripts,
+		&facts.tick_fell_short,	    &facts.queues,	  &facts.is_out_of_reach,
+		&facts.is_hard_to_catch,    &facts.eludes_visits, &facts.can_try_from_afar,
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++, number /= 2)
 		*flags[i] = number % 2;
