@@ -18,8 +18,8 @@ KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.
 SELDOM_MENDED = {"epoll_wait", "io_getevents", "io_uring", "terminal_minimum", "tcdrain",
                  "fallocate"}
 # The target does not time its start and its exit, and a run is only a few dozen phases long.
-# Under emulation a visit outlasts a burst of work, so such a stack is often taken a phase late.
-BIAS = 0.22 if IN_GUEST else 0.03
+# Under emulation a visit outlasts a burst of work, so such a stack is sometimes taken a phase late.
+BIAS = 0.12 if IN_GUEST else 0.03
 UNHARMED = dict(odd=0, last_result=0, changed_registers=0, wrong_bytes=0, unread_bytes=0)
 
 

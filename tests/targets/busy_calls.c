@@ -279,7 +279,7 @@ static void splice_out(void)
 	position += left;
 	left -= expect(CALL(splice, relay[0], 0, ours, 0, 2L * LARGE), left);
 	while (left > 0)
-		left -= splice(relay[0], NULL, ours, NULL, left, 0);
+		left -= TEMP_FAILURE_RETRY(splice(relay[0], NULL, ours, NULL, left, 0));
 }
 static void splice_in(void)
 {
