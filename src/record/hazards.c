@@ -13,6 +13,9 @@
 #define MEMORY_NS NS_PER_S
 /* A new thread takes about this long to reach its first wait. */
 #define START_UP_NS (5 * NS_PER_MS)
+/* And this much CPU time, for which it may have to queue this long. */
+#define START_UP_CPU_NS (300 * NS_PER_US)
+#define LONGEST_START_UP_NS (12 * NS_PER_MS)
 /* A process that asks to be traced does so within this much CPU time. */
 #define YOUTH_NS (50 * NS_PER_MS)
 /* Only a process that has reserved this much can have a sanitizer's heap. */
@@ -157,6 +160,25 @@ static bool has_fragile_sibling(WatchedThread *thread, int64_t current_ns)
 	return hazards->fragile[hazards->fragile[0] == thread->task.tid];
 }
 
+/* Our pause would give such a thread the CPU that it needs to reach its first wait. Only the first
+ * threads count, or a process that keeps starting them would never be paused. */
+static bool first_siblings_are_starting(WatchedThread *thread, const TaskStat *stat,
+					int64_t current_ns)
+{
+	WatchedProcess *process = thread->process;
+	ProcessHazards *hazards = &process->hazards;
+	if (stat->threads < 2)
+		return false;
+	hazards->first_siblings_ns = hazards->first_siblings_ns ?: current_ns;
+	if (current_ns - hazards->first_siblings_ns > LONGEST_START_UP_NS)
+		return false;
+	for_each (WatchedThread, each, process->threads.all)
+		if (each != thread && each->habits.recent_looks & 1 &&
+		    each->life.schedstat.run_ns < START_UP_CPU_NS)
+			return true;
+	return stat->threads > process->threads.all->len;
+}
+
 /* While a thread is traced, a signal that names it is queued though it would have been discarded,
  * and while it is stopped, that wakes a sibling instead. Signals name the main thread, and a
  * parent. */
@@ -166,7 +188,9 @@ static bool may_misdirect_signal(WatchedThread *thread, const TaskStat *stat, in
 	const WatchedProcess *process = thread->process;
 	bool has_new_siblings = stat->threads > process->threads.all->len ||
 				current_ns - process->threads.newest_ns < START_UP_NS;
-	hazards->has_fragile_sibling = hazards->must_wait = false;
+	bool is_main = thread->task.tid == thread->task.pid;
+	hazards->has_fragile_sibling = false;
+	hazards->must_wait = is_main && first_siblings_are_starting(thread, stat, current_ns);
 	if (stat->threads < 2 || !process->program.space ||
 	    !(process->hazards.has_such_waits || has_new_siblings))
 		return false;
@@ -176,11 +200,10 @@ static bool may_misdirect_signal(WatchedThread *thread, const TaskStat *stat, in
 		hazards->had_children_ns = current_ns;
 	bool is_parent =
 		hazards->had_children_ns && current_ns - hazards->had_children_ns < MEMORY_NS;
-	bool is_main = thread->task.tid == thread->task.pid;
 	bool expects_signal = is_parent || (is_main && process->hazards.gets_stray_signals);
 	hazards->has_fragile_sibling =
 		(is_main || is_parent) && has_fragile_sibling(thread, current_ns);
-	hazards->must_wait = is_parent && has_new_siblings;
+	hazards->must_wait |= is_parent && has_new_siblings;
 	return expects_signal && hazards->has_fragile_sibling;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 	uint32_t linked_program; /* in which ptrace was */
 	bool links_to_ptrace;
 	bool has_such_waits, waits_have_changed;
-	int64_t listed_ns;
+	int64_t listed_ns, first_siblings_ns;
 	pid_t fragile[2]; /* threads; two, so that each has a sibling among them */
 	bool was_listened_to, gets_stray_signals;
 	int64_t quota_read_ns;
