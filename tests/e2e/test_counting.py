@@ -38,7 +38,8 @@ def test_planted_shares_are_each_on_the_line_of_their_call(shares, build, launch
 
 
 def test_recursion_counts_once_at_any_depth(shares, build, launch):
-    profile = launch(build("recursion.c", "-fno-ipa-icf"), options=OFTEN)
+    """Under the sanitizers 500 frames take 0.7 ms to walk, so faster shots would come late."""
+    profile = launch(build("recursion.c", "-fno-ipa-icf"), options=["-r", 500])
     assert_functions_agree(shares, profile)
     assert profile.function("pong").samples == approx(profile.function("ping").samples, abs=5)
     assert max(len(stack.frames) for stack in profile.stacks_through("deep")) > 500
