@@ -1,6 +1,5 @@
 #include "analysis/own.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* clang-format off */
@@ -41,14 +40,6 @@ static const char *const runtime_functions[] = {
 	"std::*", "core::*", "alloc::*", "slice::*", "str::*", "hashbrown::*", "runtime.*", NULL,
 };
 /* clang-format on */
-
-bool matches_any(const char *const *globs, const char *text)
-{
-	for (; text && *globs; globs++)
-		if (fnmatch(*globs, text, 0) == 0)
-			return true;
-	return false;
-}
 
 bool is_nameless(const Frame *frame)
 {

@@ -23,6 +23,3 @@ bool is_part_of_interpreter(const Module *module);
 
 /* Whether its function has no symbol, and so is named after its module: "libz.so.1+0x3a0". */
 bool is_nameless(const Frame *frame);
-
-/* Whether it matches one of the globs, which end with NULL. `text` may be NULL. */
-bool matches_any(const char *const *globs, const char *text);

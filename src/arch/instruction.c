@@ -174,7 +174,8 @@ static bool disassemble(const uint8_t *bytes, size_t size, uint64_t address,
 
 	*instruction = (Instruction){ .address = decoded->address,
 				      .size = decoded->size,
-				      .flow = flow_of(decoded) };
+				      .flow = flow_of(decoded),
+				      .effect = instruction_effect(handle, decoded) };
 	instruction->stack_effect =
 		stack_effect_of(decoded, instruction->flow, &instruction->stack_delta);
 	describe_operands(decoded, instruction);
@@ -187,6 +188,7 @@ Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t a
 {
 	Instruction instruction = { .address = address,
 				    .size = MIN(size, MAX_INSTRUCTION_BYTES),
+				    .effect.spoilt = SCRATCH_REGISTERS,
 				    .is_opaque = true,
 				    .mnemonic = ".byte" };
 	char *end = instruction.operands;

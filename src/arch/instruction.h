@@ -1,7 +1,7 @@
 /* Decodes machine code. */
 #pragma once
 
-#include "arch/snapshot.h"
+#include "arch/instruction_effect.h"
 
 enum { MAX_INSTRUCTION_BYTES = 15 };
 
@@ -31,6 +31,7 @@ typedef struct {
 	uint64_t memory_operand; /* its address, where that is fixed (a GOT slot); else 0 */
 	StackEffect stack_effect;
 	int64_t stack_delta;
+	Effect effect;
 	uint8_t displacement_offset; /* of the four bytes of a pc-relative memory operand; else 0 */
 	bool is_opaque; /* only its length is known, and its text is its bytes */
 	char mnemonic[32];

@@ -27,6 +27,16 @@ typedef enum {
 	REGISTER_COUNT,
 } Register;
 
+enum { WORD_BYTES = 8 };
+
+/* As sets of bits */
+enum {
+	ARGUMENT_REGISTERS = 1u << REGISTER_RDI | 1u << REGISTER_RSI | 1u << REGISTER_RDX |
+			     1u << REGISTER_RCX | 1u << REGISTER_R8 | 1u << REGISTER_R9,
+	SCRATCH_REGISTERS =
+		ARGUMENT_REGISTERS | 1u << REGISTER_RAX | 1u << REGISTER_R10 | 1u << REGISTER_R11,
+};
+
 /* A blocked thread shows only its pc, its sp and the arguments of its system call. */
 typedef struct {
 	uint64_t values[REGISTER_COUNT];

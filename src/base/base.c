@@ -1,5 +1,6 @@
 #include "base/base.h"
 
+#include <fnmatch.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,11 +28,21 @@ void close_descriptor(int *fd)
 	errno = saved;
 }
 
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 int64_t now_ns(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t cpu_time_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void sleep_until(int64_t deadline_ns)
@@ -57,4 +68,12 @@ char *printable(const char *text)
 			g_string_append_unichar(result, character);
 	}
 	return g_string_free(result, FALSE);
+}
+
+bool matches_any(const char *const *globs, const char *text)
+{
+	for (; text && *globs; globs++)
+		if (fnmatch(*globs, text, 0) == 0)
+			return true;
+	return false;
 }

@@ -57,11 +57,16 @@ static inline int steal_descriptor(int *fd)
 
 /* CLOCK_MONOTONIC */
 int64_t now_ns(void);
+/* Of the calling thread */
+int64_t cpu_time_ns(void);
 void sleep_until(int64_t deadline_ns);
 
 /* A copy that is valid UTF-8, with control characters spelt out (\x1b), so that text from a
  * target cannot move the cursor or start a line. */
 char *printable(const char *text);
+
+/* The globs end with NULL. No text matches none. */
+bool matches_any(const char *const *globs, const char *text);
 
 /* Reads memory from somewhere, such as a target or a file.
  * Returns how many bytes it read, which is fewer than asked at the end of what is readable. */

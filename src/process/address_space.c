@@ -27,13 +27,29 @@ static void clear_code(void *code)
 	loaded_code_close(code, CODE_UNOPENED);
 }
 
-static GArray *list_code(const Maps *maps)
+/* Whether anonymous code lies where this mapping's file would have its own, as when a program has
+ * moved that to huge pages. */
+static bool follows_moved_code(ProcessView *view, const Maps *maps, size_t index)
+{
+	const Mapping *mapping = &maps->mappings[index];
+	if (index == 0 || !mapping->inode || !mapping[-1].executable || mapping[-1].inode ||
+	    *mapping[-1].path == '[')
+		return false;
+	if (index > 1 && maps_same_file(&mapping[-2], mapping))
+		return !mapping[-2].executable;
+	char magic[SELFMAG];
+	return process_view_read(view, mapping[-1].start, magic, SELFMAG) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static GArray *list_code(ProcessView *view, const Maps *maps)
 {
 	GArray *code = g_array_new(FALSE, FALSE, sizeof(LoadedCode));
 	g_array_set_clear_func(code, clear_code);
 	for (size_t i = 0; i < maps->count; i++) {
 		const Mapping *mapping = &maps->mappings[i];
-		if (mapping->executable && (mapping->inode || strcmp(mapping->path, "[vdso]") == 0))
+		if (mapping->executable ? mapping->inode || strcmp(mapping->path, "[vdso]") == 0
+					: follows_moved_code(view, maps, i))
 			g_array_append_vals(code, &(LoadedCode){ mapping }, 1);
 	}
 	return code;
@@ -84,19 +100,29 @@ bool address_space_has_ended(const AddressSpace *space)
 	return process_view_has_ended(&space->view);
 }
 
+/* One whose reading waits for no disk, and touches no device. */
+static uint64_t harmless_address(const Maps *maps)
+{
+	for (size_t i = maps->count; i-- > 0;)
+		if (strcmp(maps->mappings[i].path, "[vdso]") == 0)
+			return maps->mappings[i].start;
+	return maps->mappings[0].start;
+}
+
 bool address_space_refresh(AddressSpace *space, pid_t tid)
 {
 	g_autofree char *path = thread_file(space, tid, "maps");
 	Maps maps;
 	if (!maps_read(path, &maps))
 		return false;
+	space->view.mapped_address = harmless_address(&maps);
 	/* After an exec, they are those of another program. */
 	if (address_space_has_ended(space)) {
 		maps_clear(&maps);
 		errno = ESRCH;
 		return false;
 	}
-	GArray *code = list_code(&maps);
+	GArray *code = list_code(&space->view, &maps);
 	if (!carry_over(space->code, code))
 		space->generation++;
 	g_array_unref(space->code);
@@ -112,7 +138,7 @@ AddressSpace *address_space_open(pid_t pid, pid_t tid, ImageCache *cache)
 {
 	AddressSpace *space = g_new(AddressSpace, 1);
 	*space = (AddressSpace){ .pid = pid, .view = { tid, -1, -1, .cache = cache } };
-	space->code = list_code(&space->view.maps);
+	space->code = list_code(&space->view, &space->view.maps);
 	image_cache_add_space(cache, space);
 
 	/* Unlike process_vm_readv, this file fails on a page that userfaultfd has yet to supply. */

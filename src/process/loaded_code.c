@@ -15,14 +15,16 @@ size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size
 	return MAX(count, 0);
 }
 
-/* Reading gives an error for an unmapped address, but nothing once the whole memory has gone. */
+/* Reading gives nothing once the whole memory has gone, and otherwise a byte or an error. For an
+ * unmapped address the kernel takes the process's memory lock for writing, which waits for a long
+ * mmap to end and holds up the other threads meanwhile. */
 bool process_view_has_ended(const ProcessView *view)
 {
 	char byte;
-	return pread(view->memory_fd, &byte, 1, 0) == 0;
+	return pread(view->memory_fd, &byte, 1, (off_t)view->mapped_address) == 0;
 }
 
-/* lld lets segments share a page of the file, so the one with code is preferred. */
+/* lld lets segments share a page of the file, so the one of the mapping's kind is preferred. */
 static const Segment *mapped_segment(Image *image, const Mapping *mapping)
 {
 	size_t count;
@@ -32,7 +34,7 @@ static const Segment *mapped_segment(Image *image, const Mapping *mapping)
 		    mapping->offset < segment->offset - segment->offset % PAGE_BYTES ||
 		    mapping->offset >= segment->offset + segment->file_size)
 			continue;
-		if (segment->flags & PF_X)
+		if (!!(segment->flags & PF_X) == mapping->executable)
 			return segment;
 		found = segment;
 	}

@@ -1,4 +1,5 @@
-/* Ties one executable mapping to its image, and notices when other code has taken its place. */
+/* Ties one executable mapping to its image, and notices when other code has taken its place. For
+ * code that was moved to anonymous memory, the file's next mapping stands in. */
 #pragma once
 
 #include "process/maps.h"
@@ -9,6 +10,7 @@ typedef struct {
 	int memory_fd, root_fd;
 	Maps maps;
 	ImageCache *cache;
+	uint64_t mapped_address; /* any that is likely to stay so */
 } ProcessView;
 
 typedef enum {

@@ -67,6 +67,9 @@ static bool parse_line(char *at, Mapping *mapping)
 	strip_deleted_mark(at);
 	unescape_newlines(at);
 	mapping->path = at;
+	/* The kernel's own name for anonymous memory in huge pages. */
+	if (strcmp(at, "/anon_hugepage") == 0)
+		mapping->inode = 0;
 	return mapping->start < mapping->end;
 }
 

@@ -1,12 +1,15 @@
 #include "unwind/address_facts.h"
 
-#include "arch/instruction.h"
+#include "unwind/step.h"
 
-enum { MAX_SITES_PER_IMAGE = 1 << 16, DIRECT_CALL_BYTES = 5, MAX_CALL_BYTES = 8 };
+enum { MAX_SITES_PER_IMAGE = 1 << 16, DIRECT_CALL_BYTES = 5 };
 
-static void site_free(void *facts)
+static void site_free(void *element)
 {
-	g_bytes_unref(((AddressFacts *)facts)->rule);
+	AddressFacts *facts = element;
+	g_bytes_unref(facts->rule);
+	g_free(facts->way_out[0]);
+	g_free(facts->way_out[1]);
 	g_free(facts);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/unwind_table.h"
+#include "unwind/way_out.h"
 
 typedef enum { FINDING_NOT_SOUGHT, FINDING_NO, FINDING_YES } Finding;
 
@@ -19,6 +20,7 @@ typedef struct {
 	Finding has_frame_size;
 	uint64_t frame_size; /* from sp up to the frame pointer */
 	Finding is_only_called_directly; /* of a function's first address */
+	WayOut *way_out[2]; /* NULL until it is sought; the second is for a frame in a call */
 } AddressFacts;
 
 /* Valid until the next call for the same image. */

@@ -3,6 +3,7 @@
  * cursor. */
 #include "unwind/cfi_step.h"
 
+#include <dwarf.h>
 #include <libunwind.h>
 
 #include "unwind/address_facts.h"
@@ -25,22 +26,27 @@ typedef struct {
 	bool has_read_stack;
 } Context;
 
+/* libunwind 1.6 put a word before the union of unw_dyn_info_t, and kept its soname. This is how
+ * many the installed one has there, or -1 if neither works. */
+static int words_before_table;
+
 static int find_entry(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info, int need_rules,
 		      void *argument)
 {
 	Range code = ((Context *)argument)->facts->entry.code;
 	/* In this format the row's start counts from start_ip, and its FDE from segbase. */
-	unw_dyn_info_t table = {
-		.start_ip = code.address,
-		.end_ip = code.address + code.size,
-		.format = UNW_INFO_FORMAT_IP_OFFSET,
-		.u.rti = { .segbase = RECORD_ADDRESS,
-			   .table_data = RECORD_ADDRESS,
-			   .table_len = CFI_INDEX_BYTES / sizeof(unw_word_t) },
-	};
+	unw_dyn_remote_table_info_t index = { .segbase = RECORD_ADDRESS,
+					      .table_data = RECORD_ADDRESS,
+					      .table_len = CFI_INDEX_BYTES / sizeof(unw_word_t) };
+	unw_dyn_info_t table[2] = { { .start_ip = code.address,
+				      .end_ip = code.address + code.size,
+				      .format = UNW_INFO_FORMAT_IP_OFFSET } };
+	size_t header_bytes = offsetof(unw_dyn_info_t, format) + sizeof(unw_word_t);
+	memcpy((char *)table + header_bytes + words_before_table * sizeof(unw_word_t), &index,
+	       sizeof index);
 	if (!range_contains(code, ip))
 		return -UNW_ESTOPUNWIND;
-	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_rules, argument);
+	return UNW_OBJ(dwarf_search_unwind_table)(space, ip, table, info, need_rules, argument);
 }
 
 static void release_entry(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
@@ -101,17 +107,18 @@ static int no_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fp
 /* It holds no state, as its cache is off, so one serves every image and thread. */
 static unw_addr_space_t shared_space(void)
 {
-	static unw_accessors_t accessors = {
+	/* The second is room for what a later libunwind may read. */
+	static unw_accessors_t accessors[2] = { {
 		.find_proc_info = find_entry,
 		.put_unwind_info = release_entry,
 		.get_dyn_info_list_addr = no_dynamic_entries,
 		.access_mem = read_memory,
 		.access_reg = read_register,
 		.access_fpreg = no_float_register,
-	};
+	} };
 	static unw_addr_space_t space;
 	if (g_once_init_enter(&space)) {
-		unw_addr_space_t created = unw_create_addr_space(&accessors, 0);
+		unw_addr_space_t created = unw_create_addr_space(accessors, 0);
 		unw_set_caching_policy(created, UNW_CACHE_NONE);
 		g_once_init_leave(&space, created);
 	}
@@ -167,10 +174,6 @@ static bool recover_register(Context *context, unw_cursor_t *cursor, Register nu
 
 static StepResult apply_rule(Context *context, Cursor *caller)
 {
-	static const uint32_t kept_across_calls =
-		1u << REGISTER_RBX | 1u << REGISTER_FP | 1u << REGISTER_SP | 1u << REGISTER_R12 |
-		1u << REGISTER_R13 | 1u << REGISTER_R14 | 1u << REGISTER_R15 | 1u << REGISTER_PC;
-
 	unw_cursor_t cursor;
 	void *rule = (void *)g_bytes_get_data(context->facts->rule, NULL);
 	if (unw_init_remote(&cursor, shared_space(), context) < 0 ||
@@ -183,12 +186,51 @@ static StepResult apply_rule(Context *context, Cursor *caller)
 		return END_ROOT;
 
 	*caller = (Cursor){ .in_call = !context->facts->entry.is_signal_trampoline };
+	/* Scratch registers too: a caller whose rule uses one knows that its callee keeps it. */
 	for (Register number = 0; number < REGISTER_COUNT; number++)
-		if ((!caller->in_call || kept_across_calls >> number & 1) &&
-		    recover_register(context, &cursor, number, &value))
+		if (recover_register(context, &cursor, number, &value))
 			register_set(&caller->registers, number, value);
 	bool has_sp = correct_sp(context, &cursor, &caller->registers.values[REGISTER_SP]);
 	return has_sp ? STEPPED : context->failure;
+}
+
+/* Steps out of a function that has just been called. */
+static bool passes_trial(void)
+{
+	static const uint8_t rules[] = { DW_CFA_def_cfa, REGISTER_SP, WORD_BYTES,
+					 DW_CFA_offset | REGISTER_PC, 1 };
+	const uint64_t sp = 0x8000, pc = 0x1000, return_address = 0x2000;
+	Snapshot snapshot = { .stack_address = sp,
+			      .stack = (const uint8_t *)&return_address,
+			      .stack_size = WORD_BYTES };
+	Cursor frame = { .registers.known = UINT32_MAX, .address = pc }, caller = { 0 };
+	register_set(&frame.registers, REGISTER_SP, sp);
+	AddressFacts facts = { pc,
+			       true,
+			       { { pc, 1 },
+				 1,
+				 -WORD_BYTES,
+				 REGISTER_PC,
+				 .initial_program = { rules, sizeof rules },
+				 .program = { rules, 0 } } };
+	Context context = { &(FrameWalk){ &snapshot }, &frame, &facts,
+			    .failure = END_BAD_UNWIND_INFO };
+	bool passes = fetch_rule(&context) && apply_rule(&context, &caller) == STEPPED &&
+		      cursor_pc(&caller) == return_address && cursor_sp(&caller) == sp + WORD_BYTES;
+	g_bytes_unref(facts.rule);
+	g_clear_pointer(&context.record, g_byte_array_unref);
+	return passes;
+}
+
+bool cfi_step_works(void)
+{
+	static gsize is_tried;
+	if (g_once_init_enter(&is_tried)) {
+		for (words_before_table = 1; words_before_table >= 0 && !passes_trial();)
+			words_before_table--;
+		g_once_init_leave(&is_tried, true);
+	}
+	return words_before_table >= 0;
 }
 
 StepResult step_by_cfi(const FrameWalk *walk, const Cursor *frame, Cursor *caller,
@@ -198,7 +240,8 @@ StepResult step_by_cfi(const FrameWalk *walk, const Cursor *frame, Cursor *calle
 			    .failure = END_BAD_UNWIND_INFO };
 	if (!context.facts->has_entry)
 		return END_NO_UNWIND_INFO;
-	StepResult step = fetch_rule(&context) ? apply_rule(&context, caller) : END_BAD_UNWIND_INFO;
+	StepResult step = cfi_step_works() && fetch_rule(&context) ? apply_rule(&context, caller)
+								   : END_BAD_UNWIND_INFO;
 	if (context.record) {
 		*walk->work += context.record->len;
 		g_byte_array_unref(context.record);

@@ -2,7 +2,7 @@
  * and the frame pointer would skip that caller. What the code goes on to do gives this away. */
 #include "unwind/jit_step.h"
 
-enum { MAX_PATHS = 16, MAX_INSTRUCTIONS = 128, MAX_CALL_BYTES = 8 };
+enum { MAX_PATHS = 16, MAX_INSTRUCTIONS = 128 };
 
 typedef struct {
 	uint64_t pc, sp;
@@ -20,13 +20,6 @@ typedef struct {
 	Path paths[MAX_PATHS];
 	int path_count, instruction_count;
 } LookAhead;
-
-static bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction)
-{
-	uint8_t bytes[MAX_INSTRUCTION_BYTES];
-	size_t size = code->read_code(code->code_source, address, bytes, sizeof(bytes));
-	return size && instruction_decode(bytes, size, address, instruction);
-}
 
 static bool is_on_frame_pointer(const Instruction *instruction, const char *mnemonic)
 {
@@ -71,14 +64,7 @@ static Sign follow(LookAhead *ahead, Path *path)
 static bool holds_return_address(const FrameWalk *walk, uint64_t slot)
 {
 	uint64_t address;
-	Instruction call;
-	if (!read_stack_word(walk, slot, &address))
-		return false;
-	for (size_t size = 2; size <= MAX_CALL_BYTES; size++)
-		if (decode_live(walk->code, address - size, &call) && call.size == size &&
-		    call.flow == FLOW_CALL)
-			return true;
-	return false;
+	return read_stack_word(walk, slot, &address) && follows_live_call(walk->code, address);
 }
 
 /* An interpreter's handlers have no frame, and end by jumping to the next. But so does a switch

@@ -2,6 +2,8 @@
 
 #include <sys/ucontext.h>
 
+#include "unwind/address_facts.h"
+
 enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 16 };
 
 #define HAS_CODE(image, address, bytes) image_has_code(image, address, bytes, sizeof(bytes) - 1)
@@ -12,6 +14,10 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 /* mov $SYS_clone or $SYS_clone3, %eax; syscall */
 #define CLONE "\xb8\x38\0\0\0\x0f\x05"
 #define CLONE3 "\xb8\xb3\x01\0\0\x0f\x05"
+/* musl's: syscall; test %eax, %eax; jnz to the parent's ret */
+#define MUSL_CLONE "\x0f\x05\x85\xc0\x75\x0f"
+/* and then, in the child: xor %ebp, %ebp; pop %rdi; call *%r9; and the system call exit */
+#define MUSL_THREAD_START "\x31\xed\x5f\x41\xff\xd1\x89\xc7\x31\xc0\xb0\x3c\x0f\x05"
 /* push of a GOT slot */
 #define PLT_HEADER "\xff\x35"
 #define JUMP_THROUGH_SLOT "\xff\x25"
@@ -21,6 +27,13 @@ bool is_in_signal_return(Image *image, uint64_t address)
 {
 	return HAS_CODE(image, address, SIGNAL_RETURN) ||
 	       HAS_CODE(image, address - SIGNAL_RETURN_MOVE_BYTES, SIGNAL_RETURN);
+}
+
+bool ends_signal_handler(Image *image, uint64_t return_address)
+{
+	const AddressFacts *facts = address_facts(image, return_address - 1);
+	return (facts->has_entry && facts->entry.is_signal_trampoline) ||
+	       is_in_signal_return(image, return_address);
 }
 
 static StepResult step_through_signal_context(const FrameWalk *walk, const Cursor *frame,
@@ -56,6 +69,20 @@ static bool runs_straight_from_entry(Image *image, uint64_t address)
 	return false;
 }
 
+static bool is_within(Image *image, uint64_t address, const char *code, size_t size)
+{
+	for (uint64_t back = 0; back < size; back++)
+		if (image_has_code(image, address - back, code, size))
+			return true;
+	return false;
+}
+
+bool is_start_code(Image *image, uint64_t address)
+{
+	return runs_straight_from_entry(image, address) ||
+	       is_within(image, address, MUSL_THREAD_START, sizeof MUSL_THREAD_START - 1);
+}
+
 /* glibc ends the unwind entry before this call, as parent and child return from it differently. */
 static bool is_around_clone(Image *image, uint64_t address)
 {
@@ -63,7 +90,7 @@ static bool is_around_clone(Image *image, uint64_t address)
 		if (HAS_CODE(image, address - back, CLONE) ||
 		    HAS_CODE(image, address - back, CLONE3))
 			return true;
-	return false;
+	return is_within(image, address, MUSL_CLONE, sizeof MUSL_CLONE - 1);
 }
 
 static bool is_in_plt_section(Image *image, uint64_t address)
@@ -116,7 +143,7 @@ static StepResult step_out_of_stub(const FrameWalk *walk, const Cursor *frame, u
 StepResult step_out_of_known_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	Image *image = frame->image;
-	if (runs_straight_from_entry(image, frame->address))
+	if (is_start_code(image, frame->address))
 		return END_ROOT;
 	if (frame->in_call)
 		return END_NO_UNWIND_INFO;

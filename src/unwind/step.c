@@ -1,6 +1,7 @@
 #include "unwind/step.h"
 
 #include "unwind/address_facts.h"
+#include "unwind/known_code.h"
 
 bool read_stack_word(const FrameWalk *walk, uint64_t address, uint64_t *word)
 {
@@ -24,10 +25,48 @@ bool decode_in_image(Image *image, uint64_t address, Instruction *instruction)
 	return false;
 }
 
+bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction)
+{
+	uint8_t bytes[MAX_INSTRUCTION_BYTES];
+	size_t size = code->read_code
+			      ? code->read_code(code->code_source, address, bytes, sizeof(bytes))
+			      : 0;
+	return size && instruction_decode(bytes, size, address, instruction);
+}
+
+bool follows_live_call(const CodeMap *code, uint64_t address)
+{
+	Instruction call;
+	for (size_t size = 2; size <= MAX_CALL_BYTES; size++)
+		if (decode_live(code, address - size, &call) && call.size == size &&
+		    call.flow == FLOW_CALL)
+			return true;
+	return false;
+}
+
 bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size)
 {
 	const uint8_t *code = image_bytes(image, address, size);
 	return code && memcmp(code, bytes, size) == 0;
+}
+
+bool find_known_code(const FrameWalk *walk, uint64_t address, Image **image, uint64_t *bias)
+{
+	const CodeMap *code = walk->code;
+	return (!code->has_code_at || code->has_code_at(code->context, address)) &&
+	       code->find(code->context, address, image, bias);
+}
+
+bool is_return_address(const FrameWalk *walk, uint64_t word)
+{
+	Image *image;
+	uint64_t bias, target;
+	if (!find_known_code(walk, word - 1, &image, &bias))
+		return false;
+	if (!image)
+		return follows_live_call(walk->code, word);
+	return address_ends_call(image, word - 1 - bias, &target) ||
+	       ends_signal_handler(image, word - bias);
 }
 
 uint64_t function_called_before(const Cursor *frame, uint64_t return_address)

@@ -4,7 +4,7 @@
 #include "arch/instruction.h"
 #include "unwind/unwind.h"
 
-enum { WORD_BYTES = 8, MAX_WORK_BYTES = 8 << 20 };
+enum { CALL_ALIGNMENT = 16, MAX_CALL_BYTES = 8, MAX_WORK_BYTES = 8 << 20 };
 
 /* One frame. */
 typedef struct {
@@ -41,7 +41,14 @@ static inline uint64_t cursor_pc(const Cursor *cursor)
 
 bool read_stack_word(const FrameWalk *walk, uint64_t address, uint64_t *word);
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction);
+/* These two take addresses in the process, for code that is in no file. */
+bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction);
+bool follows_live_call(const CodeMap *code, uint64_t address);
 bool image_has_code(Image *image, uint64_t address, const char *bytes, size_t size);
+/* As the CodeMap's `find`, for a word that may be anything. */
+bool find_known_code(const FrameWalk *walk, uint64_t address, Image **image, uint64_t *bias);
+/* Whether a call, or the delivery of a signal, could have put this word on a stack. */
+bool is_return_address(const FrameWalk *walk, uint64_t word);
 /* 0 after an indirect call, and for what is no return address in this frame's image. */
 uint64_t function_called_before(const Cursor *frame, uint64_t return_address);
 

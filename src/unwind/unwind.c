@@ -2,6 +2,8 @@
 
 #include "unwind/address_facts.h"
 #include "unwind/cfi_step.h"
+#include "unwind/first_frame.h"
+#include "unwind/forward_step.h"
 #include "unwind/go_step.h"
 #include "unwind/jit_step.h"
 #include "unwind/known_code.h"
@@ -22,14 +24,6 @@ static bool locate(const FrameWalk *walk, Cursor *cursor, uint64_t address)
 	return found;
 }
 
-/* The kernel, not a call, put this return address on the stack. */
-static bool is_signal_trampoline(const Cursor *cursor)
-{
-	const AddressFacts *facts = address_facts(cursor->image, cursor->address);
-	return (facts->has_entry && facts->entry.is_signal_trampoline) ||
-	       is_in_signal_return(cursor->image, cursor->address + 1);
-}
-
 /* Finds the code of a caller whose registers are set, and checks that a call leads there. */
 static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 {
@@ -41,7 +35,7 @@ static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 		return STEPPED;
 	/* A goroutine's stack is made up to look as if goexit had called it. */
 	GoFrame go;
-	if (!is_signal_trampoline(caller))
+	if (!ends_signal_handler(caller->image, caller->address + 1))
 		return image_go_frame_at(caller->image, caller->address, &go) && go.is_top
 			       ? STEPPED
 			       : END_BAD_UNWIND_INFO;
@@ -62,17 +56,26 @@ static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Curs
 	StepResult step = step_by_cfi(walk, frame, caller, &missing);
 	if (step == END_UNKNOWN_REGISTER && missing == REGISTER_FP)
 		return step_without_frame_pointer(walk, frame, caller);
-	return step == END_NO_UNWIND_INFO ? step_out_of_known_code(walk, frame, caller) : step;
+	if (step == END_NO_UNWIND_INFO)
+		step = step_out_of_known_code(walk, frame, caller);
+	if (step == END_NO_UNWIND_INFO)
+		step = step_forward(walk, frame, caller);
+	return step == END_NO_UNWIND_INFO ? step_to_start_code(walk, frame, caller) : step;
 }
 
 StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	if (*walk->work > MAX_WORK_BYTES)
 		return END_TOO_DEEP;
-	StepResult step = frame->image ? step_in_image(walk, frame, caller) : END_UNKNOWN_CODE;
-	if (walk->code->trust_frame_pointers && (step == END_NO_UNWIND_INFO || !frame->image))
+	StepResult step = frame->image ? step_in_image(walk, frame, caller)
+				       : step_out_of_trampoline(walk, frame, caller);
+	if (walk->code->trust_frame_pointers &&
+	    step == (frame->image ? END_NO_UNWIND_INFO : END_UNKNOWN_CODE))
 		step = step_out_of_jit_code(walk, frame, caller);
-	return step == STEPPED ? locate_caller(walk, caller) : step;
+	if (step != STEPPED)
+		return step;
+	step = locate_caller(walk, caller);
+	return step != STEPPED && is_first_frame_of_fiber(walk, frame, caller) ? END_ROOT : step;
 }
 
 /* A thread that has just come out of execve is in a system call, yet at its first instruction. */
@@ -85,6 +88,13 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 {
 	NativeFrame frame = { cursor->image, cursor->address, cursor_sp(cursor) };
 	g_array_append_val(frames, frame);
+}
+
+bool check_unwinder(GError **error)
+{
+	return cfi_step_works() ||
+	       fail(error, "the libunwind that is installed gives wrong frames; rebuild stackshot "
+			   "against it, or use a build from `make static`");
 }
 
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)

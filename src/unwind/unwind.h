@@ -16,6 +16,8 @@ typedef struct {
 	/* Optional. Reads code that is in no file, to see whether the leaf has built its frame. */
 	ReadFunction read_code;
 	void *code_source;
+	/* Optional. As `find` says, but for any word, which is no sign that there is new code. */
+	bool (*has_code_at)(void *context, uint64_t address);
 } CodeMap;
 
 typedef struct {
@@ -23,6 +25,9 @@ typedef struct {
 	uint64_t address; /* in the image, else in the process; inside the call, for a caller */
 	uint64_t sp;
 } NativeFrame;
+
+/* Fails if no stack could be walked with the libraries that are installed. */
+bool check_unwinder(GError **error);
 
 /* Replaces the contents of `frames`, an array of NativeFrame, leaf first. There is always one. */
 StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames);

@@ -6,9 +6,18 @@ NOT_WALKED = {"missed", "not_paused", "kernel"}
 LEAST_WALKED = 0.98
 
 
+def met_in_page_fault(profile):
+    """The ids of stacks of a thread that waited outside any call. /proc then gives no frame
+    pointer, and some threads may not be paused for it."""
+    return {row.stack_id for row in profile.samples if row.state == "blocked" and not row.syscall
+            and profile.stacks[row.stack_id].end == "unknown_register"}
+
+
 def walked(profile, least=LEAST_WALKED):
     """So many must have been, but for one: the last shot of a run can go without its stack."""
-    stacks = [stack for stack in profile.stacks if stack.end not in NOT_WALKED]
+    in_fault = met_in_page_fault(profile)
+    stacks = [stack for stack in profile.stacks
+              if stack.end not in NOT_WALKED and stack.id not in in_fault]
     count = sum(stack.samples for stack in stacks)
     assert count and count >= least * profile.summary.samples - 1, (count, profile.summary.samples)
     return stacks

@@ -19,7 +19,7 @@ PREFIXES = {"root": (), "unprivileged": WITHOUT_MAP_FILES} if IS_ROOT else {"use
 
 @pytest.fixture(params=PREFIXES)
 def sample(request, attach):
-    return lambda target: attach(target, shots=20, rate=1000, prefix=PREFIXES[request.param])
+    return lambda target: attach(target, shots=20, prefix=PREFIXES[request.param])
 
 
 @pytest.fixture

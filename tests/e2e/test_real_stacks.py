@@ -151,13 +151,15 @@ def running_on_the_spot(target, pc):
 
 
 def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
+    """The shots span several turns on a busy CPU, as those of one wait share a tick, and an
+    ordinary user's tick shows nothing if it falls in an interrupt."""
     ways = [("pauses", [], [build("forbid.c"), "perf"])]
     ways += [("ticks", ["--no-pause"], [])] * allows_perf_events()
     for _ in range(STOPS):
         truth, biases = stop_somewhere(target)
         with running_on_the_spot(target, truth[target.pid][0]):
             for way, options, prefix in ways:
-                profile = attach(target, shots=3, options=["--native-only", *options],
+                profile = attach(target, shots=20, options=["--native-only", *options],
                                  prefix=prefix)
                 running = [row for row in profile.samples if row.tid == target.pid
                            and profile.stacks[row.stack_id].end not in NOT_WALKED]

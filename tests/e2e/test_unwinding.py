@@ -1,12 +1,14 @@
 """Stacks of running threads, whatever built the program and wherever the thread is."""
+import os
 import subprocess
 
 import pytest
 
 from harness import error_line, run
-from stack_checks import assert_complete, assert_is_base, describe, share, walked
+from stack_checks import assert_complete, assert_is_base, contains, describe, share, walked
 
 NO_EH_FRAME = "-fno-asynchronous-unwind-tables"
+LIBRARIES = ["-lgmp", "-lcrypto"]
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def awkward(build, start, attach):
 ])
 def test_every_layout_and_kind_of_table(build, start, attach, compiler, flags):
     target = start(build("base.c", *flags.split(), compiler=compiler))
-    assert_is_base(attach(target, shots=20, rate=1000))
+    assert_is_base(attach(target, shots=20))
 
 
 def without_section_headers(program, folder):
@@ -56,7 +58,7 @@ def without_section_headers(program, folder):
 
 def test_program_without_section_headers(build, start, attach, tmp_path):
     program = without_section_headers(build("base.c", "-rdynamic"), tmp_path)
-    assert_complete(attach(start(program), shots=20, rate=1000), "leaf", "mid", "main")
+    assert_complete(attach(start(program), shots=20), "leaf", "mid", "main")
 
 
 def test_inside_the_vdso(awkward):
@@ -113,25 +115,72 @@ def stacks_in_leaf(profile):
     return {(tuple(names[names.index("leaf"):]), end) for names, end in stacks if "leaf" in names}
 
 
-def test_assembly_without_tables_ends_the_stack(awkward):
-    profile = awkward("calls_assembly")
-    assert stacks_in_leaf(profile) == {(("leaf", "without_cfi"), "no_unwind_info")}
+@pytest.mark.parametrize("function", ["returns", "realigns"])
+def test_assembly_without_tables_is_followed_to_its_return(awkward, function):
+    assert_complete(awkward("calls_assembly", function), "leaf", function, "calls_assembly", "mid",
+                    "main", least=1)
+
+
+@pytest.mark.parametrize("function, end", [
+    ("never_returns", "no_unwind_info"), ("runs_into_the_next", "no_unwind_info"),
+    ("has_two_ways", "no_unwind_info"), ("has_wrong_rule", "unknown_code")])
+def test_assembly_with_no_sure_way_out_ends_the_stack(awkward, function, end):
+    profile = awkward("calls_assembly", function)
+    assert stacks_in_leaf(profile) == {(("leaf", function), end)}
     assert profile.summary.incomplete_samples == profile.summary.samples
 
 
-def test_stack_that_the_program_allocated(awkward):
-    ((names, end),) = stacks_in_leaf(awkward("switches_stack"))
-    assert names[:2] == ("leaf", "coroutine") and names[2:] in [(), ("__start_context",)]
-    assert end != "root"
+def test_a_register_that_the_callee_left_alone_is_kept(awkward):
+    assert_complete(awkward("calls_assembly", "trusts_rax"), "keeps_rax", "trusts_rax",
+                    "calls_assembly", "mid", "main", least=0.9)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
+def test_compiled_code_without_any_table(build, start, attach, compiler, level):
+    program = build("libraries.c", level, "-g0", NO_EH_FRAME, *LIBRARIES, compiler=compiler)
+    assert_complete(attach(start(program, "sorts"), rate=1000), "sorts", "main", least=1)
+
+
+@pytest.mark.parametrize("job, callee", [("multiplies", "__gmpz_fac_ui"),
+                                         ("encrypts", "EVP_EncryptUpdate")])
+def test_libraries_with_assembly(build, start, attach, job, callee):
+    """GMP's has no tables. A few samples stand before a jump that cannot be followed."""
+    profile = attach(start(build("libraries.c", *LIBRARIES), job), shots=500, rate=1000)
+    for stack in walked(profile):
+        names = profile.names_of(stack)
+        assert contains(names, [job, "main"]) == stack.complete, describe(profile, stack)
+    assert share(profile, lambda stack: contains(profile.names_of(stack), [callee, job])) > 0.95
+
+
+@pytest.mark.parametrize("situation", ["switches_stack", "makes_own_fiber"])
+def test_a_fibers_first_frame_is_a_root(awkward, situation):
+    assert stacks_in_leaf(awkward(situation)) == {(("leaf", "coroutine"), "root")}
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-fuse-ld=lld", "-fuse-ld=gold",
+                                   "-Wl,-z,noseparate-code"])
+def test_code_that_was_moved_to_anonymous_memory(awkward, flags):
+    assert_complete(awkward("moves_its_code", flags=[flags]), "leaf", "moves_its_code", "mid",
+                    "main", least=1)
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",)])
-def test_musl_gives_the_programs_own_frames_and_invents_none(awkward, flags):
-    profile = awkward("takes_signal", flags=flags, compiler="musl-gcc")
-    ((names, end),) = stacks_in_leaf(profile)
-    assert names[:2] == ("leaf", "handler")
-    assert names[3:7] == ("interrupted", "takes_signal", "mid", "main")
-    assert end == "root" or (end == "no_unwind_info" and len(names) == 8)
+@pytest.mark.parametrize("situation, chain", [
+    ("takes_signal", ["interrupted", "takes_signal", "mid", "main"]),
+    ("reads_clock", ["reads_clock", "mid", "main"]),
+    ("vforks", ["vforks", "mid", "main"]),
+    ("exits_main_thread", ["leaf", "worker"]),
+])
+def test_musl_which_has_no_tables(awkward, flags, situation, chain):
+    assert_complete(awkward(situation, flags=flags, compiler="musl-gcc"), *chain, least=1)
+
+
+def test_a_libunwind_that_gives_wrong_answers_is_refused(build):
+    library = build("broken_libunwind.c", "-shared", "-fPIC")
+    preloaded = dict(os.environ, LD_PRELOAD=str(library), ASAN_OPTIONS="verify_asan_link_order=0")
+    result = run("--", "true", status=125, env=preloaded)
+    assert "libunwind" in error_line(result)
 
 
 def test_vfork_parent(awkward):

@@ -1,2 +1,2 @@
 TEST_PACKAGES += lld mold musl-tools gcc-multilib golang-go nodejs default-jdk-headless \
-	redis-server redis-tools sqlite3 perl
+	redis-server redis-tools sqlite3 perl libgmp-dev libssl-dev

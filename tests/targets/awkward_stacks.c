@@ -3,14 +3,16 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
 #include "target.h"
 
 static volatile unsigned long sink = 1;
-static char own_stack[1 << 18];
+static _Alignas(16) char own_stack[1 << 18];
 static const char *argument;
 
 NOINLINE void leaf(void)
@@ -109,25 +111,83 @@ NOINLINE void goes_wide(void)
 	KEEP_FRAME();
 }
 
-/* It has no unwind entry, and both its frame and rbp hold a bait: its caller's return address. */
-void without_cfi(void *bait);
-__asm__(".text\n.type without_cfi, @function\nwithout_cfi:\n"
-	"push %rbp\npush %rdi\npush %rdi\nmov %rsp, %rbp\ncall leaf\nud2\n"
-	".size without_cfi, . - without_cfi");
+NOINLINE void calls_leaf_by_pointer(void)
+{
+	static void (*volatile pointer)(void) = leaf;
+	pointer();
+}
+
+#define ASSEMBLY(name, code)                                                                       \
+	void name(void *bait);                                                                     \
+	__asm__(".text\n.type " #name ", @function\n" #name ":\n" code "\n.size " #name            \
+		", . - " #name)
+/* Both the frame and rbp hold the bait, which is the caller's own return address. */
+#define BAITED_CALL "push %rbp\npush %rdi\npush %rdi\nmov %rsp, %rbp\ncall calls_leaf_by_pointer\n"
+
+/* None has an unwind entry. */
+ASSEMBLY(returns, BAITED_CALL "pop %rax\npop %rax\npop %rbp\nret");
+ASSEMBLY(never_returns, BAITED_CALL "ud2");
+ASSEMBLY(runs_into_the_next, BAITED_CALL);
+ASSEMBLY(the_next, "push %rbx\npop %rbx\nret");
+ASSEMBLY(has_two_ways, BAITED_CALL "jz 1f\npop %rax\nret\n1: add $24, %rsp\nret");
+ASSEMBLY(realigns, "push %rbx\nmov %rsp, %rbx\nand $-256, %rsp\npush %rdi\npush %rdi\n"
+		   "call calls_leaf_by_pointer\nmov %rbx, %rsp\npop %rbx\nret");
+/* Its rule needs rax, which only a callee of its own would keep. */
+ASSEMBLY(trusts_rax, ".cfi_startproc\nmov %rsp, %rax\n.cfi_def_cfa_register %rax\n"
+		     "and $-256, %rsp\ncall keeps_rax\nud2\n.cfi_endproc");
+ASSEMBLY(keeps_rax, ".cfi_startproc\n1: jmp 1b\n.cfi_endproc");
+/* Its rule leaves out the frame, which begins with a zero as a fiber's stack does. */
+ASSEMBLY(has_wrong_rule, ".cfi_startproc\npush %rdi\n.cfi_adjust_cfa_offset 8\npush $0\npush %rdi\n"
+			 "call calls_leaf_by_pointer\nud2\n.cfi_endproc");
+/* As coroutine libraries start a function: on another stack, with zero to return to. */
+ASSEMBLY(starts_fiber, "mov %rdi, %rsp\npush $0\njmp coroutine");
+
+#define ASSEMBLY_CASE(function)                                                                    \
+	if (strcmp(argument, #function) == 0)                                                      \
+	function(__builtin_return_address(0))
 
 NOINLINE void calls_assembly(void)
 {
-	without_cfi(__builtin_return_address(0));
+	ASSEMBLY_CASE(returns);
+	ASSEMBLY_CASE(never_returns);
+	ASSEMBLY_CASE(runs_into_the_next);
+	ASSEMBLY_CASE(has_two_ways);
+	ASSEMBLY_CASE(realigns);
+	ASSEMBLY_CASE(has_wrong_rule);
+	ready();
+	ASSEMBLY_CASE(trusts_rax);
 	KEEP_FRAME();
 }
 
-#ifdef __GLIBC__
 NOINLINE void coroutine(void)
 {
 	leaf();
 	KEEP_FRAME();
 }
 
+NOINLINE void makes_own_fiber(void)
+{
+	starts_fiber(own_stack + sizeof own_stack);
+}
+
+/* As loaders do that want it in huge pages. */
+NOINLINE void moves_its_code(void)
+{
+	extern char in_code[] __asm__("main");
+	uintptr_t start = 0, end = 0;
+	FILE *maps = fopen("/proc/self/maps", "r");
+	while (end <= (uintptr_t)in_code && fscanf(maps, "%lx-%lx%*[^\n]", &start, &end) == 2)
+		;
+	size_t size = end - start;
+	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(copy, (void *)start, size);
+	mprotect(copy, size, PROT_READ | PROT_EXEC);
+	if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED)
+		leaf();
+	KEEP_FRAME();
+}
+
+#ifdef __GLIBC__
 NOINLINE void switches_stack(void)
 {
 	ucontext_t from, to;
@@ -190,6 +250,8 @@ NOINLINE void mid(const char *name)
 	SITUATION(goes_deep);
 	SITUATION(goes_wide);
 	SITUATION(calls_assembly);
+	SITUATION(makes_own_fiber);
+	SITUATION(moves_its_code);
 #ifdef __GLIBC__
 	SITUATION(switches_stack);
 #endif

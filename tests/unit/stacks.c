@@ -58,7 +58,7 @@ const Stack *stack_from_text(Profile *profile, const char *text)
 
 void add_row(Profile *profile, int pid, int tid, const char *stack, Sample sample)
 {
-	ProfileProcess *process = profile_add_process(profile, 0, pid);
+	ProfileProcess *process = profile_add_process(profile, 0, pid, 0);
 	process->ppid = pid / 10;
 	sample.thread = profile_add_thread(profile, process, tid);
 	sample.stack = stack_from_text(profile, stack);

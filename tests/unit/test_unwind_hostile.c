@@ -14,11 +14,11 @@
 #define WALK(depth, ...)                                                                           \
 	walk_program((uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }), depth)
 
-/* Over a stack of three return addresses and a zero. */
+/* Over a stack of three return addresses and a zero, which a fourth shows not to be its bottom. */
 static StackEnd walk_program(const uint8_t *program, size_t size, guint expected_depth)
 {
 	g_autoptr(Image) image = image_with_cfi_program(program, size);
-	const uint64_t stack[] = { CODE + 2, CODE + 4, CODE + 6, 0 };
+	const uint64_t stack[] = { CODE + 2, CODE + 4, CODE + 6, 0, CODE + 8 };
 	Snapshot snapshot = { .stack_address = HOSTILE_STACK_ADDRESS,
 			      .stack = (const uint8_t *)stack,
 			      .stack_size = sizeof(stack) };
@@ -30,7 +30,7 @@ static StackEnd walk_program(const uint8_t *program, size_t size, guint expected
 	return end;
 }
 
-static void only_an_undefined_return_address_is_a_root(void **state)
+static void a_zero_amid_a_stack_is_no_root(void **state)
 {
 	assert_int_equal(WALK(4, DW_CFA_nop), END_UNKNOWN_CODE);
 	assert_int_equal(WALK(3, DW_CFA_advance_loc | 3, DW_CFA_undefined, REGISTER_PC), END_ROOT);
@@ -100,7 +100,7 @@ static void damaged_tables_of_a_real_library(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(only_an_undefined_return_address_is_a_root),
+		cmocka_unit_test(a_zero_amid_a_stack_is_no_root),
 		cmocka_unit_test(what_is_unknown_is_not_taken_for_zero),
 		cmocka_unit_test(a_rule_that_leads_nowhere_ends),
 		cmocka_unit_test(expressions_can_neither_loop_nor_overflow),

@@ -1,0 +1,29 @@
+/* What an instruction does to the general registers and to memory, as far as that is a copy of a
+ * whole word, or the adding of a constant. Any other result is unknown. */
+#pragma once
+
+#include "arch/snapshot.h"
+
+/* A register plus a constant, or the word at that address. */
+typedef struct {
+	int32_t offset;
+	uint8_t base; /* a Register; REGISTER_COUNT for what is unknown */
+	bool is_in_memory;
+} Operand;
+
+typedef struct {
+	Operand to, from;
+	uint8_t size; /* of what it writes */
+} Assignment;
+
+/* The assignments come one after the other, and then the registers are spoilt. */
+typedef struct {
+	Assignment assignments[2];
+	uint8_t count;
+	uint16_t spoilt; /* a bit for each Register */
+} Effect;
+
+struct cs_insn;
+
+/* Of a call or a return, it leaves out the return address. */
+Effect instruction_effect(size_t capstone, const struct cs_insn *decoded);

@@ -1,0 +1,44 @@
+#include "unwind/first_frame.h"
+
+#include "unwind/address_facts.h"
+#include "unwind/known_code.h"
+#include "unwind/way_out.h"
+
+enum { LARGEST_START_FRAME_BYTES = 256, LARGEST_MISREAD_FRAME_BYTES = 8192 };
+
+/* The first slot in so many bytes that holds one, or 0. */
+static uint64_t find_return_address(const FrameWalk *walk, uint64_t start, uint64_t size)
+{
+	uint64_t word;
+	for (uint64_t slot = start; slot - start < size && read_stack_word(walk, slot, &word);
+	     slot += WORD_BYTES)
+		if (is_return_address(walk, word))
+			return slot;
+	return 0;
+}
+
+/* A wrong entry also gives an address that follows no call. But that is hardly code which never
+ * returns, and if it is zero, the true return address lies further up. */
+bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const Cursor *caller)
+{
+	uint64_t pc = cursor_pc(caller), bias;
+	if (!frame->image || !address_facts(frame->image, frame->address)->has_entry ||
+	    !caller->in_call || cursor_sp(caller) % CALL_ALIGNMENT)
+		return false;
+	if (!pc)
+		return !find_return_address(walk, cursor_sp(caller), LARGEST_MISREAD_FRAME_BYTES);
+	Image *image;
+	return find_known_code(walk, pc, &image, &bias) && image &&
+	       image_way_out(image, pc - bias, false, walk->work)->kind == WAY_NONE;
+}
+
+StepResult step_to_start_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	uint64_t slot = find_return_address(walk, cursor_sp(frame), LARGEST_START_FRAME_BYTES);
+	uint64_t bias;
+	Image *image;
+	bool leads_to_start = slot && step_through_slot(walk, frame, slot, caller) == STEPPED &&
+			      find_known_code(walk, cursor_pc(caller) - 1, &image, &bias) &&
+			      image && is_start_code(image, cursor_pc(caller) - 1 - bias);
+	return leads_to_start ? STEPPED : END_NO_UNWIND_INFO;
+}

@@ -1,0 +1,58 @@
+#include "unwind/forward_step.h"
+
+#include "unwind/way_out.h"
+
+static StepResult evaluate(const FrameWalk *walk, const Cursor *frame, Formula formula,
+			   uint64_t *value)
+{
+	if (!formula_is_known(formula) || !register_is_known(&frame->registers, formula.base))
+		return END_UNKNOWN_REGISTER;
+	*value = frame->registers.values[formula.base] + formula.offsets[0];
+	for (int i = 1; i <= formula.loads; i++) {
+		if (!read_stack_word(walk, *value, value))
+			return END_UNREADABLE_STACK;
+		*value += formula.offsets[i];
+	}
+	return STEPPED;
+}
+
+/* `otherwise` is the result if the way leads to no caller. */
+static StepResult take_way(const FrameWalk *walk, const Cursor *frame, const WayOut *way,
+			   Cursor *caller, StepResult otherwise)
+{
+	if (way->kind != WAY_FOUND)
+		return otherwise;
+	*caller = (Cursor){ .in_call = true };
+	for (Register number = 0; number < REGISTER_COUNT; number++) {
+		uint64_t value;
+		StepResult result = evaluate(walk, frame, way->registers[number], &value);
+		if (result == STEPPED)
+			register_set(&caller->registers, number, value);
+		else if (number == REGISTER_SP || number == REGISTER_PC)
+			return result;
+	}
+	return cursor_sp(caller) >= cursor_sp(frame) && is_return_address(walk, cursor_pc(caller))
+		       ? STEPPED
+		       : otherwise;
+}
+
+StepResult step_forward(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	WayOut way = *image_way_out(frame->image, cursor_pc(frame) - frame->bias, frame->in_call,
+				    walk->work);
+	StepResult step = take_way(walk, frame, &way, caller, END_NO_UNWIND_INFO);
+	/* A JIT's frame pointer may yet do. */
+	return step != STEPPED && walk->code->trust_frame_pointers ? END_NO_UNWIND_INFO : step;
+}
+
+static bool decode(const void *code, uint64_t address, Instruction *instruction)
+{
+	return decode_live(code, address, instruction);
+}
+
+StepResult step_out_of_trampoline(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	WayOut way = straight_way_out(decode, walk->code, cursor_pc(frame), frame->in_call);
+	StepResult step = take_way(walk, frame, &way, caller, END_UNKNOWN_CODE);
+	return step == STEPPED ? step : END_UNKNOWN_CODE;
+}

@@ -1,0 +1,7 @@
+/* Preloaded, stands in for a libunwind that does not understand what it is given. */
+int search_table(void) __asm__("_Ux86_64_dwarf_search_unwind_table");
+
+int search_table(void)
+{
+	return -1;
+}
