@@ -164,6 +164,20 @@ def python_frame_fields(minor: int, free_threaded: bool) -> Fields:
     return fields
 
 
+def python_attribute_fields(minor: int) -> Fields:
+    fields = {
+        "frame_locals": ("offsetof(PyFrameObject, f_localsplus)" if minor <= 10
+                         else "offsetof(_PyInterpreterFrame, localsplus)"),
+        **offsets("PyTypeObject", type_size="tp_basicsize", type_dict_offset="tp_dictoffset"),
+        **offsets("PyHeapTypeObject", type_keys="ht_cached_keys"),
+        **offsets("PyDictObject", dict_keys="ma_keys", dict_values="ma_values")}
+    if minor >= 11:
+        fields |= offsets("PyDictKeysObject", keys_index_size="dk_log2_index_bytes",
+                          keys_kind="dk_kind", keys_count="dk_nentries", keys_index="dk_indices")
+        fields |= offsets("PyDictValues", values_first="values")
+    return fields
+
+
 def python_probe(interpreter: str) -> Probe:
     version, flags, include = ask(interpreter, "-c", "import sys, sysconfig; print("
                                   "sys.version_info[1], sys.abiflags, "
@@ -172,6 +186,7 @@ def python_probe(interpreter: str) -> Probe:
     fields = {
         "minor": "PY_MINOR_VERSION", "free_threaded": str(int(free_threaded)),
         **python_thread_fields(minor), **python_frame_fields(minor, free_threaded),
+        **python_attribute_fields(minor),
         **offsets("PyCodeObject", code_file="co_filename", code_first_line="co_firstlineno"),
         **offsets("PyObject", object_type="ob_type"),
         **offsets("PyVarObject", object_size="ob_size"),
@@ -182,7 +197,8 @@ def python_probe(interpreter: str) -> Probe:
         "string_wide_data": "sizeof(PyCompactUnicodeObject)",
     }
     headers = ["Python.h", "frameobject.h", "pycore_runtime.h", "pycore_interp.h"]
-    headers += ["pycore_frame.h"] * (minor >= 11) + ["pycore_interpframe.h"] * (minor >= 14)
+    headers += ["pycore_frame.h", "pycore_dict.h"] * (minor >= 11)
+    headers += ["pycore_interpframe.h"] * (minor >= 14)
     source = "#define Py_BUILD_CORE\n" + "".join(f"#include <{name}>\n" for name in headers)
     return Probe(source, [include, f"{include}/internal", f"{include}/internal/mimalloc"], fields)
 

@@ -29,6 +29,7 @@ typedef struct {
 	uint64_t pointer; /* fs_base, or 0 */
 	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
 	bool is_main;
+	Range stack; /* what it uses of its own; of size 0 if that is not known */
 } ThreadIdentity;
 
 /* All that `name` needs. Equal keys have equal names until the objects behind them are freed. */
@@ -50,6 +51,7 @@ typedef struct {
 	 * that is already running. */
 	uint64_t loop_restarter;
 	bool is_presumed; /* to be this thread's, so its native stack must show the loop */
+	uint64_t root_object; /* the first argument of the outermost frame, or 0 */
 } WalkedStack;
 
 /* False once the stack is too deep. */
@@ -97,6 +99,12 @@ typedef struct {
 	bool (*name)(void *state, const FrameKey *key, FrameText *text);
 	/* For a leaf that was read while it ran. NULL where `name` checks this anyway. */
 	bool (*position_is_in_code)(void *state, const FrameKey *key);
+	/* For a language whose threads have names that the kernel is not told. May be NULL. */
+	bool (*thread_name)(void *state, const char *root_function, uint64_t root_object,
+			    GString *name);
+	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
+	 */
+	const char *trampoline_prefix;
 } Reader;
 
 extern const Reader perl_reader, ruby_reader, python_reader;

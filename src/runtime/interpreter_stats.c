@@ -112,6 +112,12 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 			     stats->still.failed, stats->still.read + stats->still.failed, name);
 	if (stats->moving.failed && !is_unreadable(stats))
 		warn_of_unvalidated(stats, profile);
+	if (stats->had_stale_line)
+		warnings_add(
+			profile->warnings, WARNING_JIT_LINES,
+			"Time in code that %s's JIT has compiled is shown by method, since the "
+			"line that it is on cannot be read. Run without the JIT to see lines.",
+			language->title);
 
 	if (stats->still.read || stats->moving.read)
 		for_each (Module, file, stats->files->modules)

@@ -13,6 +13,7 @@ typedef struct {
 	OpenResult refusal; /* OPEN_DONE unless it ran and could not be opened */
 	ReadCounts still, moving; /* of the samples that were in a script, or may have been */
 	uint64_t not_started;
+	bool had_stale_line;
 	Profile *files; /* only its modules: the interpreter, and programs that just start it */
 } InterpreterStats;
 

@@ -112,6 +112,7 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 {
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
+	uint64_t root = 0;
 	while (frame) {
 		uint64_t previous;
 		if (frame % 8 || !memory_read(memory, frame + layout->frame_previous, &previous,
@@ -120,10 +121,12 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 		WalkedFrame raw = { .starts_loop = layout->minor <= 10 ||
 						   peek8(memory, frame + layout->frame_entry) >=
 							   layout->entry_value };
-		if (raw.starts_loop && layout->minor >= 12)
+		if (raw.starts_loop && layout->minor >= 12) {
 			raw.loop_stack_address = frame;
-		else
+		} else {
 			raw.key = key_of(python, frame);
+			root = frame;
+		}
 		if (raw.starts_loop && layout->minor == 11) {
 			raw.loop_stack_address = loop;
 			loop = peek(memory, loop + layout->loop_previous);
@@ -132,6 +135,9 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 			return false;
 		frame = previous;
 	}
+	if (root)
+		stack->root_object =
+			peek(memory, root + layout->frame_locals) & ~(uint64_t)REFERENCE_FLAGS;
 	return true;
 }
 
@@ -152,7 +158,7 @@ static bool walk_thread_state(const Python *python, uint64_t thread_state, Walke
 	return top && walk_frames(python, peek(memory, top + layout->loop_frame), top, stack);
 }
 
-static bool belongs_to(const Python *python, uint64_t thread_state, const ThreadIdentity *thread)
+static bool names_thread(const Python *python, uint64_t thread_state, const ThreadIdentity *thread)
 {
 	if (thread->pointer)
 		return peek(python->memory, thread_state + python->threads.pointer) ==
@@ -160,22 +166,45 @@ static bool belongs_to(const Python *python, uint64_t thread_state, const Thread
 	return peek(python->memory, thread_state + python->threads.tid) == (uint64_t)thread->tid;
 }
 
-static WalkResult walk_interpreter(Python *python, uint64_t interpreter,
-				   const ThreadIdentity *thread, WalkedStack *stack)
+/* Where on a native stack the state's innermost loop is, or 0. */
+static uint64_t place_of_loop(const Python *python, uint64_t thread_state)
+{
+	const PythonLayout *layout = python->layout;
+	uint64_t frame = peek(python->memory, thread_state + python->threads.frame);
+	if (layout->loop_previous)
+		return frame;
+	while (frame && peek8(python->memory, frame + layout->frame_entry) < layout->entry_value)
+		frame = peek(python->memory, frame + layout->frame_previous);
+	return frame;
+}
+
+/* A state names the thread that made it, and servers with subinterpreters lend it to another. So
+ * where it can be told, a state belongs to the thread on whose stack it runs. From 3.13 that is too
+ * dear to find out for every state. */
+static bool belongs_to(const Python *python, uint64_t thread_state, const ThreadIdentity *thread)
+{
+	const PythonLayout *layout = python->layout;
+	if (!thread->stack.size || layout->minor <= 10)
+		return names_thread(python, thread_state, thread);
+	return (layout->loop_previous || names_thread(python, thread_state, thread)) &&
+	       range_contains(thread->stack, place_of_loop(python, thread_state));
+}
+
+static bool has_frames(const Python *python, uint64_t thread_state)
+{
+	uint64_t top = peek(python->memory, thread_state + python->threads.frame);
+	return python->layout->loop_previous
+		       ? peek(python->memory, top + python->layout->loop_previous)
+		       : top;
+}
+
+/* The thread's state in this interpreter, if it is running anything; else 0. */
+static uint64_t find_state(const Python *python, uint64_t interpreter, const ThreadIdentity *thread)
 {
 	uint64_t state = peek(python->memory, interpreter + python->threads.first);
-	for (; state; state = peek(python->memory, state + python->threads.next)) {
-		guint length = stack->frames->len;
-		if (!belongs_to(python, state, thread))
-			continue;
-		if (!walk_thread_state(python, state, stack))
-			return WALK_FAILED;
-		if (stack->frames->len == length)
-			continue;
-		remember_address(python->thread_states, thread->tid, state);
-		break;
-	}
-	return WALK_DONE;
+	while (state && !(belongs_to(python, state, thread) && has_frames(python, state)))
+		state = peek(python->memory, state + python->threads.next);
+	return state;
 }
 
 static WalkResult python_walk(void *state, const ThreadIdentity *thread, WalkedStack *stack)
@@ -199,10 +228,17 @@ static WalkResult python_walk(void *state, const ThreadIdentity *thread, WalkedS
 		return WALK_DONE;
 	g_array_set_size(stack->frames, 0);
 
+	stack->is_presumed = python->layout->minor <= 10 &&
+			     peek(memory, interpreter + threads->next_interpreter);
 	/* The newest comes first, as it would in a thread that has called into a subinterpreter. */
-	for (; interpreter; interpreter = peek(memory, interpreter + threads->next_interpreter))
-		if (walk_interpreter(python, interpreter, thread, stack) == WALK_FAILED)
+	for (; interpreter; interpreter = peek(memory, interpreter + threads->next_interpreter)) {
+		uint64_t thread_state = find_state(python, interpreter, thread);
+		if (!thread_state)
+			continue;
+		if (!walk_thread_state(python, thread_state, stack))
 			return WALK_FAILED;
+		remember_address(python->thread_states, thread->tid, thread_state);
+	}
 	return WALK_DONE;
 }
 
@@ -216,4 +252,6 @@ const Reader python_reader = {
 	.close = python_close,
 	.walk = python_walk,
 	.name = python_name,
+	.thread_name = python_thread_name,
+	.trampoline_prefix = "py::",
 };

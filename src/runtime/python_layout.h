@@ -17,11 +17,14 @@ typedef struct {
 	PythonThreadLayout threads;
 	uint32_t loop_frame, loop_previous; /* of a _PyCFrame */
 	uint32_t frame_previous, frame_code, frame_position, frame_copy_index;
+	uint32_t frame_locals;
 	uint32_t frame_entry, entry_value; /* a byte, and its least value in an entry frame */
 	uint32_t code_name, code_file, code_lines, code_first_line;
 	uint32_t code_instructions, code_first_traceable, code_copies, copies_entries;
 	uint32_t object_type, object_size, bytes_data;
 	uint32_t string_length, string_kind_bit, string_ascii_data, string_wide_data;
+	uint32_t type_size, type_dict_offset, type_keys, dict_keys, dict_values, values_first;
+	uint32_t keys_index_size, keys_kind, keys_count, keys_index;
 } PythonLayout;
 
 typedef struct {
@@ -35,6 +38,12 @@ typedef struct {
 /* A key's code is a code object. Its position is f_lasti up to 3.10 and then the address of an
  * instruction, in the thread-local copy of the bytecode whose index is the detail. */
 bool python_name(void *state, const FrameKey *key, FrameText *text);
+
+/* False unless the object is a string. */
+bool python_append_string(const Python *python, uint64_t string, GString *text);
+/* The name of the Thread whose method this frame runs. */
+bool python_thread_name(void *state, const char *root_function, uint64_t root_object,
+			GString *name);
 
 /* The line of the instruction at this offset in bytes, or 0 if it has none. */
 uint32_t python_line_at(Memory *memory, uint32_t minor, Range table, uint32_t first_line,

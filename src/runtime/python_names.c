@@ -75,7 +75,7 @@ static bool has_type(const Python *python, uint64_t object, uint64_t type)
 	return peek(python->memory, object + python->layout->object_type) == type;
 }
 
-static bool append_string(const Python *python, uint64_t string, GString *text)
+bool python_append_string(const Python *python, uint64_t string, GString *text)
 {
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
@@ -141,8 +141,8 @@ bool python_name(void *state, const FrameKey *key, FrameText *text)
 
 	uint64_t lines = peek(memory, code + layout->code_lines);
 	if (!has_type(python, lines, python->bytes_type) ||
-	    !append_string(python, peek(memory, code + layout->code_name), text->function) ||
-	    !append_string(python, peek(memory, code + layout->code_file), text->file))
+	    !python_append_string(python, peek(memory, code + layout->code_name), text->function) ||
+	    !python_append_string(python, peek(memory, code + layout->code_file), text->file))
 		return false;
 	Range table = { lines + layout->bytes_data, peek(memory, lines + layout->object_size) };
 	uint32_t first_line = peek32(memory, code + layout->code_first_line);

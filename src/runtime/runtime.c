@@ -129,6 +129,11 @@ bool runtime_prepare(Runtime *runtime, pid_t tid)
 	return has_interpreter;
 }
 
+bool script_stack_has_frames(const ScriptStack *script)
+{
+	return script && script->frames->count;
+}
+
 void script_stack_free(ScriptStack *script)
 {
 	if (!script)
@@ -136,6 +141,24 @@ void script_stack_free(ScriptStack *script)
 	script_frames_free(script->frames);
 	g_free(script->changes);
 	g_free(script);
+}
+
+/* Empty on a fiber's stack or a signal stack. A thread that moves may have gone deeper since. */
+static Range own_stack(AddressSpace *space, const ThreadIdentity *thread, const Snapshot *snapshot,
+		       bool moving)
+{
+	enum { MOVEMENT_BYTES = 16 << 10 };
+	uint64_t sp = snapshot->registers.values[REGISTER_SP];
+	const Mapping *mapping = address_space_mapping_at(space, sp);
+	if (!mapping)
+		return (Range){ 0 };
+	uint64_t start = sp - (moving ? MOVEMENT_BYTES : RED_ZONE_BYTES);
+	if (strcmp(mapping->path, "[stack]") == 0)
+		return (Range){ start, mapping->end - start };
+	/* A thread's control block lies just above its stack. */
+	bool is_below_block =
+		!thread->is_main && sp < thread->pointer && thread->pointer < mapping->end;
+	return is_below_block ? (Range){ start, thread->pointer - start } : (Range){ 0 };
 }
 
 static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t tid,
@@ -147,6 +170,7 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
 	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
 	thread.is_main = tid == runtime->inner_pid;
+	thread.stack = own_stack(runtime->space, &thread, snapshot, moving);
 	ScriptStack *script = g_new(ScriptStack, 1);
 	*script = (ScriptStack){ language, moving ? script_read_moving(interpreter->reader, &thread)
 						  : script_read(interpreter->reader, &thread) };
@@ -159,7 +183,7 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving)
 {
 	ScriptStack *script = NULL;
-	for (size_t i = 0; i < LANGUAGES && !(script && script->frames->count); i++) {
+	for (size_t i = 0; i < LANGUAGES && !script_stack_has_frames(script); i++) {
 		ScriptStack *found = capture_language(runtime, i, tid, snapshot, moving);
 		if (found) {
 			script_stack_free(script);
@@ -169,15 +193,41 @@ ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapsh
 	return script;
 }
 
-static Location location_of(Runtime *runtime, Language language, KnownFrame *known)
+char *runtime_thread_name(Runtime *runtime, const ScriptStack *script)
 {
-	if (!known->pooled) {
+	const LoadedInterpreter *interpreter =
+		script ? runtime->interpreters[script->language] : NULL;
+	return interpreter && interpreter->is_open
+		       ? script_thread_name(interpreter->reader, script->frames)
+		       : NULL;
+}
+
+static Location location_of(Runtime *runtime, Language language, KnownFrame *known, bool has_line)
+{
+	const Frame **pooled = has_line ? &known->pooled : &known->pooled_without_line;
+	if (!*pooled) {
 		g_autofree char *path = script_paths_find(runtime->paths, known->file);
-		known->pooled =
-			frame_pool_add_script(runtime->runtimes->pool, language, known->function,
-					      path ?: known->file, known->line);
+		*pooled = frame_pool_add_script(runtime->runtimes->pool, language, known->function,
+						path ?: known->file, has_line ? known->line : 0);
 	}
-	return (Location){ .named = known->pooled };
+	return (Location){ .named = *pooled };
+}
+
+/* Compiled code notes its position only before some calls, so the innermost frame's may be old. */
+static bool leaf_line_is_stale(const ScriptFrames *script, const NativeOutline *native,
+			       const Location *natives)
+{
+	size_t loop = 0;
+	while (loop < native->count && !native->frames[loop].is_loop)
+		loop++;
+	return loop < native->count && !natives[loop].image && script->frames[0].known &&
+	       script->frames[0].known->line;
+}
+
+static bool is_trampoline(const Reader *language, const Location *location)
+{
+	return language->trampoline_prefix && location->named &&
+	       g_str_has_prefix(location->named->function, language->trampoline_prefix);
 }
 
 /* Returns whether any frame was shown. */
@@ -187,19 +237,24 @@ static bool insert_frames(Runtime *runtime, const ScriptStack *script, const Nat
 	const ScriptFrames *frames = script->frames;
 	g_autofree size_t *places = place_script_frames(frames, native);
 	g_autofree Location *natives = g_memdup2(locations->data, native->count * sizeof *natives);
+	const Reader *language = languages[script->language];
+	bool is_stale = leaf_line_is_stale(frames, native, natives), has_shown = false;
+	runtime->interpreters[script->language]->stats->had_stale_line |= is_stale;
 	g_array_set_size(locations, 0);
 	size_t next = 0;
 	for (size_t i = 0; i <= frames->count; i++) {
 		for (; next < (i < frames->count ? places[i] : native->count); next++)
-			g_array_append_val(locations, natives[next]);
+			if (!is_trampoline(language, &natives[next]))
+				g_array_append_val(locations, natives[next]);
 		if (i < frames->count && frames->frames[i].known) {
 			Location location =
-				location_of(runtime, languages[script->language]->language,
-					    frames->frames[i].known);
+				location_of(runtime, language->language, frames->frames[i].known,
+					    i > 0 || !is_stale);
 			g_array_append_val(locations, location);
+			has_shown = true;
 		}
 	}
-	return locations->len > native->count;
+	return has_shown;
 }
 
 static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const ScriptStack *script,
@@ -228,6 +283,12 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 			      (interpreter->language->always_in_loop && native.is_complete);
 	if (must_show_loop && !script->changes && count_script_loops(frames) &&
 	    !count_native_loops(&native) && !has_frame_in(native_frames, NULL)) {
+		tally->failed++;
+		return;
+	}
+	/* Some of them are then run by another thread. */
+	if (frames->is_presumed && native.is_complete &&
+	    count_script_loops(frames) > count_native_loops(&native)) {
 		tally->failed++;
 		return;
 	}

@@ -29,8 +29,13 @@ typedef struct ScriptStack ScriptStack;
 /* Called while the thread stands still, or else with `moving`, some time after the snapshot was
  * taken by a perf event. `tid` is in the process's own namespace. NULL without an interpreter. */
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving);
+/* `script` may be NULL. */
+bool script_stack_has_frames(const ScriptStack *script);
 void script_stack_free(ScriptStack *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_free)
+
+/* What the script calls its thread, or NULL. `script` may be NULL. */
+char *runtime_thread_name(Runtime *runtime, const ScriptStack *script);
 
 /* Called after the thread has resumed, for every sample that is kept. `locations` holds a Location
  * for each NativeFrame, and gets the script's frames in between. `script` may be NULL. */

@@ -183,8 +183,8 @@ static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *threa
 
 	size_t count = result == WALK_DONE ? raw->frames->len : 0;
 	ScriptFrames *script = g_malloc0(sizeof *script + count * sizeof *script->frames);
-	*script = (ScriptFrames){ result, raw->loop_code, raw->loop_restarter, count,
-				  raw->is_presumed };
+	*script = (ScriptFrames){ result,	    raw->loop_code, raw->loop_restarter,
+				  raw->root_object, count,	    raw->is_presumed };
 	if (!name_frames(reader, script, is_still))
 		script->result = WALK_FAILED;
 	return script;
@@ -235,6 +235,20 @@ ScriptFrames *script_read_moving(ScriptReader *reader, const ThreadIdentity *thr
 	    !reader->language->position_is_in_code(reader->state, &script->frames[leaf].known->key))
 		script->result = WALK_FAILED;
 	return script;
+}
+
+char *script_thread_name(ScriptReader *reader, const ScriptFrames *script)
+{
+	const KnownFrame *root = NULL;
+	for (size_t i = script->count; !root && i-- > 0;)
+		root = script->frames[i].known;
+	if (!reader->language->thread_name || script->result != WALK_DONE || !root)
+		return NULL;
+	begin_look(reader);
+	g_autoptr(GString) name = g_string_new(NULL);
+	bool has_name = reader->language->thread_name(reader->state, root->function,
+						      script->root_object, name);
+	return has_name && *name->str ? g_strdup(name->str) : NULL;
 }
 
 /* Objects that are gone by now, as when the process has exited, were not yet gone when their frame

@@ -13,7 +13,7 @@ typedef struct {
 	char *function, *file;
 	uint32_t line;
 	uint64_t native_function;
-	const Frame *pooled; /* left to the caller */
+	const Frame *pooled, *pooled_without_line; /* left to the caller */
 
 	bool is_unstable;
 	uint32_t confirmations;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
 	WalkResult result;
-	uint64_t loop_code, loop_restarter;
+	uint64_t loop_code, loop_restarter, root_object;
 	size_t count;
 	bool is_presumed;
 	ScriptFrame frames[]; /* leaf first */
@@ -53,5 +53,7 @@ OpenResult script_reader_open(ScriptReader *reader, GString *version);
 ScriptFrames *script_read(ScriptReader *reader, const ThreadIdentity *thread);
 /* For one that runs: fails unless the same frames are found several times in a row. */
 ScriptFrames *script_read_moving(ScriptReader *reader, const ThreadIdentity *thread);
+/* What the script calls the thread of these frames, or NULL. */
+char *script_thread_name(ScriptReader *reader, const ScriptFrames *script);
 /* Checks the names that were taken on trust. */
 bool script_confirm(ScriptReader *reader, const ScriptFrames *script);

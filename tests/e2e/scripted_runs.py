@@ -16,8 +16,8 @@ AWKWARD_NAMES = [
 class ScriptedRun:
     """Ten shots a second. A stack is a list of names, root first, each with an optional line."""
 
-    def __init__(self, command="./srv", source="/src/srv.c"):
-        self.command, self.source = command, str(source)
+    def __init__(self, command="./srv", source="/src/srv.c", **summary):
+        self.command, self.source, self.summary = command, str(source), summary
         self.frames, self.stacks, self.threads, self.samples = {}, {}, {}, []
 
     def add(self, stack, shot, count=1, tid=1, name="srv", complete=True, **fields):
@@ -32,23 +32,30 @@ class ScriptedRun:
 
     def frame(self, name, line):
         """Line 0 is in libc."""
+        if name == "[missed]":
+            return {"function": name}
         if line:
             return {"function": name, "file": self.source, "line": line, "module": "srv"}
         return {"function": name, "module": "libc.so.6"}
+
+    def end_of(self, ids, complete):
+        if ids == (self.frames.get(("[missed]", 1)),):
+            return "missed"
+        return "root" if complete else "no_unwind_info"
 
     def save(self, path):
         shots = max((row["shot"] + row["count"] for row in self.samples), default=0)
         path.write_text(json.dumps({
             "format": "stackshot", "version": 1,
             "summary": {"command": [self.command], "pid": 1, "shots": shots,
-                        "wall_seconds": shots / 10},
+                        "wall_seconds": shots / 10, **self.summary},
             "modules": [{"module": "srv", "path": "/opt/srv"},
                         {"module": "libc.so.6", "path": "/usr/lib/libc.so.6"}],
             "processes": [{"pid": 1, "command": [self.command]}],
             "threads": [{"pid": 1, "tid": tid, "name": name} for tid, name in self.threads.items()],
             "frames": [self.frame(*place) for place in self.frames],
             "stacks": [{"frames": ids, "complete": complete,
-                        "end": "root" if complete else "no_unwind_info"}
+                        "end": self.end_of(ids, complete)}
                        for ids, complete in self.stacks],
             "samples": sorted(self.samples, key=lambda row: row["shot"])}))
         return path

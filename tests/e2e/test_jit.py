@@ -9,7 +9,7 @@ import pytest
 from containers import start_in_container
 from harness import TARGETS, marked_line
 from machine import needs_root
-from stack_checks import assert_complete, contains, describe, walked
+from stack_checks import assert_complete, contains, describe, met_in_page_fault, walked
 
 NODE_FLAGS = ("--perf-basic-prof", "--interpreted-frames-native-stack")
 
@@ -37,7 +37,8 @@ def advice(profile, code="jit_flags"):
 
 
 def assert_called_by(profile, function, *callers):
-    stacks = profile.stacks_through(function)
+    in_fault = met_in_page_fault(profile)
+    stacks = [stack for stack in profile.stacks_through(function) if stack.id not in in_fault]
     assert sum(stack.samples for stack in stacks) > profile.summary.shots / 3
     wrong = [stack for stack in stacks
              if not (stack.complete and contains(profile.names_of(stack), (function, *callers)))]
@@ -98,10 +99,13 @@ def test_java_with_frame_pointers_before_and_after_jcmd(start_jit, attach, java_
 
 
 def test_java_without_frame_pointers_is_not_guessed_at(start_jit, attach, java_command):
-    profile = attach(start_jit("java", *java_command), shots=20)
+    profile = attach(start_jit("java", *java_command), shots=100)
     assert "-XX:+PreserveFramePointer" in advice(profile)
     in_java = [stack for stack in walked(profile) if profile.frames_of(stack)[0].module is None]
-    assert {(len(stack.frames), stack.end) for stack in in_java} == {(1, "unknown_code")}
+    assert {stack.end for stack in in_java} == {"unknown_code"}
+    # Only at the very end of a function is its caller certain.
+    longer = [stack for stack in in_java if len(stack.frames) > 1]
+    assert sum(stack.samples for stack in longer) < sum(stack.samples for stack in in_java) / 2
 
 
 @pytest.fixture

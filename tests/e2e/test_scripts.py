@@ -8,11 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
-from harness import THOROUGH, collect_until, marked_line, next_seed, run, wait_for
+from harness import THOROUGH, Profile, collect_until, marked_line, next_seed, run, wait_for
 from interpreters import (DEBIAN, SCRIPTS, allow_tracing, for_each, ruby_extension, script_frames,
                           share_with_script_frames)
+from threads import states
 
 
 def bare(name):
@@ -208,7 +208,13 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
     messages = [row.message for row in profile.warnings if row.code == "script_frames_unvalidated"]
     if missing:
         (message,) = messages
-        assert float(message.split("%")[0]) == approx(100 * missing / total, abs=1)
+        files = {row.id for row in profile.modules if row.interpreter}
+        running = [profile.stacks[row.stack_id] for row in profile.samples
+                   if row.state == "running" for _ in range(row["count"])]
+        was_read = [bool(script_frames(profile, stack)) for stack in running
+                    if any(frame.module_id in files or frame.language == interpreter.language
+                           for frame in profile.frames_of(stack))]
+        assert f"({was_read.count(False)} of {len(was_read)})" in message
     if rounds > 3:
         assert missing < 0.5 * total
 
@@ -245,6 +251,25 @@ def test_a_launched_script_is_found_as_it_starts(launch, tmp_path, interpreter):
     assert asleep
     for stack in asleep:
         assert (str(script), 2) in [(f.file, f.line) for f in script_frames(profile, stack)]
+
+
+@for_each()
+def test_so_is_one_that_was_first_seen_before_its_libraries(start, background, tmp_path,
+                                                            interpreter):
+    """The dynamic loader waits to open a pipe, and the next shot finds the script asleep."""
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    code = {"perl": ["-e", "sleep 30"], "ruby": ["--disable-gems", "-e", "sleep 30"],
+            "python": ["-Sc", "import time; time.sleep(30)"]}[interpreter.language]
+    target = start(interpreter.program, *code, ready=False, stderr=subprocess.DEVNULL,
+                   env={**os.environ, "LD_PRELOAD": str(gate)})
+    wait_for(lambda: states(target.pid) == {"S"})
+    profiler = background("--json", "-p", target.pid, "--delay", 0.5, "-n", 30, "-r", 100)
+    gate.write_bytes(b"")
+    profile = Profile(profiler.communicate(timeout=60)[0])
+    asleep = [profile.stacks[row.stack_id] for row in profile.samples
+              if row.tid == row.pid and re.search("select|sleep|poll|futex", row.syscall or "")]
+    assert asleep and all(script_frames(profile, stack) for stack in asleep)
     assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
 
 
@@ -261,6 +286,52 @@ def test_ruby_frames_survive_yjit(start, attach):
         assert script_frames(profile, stack)[-1].function == "<main>"
     assert profile.function("Object#left").fraction + profile.function(
         "Object#right").fraction > 0.9
+    in_compiled_code = [script_frames(profile, stack) for stack in compiled
+                        if not any(frame.module for frame in profile.frames_of(stack))]
+    assert in_compiled_code and "jit_lines" in profile.warning_codes
+    for innermost, *callers in in_compiled_code:
+        assert not innermost.line and all(frame.line for frame in callers if frame.file)
+
+
+def minor_of(python):
+    return int(python.output("-c", "import sys; print(sys.version_info.minor)"))
+
+
+@for_each("python")
+def test_python_threads_have_their_own_names(start, attach, interpreter):
+    target = start(*interpreter.command("named"), preexec_fn=allow_tracing)
+    names = {thread.tid: thread.name for thread in attach(target).threads}
+    assert names.pop(target.pid).startswith("python")
+    assert sorted(names.values()) == ["a name longer than the kernel's, für Köln", "after",
+                                      "crowded", "plain", "with a dict"]
+
+
+@for_each("python")
+def test_a_borrowed_thread_state_goes_to_its_user_or_to_nobody(start, attach, interpreter):
+    if minor_of(interpreter) >= 13:
+        pytest.skip("this Python makes a thread state for each user of a subinterpreter")
+    target = start(*interpreter.command("lends"), preexec_fn=allow_tracing)
+    profile = attach(target, shots=100, rate=500)
+    functions = {True: [], False: []}
+    for row in profile.samples:
+        frames = script_frames(profile, profile.stacks[row.stack_id])
+        functions[row.tid == target.pid] += [[f.function for f in frames]] * row["count"]
+    assert not any("guest" in names for names in functions[True])
+    if minor_of(interpreter) >= 11:
+        assert sum(names[:3] == ["guest", "<module>", "host"] for names in functions[False]) > 90
+        assert sum(names[-1:] == ["<module>"] for names in functions[True]) > 90
+
+
+@for_each("python")
+def test_the_option_for_perf_leaves_no_trace(start, attach, interpreter):
+    """From Python 3.12 it puts a trampoline under each frame."""
+    program, *arguments = interpreter.command("calls", 100000)
+    target = start(program, "-X", "perf", *arguments, preexec_fn=allow_tracing)
+    profile = attach(target, shots=100, rate=500)
+    Path(f"/tmp/perf-{target.pid}.map").unlink(missing_ok=True)
+    assert profile.summary.incomplete_samples <= 2
+    assert profile.function("<module>").fraction > 0.95
+    assert not [frame for frame in profile.frames if frame.language == "jit"]
 
 
 @pytest.mark.parametrize("language, code, function", [

@@ -81,13 +81,15 @@ static void read_made_up_scripts(const Reader *language, const Host *host, MadeU
 	g_autoptr(GString) version = g_string_new(NULL);
 	if (script_reader_open(reader, version) != OPEN_DONE)
 		return;
-	ThreadIdentity thread = { 1, MADE_UP_THREAD, 16 };
+	ThreadIdentity thread = { 1, MADE_UP_THREAD, 16,
+				  .stack = { 0, process->is_threaded << 20 } };
 	g_autoptr(ScriptFrames) still = script_read(reader, &thread);
 	g_autoptr(ScriptFrames) moving = script_read_moving(reader, &thread);
 	g_assert(still->count <= MAX_SCRIPT_FRAMES);
 	if (moving->result == WALK_DONE)
 		g_assert(still->result == WALK_DONE && still->count == moving->count);
 	script_confirm(reader, still);
+	g_free(script_thread_name(reader, still));
 }
 
 /* Names are read directly too, since few walks get as far. */
@@ -99,8 +101,13 @@ static void name_made_up_frame(const Reader *language, const Host *host, MadeUpP
 	FrameKey key;
 	read_made_up(process, 0, &key, sizeof key);
 	memory_begin_look(host->memory, read_made_up, process);
-	if (language->open(state, host, function) == OPEN_DONE)
+	if (language->open(state, host, function) == OPEN_DONE) {
 		language->name(state, &key, &(FrameText){ g_string_truncate(function, 0), file });
+		if (language->thread_name)
+			language->thread_name(state,
+					      key.detail % 2 ? "_bootstrap" : "Thread._bootstrap",
+					      key.code, file);
+	}
 	if (language->close)
 		language->close(state);
 }
