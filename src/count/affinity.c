@@ -4,36 +4,25 @@
 
 enum { BUSY_STOPS_PER_PERIOD = 32 };
 
-static cpu_set_t only_cpu(int cpu)
-{
-	cpu_set_t set;
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	return set;
-}
-
 static void pin(Counter *counter, Tracee *tracee)
 {
 	int cpu = counter->shared_cpu < 0 ? sched_getcpu() : counter->shared_cpu;
-	if (cpu < 0 || sched_getaffinity(tracee->tid, sizeof tracee->own_cpus, &tracee->own_cpus) ||
-	    !CPU_ISSET(cpu, &tracee->own_cpus))
+	if (cpu < 0 || !get_cpus(tracee->tid, &tracee->own_cpus) ||
+	    !cpus_have(&tracee->own_cpus, cpu))
 		return;
-	cpu_set_t shared = only_cpu(cpu);
-	if (counter->shared_cpu < 0 &&
-	    (sched_getaffinity(0, sizeof counter->own_cpus, &counter->own_cpus) ||
-	     sched_setaffinity(0, sizeof shared, &shared)))
+	CpuSet shared = only_cpu(cpu);
+	if (counter->shared_cpu < 0 && (!get_cpus(0, &counter->own_cpus) || !set_cpus(0, &shared)))
 		return;
 	counter->shared_cpu = counter->last_shared_cpu = cpu;
-	tracee->is_pinned = sched_setaffinity(tracee->tid, sizeof shared, &shared) == 0;
+	tracee->is_pinned = set_cpus(tracee->tid, &shared);
 }
 
 /* A set that someone else has changed meanwhile is left as it is. */
 static void unpin(const Counter *counter, Tracee *tracee)
 {
-	cpu_set_t present, shared = only_cpu(counter->last_shared_cpu);
-	if (sched_getaffinity(tracee->tid, sizeof present, &present) == 0 &&
-	    CPU_EQUAL(&present, &shared))
-		sched_setaffinity(tracee->tid, sizeof tracee->own_cpus, &tracee->own_cpus);
+	CpuSet present, shared = only_cpu(counter->last_shared_cpu);
+	if (get_cpus(tracee->tid, &present) && cpus_are_equal(&present, &shared))
+		set_cpus(tracee->tid, &tracee->own_cpus);
 	tracee->is_pinned = false;
 }
 
@@ -56,7 +45,7 @@ static void unpin_below(Counter *counter, uint32_t stops)
 	}
 	if (any_pinned || counter->shared_cpu < 0)
 		return;
-	sched_setaffinity(0, sizeof counter->own_cpus, &counter->own_cpus);
+	set_cpus(0, &counter->own_cpus);
 	counter->shared_cpu = -1;
 }
 

@@ -175,6 +175,7 @@ static void on_exec(Counter *counter, Tracee *tracee)
 	ptrace(PTRACE_GETEVENTMSG, tracee->tid, NULL, &former_tid);
 	const Tracee *caller = find_tracee(counter, (pid_t)former_tid);
 	if (caller && caller != tracee) {
+		uncount_at_exit(tracee); /* the main thread, whose death is never reported */
 		unpin_child(counter, caller, tracee);
 		g_hash_table_remove(counter->tracees, GINT_TO_POINTER(former_tid));
 	}

@@ -2,11 +2,11 @@
  * that has just been killed; its death is reported like any other. */
 #pragma once
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 
 #include "arch/instruction_displace.h"
+#include "base/cpu_set.h"
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
@@ -61,7 +61,7 @@ typedef struct {
 
 	uint32_t recent_stops;
 	bool is_pinned, was_pinned;
-	cpu_set_t own_cpus;
+	CpuSet own_cpus;
 } Tracee;
 
 typedef struct {

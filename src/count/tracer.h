@@ -24,7 +24,7 @@ struct Counter {
 
 	int shared_cpu; /* -1 while no thread is pinned to it */
 	int last_shared_cpu;
-	cpu_set_t own_cpus;
+	CpuSet own_cpus;
 };
 
 /* events.c: threads, processes and programs */

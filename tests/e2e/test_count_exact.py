@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from counting import by_callgrind, by_stepping, count, within
-from harness import THOROUGH, marked_line
+from harness import THOROUGH, WITHOUT_LEAK_CHECK, marked_line
 
 ROUNDS = 30 if THOROUGH else 1
 
@@ -146,6 +146,17 @@ def test_counts_equal_the_programs_own(build, tmp_path, hazard, status, first, s
         assert truth == [first, second] if first else truth[0] > 0
         assert counts.functions[0].single_stepped == bool(flags)
         assert not counts.warning_codes
+
+
+def test_a_main_thread_that_an_exec_kills_while_we_handle_its_trap(build, tmp_path):
+    """With our every request held up, that befalls about one run in seven."""
+    held_up = "strace", "-o/dev/null", "--trace=ptrace", "--inject=ptrace:delay_enter=100"
+    for attempt in range(25):
+        ledger = tmp_path / f"ledger{attempt}"
+        counts = count("work", build("count_hazards.c"), ledger, "exec_beside_main",
+                       prefix=held_up, env=WITHOUT_LEAK_CHECK)
+        assert counts.of_mnemonic("lock inc", "work") == list(
+            struct.unpack("2q", ledger.read_bytes()))
 
 
 def test_the_programs_own_traps_are_instructions_too(build, tmp_path):

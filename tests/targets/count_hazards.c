@@ -310,6 +310,22 @@ static void exec_meanwhile(void)
 	work_until_told(NULL);
 }
 
+static void *exec_at_once(void *unused)
+{
+	while (*(volatile long *)ledger < 10)
+		usleep(1000);
+	execl("/bin/true", "true", NULL);
+	abort();
+}
+
+static void exec_beside_main(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, exec_at_once, NULL);
+	for (;;)
+		work_times(1);
+}
+
 static void killed(void)
 {
 	exit_meanwhile();
@@ -390,26 +406,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} hazards[] = {
-		HAZARD(threads),
-		HAZARD(timer_returns),
-		HAZARD(timer_jumps),
-		HAZARD(fault_returns),
-		HAZARD(fault_jumps),
-		HAZARD(fault_kills),
-		HAZARD(own_traps),
-		HAZARD(trap_blocked),
-		HAZARD(trap_blocked_elsewhere),
-		HAZARD(trap_ignored),
-		HAZARD(forks),
-		HAZARD(orphan),
-		HAZARD(spawns),
-		HAZARD(exit_meanwhile),
-		HAZARD(exec_meanwhile),
-		HAZARD(killed),
-		HAZARD(main_exits_first),
-		HAZARD(job_control),
-		HAZARD(undisturbed),
-		HAZARD(lives_on),
+		HAZARD(threads),	  HAZARD(timer_returns),  HAZARD(timer_jumps),
+		HAZARD(fault_returns),	  HAZARD(fault_jumps),	  HAZARD(fault_kills),
+		HAZARD(own_traps),	  HAZARD(trap_blocked),	  HAZARD(trap_blocked_elsewhere),
+		HAZARD(trap_ignored),	  HAZARD(forks),	  HAZARD(orphan),
+		HAZARD(spawns),		  HAZARD(exit_meanwhile), HAZARD(exec_meanwhile),
+		HAZARD(exec_beside_main), HAZARD(killed),	  HAZARD(main_exits_first),
+		HAZARD(job_control),	  HAZARD(undisturbed),	  HAZARD(lives_on),
 	};
 	alarm(LIFETIME_SECONDS);
 	arguments = argv;
