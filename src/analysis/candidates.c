@@ -86,7 +86,7 @@ static GPtrArray *distinct_uses(const Walker *walker)
 	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(SiteUse *));
 	for_each (RankedRow, site, walker->sites->rows) {
 		SiteUse *use = &walker->uses[site->id];
-		if (use->candidate.samples < MOSTLY_SHOWN * site->samples)
+		if (use->candidate.samples < MOSTLY_SHOWN * site->samples || is_miss(site->frame))
 			continue;
 		SiteUse **deepest = keyed_row(groups, KEY(use->signature, use->candidate.samples));
 		if (!*deepest || use->candidate.depth > (*deepest)->candidate.depth)

@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
 	Profile *profile;
 	Timelines *timelines;
-	KeyedRows *processes; /* of ProcessFacts, by pid, with a row for each parent too */
+	KeyedRows *processes; /* of ProcessFacts, with a row for each parent too */
+	ProcessFacts **parents; /* for each process */
 	ThreadFacts *threads;
 	FutexPurpose *purposes; /* for each stack; 0 until it is needed */
 } Judge;
@@ -53,24 +54,36 @@ static bool overlaps(Span span, const Sample *sample)
 	return sample->shot < span.end && end_shot(sample) > span.first;
 }
 
-static ProcessFacts *facts_of(const Judge *judge, int pid)
+static ProcessFacts *facts_of(const Judge *judge, const ProfileProcess *process)
 {
-	return keyed_row(judge->processes, KEY(pid));
+	return keyed_row(judge->processes, KEY(process->pid, process->reuse));
+}
+
+/* Processes are in the order in which they were first seen. */
+static void find_parents(const Judge *judge)
+{
+	g_autoptr(KeyedRows) newest = keyed_rows_new(sizeof(uint32_t));
+	for_each (ProfileProcess, process, judge->profile->processes) {
+		*(uint32_t *)keyed_row(newest, KEY(process->pid)) = process->reuse;
+		uint32_t reuse = *(uint32_t *)keyed_row(newest, KEY(process->ppid));
+		judge->parents[process->id] =
+			keyed_row(judge->processes, KEY(process->ppid, reuse));
+		judge->parents[process->id]->child_count++;
+	}
 }
 
 static void study_processes(const Judge *judge)
 {
-	for_each (ProfileProcess, process, judge->profile->processes)
-		facts_of(judge, process->ppid)->child_count++;
+	find_parents(judge);
 	for_each (ProfileThread, thread, judge->profile->threads)
-		facts_of(judge, thread->process->pid)->thread_count++;
+		facts_of(judge, thread->process)->thread_count++;
 	for_each_sample (sample, judge->profile) {
 		const ProfileProcess *process = sample->thread->process;
-		ProcessFacts *facts = facts_of(judge, process->pid);
+		ProcessFacts *facts = facts_of(judge, process);
 		judge->threads[sample->thread->id].samples += sample->count;
 		facts->serves |= sample->wait == WAIT_EVENT;
 		widen(&facts->life, sample->shot, end_shot(sample));
-		widen(&facts_of(judge, process->ppid)->children, sample->shot, end_shot(sample));
+		widen(&judge->parents[process->id]->children, sample->shot, end_shot(sample));
 	}
 }
 
@@ -100,8 +113,8 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 	if (sample->state != STATE_BLOCKED || waits_for_lock(sample))
 		return BUSY;
 	const ProfileProcess *process = sample->thread->process;
-	const ProcessFacts *facts = facts_of(judge, process->pid);
-	const ProcessFacts *parent = facts_of(judge, process->ppid);
+	const ProcessFacts *facts = facts_of(judge, process);
+	const ProcessFacts *parent = judge->parents[process->id];
 	bool has_child = overlaps(facts->children, sample);
 	bool is_alone = facts->thread_count == 1;
 	if ((sample->wait == WAIT_POLL || sample->wait == WAIT_SLEEP) &&
@@ -147,7 +160,7 @@ static void count_activity(ThreadFacts *facts, const Sample *sample, Activity ac
 static bool is_sleeper(const Judge *judge, const ProfileThread *thread)
 {
 	const ThreadFacts *facts = &judge->threads[thread->id];
-	Span life = facts_of(judge, thread->process->pid)->life;
+	Span life = facts_of(judge, thread->process)->life;
 	return facts->dozing_samples > 0 &&
 	       facts->dozing_samples >= SLEEPER * (facts->dozing_samples + facts->other_samples) &&
 	       2 * facts->samples >= life.end - life.first;
@@ -162,8 +175,8 @@ static void mark_sleepers(const Judge *judge)
 	bool others_work = working > 0 && working >= OTHERS_WORK * judge->profile->summary.shots;
 	for_each_sample (sample, judge->profile)
 		if (is_sleeper(judge, sample->thread) && activity_of(judge, sample) == DOZES)
-			sample->idle = others_work ||
-				       facts_of(judge, sample->thread->process->pid)->serves;
+			sample->idle =
+				others_work || facts_of(judge, sample->thread->process)->serves;
 }
 
 /* Whatever a thread does while others wait for its lock, it is keeping them from their work. One
@@ -200,7 +213,8 @@ void mark_idle_samples(Profile *profile)
 	g_autoptr(KeyedRows) processes = keyed_rows_new(sizeof(ProcessFacts));
 	g_autofree ThreadFacts *threads = g_new0(ThreadFacts, profile->threads->len);
 	g_autofree FutexPurpose *purposes = g_new0(FutexPurpose, profile->stacks->len);
-	Judge judge = { profile, timelines, processes, threads, purposes };
+	g_autofree ProcessFacts **parents = g_new(ProcessFacts *, profile->processes->len);
+	Judge judge = { profile, timelines, processes, parents, threads, purposes };
 
 	study_processes(&judge);
 	for_each_sample (sample, profile) {

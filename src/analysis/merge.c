@@ -71,7 +71,7 @@ static GPtrArray *copy_processes(Profile *total, const Profile *run)
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (ProfileProcess, process, run->processes) {
 		ProfileProcess *copy = profile_add_process(
-			total, total->summary.runs + process->run, process->pid);
+			total, total->summary.runs + process->run, process->pid, process->reuse);
 		copy->ppid = process->ppid;
 		copy->host =
 			profile_intern(total, process->host ? process->host : run->summary.host);
@@ -154,6 +154,11 @@ static void add_costs(Summary *total, const Summary *run)
 	total->cost_fraction = cost_is_known ? MAX(total->cost_fraction, run->cost_fraction) : -1;
 }
 
+static double independent_shots_of(const Summary *summary)
+{
+	return summary->independent_shots < 0 ? summary->shots : summary->independent_shots;
+}
+
 static void add_summary(Profile *profile, const Summary *run)
 {
 	Summary *total = &profile->summary;
@@ -167,6 +172,10 @@ static void add_summary(Profile *profile, const Summary *run)
 	if (total->exit_code != run->exit_code)
 		total->exit_code = -1;
 	total->runs += run->runs;
+	total->independent_shots = independent_shots_of(total) + independent_shots_of(run);
+	total->unseen_running_seconds =
+		MAX(total->unseen_running_seconds, 0) + MAX(run->unseen_running_seconds, 0);
+	total->unseen_seconds = MAX(total->unseen_seconds, 0) + MAX(run->unseen_seconds, 0);
 	total->shots += run->shots;
 	total->wall_seconds += run->wall_seconds;
 	total->cpu_seconds = sum_if_known(total->cpu_seconds, run->cpu_seconds);

@@ -1,7 +1,5 @@
 #include "analysis/rank.h"
 
-#include <math.h>
-
 #include "analysis/keyed.h"
 
 struct RankIndex {
@@ -13,17 +11,6 @@ typedef struct {
 	RankedRow row;
 	const Stack *last_counted, *last_self_counted;
 } RankTotal;
-
-Interval wilson_interval(double fraction, uint32_t shots)
-{
-	if (shots == 0)
-		return (Interval){ 0, 1 };
-	const double z = 1.959964;
-	double spread = z * z / shots;
-	double centre = (fraction + spread / 2) / (1 + spread);
-	double half = sqrt(spread * (fraction * (1 - fraction) + spread / 4)) / (1 + spread);
-	return (Interval){ CLAMP(centre - half, 0, fraction), CLAMP(centre + half, fraction, 1) };
-}
 
 const Frame *callee_of(const Stack *stack, uint32_t index)
 {
@@ -128,11 +115,12 @@ static void count_threads(Ranking *ranking, const Selection *selection)
 	}
 }
 
-/* The sort is stable, so ties keep the order of the stacks, deepest frame first. */
+/* What was missed says nothing of the program, and comes last. The sort is stable, so ties keep the
+ * order of the stacks, deepest frame first. */
 static int most_samples_first(const void *left, const void *right)
 {
 	const RankedRow *a = *(RankedRow *const *)left, *b = *(RankedRow *const *)right;
-	return COMPARE(b->samples, a->samples);
+	return COMPARE(is_miss(a->frame), is_miss(b->frame)) ?: COMPARE(b->samples, a->samples);
 }
 
 Ranking *rank(const Selection *selection, RankKey key)
@@ -156,7 +144,8 @@ Ranking *rank(const Selection *selection, RankKey key)
 		row->id = id++;
 		row->fraction = share_of(selection, row->samples);
 		row->self_fraction = share_of(selection, row->self_samples);
-		row->interval = wilson_interval(row->fraction, selection->shots);
+		row->interval =
+			range_of(selection, row->samples, row->frame && !is_miss(row->frame));
 	}
 	return ranking;
 }

@@ -1,14 +1,7 @@
 /* Counts the samples that contain each call site, line, function, module, thread or process. */
 #pragma once
 
-#include "analysis/view.h"
-
-/* The 95% Wilson interval of a fraction that was seen in so many shots. */
-typedef struct {
-	double low, high;
-} Interval;
-
-Interval wilson_interval(double fraction, uint32_t shots);
+#include "analysis/range.h"
 
 /* The frame that the one at this index calls, or NULL for time on the line itself. A script's line
  * does not call its interpreter: its callee is the next frame that is not the interpreter's. */

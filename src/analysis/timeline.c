@@ -4,7 +4,9 @@
 
 struct Timelines {
 	GPtrArray *by_thread; /* of GPtrArray */
-	KeyedRows *threads; /* by run and tid, since a lock may be shared between processes */
+	/* By run and tid, since a lock may be shared between processes; and by process too, since a
+	 * tid may be reused. */
+	KeyedRows *threads;
 };
 
 Timelines *timelines_new(const Profile *profile)
@@ -16,6 +18,9 @@ Timelines *timelines_new(const Profile *profile)
 		g_ptr_array_add(timelines->by_thread, g_ptr_array_new());
 		ProfileThread **row =
 			keyed_row(timelines->threads, KEY(thread->process->run, thread->tid));
+		*row = thread;
+		row = keyed_row(timelines->threads,
+				KEY(thread->process->run, thread->tid, WORD(thread->process)));
 		*row = thread;
 	}
 	for_each_sample (sample, profile)
@@ -41,8 +46,12 @@ const ProfileThread *holder_of(const Timelines *timelines, const Sample *waiter)
 {
 	if (!waiter->holder_tid)
 		return NULL;
-	const ProfileThread **holder = keyed_row_if_any(
-		timelines->threads, KEY(waiter->thread->process->run, waiter->holder_tid));
+	const ProfileProcess *process = waiter->thread->process;
+	const ProfileThread **holder =
+		keyed_row_if_any(timelines->threads,
+				 KEY(process->run, waiter->holder_tid, WORD(process)))
+			?: keyed_row_if_any(timelines->threads,
+					    KEY(process->run, waiter->holder_tid));
 	return holder ? *holder : NULL;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/range.h"
+
 const char *const rank_key_names[] = { "site", "line", "function", "module", "thread", "process" };
 
 static bool set_key(void *target, const char *name, const char *value, GError **error)
@@ -159,8 +161,11 @@ Selection *select_samples(const Profile *profile, const View *view)
 			continue;
 		selection->stack_samples[sample->stack->id] += sample->count;
 		selection->samples += sample->count;
+		selection->stackless_samples += is_stackless(sample->stack) ? sample->count : 0;
+		selection->waiting_samples += sample->state == STATE_RUNNING ? 0 : sample->count;
 		selection->shots += cover_shots(&covered, sample);
 	}
+	selection->draws = count_draws(selection);
 	return selection;
 }
 

@@ -42,8 +42,9 @@ typedef struct {
 	bool *is_ranked; /* for each row of profile->samples */
 	uint64_t *stack_samples; /* for each stack, its ranked samples */
 	bool *is_left_idle; /* for each row: it would be ranked, were it not idle */
-	uint64_t samples;
-	uint32_t shots; /* those that hold a ranked sample: the n of every interval */
+	uint64_t samples, stackless_samples, waiting_samples;
+	uint32_t shots; /* those that hold a ranked sample */
+	double draws; /* the n of every interval */
 	bool includes_idle; /* asked for, or because all were idle */
 } Selection;
 

@@ -49,13 +49,12 @@ char *perf_explain_refusal(int errno_value)
 	return g_strdup_printf("perf_event_open failed: %s", g_strerror(errno_value));
 }
 
-PerfRing *perf_ring_new(int fd, size_t data_bytes)
+static PerfRing *map_ring(int fd, size_t data_bytes, int protection)
 {
 	if (fd < 0)
 		return NULL;
 	size_t page_bytes = getpagesize();
-	uint8_t *memory =
-		mmap(NULL, page_bytes + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	uint8_t *memory = mmap(NULL, page_bytes + data_bytes, protection, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED) {
 		close_descriptor(&fd);
 		return NULL;
@@ -63,6 +62,17 @@ PerfRing *perf_ring_new(int fd, size_t data_bytes)
 	PerfRing *ring = g_new(PerfRing, 1);
 	*ring = (PerfRing){ fd, (void *)memory, memory + page_bytes, data_bytes };
 	return ring;
+}
+
+PerfRing *perf_ring_new(int fd, size_t data_bytes)
+{
+	return map_ring(fd, data_bytes, PROT_READ | PROT_WRITE);
+}
+
+/* Read-only, which tells the kernel to overwrite the oldest. */
+PerfRing *perf_ring_new_backward(int fd)
+{
+	return map_ring(fd, getpagesize(), PROT_READ);
 }
 
 void perf_ring_free(PerfRing *ring)
@@ -97,4 +107,21 @@ const struct perf_event_header *perf_ring_next(PerfRing *ring)
 	memcpy(ring->joined, record, until_end);
 	memcpy(ring->joined + until_end, ring->data, record->size - until_end);
 	return (const void *)ring->joined;
+}
+
+uint64_t perf_ring_newest(const PerfRing *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Positions count down from 0. The older half may be being overwritten. */
+bool perf_ring_copy(const PerfRing *ring, uint64_t position, void *copy, size_t bytes)
+{
+	size_t offset = position % ring->data_bytes;
+	size_t until_end = MIN(bytes, ring->data_bytes - offset);
+	memcpy(copy, ring->data + offset, until_end);
+	memcpy((uint8_t *)copy + until_end, ring->data, bytes - until_end);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	uint64_t newest = perf_ring_newest(ring);
+	return position + bytes - newest <= MIN(-newest, ring->data_bytes / 2);
 }

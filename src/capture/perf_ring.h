@@ -23,3 +23,10 @@ int perf_ring_fd(const PerfRing *ring);
 
 /* The next record, in one piece and valid until the next call; NULL when there is none. */
 const struct perf_event_header *perf_ring_next(PerfRing *ring);
+
+/* For an event with `write_backward`. An older record follows each, from the position of the
+ * newest. */
+PerfRing *perf_ring_new_backward(int fd);
+uint64_t perf_ring_newest(const PerfRing *ring);
+/* False if those bytes were never written, or are no longer kept. */
+bool perf_ring_copy(const PerfRing *ring, uint64_t position, void *copy, size_t bytes);

@@ -4,9 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SHORTEST_SLICE_NS (100 * NS_PER_US)
 /* Still shorter than anyone else's. */
 #define STEADY_SLICE_NS (650 * NS_PER_US)
+/* A step that takes this long has waited for a CPU. */
+#define HELD_UP_NS (500 * NS_PER_US)
+enum { PAUSES_TO_MAKE_WAY = 200, PAUSES_TO_STAY = 2000, MOVES_ON_PROBATION = 30 };
 
 /* The first version of the kernel's struct sched_attr, which glibc lacks before 2.41. */
 typedef struct {
@@ -29,7 +31,7 @@ static void read_users_choice(Placement *placement)
 	SchedulingAttributes attributes;
 	read_attributes(&attributes);
 	placement->yields_to_others = attributes.policy == SCHED_IDLE || attributes.nice > 0;
-	sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
+	get_cpus(0, &placement->allowed);
 	placement->current = placement->allowed;
 }
 
@@ -39,14 +41,15 @@ void placement_init(Placement *placement)
 	read_users_choice(placement);
 }
 
-/* From Linux 6.12, a short slice lets a waking thread preempt. Older kernels ignore it. */
-static void ask_for_slice(int64_t slice_ns)
+int64_t ask_for_slice(int64_t slice_ns)
 {
 	SchedulingAttributes attributes;
 	if (!read_attributes(&attributes) || attributes.policy != SCHED_OTHER)
-		return;
+		return 0;
+	int64_t former_ns = (int64_t)attributes.runtime_ns;
 	attributes.runtime_ns = slice_ns;
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	return former_ns;
 }
 
 void become_punctual(void)
@@ -62,30 +65,30 @@ void become_steady(void)
 
 void placement_forget_busy(Placement *placement)
 {
-	CPU_ZERO(&placement->busy);
-	CPU_ZERO(&placement->real_time);
-	CPU_ZERO(&placement->taken);
+	placement->busy = (CpuSet){ 0 };
+	placement->real_time = (CpuSet){ 0 };
+	placement->taken = (CpuSet){ 0 };
 }
 
 void placement_note_thread(Placement *placement, int cpu, bool is_running, bool is_real_time)
 {
 	if (is_running || is_real_time)
-		CPU_SET(cpu, &placement->busy);
+		cpus_add(&placement->busy, cpu);
 	if (is_real_time)
-		CPU_SET(cpu, &placement->real_time);
+		cpus_add(&placement->real_time, cpu);
 	if (is_running && is_real_time)
-		CPU_SET(cpu, &placement->taken);
+		cpus_add(&placement->taken, cpu);
 }
 
 void placement_note_move(Placement *placement, int from_cpu, int to_cpu)
 {
-	CPU_CLR(from_cpu, &placement->busy);
-	CPU_SET(to_cpu, &placement->busy);
+	cpus_remove(&placement->busy, from_cpu);
+	cpus_add(&placement->busy, to_cpu);
 }
 
-static bool move_to(Placement *placement, const cpu_set_t *cpus)
+static bool move_to(Placement *placement, const CpuSet *cpus)
 {
-	if (!CPU_EQUAL(cpus, &placement->current) && sched_setaffinity(0, sizeof *cpus, cpus))
+	if (!cpus_are_equal(cpus, &placement->current) && !set_cpus(0, cpus))
 		return false;
 	placement->current = *cpus;
 	return true;
@@ -93,21 +96,19 @@ static bool move_to(Placement *placement, const cpu_set_t *cpus)
 
 bool placement_can_visit(const Placement *placement, int cpu)
 {
-	return CPU_ISSET(cpu, &placement->allowed) && !CPU_ISSET(cpu, &placement->taken) &&
-	       !CPU_ISSET(cpu, &placement->refused);
+	return cpus_have(&placement->allowed, cpu) && !cpus_have(&placement->taken, cpu) &&
+	       !cpus_have(&placement->refused, cpu);
 }
 
 bool placement_visit(Placement *placement, int cpu)
 {
-	cpu_set_t only;
-	CPU_ZERO(&only);
-	CPU_SET(cpu, &only);
+	CpuSet only = only_cpu(cpu);
 	/* A watchdog may have set us free. */
 	if (sched_getcpu() != cpu)
-		CPU_ZERO(&placement->current);
+		placement->current = (CpuSet){ 0 };
 	if (move_to(placement, &only))
 		return true;
-	CPU_SET(cpu, &placement->refused);
+	cpus_add(&placement->refused, cpu);
 	return false;
 }
 
@@ -116,25 +117,17 @@ void placement_roam(Placement *placement)
 	move_to(placement, &placement->allowed);
 }
 
-static cpu_set_t allowed_without(const Placement *placement, const cpu_set_t *unwanted)
+static CpuSet quiet_cpus(const Placement *placement)
 {
-	cpu_set_t rest;
-	CPU_XOR(&rest, &placement->allowed, unwanted);
-	CPU_AND(&rest, &rest, &placement->allowed);
-	return rest;
-}
-
-static cpu_set_t quiet_cpus(const Placement *placement)
-{
-	cpu_set_t quiet = allowed_without(placement, &placement->busy);
-	if (!CPU_COUNT(&quiet))
-		quiet = allowed_without(placement, &placement->real_time);
-	return CPU_COUNT(&quiet) ? quiet : placement->allowed;
+	CpuSet quiet = cpus_without(&placement->allowed, &placement->busy);
+	if (cpus_are_none(&quiet))
+		quiet = cpus_without(&placement->allowed, &placement->real_time);
+	return !cpus_are_none(&quiet) ? quiet : placement->allowed;
 }
 
 void placement_avoid(Placement *placement)
 {
-	cpu_set_t quiet = quiet_cpus(placement);
+	CpuSet quiet = quiet_cpus(placement);
 	move_to(placement, &quiet);
 }
 
@@ -142,10 +135,37 @@ void placement_avoid_from_start(Placement *placement, pthread_attr_t *attributes
 {
 	read_users_choice(placement);
 	placement->current = quiet_cpus(placement);
-	pthread_attr_setaffinity_np(attributes, sizeof placement->current, &placement->current);
+	pthread_attr_setaffinity_np(attributes, sizeof placement->current,
+				    placement->current.parts);
 }
 
 void placement_note_unpinned(Placement *placement)
 {
 	placement->current = placement->allowed;
+}
+
+void placement_note_release(Placement *placement, int64_t off_cpu_ns)
+{
+	if (off_cpu_ns > HELD_UP_NS)
+		placement->pauses_to_make_way = PAUSES_TO_MAKE_WAY;
+}
+
+bool placement_make_way(Placement *placement)
+{
+	if (placement->pauses_to_stay) {
+		placement->pauses_to_stay--;
+		return false;
+	}
+	if (!placement->pauses_to_make_way)
+		return false;
+	placement->pauses_to_make_way--;
+	int64_t began_ns = now_ns();
+	placement_avoid(placement);
+	bool was_slow = now_ns() - began_ns > HELD_UP_NS;
+	/* Twice is no accident: no CPU is spare, and the thread has to wait with us. */
+	if (was_slow && placement->moves_on_probation)
+		placement->pauses_to_stay = PAUSES_TO_STAY;
+	placement->moves_on_probation =
+		was_slow ? MOVES_ON_PROBATION : MAX(placement->moves_on_probation - 1, 0);
+	return true;
 }

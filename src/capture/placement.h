@@ -6,21 +6,25 @@
 #pragma once
 
 #include <pthread.h>
-#include <sched.h>
 
-#include "base/base.h"
+#include "base/cpu_set.h"
 
 typedef struct {
-	cpu_set_t allowed; /* the user's choice, which we never leave */
-	cpu_set_t current;
-	cpu_set_t busy; /* with the target, in the newest shot */
-	cpu_set_t real_time; /* where it has a real-time thread, which may wake at any moment */
-	cpu_set_t taken; /* where one is running */
-	cpu_set_t refused; /* by the kernel */
+	CpuSet allowed; /* the user's choice, which we never leave */
+	CpuSet current;
+	CpuSet busy; /* with the target, in the newest shot */
+	CpuSet real_time; /* where it has a real-time thread, which may wake at any moment */
+	CpuSet taken; /* where one is running */
+	CpuSet refused; /* by the kernel */
 	bool yields_to_others; /* our policy or nice value lets any other work hold us up */
+	int pauses_to_make_way, pauses_to_stay, moves_on_probation;
 } Placement;
 
 void placement_init(Placement *placement);
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
+/* From Linux 6.12, a short slice lets a waking thread preempt. Older kernels ignore it. Returns the
+ * calling thread's former one. */
+int64_t ask_for_slice(int64_t slice_ns);
 /* Makes the calling thread wake on time, and preempt others if its policy lets it. */
 void become_punctual(void);
 /* Until the next call of that: makes it slower to get a CPU, but sure to keep it for a while. */
@@ -41,3 +45,10 @@ void placement_avoid(Placement *placement);
 void placement_avoid_from_start(Placement *placement, pthread_attr_t *attributes);
 /* That thread had to be created without them. */
 void placement_note_unpinned(Placement *placement);
+
+/* A thread that we free from its own CPU should resume on an idle one. Where the kernel gives it
+ * ours instead, we wait for milliseconds, and the shots of that time go to whatever it does next.
+ */
+void placement_note_release(Placement *placement, int64_t off_cpu_ns);
+/* During a pause, which this lengthens: leaves the thread's CPU if that has happened lately. */
+bool placement_make_way(Placement *placement);

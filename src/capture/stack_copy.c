@@ -6,7 +6,8 @@ enum { MAX_REHEARSED_BYTES = 256 << 10 };
 /* A coroutine's stack may lie anywhere in a huge heap, whose end says nothing about its top. */
 enum { MAX_GUESSED_BYTES = 512 << 10, HEAP_STACK_BYTES = 32 << 10 };
 
-static size_t bytes_above(AddressSpace *space, uint64_t main_stack_start, const Snapshot *snapshot)
+static size_t bytes_above(AddressSpace *space, uint64_t main_stack_start, pid_t tid,
+			  const Snapshot *snapshot)
 {
 	uint64_t sp = snapshot->registers.values[REGISTER_SP];
 	/* The main stack grows, so sp may be below the mapping as we last saw it. */
@@ -15,11 +16,11 @@ static size_t bytes_above(AddressSpace *space, uint64_t main_stack_start, const 
 	const Mapping *mapping = address_space_mapping_at(space, sp);
 	if (!mapping)
 		return HEAP_STACK_BYTES;
-	/* A thread's control block lies just above its stack. */
+	/* A thread's control block lies just above its stack, and from glibc 2.42 other threads'
+	 * stacks follow in the same mapping. The main thread's lies anywhere. */
 	uint64_t control_block = snapshot->thread_pointer;
 	if (sp < control_block && control_block < mapping->end &&
-	    control_block - sp <= MAX_STACK_COPY_BYTES &&
-	    mapping->end - control_block < HEAP_STACK_BYTES)
+	    control_block - sp <= MAX_STACK_COPY_BYTES && tid != address_space_pid(space))
 		return control_block - sp;
 	return mapping->end - sp <= MAX_GUESSED_BYTES ? mapping->end - sp : HEAP_STACK_BYTES;
 }
@@ -45,7 +46,8 @@ void copy_stack(AddressSpace *space, uint64_t main_stack_start, StackExtent *ext
 		GByteArray *buffer, Snapshot *snapshot)
 {
 	uint64_t address = snapshot->registers.values[REGISTER_SP] - RED_ZONE_BYTES;
-	size_t size = RED_ZONE_BYTES + bytes_above(space, main_stack_start, snapshot), done = 0;
+	size_t size = RED_ZONE_BYTES + bytes_above(space, main_stack_start, extent->tid, snapshot),
+	       done = 0;
 	g_byte_array_set_size(buffer, size);
 	/* Twice as fast, and these pages are known not to be under userfaultfd. */
 	if (is_on_rehearsed_pages(extent, address, size))

@@ -8,6 +8,7 @@
 
 /* The kernel trims the copy so that a record's size fits in 16 bits. */
 enum { STACK_BYTES = 65528, RING_BYTES = 256 << 10 };
+enum { SMALL_STACK_BYTES = 14 << 10, SMALL_RING_BYTES = 16 << 10 };
 
 /* The timer may fire this much of a period late before a tick counts as having been hidden. */
 #define LATENESS 0.8
@@ -35,7 +36,7 @@ struct Ticker {
 	const SampleRecord *held; /* behind the hidden ticks that came before it */
 };
 
-static int open_event(pid_t tid, bool *sees_kernel)
+static int open_event(pid_t tid, bool is_small, bool *sees_kernel)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -44,7 +45,7 @@ static int open_event(pid_t tid, bool *sees_kernel)
 		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER |
 			       PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = perf_register_mask(),
-		.sample_stack_user = STACK_BYTES,
+		.sample_stack_user = is_small ? SMALL_STACK_BYTES : STACK_BYTES,
 		.disabled = 1,
 		.exclude_hv = 1,
 		/* We poll, and a wake-up would cost the target an interrupt. */
@@ -63,14 +64,15 @@ static int open_event(pid_t tid, bool *sees_kernel)
 TickSight ticker_try(int *keeper)
 {
 	bool sees_kernel;
-	*keeper = open_event(0, &sees_kernel);
+	*keeper = open_event(0, true, &sees_kernel);
 	return *keeper < 0 ? TICKS_FORBIDDEN : sees_kernel ? TICKS_SEE_ALL : TICKS_SEE_USER_CODE;
 }
 
-Ticker *ticker_open(pid_t tid)
+Ticker *ticker_open(pid_t tid, bool is_small)
 {
 	bool sees_kernel;
-	PerfRing *ring = perf_ring_new(open_event(tid, &sees_kernel), RING_BYTES);
+	PerfRing *ring = perf_ring_new(open_event(tid, is_small, &sees_kernel),
+				       is_small ? SMALL_RING_BYTES : RING_BYTES);
 	if (!ring)
 		return NULL;
 	Ticker *ticker = g_new(Ticker, 1);
@@ -137,11 +139,11 @@ static void start(Ticker *ticker, int64_t period_ns, bool once)
 {
 	ticker_halt(ticker);
 	ticker->last_tick_clock_ns = read_clock(ticker);
+	control(ticker, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
 	ticker->period_ns = period_ns;
 	ticker->once = once;
 	ticker->ticking = true;
 	ticker->lost_track = false;
-	control(ticker, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
 	if (once && !ticker->awaits_overflow)
 		control(ticker, PERF_EVENT_IOC_REFRESH, 1);
 	else
@@ -185,6 +187,11 @@ static Tick read_record(const SampleRecord *record, Snapshot *snapshot, int64_t 
 	return TICK_STACK;
 }
 
+bool ticker_has_ticked(Ticker *ticker)
+{
+	return ticker->held || (ticker->held = next_record(ticker));
+}
+
 Tick ticker_take(Ticker *ticker, bool insist, Snapshot *snapshot, int64_t *time_ns)
 {
 	if (!ticker->ticking)
@@ -192,8 +199,7 @@ Tick ticker_take(Ticker *ticker, bool insist, Snapshot *snapshot, int64_t *time_
 	*time_ns = now_ns();
 	/* The clock is read first: a record that comes in between then still counts. */
 	uint64_t clock_ns = ticker->last_tick_clock_ns;
-	if (!ticker->held && !(ticker->held = next_record(ticker)) && insist &&
-	    !ticker->sees_kernel) {
+	if (!ticker_has_ticked(ticker) && insist && !ticker->sees_kernel) {
 		clock_ns = read_clock(ticker);
 		ticker->held = next_record(ticker);
 	}

@@ -14,14 +14,16 @@ TickSight ticker_try(int *keeper);
 
 typedef struct Ticker Ticker;
 
-/* Not yet ticking. On failure, errno says why. */
-Ticker *ticker_open(pid_t tid);
+/* Not yet ticking. On failure, errno says why. A small one opens in a fraction of the time, and
+ * holds one tick of a shallow stack. */
+Ticker *ticker_open(pid_t tid, bool is_small);
 void ticker_free(Ticker *ticker);
 
 /* Each of these interrupts the thread's CPU once, and forgets ticks that were not taken. */
 void ticker_tick_once(Ticker *ticker, int64_t after_ns);
 void ticker_tick_steadily(Ticker *ticker, int64_t period_ns);
 void ticker_halt(Ticker *ticker);
+bool ticker_has_ticked(Ticker *ticker);
 /* How long all but ticks have interrupted it since the last call. */
 int64_t ticker_take_cost_ns(Ticker *ticker);
 

@@ -36,7 +36,7 @@ static int64_t time_one_tick(Ticker *ticker)
 
 int64_t measure_tick_ns(void)
 {
-	Ticker *ticker = ticker_open(0);
+	Ticker *ticker = ticker_open(0, false);
 	int64_t times_ns[TRAP_TRIALS] = { 0 };
 	for (int i = 0; ticker && i < TRAP_TRIALS; i++)
 		times_ns[i] = time_one_tick(ticker);

@@ -42,7 +42,11 @@ int status_of_program(Launch *launch, ProgramOutput *output, int told_to_end)
 		told_to_end = interrupting_signal();
 		take_interruption(launch, output);
 	}
-	if (launch_has_exited(launch))
+	bool has_exited = launch_has_exited(launch);
+	/* It may have printed its last, and gone, while we wrote the report. */
+	if (output)
+		program_output_relay(output);
+	if (has_exited)
 		return launch->exit_code;
 	fprintf(stderr, "stackshot: %s (pid %d) is still running%s\n", name, launch->pid,
 		output ? "; its output is not shown" : "");

@@ -24,33 +24,6 @@ static double variance_per_shot(const Selection *selection)
 	return squares / shots;
 }
 
-/* A thread that waits for a CPU stands still, so several shots see what is really one draw. Returns
- * how many do, on average. Equal stacks also follow each other in a tight loop, so the time that
- * was spent waiting sets a bound. */
-static double shots_per_draw(const Selection *selection)
-{
-	const Profile *profile = selection->profile;
-	if (profile->summary.cpu_seconds <= 0 || profile->summary.runnable_seconds <= 0)
-		return 1;
-	typedef struct {
-		const Stack *stack;
-		double length;
-	} Streak;
-	g_autofree Streak *streaks = g_new0(Streak, profile->threads->len);
-	double pairs = 0;
-	for_each_sample (sample, profile) {
-		Streak *streak = &streaks[sample->thread->id];
-		if (streak->stack != sample->stack)
-			*streak = (Streak){ sample->stack };
-		if (sample->state != STATE_RUNNING || !is_ranked(selection, sample))
-			continue;
-		pairs += sample->count * (2 * streak->length + sample->count - 1);
-		streak->length += sample->count;
-	}
-	return 1 + MIN(pairs / (double)selection->samples,
-		       2 * profile->summary.runnable_seconds / profile->summary.cpu_seconds);
-}
-
 static bool select_run(DiffRun *run, const Profile *profile, const View *view)
 {
 	const Summary *summary = &profile->summary;
@@ -58,7 +31,7 @@ static bool select_run(DiffRun *run, const Profile *profile, const View *view)
 	run->selection = select_samples(profile, view);
 	if (!run->selection->samples)
 		return false;
-	run->draws = run->selection->shots / shots_per_draw(run->selection);
+	run->draws = run->selection->draws;
 	run->wall_seconds = summary->wall_seconds / summary->runs;
 	run->cpu_seconds = summary->cpu_seconds / summary->runs;
 	double seconds_per_shot = run->wall_seconds / summary->shots;

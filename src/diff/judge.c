@@ -87,7 +87,8 @@ static bool stands_in_for(const DiffRow *row, const DiffRow *other)
 		return false;
 	if (!other->significant)
 		return has_same_samples(other, row);
-	return row->significant && fabs(other->change - row->change) <= other->noise;
+	return row->significant &&
+	       fabs(other->change - row->change) <= hypot(other->noise, row->noise);
 }
 
 static void compare_with_callee(void *callee_row, void *unused, void *caller_row)

@@ -52,6 +52,12 @@ static void write_summary(Data *data)
 	document_member(writer, "title", taken_value(run_title(profile)));
 	document_member(writer, "shots", json_integer(profile->summary.shots));
 	document_member(writer, "seconds", real_value(MAX(profile->summary.wall_seconds, 0)));
+	const Selection *ranked = subject->selection;
+	document_member(writer, "drawsPerShot",
+			real_value(ranked->shots ? ranked->draws / ranked->shots : 1));
+	document_member(writer, "unseenShare", real_value(unseen_share_of_run(&profile->summary)));
+	document_member(writer, "unseenRunning",
+			real_value(unseen_running_threads(&profile->summary)));
 	document_member(writer, "hasWindows", json_boolean(profile->window_summary.description));
 	document_member(writer, "view", view_value(subject->view));
 	document_member(writer, "deadlocks", section_value(print_lock_cycles, subject));
@@ -83,9 +89,10 @@ static void write_functions(Data *data)
 	for_each (RankedRow, row, data->functions->rows) {
 		const Frame *frame = row->frame;
 		table_row(&data->writer,
-			  json_pack("{so so so so ss}", "name", shown_value(frame->function),
-				    "fullName", shown_value(frame->full_name), "file",
-				    shown_value(frame->file), "module",
+			  json_pack("{so sb so so so ss}", "name", shown_value(frame->function),
+				    "isMiss", is_miss(frame), "fullName",
+				    shown_value(frame->full_name), "file", shown_value(frame->file),
+				    "module",
 				    shown_value(frame->module ? frame->module->name : NULL),
 				    "origin", frame_origin(frame, data->subject->tiers)));
 	}
@@ -122,7 +129,8 @@ static void write_stacks(Data *data, Occurrence *occurrences)
 	table_begin(&data->writer, "stacks");
 	for_each (Stack, stack, data->subject->profile->stacks) {
 		uint32_t depth = data->included->stack_samples[stack->id] ? stack->depth : 0;
-		fprintf(out, "%s[%d,[", stack->id ? "," : "", stack->end == END_ROOT);
+		fprintf(out, "%s[%d,%d,[", stack->id ? "," : "", stack->end == END_ROOT,
+			is_stackless(stack));
 		for (uint32_t i = 0; i < depth; i++) {
 			uint32_t site = ranking_row_at(data->sites, stack, i)->id;
 			occurrences[site] = (Occurrence){ stack, i };

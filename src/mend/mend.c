@@ -10,6 +10,7 @@
 /* For threads to stop once we must end, and before one is taken to be unable to. */
 #define LAST_PATIENCE_NS NS_PER_S
 #define STOP_PATIENCE_NS (5 * NS_PER_MS)
+enum { LATE_STACK_BYTES = 256 << 10 };
 
 bool mend_set_result(Mend *mend, int64_t result)
 {
@@ -168,9 +169,14 @@ Mend *mend_begin(const Pause *pause)
 	return mend;
 }
 
+static void mend_clear(void *mend)
+{
+	g_free((void *)((Mend *)mend)->late.stack);
+}
+
 void mend_release(Mend *mend)
 {
-	g_atomic_rc_box_release(mend);
+	g_atomic_rc_box_release_full(mend, mend_clear);
 }
 
 static void close_streams(Mend *mend)
@@ -187,6 +193,21 @@ static bool conclude(Mend *mend)
 	return true;
 }
 
+static void keep_late_stack(Mend *mend)
+{
+	Snapshot *snapshot = &mend->late;
+	Syscall call;
+	if (!mend->pause.has_registers || mend->pause.cause == STOP_EXEC)
+		return;
+	registers_from_ptrace(&mend->pause.registers, snapshot, &call);
+	uint8_t *stack = g_malloc(LATE_STACK_BYTES);
+	snapshot->stack = stack;
+	snapshot->stack_address = registers_sp(&mend->pause.registers);
+	snapshot->stack_size =
+		pause_peek(&mend->pause, snapshot->stack_address, stack, LATE_STACK_BYTES);
+	mend->late_ns = now_ns();
+}
+
 static PauseState find_stop(Mend *mend)
 {
 	/* One that we hold can still be killed, and replaced by another thread's exec. */
@@ -196,10 +217,13 @@ static PauseState find_stop(Mend *mend)
 	if (state != PAUSE_STOPPED)
 		return state;
 	mend->is_running = false;
-	if (!mend->step || mend->pause.cause == STOP_EXEC) {
+	bool is_first_stop = !mend->step;
+	if (is_first_stop || mend->pause.cause == STOP_EXEC) {
 		close_streams(mend);
 		diagnose(mend);
 	}
+	if (is_first_stop)
+		keep_late_stack(mend);
 	return state;
 }
 
@@ -302,6 +326,12 @@ bool mend_awaits_peer(const Mend *mend)
 long mend_syscall(const Mend *mend)
 {
 	return mend->transfer.call.number;
+}
+
+const Snapshot *mend_late_snapshot(const Mend *mend, int64_t *taken_ns)
+{
+	*taken_ns = mend->late_ns;
+	return mend->late.stack ? &mend->late : NULL;
 }
 
 int64_t mend_cost_ns(const Mend *mend)

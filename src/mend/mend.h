@@ -33,6 +33,8 @@ typedef enum { MEND_OPEN, MEND_NEEDLESS, MEND_DONE, MEND_FAILED } MendOutcome;
 MendOutcome mend_outcome(const Mend *mend);
 /* Whether the thread is held while its peer makes room or sends, as it would have blocked. */
 bool mend_awaits_peer(const Mend *mend);
-/* These two once it is no longer open. The cost is the time that it took from the thread. */
+/* These three once it is no longer open. The cost is the time that it took from the thread. */
 long mend_syscall(const Mend *mend);
 int64_t mend_cost_ns(const Mend *mend);
+/* Where a thread that had yet to stop did so, or NULL. */
+const Snapshot *mend_late_snapshot(const Mend *mend, int64_t *taken_ns);

@@ -40,6 +40,8 @@ struct Mend {
 	Task task;
 	Caller caller;
 	PtraceRegisters stopped; /* as they were at the first stop */
+	Snapshot late; /* of that stop, if it came after mend_await */
+	int64_t late_ns;
 	Transfer transfer;
 	MendStep step; /* NULL until the first stop */
 	bool is_running; /* it is not known to be stopped */

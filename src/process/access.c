@@ -63,6 +63,13 @@ bool program_gains_privilege(const char *path)
 					  getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
+bool task_was_refused(Task *task, int reason)
+{
+	TaskStat stat;
+	return (reason == EACCES || reason == EPERM) && task_read_stat(task, &stat) &&
+	       !stat.has_no_user_stack;
+}
+
 char *task_explain_denial(Task *task)
 {
 	uint64_t theirs = 0, owner = 0;
@@ -108,7 +115,7 @@ char *task_explain_refused_pause(Task *task, bool *is_traced)
 		return g_strdup("a seccomp filter forbids ptrace; allow it (in Docker, --cap-add "
 				"SYS_PTRACE)");
 	SyscallLine line;
-	bool denied = !task_read_syscall(task, &line) && (errno == EPERM || errno == EACCES);
+	bool denied = !task_read_syscall(task, &line) && task_was_refused(task, errno);
 	return denied ? task_explain_denial(task) : NULL;
 }
 
@@ -148,7 +155,7 @@ static bool check_live_thread(Task *task, bool gently, GError **error)
 	auto_close int fd = open(memory, O_RDONLY | O_CLOEXEC);
 	SyscallLine line;
 	if ((fd < 0 || (gently && !task_read_syscall(task, &line))) &&
-	    (errno == EACCES || errno == EPERM)) {
+	    task_was_refused(task, errno)) {
 		g_autofree char *cause = task_explain_denial(task);
 		return fail(error, "no permission to sample process %d: %s", task->pid, cause);
 	}

@@ -12,6 +12,8 @@ typedef struct {
 } AccessFacts;
 
 char *explain_denial(const AccessFacts *facts);
+/* Whether this errno is one. An exiting thread's files in /proc become root's, which is none. */
+bool task_was_refused(Task *task, int reason);
 /* For a thread whose stack we were not allowed to read. */
 char *task_explain_denial(Task *task);
 /* For a thread that we can read but could not seize; NULL if it is merely exiting. */

@@ -79,6 +79,12 @@ bool task_read_stat(Task *task, TaskStat *stat)
 	return read_text(task, TASK_STAT, text, sizeof text) && parse_stat(text, stat);
 }
 
+bool read_process_stat(pid_t pid, TaskStat *stat)
+{
+	g_auto(Task) leader = task_of(pid, pid);
+	return task_read_stat(&leader, stat);
+}
+
 bool task_read_syscall(Task *task, SyscallLine *line)
 {
 	char text[SMALL_FILE_BYTES];
@@ -129,16 +135,27 @@ char *task_descriptor_target(const Task *task, int fd)
 	return g_file_read_link(path, NULL);
 }
 
-GArray *list_threads(pid_t pid)
+static GArray *list_ids(const char *path)
 {
-	GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	GArray *ids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		pid_t tid = atoi(name);
-		g_array_append_val(tids, tid);
+		pid_t id = atoi(name);
+		if (id)
+			g_array_append_val(ids, id);
 	}
-	return tids;
+	return ids;
+}
+
+GArray *list_processes(void)
+{
+	return list_ids("/proc");
+}
+
+GArray *list_threads(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	return list_ids(path);
 }
 
 GArray *task_list_children(const Task *task)

@@ -46,7 +46,11 @@ char *task_read_file(const Task *task, const char *name, size_t *size);
 /* What a descriptor refers to: a path, "pipe:[12]" or "socket:[34]"; or NULL. */
 char *task_descriptor_target(const Task *task, int fd);
 
+/* Of its main thread */
+bool read_process_stat(pid_t pid, TaskStat *stat);
+
 /* Of pid_t; empty if the process or thread is gone. */
+GArray *list_processes(void);
 GArray *list_threads(pid_t pid);
 GArray *task_list_children(const Task *task);
 /* Far cheaper than listing them. */

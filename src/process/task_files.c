@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 /* The kernel's PF_ flags */
 enum {
@@ -15,9 +16,14 @@ enum {
 /* As proc(5) numbers them */
 enum {
 	STAT_PPID = 4,
+	STAT_GROUP = 5,
+	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
+	STAT_START_TIME = 22,
 	STAT_VIRTUAL_BYTES = 23,
 	STAT_CODE_START = 26,
 	STAT_STACK_START = 28,
@@ -46,6 +52,14 @@ bool parse_schedstat(const char *text, Schedstat *schedstat)
 	return true;
 }
 
+/* Before Linux 5.9 this flag marked a thread that runs a virtual machine. */
+static bool is_io_worker(uint64_t flags)
+{
+	struct utsname system;
+	return flags & FLAG_IO_WORKER && uname(&system) == 0 &&
+	       strverscmp(system.release, "5.9") >= 0;
+}
+
 bool parse_stat(const char *text, TaskStat *stat)
 {
 	/* The name can hold anything, brackets too; nothing after it can. */
@@ -59,14 +73,19 @@ bool parse_stat(const char *text, TaskStat *stat)
 	*stat = (TaskStat){
 		.state = close[2],
 		.ppid = (pid_t)fields[STAT_PPID],
+		.group = (pid_t)fields[STAT_GROUP],
+		.session = (pid_t)fields[STAT_SESSION],
+		.start_time = fields[STAT_START_TIME],
 		.cpu = (int)fields[STAT_CPU],
 		.page_faults = fields[STAT_MINOR_FAULTS],
+		.children_clock_ticks =
+			fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME],
 		.threads = fields[STAT_THREADS],
 		.virtual_bytes = fields[STAT_VIRTUAL_BYTES],
 		.is_real_time =
 			policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE,
 		.is_kernel_thread = flags & FLAG_KERNEL_THREAD,
-		.has_no_user_stack = flags & (FLAG_EXITING | FLAG_IO_WORKER),
+		.has_no_user_stack = flags & FLAG_EXITING || is_io_worker(flags),
 		.program = { fields[STAT_CODE_START], fields[STAT_STACK_START],
 			     flags & FLAG_FORKED_WITHOUT_EXEC },
 	};

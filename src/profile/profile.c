@@ -62,6 +62,9 @@ Profile *profile_new(void)
 		.runs = 1,
 		.cpu_seconds = -1,
 		.runnable_seconds = -1,
+		.independent_shots = -1,
+		.unseen_seconds = -1,
+		.unseen_running_seconds = -1,
 		.pause_median_us = -1,
 		.pause_max_us = -1,
 		.cost_fraction = -1,
@@ -193,14 +196,14 @@ const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uin
 	return stack;
 }
 
-ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid)
+ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uint32_t reuse)
 {
-	uint32_t key[] = { run, pid };
+	uint32_t key[] = { run, pid, reuse };
 	bool added;
 	ProfileProcess *process = find_or_add(profile->processes, profile->index->processes, key,
 					      sizeof key, sizeof *process, &added);
 	if (added)
-		*process = (ProfileProcess){ process->id, run, .pid = pid,
+		*process = (ProfileProcess){ process->id, run, .pid = pid, .reuse = reuse,
 					     .command = g_new0(char *, 1) };
 	return process;
 }
@@ -222,6 +225,21 @@ void profile_add_sample(Profile *profile, const Sample *sample)
 	row.syscall = profile_intern(profile, sample->syscall);
 	row.waiting_on = profile_intern(profile, sample->waiting_on);
 	g_array_append_val(profile->samples, row);
+}
+
+static int by_shot(const void *a, const void *b)
+{
+	return COMPARE(((const Sample *)a)->shot, ((const Sample *)b)->shot);
+}
+
+/* Sorting takes memory, and is seldom needed. */
+void profile_sort_samples(Profile *profile)
+{
+	for (guint i = 1; i < profile->samples->len; i++)
+		if (by_shot(profile_sample(profile, i - 1), profile_sample(profile, i)) > 0) {
+			g_array_sort(profile->samples, by_shot);
+			return;
+		}
 }
 
 void profile_set_command(char ***field, char *const *command)

@@ -108,6 +108,7 @@ typedef struct {
 	uint32_t run; /* which of several merged runs it belongs to */
 	const char *host; /* after a merge; otherwise NULL, and the summary has it */
 	int pid, ppid;
+	uint32_t reuse; /* how many others in its run had that pid before it */
 	char **command; /* the last that was seen; set with profile_set_command */
 } ProfileProcess;
 
@@ -163,7 +164,10 @@ typedef struct {
 	int64_t seed;
 	uint32_t runs; /* more than 1 after a merge, whose shots are numbered on and times added */
 	uint32_t shots;
+	double independent_shots; /* fewer, if some stand for others that could not be taken */
 	double wall_seconds, cpu_seconds, runnable_seconds;
+	double unseen_seconds; /* for which stackshot was suspended or held up */
+	double unseen_running_seconds; /* that the kernel counts and the samples do not show */
 	uint64_t pauses, ticks, mended_calls, shortened_transfers;
 	double pause_median_us, pause_max_us;
 	double paused_fraction; /* of the wall time, for the thread that was paused most */
@@ -206,10 +210,12 @@ Module *profile_add_module(Profile *profile, const char *name, const char *path,
 const Frame *profile_add_frame(Profile *profile, const Frame *frame);
 const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uint32_t depth,
 			       StackEnd end);
-ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid);
+ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uint32_t reuse);
 ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid);
 
 void profile_add_sample(Profile *profile, const Sample *sample);
+/* By shot, should they have been added in another order. */
+void profile_sort_samples(Profile *profile);
 void profile_set_command(char ***field, char *const *command);
 
 static inline Sample *profile_sample(const Profile *profile, size_t index)
@@ -223,6 +229,20 @@ static inline Sample *profile_sample(const Profile *profile, size_t index)
 	for (Sample *sample = (Sample *)(profile)->samples->data;                                  \
 	     sample && sample != profile_sample(profile, (profile)->samples->len); sample++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+#define MISSED_FUNCTION "[missed]"
+
+/* The frame may be NULL. */
+static inline bool is_miss(const Frame *frame)
+{
+	return frame && !frame->module && g_str_equal(frame->function, MISSED_FUNCTION);
+}
+
+/* It was not walked, so its sample could belong to any code. */
+static inline bool is_stackless(const Stack *stack)
+{
+	return stack->end == END_MISSED || stack->end == END_NOT_PAUSED || stack->end == END_KERNEL;
+}
 
 static inline bool is_script_frame(const Frame *frame)
 {

@@ -30,10 +30,8 @@ bool catching_is_due(const WatchedThread *thread)
 
 bool catching_is_overdue(const WatchedThread *thread)
 {
-	const GPtrArray *rows = thread->pending.running;
-	return rows->len >= OVERDUE_SHOTS &&
-	       thread->process->sampler->shot_ns - ((Row *)rows->pdata[0])->captured_ns >
-		       OVERDUE_NS;
+	return thread->pending.running->len >= OVERDUE_SHOTS &&
+	       pending_running_age(thread, thread->process->sampler->shot_ns) > OVERDUE_NS;
 }
 
 /* And so cannot run before it is seized, as our own slice has only just begun. */
@@ -158,11 +156,15 @@ static bool meet_on_arrival(WatchedThread *thread, int cpu, bool we_have_moved)
 /* A thread needs its CPU in order to stop. */
 static void let_them_stop(Sampler *sampler)
 {
+	if (!sampler_is_tracing(sampler))
+		return;
+	int64_t off_cpu_ns = now_ns() - cpu_time_ns();
 	for (int i = 0;
 	     i < YIELDS && sampler_is_tracing(sampler) && !sampler_is_only_mending(sampler); i++) {
 		sched_yield();
 		collect_pauses(sampler);
 	}
+	placement_note_release(&sampler->placement, now_ns() - cpu_time_ns() - off_cpu_ns);
 }
 
 static void catch_here(Sampler *sampler, GPtrArray *threads, int cpu, bool we_have_moved)
@@ -187,9 +189,10 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 		if (catching_is_due(thread) && thread->life.cpu == cpu &&
 		    way_for_running_thread(thread) != BY_PAUSE_FROM_AFAR)
 			g_ptr_array_add(threads, thread);
-	bool must_keep_cpu = false;
+	bool must_keep_cpu = false, is_crowded = false;
 	for_each (WatchedThread, thread, threads) {
 		thread_read_schedstat(thread, &thread->catching.before_nap);
+		is_crowded |= habits_queues_after_waits(&thread->habits);
 		must_keep_cpu |= hazards_hold_only_while_still(thread);
 	}
 	if (must_keep_cpu)
@@ -201,5 +204,14 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 		catch_here(sampler, threads, cpu, moves);
 	if (must_keep_cpu)
 		become_punctual();
-	let_them_stop(sampler);
+	/* There we would queue too, and the next shot would come only when the thread had gone to
+	 * sleep. */
+	if (is_crowded)
+		placement_avoid(&sampler->placement);
+	else if (sampler_is_tracing(sampler) && placement_make_way(&sampler->placement))
+		collect_pauses(sampler);
+	if (sched_getcpu() == cpu)
+		let_them_stop(sampler);
+	if (is_crowded)
+		sampler->left_crowd_ns = now_ns();
 }

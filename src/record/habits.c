@@ -12,6 +12,7 @@ enum { NOTABLE_QUEUEING_ONE_PART_IN = 10 };
 void habits_note_look(WatchedThread *thread, bool running)
 {
 	thread->habits.recent_looks = (uint8_t)(thread->habits.recent_looks << 1 | running);
+	thread->habits.recent_waits = (uint8_t)(thread->habits.recent_waits << 1 | !running);
 }
 
 static void weigh_queueing(Habits *habits, const Schedstat *now)
@@ -66,6 +67,16 @@ void habits_note_poor_tick(WatchedThread *thread)
 	thread->habits.had_poor_tick = LOOKS_REMEMBERED;
 }
 
+bool habits_ran_at_last_look(const Habits *habits)
+{
+	return habits->recent_looks & 1;
+}
+
+bool habits_never_waits(const Habits *habits)
+{
+	return !habits->recent_waits;
+}
+
 bool habits_always_runs(const Habits *habits)
 {
 	return habits->recent_looks == UINT8_MAX;
@@ -79,4 +90,9 @@ bool habits_only_computes(const Habits *habits)
 bool habits_queues(const Habits *habits)
 {
 	return habits->queued_ns > habits->wanted_cpu_ns / NOTABLE_QUEUEING_ONE_PART_IN;
+}
+
+bool habits_queues_after_waits(const Habits *habits)
+{
+	return habits_queues(habits) && !habits_never_waits(habits);
 }

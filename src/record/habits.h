@@ -5,6 +5,7 @@
 
 typedef struct {
 	uint8_t recent_looks; /* a bit for each, set if it was running */
+	uint8_t recent_waits; /* and one that is set if it was not */
 	int64_t seen_ns;
 	uint64_t page_faults, transfers;
 	bool faults_often;
@@ -23,8 +24,12 @@ void habits_note_call(WatchedThread *thread);
 /* A tick's copy did not hold its stack, or it fell in the kernel, where we may not see. */
 void habits_note_poor_tick(WatchedThread *thread);
 
+bool habits_ran_at_last_look(const Habits *habits);
+/* Unlike the next, this holds from its first look. */
+bool habits_never_waits(const Habits *habits);
 bool habits_always_runs(const Habits *habits);
 /* Whether it stays in user code. */
 bool habits_only_computes(const Habits *habits);
 /* Whether much of its time goes in waiting for a CPU. */
 bool habits_queues(const Habits *habits);
+bool habits_queues_after_waits(const Habits *habits);

@@ -173,7 +173,7 @@ static bool first_siblings_are_starting(WatchedThread *thread, const TaskStat *s
 	if (current_ns - hazards->first_siblings_ns > LONGEST_START_UP_NS)
 		return false;
 	for_each (WatchedThread, each, process->threads.all)
-		if (each != thread && each->habits.recent_looks & 1 &&
+		if (each != thread && habits_ran_at_last_look(&each->habits) &&
 		    each->life.schedstat.run_ns < START_UP_CPU_NS)
 			return true;
 	return stat->threads > process->threads.all->len;

@@ -6,6 +6,9 @@
 
 /* Going back into a call after a pause takes less than this. */
 #define RESUMPTION_NS (200 * NS_PER_US)
+/* A thread that has run this lately is likely to be woken again. */
+#define LIVELY_NS (2 * NS_PER_S)
+enum { FEW_THREADS = 8 };
 
 static void set_unmoved_row(WatchedThread *thread, Row *row)
 {
@@ -115,11 +118,40 @@ static void await_registers(WatchedThread *thread, Row *row, const SyscallLine *
 	pending_add_blocked(thread, row, line->sp, line->pc);
 }
 
+static void record_running(WatchedThread *thread, Row *row, const Schedstat *schedstat,
+			   const TaskStat *stat)
+{
+	walk_prepare(thread);
+	habits_note_running(thread, schedstat, stat);
+	hazards_review(thread, stat);
+	catching_begin(thread, schedstat);
+	row->stack = queueing_note_running(thread, row->captured_ns);
+	if (row->stack)
+		return;
+	if (thread->queueing.was_in_call && way_for_running_thread(thread) == BY_TICK)
+		row->stack = empty_stack(thread, END_MISSED);
+	else
+		pending_add_running(thread, row);
+}
+
+/* Outside a system call, as for a page or a move to another CPU, it will not wait there again. */
+static bool has_left_passing_wait(WatchedThread *thread, const Row *row, const SyscallLine *line)
+{
+	SyscallLine again;
+	return row->state == STATE_BLOCKED && line->call.number == NO_SYSCALL &&
+	       task_read_syscall(&thread->task, &again) && again.running;
+}
+
 static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
 			   const TaskStat *stat, const SyscallLine *line)
 {
 	int64_t reading_ns = now_ns();
 	row->stack = read_blocked_stack(thread, schedstat, line);
+	if (!row->stack && has_left_passing_wait(thread, row, line)) {
+		row->state = STATE_RUNNING;
+		record_running(thread, row, schedstat, stat);
+		return;
+	}
 	if (row->stack) /* it stood still from before that moment until after it */
 		row->captured_ns = reading_ns;
 	if (thread->process->program.space)
@@ -150,16 +182,6 @@ static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 				  line->pc == thread->looking.returning_pc)) &&
 	       schedstat->times_scheduled <= thread->pausing.when_left.times_scheduled + 1 &&
 	       schedstat->run_ns < thread->pausing.when_left.run_ns + RESUMPTION_NS;
-}
-
-static void record_running(WatchedThread *thread, Row *row, const Schedstat *schedstat,
-			   const TaskStat *stat)
-{
-	walk_prepare(thread);
-	habits_note_running(thread, schedstat, stat);
-	hazards_review(thread, stat);
-	catching_begin(thread, schedstat);
-	pending_add_running(thread, row);
 }
 
 static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, bool running)
@@ -206,7 +228,10 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	ThreadState state = state_of(thread, &stat, readable ? line.running : stat.state == 'R');
 	Row *row = recording_add_row(recording_of(thread), thread->record, state);
 	row->captured_ns = looked_ns;
-	if (stat.has_no_user_stack) {
+	if (stat.has_no_user_stack && thread->ticking.is_due && thread_is_newborn(thread)) {
+		pending_add_running(thread,
+				    row); /* its tick may have come before it began to exit */
+	} else if (stat.has_no_user_stack) {
 		row->stack = empty_stack(thread, END_KERNEL);
 	} else if (!readable || !thread->process->program.space) {
 		bool has_gone = means_gone(readable ? thread->process->program.failure : reason);
@@ -220,7 +245,7 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 		record_blocked(thread, row, schedstat, &stat, &line);
 	}
 	hazards_note_wait(thread, readable && state == STATE_BLOCKED ? &line.call : NULL);
-	return state == STATE_RUNNING;
+	return row->state == STATE_RUNNING;
 }
 
 /* Until its call has been mended, it stays where the pause found it. Returns whether it is running.
@@ -241,7 +266,40 @@ static bool record_mend(WatchedThread *thread)
 	return !waits;
 }
 
-void look_at(WatchedThread *thread)
+/* It was there a moment ago, and so short a life is seldom spent waiting. */
+static void record_vanished(WatchedThread *thread)
+{
+	const WatchedThread *eldest = thread->process->threads.all->pdata[0];
+	if (!*thread->record->name)
+		memcpy(thread->record->name, eldest->record->name, THREAD_NAME_SIZE);
+	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_RUNNING);
+	pending_add_running(thread, row);
+}
+
+/* The counters change only once a woken thread has got a CPU. To ask every idle thread of a large
+ * pool would double the cost of a shot. */
+static bool waits_for_cpu_in_call(WatchedThread *thread, const Schedstat *schedstat)
+{
+	const Looking *looking = &thread->looking;
+	bool is_worth_asking = thread->process->threads.all->len <= FEW_THREADS ||
+			       thread->process->sampler->shot_ns < looking->lively_until_ns;
+	SyscallLine line;
+	Schedstat again;
+	return is_worth_asking && looking->unmoved_row->state == STATE_BLOCKED &&
+	       !looking->returning_pc && task_read_syscall(&thread->task, &line) && line.running &&
+	       thread_read_schedstat(thread, &again) && same_schedstat(schedstat, &again);
+}
+
+static void record_woken(WatchedThread *thread, int64_t looked_ns)
+{
+	const Row *blocked = thread->looking.unmoved_row;
+	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_RUNNING);
+	row->captured_ns = looked_ns;
+	row->stack = g_rc_box_acquire(blocked->stack);
+	row->syscall = blocked->syscall;
+}
+
+static void look(WatchedThread *thread)
 {
 	Looking *looking = &thread->looking;
 	const Pausing *pausing = &thread->pausing;
@@ -259,13 +317,27 @@ void look_at(WatchedThread *thread)
 		repeat_pending_wait(thread);
 	else if (looking->ran_since_last_shot)
 		running = look_closely(thread, &schedstat);
+	else if (waits_for_cpu_in_call(thread, &schedstat))
+		record_woken(thread, looked_ns);
 	else
 		stay_put(thread, looked_ns);
 
+	if (looking->ran_since_last_shot && thread->record->last_seen_ns)
+		looking->lively_until_ns = looked_ns + LIVELY_NS;
 	thread_note_seen(thread);
 	habits_note_look(thread, running);
+	queueing_expire(thread);
 	placement_note_thread(&thread->process->sampler->placement, thread->life.cpu, running,
 			      thread->life.is_real_time);
+}
+
+void look_at(WatchedThread *thread)
+{
+	guint rows = recording_of(thread)->rows->len;
+	look(thread);
+	if (recording_of(thread)->rows->len == rows && thread_is_newborn(thread) &&
+	    judge_ended_newborn(thread))
+		record_vanished(thread);
 }
 
 static bool is_pending_at(const WatchedThread *thread, const SyscallLine *line)

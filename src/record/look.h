@@ -5,6 +5,7 @@
 
 typedef struct {
 	bool ran_since_last_shot;
+	int64_t lively_until_ns;
 	/* While schedstat stays at `when_blocked`, the thread is where this row says. */
 	Row *unmoved_row;
 	Schedstat when_blocked;

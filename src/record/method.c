@@ -16,8 +16,12 @@ static bool pause_has_risk(const Facts *facts)
 
 static bool tick_shows_as_much(const Facts *facts)
 {
-	bool sees_it = facts->ticks == TICKS_SEE_ALL || facts->only_computes;
-	return sees_it && !facts->runs_scripts && !facts->tick_fell_short && !facts->queues;
+	/* A visit to a crowded CPU is slow, and a newborn may not outlive any pause, so there a
+	 * tick is worth trying even half blind. */
+	bool sees_it = facts->ticks == TICKS_SEE_ALL || facts->only_computes ||
+		       facts->logs_switches || facts->is_newborn;
+	return sees_it && !facts->runs_scripts && !facts->tick_fell_short &&
+	       (!facts->queues_in_calls || facts->logs_switches);
 }
 
 static bool pause_would_be_poor(const Facts *facts)
@@ -38,9 +42,12 @@ Way choose_way(const Facts *facts)
 		return way_for_blocked(facts);
 	if (facts->method == METHOD_NO_PAUSE || facts->hazard)
 		return facts->ticks ? BY_TICK : BY_COUNTING;
+	if (facts->may_be_in_call && !facts->is_real_time)
+		return BY_PAUSE_FROM_AFAR;
 	if (facts->ticks && prefers_tick(facts))
 		return BY_TICK;
-	bool can_visit = !facts->is_real_time && !facts->is_out_of_reach && !facts->eludes_visits;
+	bool can_visit = !facts->is_real_time && !facts->is_out_of_reach && !facts->eludes_visits &&
+			 !facts->is_newborn;
 	if (facts->only_computes && (facts->can_try_from_afar || !can_visit))
 		return BY_TRIAL;
 	return can_visit ? BY_VISIT : BY_PAUSE_FROM_AFAR;

@@ -28,8 +28,10 @@ typedef struct {
 	/* Signs of a risk that a mend would cover */
 	bool only_computes, has_had_mend, has_fragile_sibling, we_may_stall;
 	/* What a tick would get wrong */
-	bool runs_scripts, tick_fell_short, queues;
+	bool runs_scripts, tick_fell_short, queues_in_calls;
+	bool logs_switches, may_be_in_call; /* see queueing.h */
 	/* What stands in the way of each kind of pause */
+	bool is_newborn; /* and so may be gone in a moment */
 	bool is_out_of_reach, is_hard_to_catch, eludes_visits, can_try_from_afar;
 } Facts;
 

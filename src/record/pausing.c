@@ -1,5 +1,6 @@
 #include "record/sampler.h"
 
+#include "record/choice.h"
 #include "record/warnings.h"
 
 /* A stop that takes longer has had to wait for something other than us. */
@@ -46,6 +47,24 @@ bool thread_is_being_mended(const WatchedThread *thread)
 	return thread->pausing.mend && !thread->pausing.is_seized;
 }
 
+/* A thread that is slow to stop, being in a long system call or in the queue for a CPU, does so
+ * where it stood all along. */
+static void fill_from_late_stop(WatchedThread *thread)
+{
+	const Program *program = &thread->process->program;
+	int64_t taken_ns;
+	const Snapshot *snapshot = mend_late_snapshot(thread->pausing.mend, &taken_ns);
+	if (!snapshot || !program->space || taken_ns < program->code_replaced_ns ||
+	    thread->pausing.kind == PAUSE_WHILE_BLOCKED)
+		return;
+	g_auto(Walk) walk = { thread, .snapshot = *snapshot };
+	walk_adopt(&walk);
+	g_autoptr(RawStack) stack = walk_finish(&walk);
+	if (stack)
+		pending_fill_running(thread, pending_running_before(thread, taken_ns), stack, NULL,
+				     taken_ns);
+}
+
 void collect_mend(WatchedThread *thread)
 {
 	Sampler *sampler = thread->process->sampler;
@@ -55,6 +74,7 @@ void collect_mend(WatchedThread *thread)
 	MendOutcome outcome = mend_outcome(pausing->mend);
 	if (outcome == MEND_OPEN)
 		return;
+	fill_from_late_stop(thread);
 	if (outcome == MEND_DONE) {
 		sampler->mends.done++;
 		hazards_note_mend(thread);
@@ -185,8 +205,7 @@ static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *sn
 static void warn_of_skew(const WatchedThread *thread)
 {
 	bool is_real_time = thread->life.is_real_time;
-	if (!is_real_time &&
-	    placement_can_visit(&thread->process->sampler->placement, thread->life.cpu))
+	if (!is_real_time && !facts_of(thread).is_out_of_reach)
 		return;
 	sampler_warn(thread->process->sampler, WARNING_CPU_OUT_OF_REACH,
 		     "process %d %s, so system calls get more than their share of its samples; %s, "

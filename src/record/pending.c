@@ -33,6 +33,20 @@ void pending_add_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t 
 	roster_add(thread);
 }
 
+int64_t pending_running_age(const WatchedThread *thread, int64_t current_ns)
+{
+	const Row *oldest = thread->pending.running->pdata[0];
+	return current_ns - oldest->captured_ns;
+}
+
+guint pending_running_before(const WatchedThread *thread, int64_t time_ns)
+{
+	guint count = 0;
+	for_each (const Row, row, thread->pending.running)
+		count += row->captured_ns < time_ns;
+	return count;
+}
+
 void pending_fill_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
 			  int64_t captured_ns)
 {

@@ -28,6 +28,12 @@ void pending_add_running(WatchedThread *thread, Row *row);
 /* A stack that the row already has is set aside, in case no better one comes. */
 void pending_add_blocked(WatchedThread *thread, Row *row, uint64_t sp, uint64_t pc);
 
+/* How long the oldest row that was seen running has been pending; there must be one. */
+int64_t pending_running_age(const WatchedThread *thread, int64_t current_ns);
+
+/* How many were seen running before that time. */
+guint pending_running_before(const WatchedThread *thread, int64_t time_ns);
+
 /* Gives the stack to the oldest `count` rows that were seen running. */
 void pending_fill_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
 			  int64_t captured_ns);

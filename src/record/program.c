@@ -6,6 +6,7 @@
 /* The target's own mmap calls wait while its maps are read. */
 enum { VAIN_REFRESH_ONE_PART_IN = 50 };
 #define MAPS_LIFETIME_NS NS_PER_S
+#define DESCRIPTION_LIFETIME_NS (100 * NS_PER_MS)
 
 void program_close(Program *program)
 {
@@ -31,11 +32,18 @@ static void open_memory(WatchedThread *thread)
 		return;
 	/* Anything but a refusal may pass: the thread may be exiting, or amid an exec. */
 	int reason = program->failure = errno;
-	bool refused = reason == EACCES || reason == EPERM;
-	TaskStat stat;
-	program->is_opened = refused && task_read_stat(task, &stat) && !stat.has_no_user_stack;
-	if (program->is_opened || !refused)
+	program->is_opened = task_was_refused(task, reason);
+	if (!program->is_opened && (reason == EACCES || reason == EPERM))
+		program->failure = ESRCH;
+	else
 		warn_of_failed_look(thread, reason);
+}
+
+static bool still_has_mark(WatchedThread *thread)
+{
+	TaskStat stat;
+	return task_read_stat(&thread->task, &stat) &&
+	       same_program(&stat.program, &thread->process->program.mark);
 }
 
 static void open_program(WatchedThread *thread, ProgramMark mark)
@@ -44,14 +52,13 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	Program *program = &process->program;
 	Sampler *sampler = process->sampler;
 	int64_t current_ns = now_ns();
+	int64_t glimpsed_ns = same_program(&mark, &program->mark) ? program->glimpsed_ns : 0;
 	program_close(program);
-	*program = (Program){ true,
-			      program->number + 1,
-			      mark,
-			      .refreshed_ns = current_ns,
-			      .may_refresh_ns = current_ns,
-			      .code_replaced_ns = current_ns };
+	*program = (Program){ true, program->number + 1, mark, .refreshed_ns = current_ns,
+			      .may_refresh_ns = current_ns };
 	open_memory(thread);
+	/* What we have opened may be the result of an exec that came after the mark was read. */
+	program->code_replaced_ns = glimpsed_ns && still_has_mark(thread) ? glimpsed_ns : now_ns();
 	process_record_refresh(process->record, &thread->task);
 
 	g_auto(Task) leader = task_of(thread->task.pid, thread->task.pid);
@@ -63,6 +70,17 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 		program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
 	program->jit = jit_map_new(program->space, inner_pid, process->record->command,
 				   sampler->pool, sampler->warnings);
+}
+
+void glimpse_program(WatchedProcess *child, const Program *parents)
+{
+	Program *program = &child->program;
+	TaskStat stat;
+	if (!child->threads.all->len || !thread_read_stat(child->threads.all->pdata[0], &stat))
+		return;
+	program->mark = stat.program;
+	program->glimpsed_ns = now_ns();
+	program->runs_scripts = parents->runs_scripts && stat.program.forked_without_exec;
 }
 
 bool confirm_program(WatchedThread *thread, const TaskStat *stat)
@@ -100,7 +118,12 @@ static void refresh_unless_vain(WatchedThread *thread)
 	uint32_t generation = address_space_generation(program->space);
 	if (!address_space_refresh(program->space, thread->task.tid))
 		warn_of_lack_of_descriptors(thread->process->sampler, errno);
-	process_record_refresh(thread->process->record, &thread->task);
+	ProcessRecord *record = thread->process->record;
+	if (generation != address_space_generation(program->space) ||
+	    began_ns - program->described_ns > DESCRIPTION_LIFETIME_NS) {
+		process_record_refresh(record, &thread->task);
+		program->described_ns = began_ns;
+	}
 	program->maps_are_stale = false;
 	program->refreshed_ns = now_ns();
 	if (generation == address_space_generation(program->space))

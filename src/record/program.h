@@ -17,14 +17,17 @@ typedef struct {
 	bool runs_scripts;
 	bool in_pid_namespace;
 	bool maps_are_stale, has_shown_wild_code;
-	int64_t refreshed_ns, may_refresh_ns;
+	int64_t refreshed_ns, may_refresh_ns, described_ns;
 	int64_t code_replaced_ns; /* an older snapshot would be given the new code's names */
+	int64_t glimpsed_ns; /* when it had this mark, before it was opened */
 } Program;
 
 void program_close(Program *program);
 
 /* Reads ahead of the first shot what that would otherwise be held up by. */
 void open_watched_process(WatchedProcess *process);
+/* Notes which program a new child runs, which is far quicker than opening it. */
+void glimpse_program(WatchedProcess *child, const Program *parents);
 /* Opens the program that this stat shows, if it is not the one we know. Returns whether it was. */
 bool confirm_program(WatchedThread *thread, const TaskStat *stat);
 

@@ -64,11 +64,11 @@ static bool launch(Recorder *recorder, GError **error)
 static void start_clock(Recorder *recorder, int64_t delay_ns)
 {
 	recorder->start_ns = now_ns() + delay_ns;
-	recorder->load = (Load){ recorder->start_ns };
 	recorder->started_unix_us = g_get_real_time() + delay_ns / NS_PER_US;
 	schedule_clear(&recorder->schedule);
 	schedule_init(&recorder->schedule, recorder->options, recorder->seed, recorder->start_ns);
-	recorder->sampler->rate_hz = recorder->first_rate_hz = recorder->schedule.rate_hz;
+	recorder->sampler->rate_hz = recorder->schedule.rate_hz;
+	recorder->pace = pace_from(recorder->schedule.rate_hz, recorder->start_ns);
 	recorder->is_delayed = delay_ns > 0;
 }
 
@@ -80,7 +80,7 @@ Recorder *recorder_start(const RecordOptions *options, GError **error)
 	recorder->seed = options->seed >= 0 ? options->seed : g_random_int();
 	recorder->sampler = sampler_new(options);
 	g_rand_set_seed(recorder->sampler->jitter, (guint32)recorder->seed);
-	if (!check_method(recorder, error))
+	if (!check_unwinder(error) || !check_method(recorder, error))
 		return NULL;
 	if (has_windows(options) &&
 	    !(recorder->windows = window_watch_new(options, recorder->sampler->images, error)))
@@ -146,7 +146,6 @@ void recorder_reset(Recorder *recorder)
 	sampler_reset(recorder->sampler);
 	watching_reset_account(&recorder->watching);
 	recorder->was_reset = true;
-	recorder->slowed_for_pauses = recorder->slowed_for_load = recorder->hit_limit = false;
 	start_clock(recorder, 0);
 	if (recorder->end_ns)
 		recorder->end_ns = recorder->start_ns;

@@ -3,17 +3,11 @@
 
 #include <stdatomic.h>
 
+#include "record/pace.h"
 #include "record/recorder.h"
 #include "record/sampler.h"
 #include "record/schedule.h"
 #include "record/watching.h"
-
-/* Whether we keep up, over the last half second or so */
-typedef struct {
-	int64_t since_ns, idle_ns;
-	int shots, late_shots;
-	bool was_strained; /* in the interval before */
-} Load;
 
 struct Recorder {
 	const RecordOptions *options;
@@ -35,9 +29,8 @@ struct Recorder {
 	int64_t judged_ns;
 	guint rows_after_compaction;
 
-	Load load;
-	double first_rate_hz;
-	bool slowed_for_pauses, slowed_for_load, hit_limit;
+	Pace pace;
+	int retries; /* of a single shot */
 	bool is_delayed, was_reset;
 };
 

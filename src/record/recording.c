@@ -1,5 +1,6 @@
 #include "record/recording.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "image/kept_names.h"
@@ -12,9 +13,11 @@ ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid)
 	return record;
 }
 
-static void thread_record_clear(void *record)
+static void thread_record_clear(void *box)
 {
-	process_record_release(((ThreadRecord *)record)->process);
+	ThreadRecord *record = box;
+	process_record_release(record->process);
+	g_free(record->script_name);
 }
 
 void thread_record_release(ThreadRecord *record)
@@ -149,8 +152,15 @@ static Shot *shot_at(const Recording *recording, uint32_t index)
 
 void recording_begin_shot(Recording *recording, int64_t time_ns)
 {
-	Shot shot = { time_ns };
+	Shot shot = { time_ns, 1 };
 	g_array_append_val(recording->shots, shot);
+}
+
+void recording_weigh_shots(Recording *recording, double newest, double more_for_last)
+{
+	guint count = recording->shots->len;
+	shot_at(recording, count - 1)->weight = newest;
+	shot_at(recording, MAX(count, 2) - 2)->weight += more_for_last;
 }
 
 static void count_shot(Recording *recording, uint32_t index)
@@ -250,6 +260,12 @@ static void keep_every(Recording *recording, uint32_t step, uint32_t phase)
 
 void recording_halve(Recording *recording, bool keep_first)
 {
+	/* Whichever of two neighbours is kept then stands for both. */
+	for (guint i = 1; i < recording->shots->len; i += 2) {
+		Shot *first = shot_at(recording, i - 1), *second = shot_at(recording, i);
+		if (first->counts && second->counts)
+			first->weight = second->weight = (first->weight + second->weight) / 2;
+	}
 	keep_every(recording, 2, !keep_first);
 }
 
@@ -264,13 +280,20 @@ void recording_clear(Recording *recording)
 	keep_shots(recording, none);
 }
 
+static double counted_weight(const Shot *shot)
+{
+	return shot->counts ? shot->weight : 0;
+}
+
 uint32_t *recording_pick_shots(const Recording *recording, uint32_t wanted)
 {
-	uint64_t available = recording->counted_shots, passed = 0, picks = MIN(wanted, available);
+	double picks = MIN(wanted, recording->counted_shots), total = 0, passed = 0;
+	for (guint i = 0; i < recording->shots->len; i++)
+		total += counted_weight(shot_at(recording, i));
 	uint32_t *picked_before = g_new0(uint32_t, recording->shots->len + 1);
-	for (guint i = 0; available && i < recording->shots->len; i++) {
-		passed += shot_at(recording, i)->counts;
-		picked_before[i + 1] = (uint32_t)((passed * picks + available / 2) / available);
+	for (guint i = 0; total > 0 && i < recording->shots->len; i++) {
+		passed += counted_weight(shot_at(recording, i));
+		picked_before[i + 1] = (uint32_t)lround(passed * picks / total);
 	}
 	return picked_before;
 }

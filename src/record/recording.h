@@ -15,6 +15,7 @@ typedef struct {
 	ProcessRecord *process;
 	pid_t tid;
 	char name[THREAD_NAME_SIZE];
+	char *script_name; /* which is shown instead; may be NULL */
 	uint64_t run_ns, runnable_ns; /* since it was first seen */
 	int64_t first_seen_ns, last_seen_ns;
 	uint32_t undecided_in_pass;
@@ -58,6 +59,7 @@ void row_release(Row *row);
 
 typedef struct {
 	int64_t time_ns;
+	double weight; /* in proportion to the time that it stands for */
 	uint32_t undecided_rows;
 	bool counts; /* with windows: once a row of it is kept */
 } Shot;
@@ -77,6 +79,8 @@ RawStack *recording_stack(Recording *recording, const Location *locations, uint3
 			  StackEnd end);
 
 void recording_begin_shot(Recording *recording, int64_t time_ns);
+/* Sets the weight of the newest shot, and adds to that of the one before. */
+void recording_weigh_shots(Recording *recording, double newest, double more_for_last);
 /* A row in the newest shot. The recording holds the only reference. */
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state);
 /* Says that a thread is where it was in `last`, by counting that row again if possible. */
@@ -90,6 +94,7 @@ void recording_halve(Recording *recording, bool keep_first);
 void recording_compact(Recording *recording);
 void recording_clear(Recording *recording);
 
-/* Picks at most `wanted` shots, evenly. Element i of the result, which has one more than there are
- * shots, is how many of those before shot i were picked. */
+/* Makes at most `wanted` picks, evenly by weight, so a heavy shot can be picked several times.
+ * Element i of the result, which has one more than there are shots, is how many picks fell before
+ * shot i. */
 uint32_t *recording_pick_shots(const Recording *recording, uint32_t wanted);

@@ -8,10 +8,6 @@
 #include "record/sources.h"
 #include "symbolize/symbolize.h"
 
-/* Shares of running time that differ by this, on top of chance, are worth a warning. */
-#define RUNNING_SHARE_SLACK 0.1
-#define CHANCE_SIGMAS 4
-
 typedef struct {
 	const ThreadRecord *record;
 	ProfileThread *thread;
@@ -22,17 +18,32 @@ typedef struct {
 	Profile *profile;
 	Symbolizer *symbolizer;
 	GHashTable *threads; /* ThreadRecord to NamedThread */
+	GHashTable *processes; /* ProcessRecord to ProfileProcess */
+	GHashTable *uses; /* of each pid */
 	GHashTable *stacks; /* RawStack to Stack */
 	SampledStacks *sampled;
 } Naming;
+
+static ProfileProcess *name_process(Naming *naming, const ProcessRecord *record)
+{
+	ProfileProcess *process = g_hash_table_lookup(naming->processes, record);
+	if (process)
+		return process;
+	void *pid = GINT_TO_POINTER(record->pid);
+	guint reuse = GPOINTER_TO_UINT(g_hash_table_lookup(naming->uses, pid));
+	process = profile_add_process(naming->profile, 0, record->pid, reuse);
+	process->ppid = record->ppid;
+	g_hash_table_insert(naming->uses, pid, GUINT_TO_POINTER(reuse + 1));
+	g_hash_table_insert(naming->processes, (void *)record, process);
+	return process;
+}
 
 static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 {
 	NamedThread *named = g_hash_table_lookup(naming->threads, record);
 	if (named)
 		return named;
-	ProfileProcess *process = profile_add_process(naming->profile, 0, record->process->pid);
-	process->ppid = record->process->ppid;
+	ProfileProcess *process = name_process(naming, record->process);
 	if (!*process->command) {
 		char *by_name[] = { (char *)record->name, NULL };
 		profile_set_command(&process->command,
@@ -40,7 +51,7 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 	}
 	named = g_new(NamedThread, 1);
 	*named = (NamedThread){ record, profile_add_thread(naming->profile, process, record->tid) };
-	named->thread->name = profile_intern(naming->profile, record->name);
+	named->thread->name = profile_intern(naming->profile, record->script_name ?: record->name);
 	if (record->first_seen_ns) {
 		named->thread->cpu_seconds = (double)record->run_ns / 1e9;
 		named->thread->runnable_seconds = (double)record->runnable_ns / 1e9;
@@ -71,12 +82,32 @@ static char *name_wait(Naming *naming, const WaitRecord *record)
 	return variable ? variable : g_strdup_printf("0x%" PRIx64, futex);
 }
 
+/* Shots that were picked several times count for less than that. */
+static double count_independent(const uint32_t *picked_before, guint shots)
+{
+	double squares = 0;
+	for (guint i = 0; i < shots; i++)
+		squares += pow(picked_before[i + 1] - picked_before[i], 2);
+	return squares ? round(pow(picked_before[shots], 2) / squares) : 0;
+}
+
+/* A count says that the thread was seen not to have run, which a single shot cannot show. */
+static void add_picks(Profile *profile, Sample sample, bool is_one_shot)
+{
+	uint32_t rows = is_one_shot ? sample.count : 1;
+	sample.count /= rows;
+	for (uint32_t i = 0; i < rows; i++, sample.shot++)
+		profile_add_sample(profile, &sample);
+}
+
 static void add_samples(Naming *naming, const Recorder *recorder)
 {
 	const Recording *recording = recorder->sampler->recording;
 	g_autofree uint32_t *picked_before =
 		recording_pick_shots(recording, recorder->schedule.wanted_shots);
 	naming->profile->summary.shots = picked_before[recording->shots->len];
+	naming->profile->summary.independent_shots =
+		count_independent(picked_before, recording->shots->len);
 	for_each (const Row, row, recording->rows) {
 		if (!row->count || !row->stack || row->undecided)
 			continue;
@@ -91,46 +122,27 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 					  : g_array_index(recording->shots, Shot, first).time_ns;
 		NamedThread *named = name_thread(naming, row->thread);
 		named->samples += count;
-		named->running_samples += row->state == STATE_RUNNING;
+		named->running_samples += row->state == STATE_RUNNING ? count : 0;
 		g_autofree char *waiting_on = row->wait ? name_wait(naming, row->wait) : NULL;
 		const Stack *stack = name_stack(naming, row->stack);
 		sampled_stacks_add(naming->sampled, row->thread->process, stack);
-		profile_add_sample(
-			naming->profile,
-			&(Sample){
-				.shot = shot,
-				.count = count,
-				.time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
-				.thread = named->thread,
-				.stack = stack,
-				.state = row->state,
-				.wait = row->wait ? row->wait->wait.kind : WAIT_NONE,
-				.syscall = row->syscall,
-				.waiting_on = waiting_on,
-				.holder_tid = row->holder_tid,
-				.window = row->window,
-			});
+		add_picks(naming->profile,
+			  (Sample){
+				  .shot = shot,
+				  .count = count,
+				  .time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
+				  .thread = named->thread,
+				  .stack = stack,
+				  .state = row->state,
+				  .wait = row->wait ? row->wait->wait.kind : WAIT_NONE,
+				  .syscall = row->syscall,
+				  .waiting_on = waiting_on,
+				  .holder_tid = row->holder_tid,
+				  .window = row->window,
+			  },
+			  row->count == 1);
 	}
-}
-
-/* The kernel's own account of a thread's time is a check on the first looks. */
-static void check_running_share(const NamedThread *named, Profile *profile)
-{
-	const ThreadRecord *record = named->record;
-	double span_ns = (double)(record->last_seen_ns - record->first_seen_ns);
-	if (!record->first_seen_ns || span_ns < 250 * NS_PER_MS)
-		return;
-	double sampled = (double)named->running_samples / (double)named->samples;
-	double least = (double)record->run_ns / span_ns,
-	       most = least + (double)record->runnable_ns / span_ns;
-	double margin = RUNNING_SHARE_SLACK + CHANCE_SIGMAS * 0.5 / sqrt((double)named->samples);
-	if (sampled < least - margin || sampled > most + margin)
-		warnings_add(
-			profile->warnings, WARNING_RUNNING_SHARE,
-			"thread %d (%s) was running in %.0f%% of its samples, but the kernel counts "
-			"%.0f%% of its time; trust its split between running and waiting less",
-			record->tid, record->name, 100 * sampled,
-			100 * (sampled < least ? least : most));
+	profile_sort_samples(naming->profile);
 }
 
 Profile *recorder_profile(Recorder *recorder, GError **error)
@@ -145,9 +157,12 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 		return NULL;
 	g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, &recorder->options->debug);
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
 	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
-	add_samples(&(Naming){ profile, symbolizer, threads, stacks, sampled }, recorder);
+	add_samples(&(Naming){ profile, symbolizer, threads, processes, uses, stacks, sampled },
+		    recorder);
 	quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
 
@@ -155,9 +170,10 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	bool is_comparable = !recorder->windows && !recorder->schedule.skipped_ns;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, threads);
-	for (void *named; is_comparable && profile->warnings->all->len == warnings &&
-			  g_hash_table_iter_next(&each, NULL, &named);)
-		check_running_share(named, profile);
+	for (NamedThread *named; is_comparable && profile->warnings->all->len == warnings &&
+				 g_hash_table_iter_next(&each, NULL, (void **)&named);)
+		check_running_share(named->record, named->running_samples, named->samples,
+				    profile->warnings);
 	if (recorder->sampler->runtimes)
 		runtimes_describe(recorder->sampler->runtimes, profile);
 	mark_idle_samples(profile);

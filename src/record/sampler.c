@@ -11,6 +11,8 @@
 #define TICK_PATIENCE_NS (10 * NS_PER_S)
 /* An attempt may make a shot late once a row has been pending this long. */
 #define URGENT_NS (20 * NS_PER_MS)
+/* A shot is work, not a hold-up, while we get this much of a CPU. */
+enum { LEAST_CPU_ONE_PART_IN = 4 };
 #define SHORTEST_POLL_NS (20 * NS_PER_US)
 #define LONGEST_PAUSE_POLL_NS (200 * NS_PER_US)
 
@@ -18,6 +20,7 @@ static bool release_thread(WatchedThread *thread)
 {
 	pending_clear(thread);
 	stop_ticking(thread);
+	queueing_clear(thread);
 	pausing_clear(thread);
 	looking_clear(thread);
 	return true;
@@ -53,6 +56,7 @@ Sampler *sampler_new(const RecordOptions *options)
 	sampler->sockets = socket_table_new();
 	sampler->processes = g_ptr_array_new_with_free_func(process_free);
 	sampler->processes_by_pid = g_hash_table_new(NULL, NULL);
+	kin_init(&sampler->kin, sampler->follows_children);
 	roster_init(&sampler->roster);
 	walk_buffers_init(&sampler->buffers);
 	placement_init(&sampler->placement);
@@ -72,6 +76,7 @@ void sampler_free(Sampler *sampler)
 	tickers_clear(&sampler->tickers);
 	cpu_quota_clear(&sampler->quota);
 	walk_buffers_clear(&sampler->buffers);
+	kin_clear(&sampler->kin);
 	roster_clear(&sampler->roster);
 	recording_free(sampler->recording);
 	g_clear_pointer(&sampler->runtimes, runtimes_free);
@@ -97,17 +102,12 @@ WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid)
 	return process;
 }
 
-/* A thread that has not run has not forked. */
-static void watch_children(WatchedProcess *process)
+/* Its pid now belongs to another process. */
+static bool was_replaced(const WatchedProcess *process)
 {
-	for_each (WatchedThread, thread, process->threads.all) {
-		bool was_looked_at = process->sampler->options->method != METHOD_PAUSE_ALL;
-		if ((was_looked_at && !thread->looking.ran_since_last_shot) || thread->life.is_gone)
-			continue;
-		g_autoptr(GArray) children = task_list_children(&thread->task);
-		for (guint i = 0; i < children->len; i++)
-			sampler_watch(process->sampler, g_array_index(children, pid_t, i));
-	}
+	TaskStat stat;
+	return process->threads.start_time && read_process_stat(process->record->pid, &stat) &&
+	       stat.start_time != process->threads.start_time;
 }
 
 static void shoot_one_by_one(WatchedProcess *process)
@@ -122,8 +122,12 @@ static void shoot_one_by_one(WatchedProcess *process)
 			look_at(thread);
 			alive += !thread->life.is_gone;
 		}
-		if (listing == 0 && count_threads(process->record->pid) != alive)
+		if (listing == 0 && !offspring_were_listed(process) &&
+		    count_threads(process->record->pid) != alive &&
+		    (alive || !was_replaced(process))) {
 			find_new_threads(process);
+			greet_newborns(process, process, looked);
+		}
 	}
 }
 
@@ -139,11 +143,10 @@ static bool has_live_threads(const WatchedProcess *process)
 static bool has_ended(const WatchedProcess *process)
 {
 	pid_t pid = process->record->pid;
-	g_auto(Task) leader = task_of(pid, pid);
 	TaskStat stat;
 	if (count_threads(pid) > 1)
 		return false;
-	return task_read_stat(&leader, &stat) ? stat.state == 'Z' : kill(pid, 0) && errno == ESRCH;
+	return read_process_stat(pid, &stat) ? stat.state == 'Z' : kill(pid, 0) && errno == ESRCH;
 }
 
 static void forget_process(Sampler *sampler, guint index)
@@ -153,10 +156,27 @@ static void forget_process(Sampler *sampler, guint index)
 	g_ptr_array_remove_index(sampler->processes, index);
 }
 
+static void forget_the_gone(Sampler *sampler)
+{
+	for (guint i = sampler->processes->len; i-- > 0;) {
+		WatchedProcess *process = sampler->processes->pdata[i];
+		forget_threads(process, release_thread_if_gone);
+		if (has_live_threads(process))
+			continue;
+		bool is_replaced = was_replaced(process);
+		if (is_replaced)
+			kin_note_reuse(&sampler->kin, process->record->pid);
+		if (is_replaced || has_ended(process))
+			forget_process(sampler, i);
+	}
+}
+
 void sampler_shoot(Sampler *sampler)
 {
+	int64_t cpu_before_ns = cpu_time_ns();
 	sampler->shot_ns = now_ns();
 	recording_begin_shot(sampler->recording, sampler->shot_ns);
+	births_begin_shot(sampler);
 	placement_forget_busy(&sampler->placement);
 	for (guint i = 0; i < sampler->processes->len; i++) {
 		WatchedProcess *process = sampler->processes->pdata[i];
@@ -164,9 +184,12 @@ void sampler_shoot(Sampler *sampler)
 			shoot_all_at_once(process);
 		else
 			shoot_one_by_one(process);
-		if (sampler->follows_children)
+		if (sampler->follows_children && !offspring_were_listed(process))
 			watch_children(process);
 	}
+
+	if (sampler->follows_children)
+		watch_unlisted_kin(sampler);
 
 	/* Now, as it would lengthen a visit. */
 	if (sampler->roster.active->len && sampler->options->method == METHOD_PAUSE)
@@ -174,12 +197,10 @@ void sampler_shoot(Sampler *sampler)
 	for_each (WatchedThread, thread, sampler->roster.active)
 		if (thread->ticking.is_due && (thread->life.is_gone || thread->life.is_zombie))
 			collect_ticks(thread);
-	for (guint i = sampler->processes->len; i-- > 0;) {
-		WatchedProcess *process = sampler->processes->pdata[i];
-		forget_threads(process, release_thread_if_gone);
-		if (!has_live_threads(process) && has_ended(process))
-			forget_process(sampler, i);
-	}
+	forget_the_gone(sampler);
+	accounts_open(sampler);
+	sampler->busy_ns =
+		MAX((cpu_time_ns() - cpu_before_ns) * LEAST_CPU_ONE_PART_IN, sampler->busy_ns / 2);
 }
 
 /* Pauses are left to catch.c. */
@@ -195,11 +216,6 @@ static void arrange_for_stack(WatchedThread *thread)
 		pending_abandon_running(thread, INT64_MAX, END_NOT_PAUSED);
 		hazards_explain(thread, hazards_of(thread));
 	}
-}
-
-static int64_t age_of(const Row *row, int64_t current_ns)
-{
-	return current_ns - row->captured_ns;
 }
 
 /* Does what takes no waiting, and returns when the thread next needs attention. */
@@ -223,15 +239,14 @@ static int64_t attend_to(WatchedThread *thread)
 	if (thread->life.is_gone || thread->life.is_zombie)
 		pending_abandon_all(thread, END_MISSED);
 	pending_abandon_blocked(thread, current_ns - BLOCKED_PATIENCE_NS);
-	if (!thread->ticking.is_steady)
-		pending_abandon_running(thread,
-					current_ns - (thread->ticking.is_due ? TICK_PATIENCE_NS
-									     : RUNNING_PATIENCE_NS),
-					END_MISSED);
+	int64_t patience_ns = thread->process->sampler->busy_ns +
+			      (thread->ticking.is_due ? TICK_PATIENCE_NS : RUNNING_PATIENCE_NS);
+	if (!thread->ticking.is_steady && !thread_is_being_mended(thread))
+		pending_abandon_running(thread, current_ns - patience_ns, END_MISSED);
 	if (thread->pending.blocked->len) {
 		const Row *oldest = g_array_index(thread->pending.blocked, PendingWait, 0).row;
-		due_ns = MIN(due_ns,
-			     current_ns + SHORTEST_POLL_NS + age_of(oldest, current_ns) / 32);
+		int64_t age_ns = current_ns - oldest->captured_ns;
+		due_ns = MIN(due_ns, current_ns + SHORTEST_POLL_NS + age_ns / 32);
 	}
 	return due_ns;
 }
@@ -277,7 +292,7 @@ int64_t sampler_fill_pending(Sampler *sampler, int64_t until_ns)
 	/* A shot that an attempt made late would tend to find the thread running again. */
 	bool needs_no_nap = next->life.cpu == cpu && !next->catching.attempts;
 	if (began_ns + (needs_no_nap ? 0 : CATCH_NS) > until_ns &&
-	    age_of(next->pending.running->pdata[0], began_ns) < URGENT_NS)
+	    pending_running_age(next, began_ns) < URGENT_NS)
 		return due_ns;
 	catch_on_cpu(sampler, next->life.cpu);
 	return began_ns;
@@ -304,6 +319,7 @@ void sampler_reset(Sampler *sampler)
 {
 	recording_clear(sampler->recording);
 	roster_reset(sampler);
+	sampler->accounts = (Accounts){ 0 };
 	costs_reset(&sampler->costs);
 	mends_reset(&sampler->mends);
 }

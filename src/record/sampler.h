@@ -7,14 +7,18 @@
 #pragma once
 
 #include "capture/placement.h"
+#include "record/accounts.h"
+#include "record/births.h"
 #include "record/catch.h"
 #include "record/costs.h"
 #include "record/habits.h"
 #include "record/hazards.h"
+#include "record/kin.h"
 #include "record/look.h"
 #include "record/pausing.h"
 #include "record/pending.h"
 #include "record/program.h"
+#include "record/queueing.h"
 #include "record/ticks.h"
 #include "record/tracing.h"
 #include "record/walk.h"
@@ -24,6 +28,7 @@ struct WatchedProcess {
 	Sampler *sampler;
 	ProcessRecord *record;
 	Threads threads;
+	Offspring offspring;
 	Program program;
 	ProcessHazards hazards;
 };
@@ -39,6 +44,7 @@ struct WatchedThread {
 	ThreadHazards hazards;
 	CostAccount costs;
 	Ticking ticking;
+	Queueing queueing;
 	Pausing pausing;
 	Catching catching;
 	Looking looking;
@@ -58,18 +64,24 @@ struct Sampler {
 	GPtrArray *processes; /* of WatchedProcess */
 	GHashTable *processes_by_pid;
 	int64_t shot_ns; /* when the newest shot began */
+	int64_t left_crowd_ns; /* when we last came back from a CPU for which threads queue */
+	int64_t busy_ns; /* how long our own work on a recent shot can explain a delay */
 
 	/* Set by the recorder */
 	bool can_look_gently, is_finishing;
 	bool may_pause; /* not while a step is winding down */
 	double rate_hz;
 
+	Kin kin;
+	Births births;
 	Roster roster;
+	Accounts accounts;
 	WalkBuffers buffers;
 	Placement placement;
 	CpuQuota quota;
 	Tracing tracing;
 	Tickers tickers;
+	Queueings queueings;
 	Mends mends;
 	CostLog costs;
 };

@@ -3,9 +3,25 @@
 #include <math.h>
 
 enum { ATTACH_SHOTS = 200, ATTACH_HZ = 20, LAUNCH_SHOTS = 1000, LAUNCH_HZ = 500, WINDOW_HZ = 1000 };
-enum { LIVE_SHOTS = 1000, LIVE_HZ = 50, MOST_LATE_GAPS = 5 };
+enum { LIVE_SHOTS = 1000, LIVE_HZ = 50, LATE_GAPS = 2, MOST_LATE_GAPS = 5 };
 #define WINDOW_PATIENCE_NS (60 * NS_PER_S)
-#define MOST_LATENESS_NS (100 * NS_PER_MS)
+#define LATE_NS (8 * NS_PER_MS)
+#define MOST_LATENESS_NS (400 * NS_PER_MS)
+
+#define NOTABLE_DELAY_NS (500 * NS_PER_US)
+#define WORKING_NS (2 * NS_PER_MS)
+#define MOST_WORKING_SHARE 0.6
+
+/* A newborn is dear to sample. If that delayed the next shot, it would often come just after a
+ * short life had ended. Otherwise gaps have no least length, as that can beat with periodic work.
+ */
+static int64_t gap_at_rate(const Schedule *schedule, double uniform)
+{
+	double mean_ns = 1e9 / schedule->rate_hz;
+	double least_ns =
+		schedule->leaves_time_to_work ? MIN(WORKING_NS, MOST_WORKING_SHARE * mean_ns) : 0;
+	return llround(least_ns - log(uniform) * (mean_ns - least_ns));
+}
 
 static void draw_gap(Schedule *schedule)
 {
@@ -15,7 +31,7 @@ static void draw_gap(Schedule *schedule)
 		schedule->next_ns += llround((double)(schedule->end_ns - schedule->next_ns) *
 					     (1 - pow(uniform, 1.0 / schedule->left_to_spread)));
 	else
-		schedule->next_ns += llround(-log(uniform) / schedule->rate_hz * 1e9);
+		schedule->next_ns += gap_at_rate(schedule, uniform);
 }
 
 void schedule_note_window(Schedule *schedule, int64_t current_ns)
@@ -53,6 +69,7 @@ void schedule_init(Schedule *schedule, const RecordOptions *options, int64_t see
 	guint32 words[] = { (guint32)seed, (guint32)(seed >> 32) };
 	*schedule = (Schedule){
 		.random = g_rand_new_with_seed_array(words, G_N_ELEMENTS(words)),
+		.weight = 1,
 		.next_ns = start_ns,
 		.end_ns = options->duration_ns ? start_ns + options->duration_ns : INT64_MAX,
 	};
@@ -77,19 +94,63 @@ void schedule_clear(Schedule *schedule)
 	g_clear_pointer(&schedule->random, g_rand_free);
 }
 
+static bool was_held_up(const Schedule *schedule, int64_t current_ns)
+{
+	return current_ns - schedule->next_ns >
+	       MOST_LATENESS_NS + schedule->busy_ns +
+		       llround(MOST_LATE_GAPS * 1e9 / schedule->rate_hz);
+}
+
+bool schedule_is_behind(const Schedule *schedule, int64_t current_ns)
+{
+	return current_ns - schedule->next_ns >
+	       MAX(LATE_NS, llround(LATE_GAPS * 1e9 / schedule->rate_hz));
+}
+
+Arrears schedule_catch_up(Schedule *schedule, int64_t last_shot_ns, int64_t current_ns)
+{
+	/* A number of shots that was promised must be taken. */
+	if (schedule->left_to_spread || !schedule_is_behind(schedule, current_ns) ||
+	    was_held_up(schedule, current_ns))
+		return (Arrears){ 0 };
+	int64_t from_ns = schedule->next_ns, until_ns = MIN(current_ns, schedule->end_ns);
+	int64_t middle_ns =
+		CLAMP(last_shot_ns + (current_ns - last_shot_ns) / 2, from_ns, until_ns);
+	double weight_per_ns = schedule->weight * schedule->rate_hz / 1e9;
+	schedule->next_ns = until_ns;
+	return (Arrears){ (double)(middle_ns - from_ns) * weight_per_ns,
+			  (double)(until_ns - middle_ns) * weight_per_ns };
+}
+
+void schedule_note_lost_moment(Schedule *schedule)
+{
+	schedule->delayed_ns += llround(1e9 / schedule->rate_hz);
+}
+
+void schedule_note_delay(Schedule *schedule, int64_t left_crowd_ns)
+{
+	if (left_crowd_ns - schedule->next_ns > NOTABLE_DELAY_NS)
+		schedule_note_lost_moment(schedule);
+}
+
 void schedule_advance(Schedule *schedule, int64_t current_ns)
 {
 	if (schedule->left_to_spread && --schedule->left_to_spread == 0) {
 		schedule->end_ns = schedule->next_ns++;
 		return;
 	}
-	if (current_ns - schedule->next_ns >
-	    MOST_LATENESS_NS + llround(MOST_LATE_GAPS * 1e9 / schedule->rate_hz)) {
+	if (was_held_up(schedule, current_ns)) {
 		int64_t resumed_ns = MIN(current_ns, schedule->end_ns);
 		schedule->skipped_ns += resumed_ns - schedule->next_ns;
 		schedule->next_ns = resumed_ns + (resumed_ns == schedule->end_ns);
 	}
 	draw_gap(schedule);
+}
+
+void schedule_scale(Schedule *schedule, double factor)
+{
+	schedule->rate_hz *= factor;
+	schedule->weight /= factor;
 }
 
 void schedule_halve(Schedule *schedule)

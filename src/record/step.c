@@ -3,65 +3,12 @@
 
 #include "record/recorder_state.h"
 
-enum { FEWEST_SHOTS_TO_THIN = 64, FEWEST_SHOTS_TO_JUDGE_LOAD = 8 };
+enum { MOST_RETRIES = 5 };
 #define JUDGING_INTERVAL_NS (5 * NS_PER_MS)
 #define UNWATCHED_GAP_NS (50 * NS_PER_MS)
-#define LOAD_INTERVAL_NS (500 * NS_PER_MS)
-#define LEAST_IDLE_SHARE 0.1
-/* Below this rate, only a machine that is busy with other things keeps us from resting. */
-#define RESTLESS_FLOOR_HZ 200
-#define MOST_LATE_SHARE 0.33
-#define LATE_NS (8 * NS_PER_MS)
 /* For threads to stop when a step is over, and for the last pending rows when the run is. */
 #define PAUSE_GRACE_NS (500 * NS_PER_MS)
 #define PENDING_GRACE_NS (100 * NS_PER_MS)
-
-static void halve(Recorder *recorder)
-{
-	Sampler *sampler = recorder->sampler;
-	schedule_halve(&recorder->schedule);
-	recording_halve(sampler->recording, g_rand_boolean(sampler->jitter));
-	costs_renew_budget(&sampler->costs);
-	sampler->rate_hz = recorder->schedule.rate_hz;
-	recorder->load = (Load){ now_ns(), .was_strained = recorder->load.was_strained };
-}
-
-/* Shots that are late by several gaps bunch up, and do so after whatever was dear to sample. */
-static bool is_overloaded(Recorder *recorder)
-{
-	Load *load = &recorder->load;
-	int64_t elapsed_ns = now_ns() - load->since_ns;
-	if (elapsed_ns < LOAD_INTERVAL_NS || load->shots < FEWEST_SHOTS_TO_JUDGE_LOAD)
-		return false;
-	bool is_restless = (double)load->idle_ns < LEAST_IDLE_SHARE * (double)elapsed_ns &&
-			   recorder->schedule.rate_hz > RESTLESS_FLOOR_HZ;
-	bool is_strained = is_restless || load->late_shots > MOST_LATE_SHARE * load->shots;
-	/* A lower rate cannot be taken back, so a passing strain is borne. */
-	bool overloaded = is_strained && load->was_strained;
-	*load = (Load){ now_ns(), .was_strained = is_strained };
-	return overloaded;
-}
-
-static void adjust_rate(Recorder *recorder)
-{
-	const Schedule *schedule = &recorder->schedule;
-	const Recording *recording = recorder->sampler->recording;
-	uint32_t most_shots = CLAMP(2 * schedule->wanted_shots, FEWEST_SHOTS_TO_THIN, MAX_SHOTS);
-	bool too_many_rows = recording->rows->len >= MAX_ROWS;
-	if (recorder->sampler->costs.over_budget && !recorder->options->rate_hz) {
-		recorder->slowed_for_pauses = true;
-		halve(recorder);
-	} else if (is_overloaded(recorder)) {
-		recorder->slowed_for_load = true;
-		halve(recorder);
-	} else if (schedule->thins && (recording->counted_shots >= most_shots || too_many_rows)) {
-		recorder->hit_limit |= schedule->wanted_shots == MAX_SHOTS || too_many_rows;
-		halve(recorder);
-	} else if (too_many_rows) {
-		recorder->hit_limit = true;
-		recorder->must_stop = true;
-	}
-}
 
 static void judge_rows(Recorder *recorder)
 {
@@ -126,14 +73,21 @@ static void shoot(Recorder *recorder)
 		schedule_advance(&recorder->schedule, now_ns());
 		return;
 	}
-	double lateness_ns = (double)(now_ns() - recorder->schedule.next_ns);
-	recorder->load.shots++;
-	recorder->load.late_shots += lateness_ns > MAX(LATE_NS, 2e9 / recorder->schedule.rate_hz);
+	Schedule *schedule = &recorder->schedule;
+	bool is_late = schedule_is_behind(schedule, now_ns());
+	schedule_note_delay(schedule, recorder->sampler->left_crowd_ns);
+	Arrears arrears = schedule_catch_up(schedule, recorder->sampler->shot_ns, now_ns());
 	sampler_shoot(recorder->sampler);
+	if (recorder->sampler->births.shot_waited_for_a_death)
+		schedule_note_lost_moment(schedule);
+	schedule->leaves_time_to_work = births_are_frequent(recorder->sampler);
+	schedule->busy_ns = recorder->sampler->busy_ns;
+	recording_weigh_shots(recorder->sampler->recording, schedule->weight + arrears.nearer_this,
+			      arrears.nearer_last);
 	if (recorder->windows)
 		follow_windows(recorder);
-	schedule_advance(&recorder->schedule, now_ns());
-	adjust_rate(recorder);
+	schedule_advance(schedule, now_ns());
+	adjust_pace(recorder, is_late);
 }
 
 /* Returns at once when a launched program exits. */
@@ -152,7 +106,7 @@ static void rest_until(Recorder *recorder, int64_t deadline_ns)
 		close_descriptor(&recorder->exit_watch);
 		recorder->must_stop = true;
 	}
-	recorder->load.idle_ns += now_ns() - began_ns;
+	recorder->pace.load.idle_ns += now_ns() - began_ns;
 }
 
 static bool is_over(const Recorder *recorder)
@@ -165,11 +119,37 @@ static bool is_over(const Recorder *recorder)
 	return recorder->must_stop || has_enough || is_out_of_time || !sampler->processes->len;
 }
 
+/* A single shot is taken to see what every thread is doing, and is cheap to take again. */
+static bool retries_single_shot(Recorder *recorder)
+{
+	Sampler *sampler = recorder->sampler;
+	if (recorder->options->shots != 1 || recorder->options->duration_ns ||
+	    recorder->schedule.thins || recorder->windows || recorder->must_stop ||
+	    !sampler->processes->len || sampler_is_tracing(sampler) ||
+	    recorder->retries == MOST_RETRIES)
+		return false;
+	sampler_abandon_pending(sampler);
+	bool has_miss = false;
+	for_each (const Row, row, sampler->recording->rows)
+		has_miss |= row->stack && row->stack->end == END_MISSED;
+	if (!has_miss)
+		return false;
+	recording_clear(sampler->recording);
+	recorder->retries++;
+	recorder->end_ns = 0;
+	recorder->schedule.next_ns = now_ns();
+	sampler->is_finishing = false;
+	return true;
+}
+
 /* Returns false if it must go on in another thread. */
 static bool fill_last_rows(Recorder *recorder)
 {
 	Sampler *sampler = recorder->sampler;
-	recorder->end_ns = recorder->end_ns ?: now_ns();
+	if (!recorder->end_ns) {
+		recorder->end_ns = now_ns();
+		accounts_update(sampler);
+	}
 	sampler->is_finishing = true;
 	int64_t deadline_ns = recorder->end_ns + PENDING_GRACE_NS;
 	while (sampler_has_pending(sampler)) {
@@ -183,7 +163,7 @@ static bool fill_last_rows(Recorder *recorder)
 			break;
 		sleep_until(MIN(due_ns, deadline_ns + PAUSE_GRACE_NS));
 	}
-	return true;
+	return !retries_single_shot(recorder);
 }
 
 /* Returns false if it must go on in another thread, since this one is needed for a mend. */
@@ -208,6 +188,8 @@ static bool sample_for_a_step(Recorder *recorder)
 		}
 		if (current_ns >= schedule->next_ns && schedule->next_ns <= schedule->end_ns)
 			shoot(recorder);
+		else if (current_ns >= births_scout_due_ns(sampler, schedule->next_ns))
+			births_scout(sampler, schedule->next_ns);
 		if (recorder->windows && current_ns - recorder->judged_ns >= JUDGING_INTERVAL_NS)
 			judge_rows(recorder);
 		if (recorder->windows)
@@ -215,6 +197,7 @@ static bool sample_for_a_step(Recorder *recorder)
 
 		int64_t due_ns = sampler_fill_pending(sampler, schedule->next_ns);
 		due_ns = MIN(due_ns, MIN(schedule->next_ns, schedule->end_ns));
+		due_ns = MIN(due_ns, births_scout_due_ns(sampler, schedule->next_ns));
 		if (recorder->is_delayed)
 			due_ns = MIN(due_ns, recorder->start_ns);
 		if (recorder->windows)
@@ -232,6 +215,10 @@ static GPtrArray *run_step(void *context)
 {
 	Recorder *recorder = context;
 	recorder->step_is_done = sample_for_a_step(recorder);
+	if (!recorder->end_ns)
+		accounts_update(recorder->sampler);
+	/* Each step has a new thread. */
+	recorder->pace.load.cpu_ns += cpu_time_ns();
 	return take_open_mends(recorder->sampler);
 }
 

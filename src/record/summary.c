@@ -24,8 +24,10 @@ static void add_summary(Recorder *recorder, Profile *profile)
 	summary->launched = launch;
 	summary->seed = recorder->seed;
 	summary->wall_seconds = recorder_progress(recorder).seconds;
+	summary->unseen_seconds =
+		(double)(recorder->schedule.skipped_ns + recorder->schedule.delayed_ns) / 1e9;
 	if (sampler->can_look_gently) {
-		summary->cpu_seconds = (double)sampler->roster.run_ns / 1e9;
+		summary->cpu_seconds = accounts_cpu_seconds(sampler);
 		summary->runnable_seconds = (double)sampler->roster.runnable_ns / 1e9;
 	}
 	if (launch && launch_has_exited(launch)) {
@@ -37,6 +39,7 @@ static void add_summary(Recorder *recorder, Profile *profile)
 		else if (sampler->follows_children) /* with those too short-lived for us to see */
 			summary->cpu_seconds = MAX(summary->cpu_seconds, launch->cpu_seconds);
 	}
+	summary->unseen_running_seconds = unseen_running_seconds(profile);
 }
 
 static double share_of_run(const Summary *summary, int64_t time_ns)
@@ -81,25 +84,25 @@ static void add_warnings(const Recorder *recorder, Profile *profile)
 	for_each (const Warning, warning, recorder->sampler->warnings->all)
 		warnings_add_copy(profile->warnings, warning);
 
-	double rate_hz = recorder->schedule.rate_hz,
+	double rate_hz = recorder->pace.lowest_rate_hz,
 	       skipped_seconds = (double)recorder->schedule.skipped_ns / 1e9;
-	if (recorder->slowed_for_pauses)
+	if (recorder->pace.slowed_for_pauses)
 		warnings_add(profile->warnings, WARNING_SLOWED_DOWN,
 			     "slowed to %.3g shots a second, so that no thread "
 			     "loses more than 5%% of its time; -r overrides this",
 			     rate_hz);
 	/* Nobody asked for the first rate of a launched run. */
-	if (recorder->slowed_for_load && (options->rate_hz || !options->launch.argv))
+	if (recorder->pace.slowed_for_load && (options->rate_hz || !options->launch.argv))
 		warnings_add(profile->warnings, WARNING_FELL_BEHIND,
 			     "could not keep up %g shots a second, and went down to "
 			     "%g; earlier shots were thinned to match, so the shares are unbiased",
-			     round(recorder->first_rate_hz), round(rate_hz * 10) / 10);
+			     round(recorder->pace.first_rate_hz), round(rate_hz * 10) / 10);
 	if (skipped_seconds > NOTABLE_SKIPPED_SHARE * profile->summary.wall_seconds)
 		warnings_add(profile->warnings, WARNING_FELL_BEHIND,
 			     "stackshot was suspended or held up for %.1f s, of "
-			     "which the report says nothing",
+			     "which the report says nothing; the ranges allow for that",
 			     skipped_seconds);
-	if (recorder->hit_limit)
+	if (recorder->pace.hit_limit)
 		warnings_add(profile->warnings, WARNING_LIMIT_REACHED,
 			     "the run reached the limit of %d shots or %d sample "
 			     "rows, and was %s",

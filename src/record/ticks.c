@@ -9,15 +9,20 @@
 #include "record/choice.h"
 #include "record/warnings.h"
 
-enum { SOONEST_TICK_US = 100, LATEST_TICK_US = 300 };
+enum {
+	URGENT_TICK_US = 10,
+	URGENT_BLIND_TICK_US = 50,
+	SOONEST_TICK_US = 100,
+	LATEST_TICK_US = 300
+};
 /* How far ticks and shots may drift apart before a tick is dropped or used twice. */
 enum { MOST_DRIFT = 4 };
 /* The timer of a steady tick is set anew whenever the thread gets a CPU. */
 enum { MOST_TURNS_FOR_STEADY_TICKS = 8 };
 /* Even an idle event adds most of a microsecond to each, which is soon dearer than opening anew. */
 enum { MOST_TURNS_FOR_IDLE_TICKER = 32 };
-/* A steady period changes now and then, so that it cannot keep step with periodic work. */
-enum { PERIODS_BEFORE_CHANGE = 96 };
+/* A steady period changes often, or it would keep step with a loop of a few microseconds. */
+enum { PERIODS_BEFORE_CHANGE = 16 };
 #define LONGEST_POLL_NS (10 * NS_PER_MS)
 #define UNUSED_TICKER_NS NS_PER_S
 
@@ -35,7 +40,7 @@ void tickers_clear(Tickers *tickers)
 
 bool check_ticks(pid_t tid, GError **error)
 {
-	Ticker *ticker = ticker_open(tid);
+	Ticker *ticker = ticker_open(tid, false);
 	if (!ticker && errno != ESRCH) {
 		g_autofree char *cause = perf_explain_refusal(errno);
 		return fail(error, "--no-pause needs perf events, but %s, or leave out --no-pause",
@@ -63,10 +68,12 @@ static bool open_ticker(WatchedThread *thread)
 	Sampler *sampler = thread->process->sampler;
 	Ticking *ticking = &thread->ticking;
 	/* An exec that gains privilege leaves it dead. */
-	if (ticking->program != thread->process->program.number)
+	if (ticking->program != thread->process->program.number || ticking->is_small)
 		stop_ticking(thread);
+	if (!ticking->ticker)
+		ticking->is_small = thread_is_newborn(thread) && !thread->habits.had_poor_tick;
 	ticking->program = thread->process->program.number;
-	if (ticking->ticker || (ticking->ticker = ticker_open(thread->task.tid)))
+	if (ticking->ticker || (ticking->ticker = ticker_open(thread->task.tid, ticking->is_small)))
 		return true;
 	if (errno == ESRCH || errno == EACCES)
 		return false;
@@ -77,7 +84,7 @@ static bool open_ticker(WatchedThread *thread)
 		if (!other->ticking.is_due || other->ticking.is_steady)
 			stop_ticking(other);
 	}
-	if ((ticking->ticker = ticker_open(thread->task.tid)))
+	if ((ticking->ticker = ticker_open(thread->task.tid, ticking->is_small)))
 		return true;
 	if (!others_have_one)
 		warn_of_lack_of_descriptors(sampler, errno);
@@ -89,9 +96,10 @@ static bool deserves_steady_ticks(const WatchedThread *thread)
 {
 	const Sampler *sampler = thread->process->sampler;
 	/* Script frames and windows need a stack of the moment, and the last shot cannot wait. */
-	return habits_always_runs(&thread->habits) && !sampler->tickers.is_short &&
-	       thread->habits.turns <= MOST_TURNS_FOR_STEADY_TICKS && !sampler->is_finishing &&
-	       !has_windows(sampler->options) && !thread->process->program.runs_scripts;
+	return habits_always_runs(&thread->habits) && !habits_queues(&thread->habits) &&
+	       !sampler->tickers.is_short && thread->habits.turns <= MOST_TURNS_FOR_STEADY_TICKS &&
+	       !sampler->is_finishing && !has_windows(sampler->options) &&
+	       !thread->process->program.runs_scripts;
 }
 
 static void charge(WatchedThread *thread, int ticks)
@@ -107,10 +115,26 @@ static void tick_steadily(WatchedThread *thread)
 	Sampler *sampler = thread->process->sampler;
 	Ticking *ticking = &thread->ticking;
 	ticking->rate_hz = sampler->rate_hz;
-	ticking->period_ns =
-		(int64_t)(1e9 / sampler->rate_hz * g_rand_double_range(sampler->jitter, 0.9, 1.1));
+	/* Each change forfeits half a period. */
+	double mean_ns = 1e9 / sampler->rate_hz * (1 - 0.5 / PERIODS_BEFORE_CHANGE);
+	ticking->period_ns = (int64_t)(mean_ns * g_rand_double_range(sampler->jitter, 0.9, 1.1));
 	ticking->is_steady = true;
 	ticker_tick_steadily(ticking->ticker, ticking->period_ns);
+}
+
+/* One that may be queueing is found where it waited if the tick comes at once. But where the kernel
+ * is hidden, so short a period cannot tell a hidden tick from a late one; and any other fixed delay
+ * would give all that waiting to one spot in the code that follows. */
+static int64_t delay_of_single_tick(const WatchedThread *thread)
+{
+	const Sampler *sampler = thread->process->sampler;
+	bool sees_all = sampler->tickers.sight == TICKS_SEE_ALL;
+	int64_t soonest_ns = (sees_all ? URGENT_TICK_US : URGENT_BLIND_TICK_US) * NS_PER_US;
+	if (thread_is_young(thread))
+		return MAX(soonest_ns, thread->ticking.aim_ns - now_ns());
+	if (sees_all && habits_queues(&thread->habits))
+		return soonest_ns;
+	return NS_PER_US * g_rand_int_range(sampler->jitter, SOONEST_TICK_US, LATEST_TICK_US);
 }
 
 bool request_tick(WatchedThread *thread)
@@ -128,9 +152,7 @@ bool request_tick(WatchedThread *thread)
 	if (deserves_steady_ticks(thread)) {
 		tick_steadily(thread);
 	} else {
-		GRand *jitter = thread->process->sampler->jitter;
-		ticking->period_ns =
-			NS_PER_US * g_rand_int_range(jitter, SOONEST_TICK_US, LATEST_TICK_US);
+		ticking->period_ns = delay_of_single_tick(thread);
 		ticker_tick_once(ticking->ticker, ticking->period_ns);
 	}
 	ticking->is_due = true;
@@ -138,6 +160,15 @@ bool request_tick(WatchedThread *thread)
 	ticking->poll_ns =
 		ticking->started_ns + ticking->period_ns + SOONEST_TICK_US * NS_PER_US / 2;
 	return true;
+}
+
+void tick_newborn(WatchedThread *thread, int64_t aim_ns)
+{
+	thread->ticking.aim_ns = aim_ns;
+	thread->ticking.was_newborn = true;
+	if (thread->process->sampler->options->method != METHOD_PAUSE_ALL &&
+	    way_for_running_thread(thread) == BY_TICK && request_tick(thread))
+		roster_add(thread);
 }
 
 /* Returns whether there was a tick. Its stack is NULL if it proved useless. */
@@ -160,9 +191,10 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 	}
 	if (!*stack || ((*stack)->end != END_UNREADABLE_STACK && (*stack)->end != END_KERNEL))
 		return true;
-	/* It is taken again if a pause may be used, and would see more. */
+	/* It is taken again if a pause or a larger ticker may be used, and would see more. */
 	habits_note_poor_tick(thread);
-	if (way_for_running_thread(thread) != BY_TICK)
+	if (way_for_running_thread(thread) != BY_TICK ||
+	    (thread->ticking.is_small && tick == TICK_STACK))
 		g_clear_pointer(stack, raw_stack_release);
 	return true;
 }
@@ -175,6 +207,7 @@ static bool yields_to_pause_for_queueing(WatchedThread *thread)
 	if (!thread_read_schedstat(thread, &now) ||
 	    !same_schedstat(&now, &thread->catching.when_seen))
 		return false;
+	thread->ticking.was_queued = true;
 	thread->ticking.when_queued = now;
 	return way_for_running_thread(thread) != BY_TICK;
 }
@@ -186,9 +219,11 @@ static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 	int64_t time_ns, waited_ns = current_ns - ticking->started_ns;
 	if (take_tick(thread, waited_ns > 2 * ticking->period_ns, &stack, &time_ns)) {
 		ticking->is_due = false;
+		/* A newborn's is aimed just ahead of its shot. */
+		guint rows = pending_running_before(thread,
+						    thread_is_young(thread) ? INT64_MAX : time_ns);
 		if (stack)
-			pending_fill_running(thread, thread->pending.running->len, stack, NULL,
-					     time_ns);
+			pending_fill_running(thread, rows, stack, NULL, time_ns);
 	} else if (!thread->pending.running->len || yields_to_pause_for_queueing(thread)) {
 		ticker_halt(ticking->ticker);
 		ticking->is_due = false;
@@ -220,9 +255,10 @@ static void collect_steady_ticks(WatchedThread *thread, int64_t current_ns)
 	Ticking *ticking = &thread->ticking;
 	const Sampler *sampler = thread->process->sampler;
 	take_steady_ticks(thread, false);
-	bool is_over =
-		!(thread->habits.recent_looks & 1) || thread->life.is_gone || sampler->is_finishing;
+	bool is_over = !habits_ran_at_last_look(&thread->habits) || thread->life.is_gone ||
+		       sampler->is_finishing;
 	bool is_replaced = way_for_running_thread(thread) != BY_TICK ||
+			   habits_queues(&thread->habits) ||
 			   thread->habits.turns > MOST_TURNS_FOR_IDLE_TICKER;
 	bool is_stale =
 		ticking->rate_hz != sampler->rate_hz ||
@@ -248,9 +284,13 @@ int64_t collect_ticks(WatchedThread *thread)
 {
 	Ticking *ticking = &thread->ticking;
 	int64_t current_ns = now_ns();
+	if (thread_awaits_shot(thread))
+		return INT64_MAX;
 	if (ticking->is_steady)
 		collect_steady_ticks(thread, current_ns);
-	else if (ticking->is_due && (current_ns >= ticking->poll_ns || thread->life.is_gone))
+	else if (ticking->is_due &&
+		 (current_ns >= ticking->poll_ns || ticker_has_ticked(ticking->ticker) ||
+		  thread->life.is_gone || thread->life.is_zombie))
 		collect_single_tick(thread, current_ns);
 	if (!ticking->is_due && (current_ns - ticking->started_ns > UNUSED_TICKER_NS ||
 				 thread->habits.turns > MOST_TURNS_FOR_IDLE_TICKER))

@@ -15,10 +15,13 @@ typedef struct {
 typedef struct {
 	Ticker *ticker;
 	uint32_t program; /* for which it was opened */
-	bool is_due, is_steady;
+	bool was_newborn; /* when its first tick was asked for */
+	bool is_small, is_due, is_steady;
 	int64_t period_ns, started_ns, poll_ns;
+	int64_t aim_ns; /* of a newborn's */
 	int64_t refused_ns; /* the shot for which no ticker could be had */
-	Schedstat when_queued; /* a tick was called off because the thread did not get its CPU */
+	bool was_queued; /* a tick did not come because the thread did not get its CPU */
+	Schedstat when_queued;
 	double rate_hz;
 	GQueue spare; /* of RawStack: steady ticks that no shot has needed yet */
 	RawStack *latest;
@@ -29,6 +32,9 @@ void tickers_clear(Tickers *tickers);
 
 /* Arranges for a tick to fill the thread's pending rows. False if it can have none just now. */
 bool request_tick(WatchedThread *thread);
+/* Asks for one even before the first look, which takes as long as some threads live. It is to
+ * come at `aim_ns`, or at once. */
+void tick_newborn(WatchedThread *thread, int64_t aim_ns);
 /* Takes the ticks that have come. Returns when to call again. */
 int64_t collect_ticks(WatchedThread *thread);
 void stop_ticking(WatchedThread *thread);

@@ -102,11 +102,11 @@ static bool start(StepThread *step)
 }
 
 /* The step's thread can be stuck behind an exec, or on a CPU that a real-time thread has taken. */
-static void watch_over(StepThread *step, const cpu_set_t *cpus, int64_t end_ns)
+static void watch_over(StepThread *step, const CpuSet *cpus, int64_t end_ns)
 {
 	while (tracer_await_stall(&step->tracer, WATCH_INTERVAL_NS, end_ns + OVERTIME_NS)) {
 		tracer_reap(&step->tracer);
-		pthread_setaffinity_np(step->thread, sizeof *cpus, cpus);
+		pthread_setaffinity_np(step->thread, sizeof *cpus, cpus->parts);
 	}
 }
 
@@ -118,6 +118,8 @@ bool tracing_run(Tracing *tracing, Placement *placement, StepFunction function, 
 	tracer_init(&step->tracer);
 	tracing->tracer = &step->tracer;
 	hold_off_suspension(tracing);
+	/* On busy CPUs, the new thread and then this one would each wait for all the others. */
+	int64_t slice_ns = ask_for_slice(SHORTEST_SLICE_NS);
 	bool started = start(step);
 	int reason = errno;
 	if (started) {
@@ -129,6 +131,7 @@ bool tracing_run(Tracing *tracing, Placement *placement, StepFunction function, 
 	}
 	tracing->tracer = NULL;
 	tracing_lingers(tracing);
+	ask_for_slice(slice_ns);
 	errno = reason;
 	return started;
 }

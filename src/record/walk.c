@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 enum { WARM_BUFFER_BYTES = 256 << 10 };
+/* So at most one sample in this many is taken again for want of one. */
+enum { LIVE_WALKS = 200 };
+#define NAME_LIFETIME_NS (100 * NS_PER_MS)
 
 void walk_buffers_init(WalkBuffers *buffers)
 {
@@ -64,6 +67,11 @@ static bool find_code(void *context, uint64_t address, Image **image, uint64_t *
 	return true;
 }
 
+static bool has_code_at(void *walk, uint64_t address)
+{
+	return program_has_code_at(&((Walk *)walk)->thread->process->program, address);
+}
+
 static void unwind_snapshot(Walk *walk)
 {
 	const WatchedProcess *process = walk->thread->process;
@@ -73,6 +81,7 @@ static void unwind_snapshot(Walk *walk)
 		.trust_frame_pointers = jit_map_keeps_frame_pointers(process->program.jit),
 		.read_code = address_space_read,
 		.code_source = process->program.space,
+		.has_code_at = has_code_at,
 	};
 	walk->frames = g_array_sized_new(FALSE, FALSE, sizeof(NativeFrame), 64);
 	walk->end = unwind(&walk->snapshot, &code, walk->frames);
@@ -87,6 +96,16 @@ static void capture_script(Walk *walk, bool moving)
 					       &walk->snapshot, moving);
 }
 
+static bool fits_copy(const Walk *walk)
+{
+	const Snapshot *snapshot = &walk->snapshot;
+	for (guint i = 0; i < walk->frames->len; i++)
+		if (g_array_index(walk->frames, NativeFrame, i).sp - snapshot->stack_address >
+		    snapshot->stack_size)
+			return false;
+	return walk->end != END_UNREADABLE_STACK;
+}
+
 void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *live_source)
 {
 	WatchedThread *thread = walk->thread;
@@ -98,12 +117,15 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 	copy_stack(thread->process->program.space, thread->process->program.mark.stack_start,
 		   &walking->extent, buffer, snapshot);
 	capture_script(walk, false);
-	walk->may_retry_live = !walking->needs_live_walk && !walk->is_only_chance;
+	walk->may_retry_live = !walking->live_walks_left && !walk->is_only_chance;
 	if (!walk->may_retry_live) {
 		snapshot->read_live = read_live;
 		snapshot->live_source = live_source;
 		unwind_snapshot(walk);
 		snapshot->read_live = NULL;
+		if (walking->live_walks_left)
+			walking->live_walks_left =
+				fits_copy(walk) ? walking->live_walks_left - 1 : LIVE_WALKS;
 	}
 }
 
@@ -124,8 +146,9 @@ static bool is_still_valid(Walk *walk)
 	/* And until the very end of an exec, they are those of the one before. */
 	if (!program_has_code_at(&process->program, walk->snapshot.registers.values[REGISTER_PC]))
 		return false;
-	/* The walk has only now come upon the interpreter, so the script was not read. */
-	if (!walk->script && walk->generation != address_space_generation(process->program.space)) {
+	/* The walk has only now come upon the interpreter or libc, so the script was not read. */
+	if (!script_stack_has_frames(walk->script) &&
+	    walk->generation != address_space_generation(process->program.space)) {
 		walk_prepare(thread);
 		if (process->program.runs_scripts)
 			return false;
@@ -145,11 +168,27 @@ static bool is_still_valid(Walk *walk)
 		return false;
 	}
 	if (walk->end == END_UNREADABLE_STACK && walk->may_retry_live) {
-		walking_of(thread)->needs_live_walk = true;
+		walking_of(thread)->live_walks_left = LIVE_WALKS;
 		program_note_stale_maps(&process->program);
 		return false;
 	}
 	return true;
+}
+
+static void renew_script_name(const Walk *walk)
+{
+	WatchedThread *thread = walk->thread;
+	Walking *walking = walking_of(thread);
+	int64_t shot_ns = thread->process->sampler->shot_ns;
+	if (!script_stack_has_frames(walk->script) ||
+	    (walking->named_ns && shot_ns - walking->named_ns < NAME_LIFETIME_NS))
+		return;
+	char *name = runtime_thread_name(thread->process->program.runtime, walk->script);
+	if (!name)
+		return;
+	walking->named_ns = shot_ns;
+	g_free(thread->record->script_name);
+	thread->record->script_name = name;
 }
 
 RawStack *walk_finish(Walk *walk)
@@ -173,6 +212,7 @@ RawStack *walk_finish(Walk *walk)
 	if (process->program.runtime)
 		runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
 				   locations);
+	renew_script_name(walk);
 	Recording *recording = process->sampler->recording;
 	guint known = g_hash_table_size(recording->stacks);
 	RawStack *stack =

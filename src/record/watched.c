@@ -70,7 +70,7 @@ void find_new_threads(WatchedProcess *process)
 		pending_init(&thread->pending);
 		g_ptr_array_add(threads->all, thread);
 		g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
-		threads->newest_ns = now_ns();
+		threads->newest_ns = thread->life.found_ns = now_ns();
 	}
 }
 
@@ -104,6 +104,16 @@ static uint64_t growth(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
+/* One that has lived longer than since the shot before has only come into view, like an orphan. */
+static uint64_t queued_since_birth_ns(const WatchedThread *thread, const Schedstat *first)
+{
+	if (!thread_is_newborn(thread))
+		return 0;
+	const GArray *shots = thread->process->sampler->recording->shots;
+	int64_t most_ns = now_ns() - g_array_index(shots, Shot, shots->len - 2).time_ns;
+	return first->run_ns + first->runnable_ns <= (uint64_t)most_ns ? first->runnable_ns : 0;
+}
+
 bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat)
 {
 	Sampler *sampler = thread->process->sampler;
@@ -112,6 +122,7 @@ bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat)
 	ThreadRecord *record = thread->record;
 	if (!record->first_seen_ns) {
 		record->first_seen_ns = now_ns();
+		sampler->roster.runnable_ns += queued_since_birth_ns(thread, schedstat);
 	} else {
 		const Schedstat *last = &thread->life.schedstat;
 		uint64_t run_ns = growth(schedstat->run_ns, last->run_ns);
@@ -134,6 +145,9 @@ bool thread_read_stat(WatchedThread *thread, TaskStat *stat)
 	thread->life.cpu = stat->cpu;
 	thread->task.busy |= stat->state == 'R';
 	memcpy(thread->record->name, stat->name, sizeof stat->name);
+	Threads *threads = &thread->process->threads;
+	if (!threads->start_time && thread->task.tid == thread->task.pid)
+		threads->start_time = stat->start_time;
 	ProcessRecord *process = thread->process->record;
 	process->ppid = process->ppid ? process->ppid : stat->ppid;
 	return true;

@@ -14,11 +14,13 @@ typedef struct {
 	GPtrArray *all; /* of WatchedThread */
 	GHashTable *by_tid;
 	int64_t newest_ns; /* when one was last found */
+	uint64_t start_time; /* of the main one; 0 until that has been read */
 } Threads;
 
 /* Of a thread */
 typedef struct {
 	bool is_gone, is_zombie, is_active;
+	int64_t found_ns;
 	pid_t inner_tid; /* 0 until it is needed */
 	/* As last read */
 	Schedstat schedstat;

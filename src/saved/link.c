@@ -59,23 +59,24 @@ static bool link_module(Linker *linker, void *row, guint index, GError **error)
 static bool link_process(Linker *linker, void *row, guint index, GError **error)
 {
 	const ProfileProcess *saved = row;
-	ProfileProcess *process = profile_add_process(linker->profile, saved->run, saved->pid);
+	ProfileProcess *process =
+		profile_add_process(linker->profile, saved->run, saved->pid, saved->reuse);
 	process->ppid = saved->ppid;
 	process->host = linker->profile->summary.runs > 1 ? saved->host : NULL;
 	profile_set_command(&process->command, saved->command);
 	return check_run(linker, saved->run, error);
 }
 
-static ProfileThread *find_thread(Profile *profile, uint32_t run, int pid, int tid)
+static ProfileThread *find_thread(Profile *profile, uint32_t run, int pid, uint32_t reuse, int tid)
 {
-	return profile_add_thread(profile, profile_add_process(profile, run, pid), tid);
+	return profile_add_thread(profile, profile_add_process(profile, run, pid, reuse), tid);
 }
 
 static bool link_thread(Linker *linker, void *row, guint index, GError **error)
 {
 	const SavedThread *saved = row;
-	ProfileThread *thread =
-		find_thread(linker->profile, saved->run, saved->pid, saved->thread.tid);
+	ProfileThread *thread = find_thread(linker->profile, saved->run, saved->pid, saved->reuse,
+					    saved->thread.tid);
 	thread->name = saved->thread.name;
 	thread->cpu_seconds = saved->thread.cpu_seconds;
 	thread->runnable_seconds = saved->thread.runnable_seconds;
@@ -173,7 +174,7 @@ static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 	    (sample->window != NO_WINDOW &&
 	     !check_index("window", sample->window, profile->windows->len, "windows", error)))
 		return false;
-	sample->thread = find_thread(profile, links->run, links->pid, links->tid);
+	sample->thread = find_thread(profile, links->run, links->pid, links->reuse, links->tid);
 	sample->stack = linker->stacks->pdata[links->stack_id];
 	if (sample->state == STATE_BLOCKED && !sample->wait && sample->holder_tid)
 		sample->wait = WAIT_LOCK;
@@ -201,21 +202,6 @@ static bool link_table(Linker *linker, TableId id, GError **error)
 	return true;
 }
 
-static int by_shot(const void *a, const void *b)
-{
-	return COMPARE(((const Sample *)a)->shot, ((const Sample *)b)->shot);
-}
-
-/* Sorting takes memory, and is seldom needed. */
-static void put_in_order(Profile *profile)
-{
-	for (guint i = 1; i < profile->samples->len; i++)
-		if (by_shot(profile_sample(profile, i - 1), profile_sample(profile, i)) > 0) {
-			g_array_sort(profile->samples, by_shot);
-			return;
-		}
-}
-
 bool link_saved_run(SavedRun *run, GError **error)
 {
 	g_autoptr(GHashTable) modules_by_id = g_hash_table_new(NULL, NULL);
@@ -228,6 +214,6 @@ bool link_saved_run(SavedRun *run, GError **error)
 	for (TableId id = 0; id < TABLE_COUNT; id++)
 		if (!link_table(&linker, id, error))
 			return false;
-	put_in_order(run->profile);
+	profile_sort_samples(run->profile);
 	return true;
 }

@@ -24,13 +24,13 @@ typedef struct {
 } SavedStack;
 
 typedef struct {
-	uint32_t run;
+	uint32_t run, reuse;
 	int pid;
 	ProfileThread thread;
 } SavedThread;
 
 typedef struct {
-	uint32_t run, stack_id;
+	uint32_t run, reuse, stack_id;
 	int pid, tid;
 } SampleLinks;
 

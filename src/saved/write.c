@@ -61,6 +61,10 @@ static json_t *summary_record(const Document *document)
 		      { "wall_seconds", real_value(summary->wall_seconds) },
 		      { "cpu_seconds", real_value(summary->cpu_seconds) },
 		      { "runnable_seconds", real_value(summary->runnable_seconds) },
+		      { "unseen_seconds", real_value(summary->unseen_seconds) },
+		      { "unseen_running_seconds", real_value(summary->unseen_running_seconds) },
+		      { "independent_shots", real_value(summary->independent_shots) },
+		      { "ranked_draws", real_value(document->selection->draws) },
 		      { "shots", json_integer(summary->shots) },
 		      { "samples", json_integer(document->all.samples) },
 		      { "ranked_shots", json_integer(document->selection->shots) },
@@ -178,6 +182,7 @@ static void write_processes(Document *document)
 		json_t *record =
 			RECORD({ "run", json_integer(process->run) }, { "host", text_value(host) },
 			       { "pid", json_integer(process->pid) },
+			       { "reuse", json_integer(process->reuse) },
 			       { "ppid", count_value(process->ppid) },
 			       { "command", words_value(process->command) });
 		table_row(&document->writer,
@@ -190,6 +195,7 @@ static json_t *with_thread(json_t *record, const ProfileThread *thread)
 {
 	return EXTEND(record, { "run", json_integer(thread->process->run) },
 		      { "pid", json_integer(thread->process->pid) },
+		      { "reuse", json_integer(thread->process->reuse) },
 		      { "tid", json_integer(thread->tid) });
 }
 

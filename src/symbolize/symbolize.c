@@ -152,7 +152,7 @@ static const char *name_of_unseen_stack(StackEnd end)
 	case END_NOT_PAUSED:
 		return "[not paused]";
 	case END_MISSED:
-		return "[missed]";
+		return MISSED_FUNCTION;
 	default:
 		return "[unknown]";
 	}

@@ -21,7 +21,7 @@ void print_callers_and_callees(Page *page, const Subject *subject);
 void print_ranking(Page *page, const Subject *subject);
 void print_commands(Page *page, const Subject *subject);
 void print_share_titles(Page *page, const Subject *subject);
-void print_share(Page *page, const Subject *subject, uint64_t samples);
+void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code);
 
 /* waits.c; the cycles end with their blank line instead, as they come first. */
 void print_lock_cycles(Page *page, const Subject *subject);

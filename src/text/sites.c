@@ -144,7 +144,7 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 	page_say(page, STYLE_FAINT, "call site");
 	for (guint i = 0; i < outline->rows->len; i++) {
 		const OutlineRow *row = outline_row(outline, i);
-		print_share(page, subject, row->site->samples);
+		print_share(page, subject, row->site->samples, true);
 		page_pad(page, left + INDENT * (int)row->indent, 0);
 		print_row(page, row, &texts[i], left + remark_offset);
 	}
@@ -175,7 +175,7 @@ static void print_neighbours(Page *page, const Subject *subject, const Ranking *
 		if (count > NEIGHBOURS_SHOWN && !subject->view->all)
 			continue;
 		g_autofree char *label = site_label(site->frame, site->callee);
-		print_share(page, subject, site->samples);
+		print_share(page, subject, site->samples, true);
 		page_print(page, STYLE_PLAIN, "%s", label);
 		page_end_line(page);
 	}

@@ -161,7 +161,7 @@ static void print_frames(Page *page, const Subject *subject, const Stack *stack)
 static void print_weight(Page *page, const Subject *subject, const StackGroup *group)
 {
 	double share = share_of(subject->selection, group->samples);
-	Interval range = wilson_interval(share, subject->selection->shots);
+	Interval range = range_of(subject->selection, group->samples, true);
 	if (group->idle)
 		page_say(page, STYLE_NOTE, "Idle, not ranked (--idle): %s",
 			 counted(group->samples, "sample").text);

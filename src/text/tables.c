@@ -21,10 +21,10 @@ void print_share_titles(Page *page, const Subject *subject)
 	page_print(page, STYLE_FAINT, "share  95%% range%*s  ", count_width(subject), "n");
 }
 
-void print_share(Page *page, const Subject *subject, uint64_t samples)
+void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code)
 {
 	double share = share_of(subject->selection, samples);
-	Interval range = wilson_interval(share, subject->selection->shots);
+	Interval range = range_of(subject->selection, samples, is_of_code);
 	page_print(page, STYLE_STRONG, "%5s", percent(share).text);
 	page_print(page, STYLE_FAINT, " %8s  %*" PRIu64 "  ",
 		   percent_range(range.low, range.high).text, count_width(subject), samples);
@@ -136,7 +136,7 @@ void print_ranking(Page *page, const Subject *subject)
 			left_out++;
 			continue;
 		}
-		print_share(page, subject, row->samples);
+		print_share(page, subject, row->samples, row->frame && !is_miss(row->frame));
 		if (has_self_column(key)) {
 			page_print(page, STYLE_STRONG, "%5s", percent(row->self_fraction).text);
 			page_print(page, STYLE_FAINT, " %*" PRIu64 "  ", count_width(subject),
@@ -192,7 +192,7 @@ void print_commands(Page *page, const Subject *subject)
 		    (shown == COMMANDS_SHOWN ||
 		     share_of(subject->selection, command->samples) < SMALLEST_SHOWN))
 			break;
-		print_share(page, subject, command->samples);
+		print_share(page, subject, command->samples, false);
 		page_print(page, STYLE_STRONG, "%s", command->name);
 		if (command->processes > 1)
 			page_print(page, STYLE_PLAIN, "  %s",

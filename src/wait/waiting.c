@@ -14,6 +14,7 @@
 #include "process/task.h"
 
 enum { LOCK_PI2 = 13, MUTEX_CONTENDED = 2, MAX_TID = 1 << 22 };
+enum { LOWEST_ADDRESS = 4096, MOST_DESCRIPTORS = 1 << 20 };
 /* The bits that glibc's mutexes have in __kind: type, robust, priority, shared and elision. */
 enum { MUTEX_KIND_BITS = 0x3f3, MUTEX_ROBUST = 0x10 };
 
@@ -133,9 +134,8 @@ static void wait_on_child(const WaitContext *context, pid_t pid, Wait *wait)
 	g_autoptr(GArray) children = task_list_children(context->task);
 	for (guint i = 0; i < children->len && (pid > 0 || children->len == 1); i++) {
 		pid_t id = g_array_index(children, pid_t, i);
-		g_auto(Task) child = task_of(id, id);
 		TaskStat stat;
-		if ((children->len == 1 || id == pid) && task_read_stat(&child, &stat)) {
+		if ((children->len == 1 || id == pid) && read_process_stat(id, &stat)) {
 			wait->target = g_strdup_printf("child %d (%s)", id, stat.name);
 			return;
 		}
@@ -200,9 +200,30 @@ static void explain_arguments(const WaitContext *context, const Syscall *call, W
 	}
 }
 
+static bool points_to_time(AddressSpace *space, uint64_t address)
+{
+	struct timespec time;
+	return address >= LOWEST_ADDRESS && read_object(space, address, &time, sizeof time) &&
+	       time.tv_sec >= 0 && time.tv_nsec >= 0 && time.tv_nsec < NS_PER_S;
+}
+
+static long call_by_arguments(AddressSpace *space, const uint64_t *arguments)
+{
+	if (arguments[0] < LOWEST_ADDRESS || (int64_t)arguments[0] < 0)
+		return points_to_time(space, arguments[2]) ? SYS_clock_nanosleep : SYS_poll;
+	uint64_t operation = arguments[1] & ~(uint64_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
+	uint32_t word;
+	if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+	    points_to_time(space, arguments[3]) &&
+	    read_object(space, arguments[0], &word, sizeof word) && word == (uint32_t)arguments[2])
+		return SYS_futex;
+	return arguments[1] && arguments[1] < MOST_DESCRIPTORS ? SYS_poll : SYS_nanosleep;
+}
+
 /* After a stop, a timed futex, poll or sleep goes on as restart_syscall with its old arguments.
- * Which it was shows in the instructions that made the call, as libc's load the number last. */
-static long restarted_call(AddressSpace *space, uint64_t pc)
+ * Which it was shows in the instructions that made the call, if they load the number last. From
+ * glibc 2.41 one function makes all these calls. */
+static long restarted_call(AddressSpace *space, const Syscall *call, uint64_t pc)
 {
 	uint8_t code[32];
 	if (!read_object(space, pc - sizeof code, code, sizeof code))
@@ -210,17 +231,18 @@ static long restarted_call(AddressSpace *space, uint64_t pc)
 	for (size_t at = sizeof code - sizeof(int); at-- > 0;) {
 		int number;
 		memcpy(&number, code + at, sizeof number);
-		if (syscall_traits(number)->effect == EFFECT_NEEDS_RESTART_SYSCALL)
+		if (number != SYS_restart_syscall &&
+		    syscall_traits(number)->effect == EFFECT_NEEDS_RESTART_SYSCALL)
 			return number;
 	}
-	return SYS_restart_syscall;
+	return call_by_arguments(space, call->arguments);
 }
 
 Wait explain_wait(const WaitContext *context, const Syscall *call, uint64_t pc)
 {
 	Syscall original = *call;
 	if (call->number == SYS_restart_syscall)
-		original.number = restarted_call(context->space, pc);
+		original.number = restarted_call(context->space, call, pc);
 	Wait wait = { .syscall = syscall_name(original.number) };
 	explain_arguments(context, &original, &wait);
 	return wait;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/cpu_set.h"
 #include "base/open_files.h"
 #include "window/edge_ring.h"
 
@@ -100,8 +101,10 @@ static void clear_cpu(void *data)
 
 static bool open_cpu_rings(EdgeEvents *events)
 {
-	long count = sysconf(_SC_NPROCESSORS_CONF);
-	for (int number = 0; number < count; number++) {
+	CpuSet online = online_cpus();
+	for (int number = 0; number < MOST_CPUS; number++) {
+		if (!cpus_have(&online, number))
+			continue;
 		Cpu cpu = { number, open_cpu_ring(number, HIT_RING_BYTES, NOTICE_LOST_HITS) };
 		if (!cpu.hits && errno == ENODEV) /* offline */
 			continue;

@@ -5,12 +5,15 @@ enum { MAX_DEPTH = 1024, MAX_INNER_CALLS = 1024 };
 
 #define SOONEST_INSPECTION_NS (2 * NS_PER_MS)
 #define LATEST_INSPECTION_NS (200 * NS_PER_MS)
+/* An exception overwrites the return address before its catch, and destructors run in between. */
+#define LONGEST_CLEAN_UP_NS (50 * NS_PER_MS)
 
 /* A call of the function of --during, or else what --begin began. */
 typedef struct {
 	int64_t start_ns, end_ns;
 	uint64_t sp, return_address;
-	bool cancelled, overwritten;
+	int64_t lost_at_ns; /* once its return address has been overwritten */
+	bool cancelled;
 } Call;
 
 typedef struct {
@@ -261,10 +264,15 @@ void window_pairs_inspect_stacks(WindowPairs *pairs, int64_t time_ns)
 		if (time_ns < open->inspect_at_ns)
 			continue;
 		Call *call = call_at(open->calls, 0);
+		const CallObserver *observer = &pairs->observer;
 		uint64_t word;
-		call->overwritten = pairs->observer.read_word(pairs->observer.context, open->pid,
-							      call->sp, &word) &&
-				    word != call->return_address;
+		if (!call->lost_at_ns &&
+		    observer->read_word(observer->context, open->pid, call->sp, &word) &&
+		    word != call->return_address) {
+			bool may_be_caught = observer->may_be_caught(observer->context, open->pid,
+								     call->return_address);
+			call->lost_at_ns = time_ns + (may_be_caught ? LONGEST_CLEAN_UP_NS : 0);
+		}
 		open->inspect_at_ns = time_ns + CLAMP((time_ns - call->start_ns) / 2,
 						      SOONEST_INSPECTION_NS, LATEST_INSPECTION_NS);
 	}
@@ -275,7 +283,8 @@ void window_pairs_drop_overwritten(WindowPairs *pairs, int64_t time_ns)
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, pairs->open);
 	for (Open *open; g_hash_table_iter_next(&each, NULL, (void **)&open);) {
-		if (!call_at(open->calls, 0)->overwritten)
+		int64_t lost_at_ns = call_at(open->calls, 0)->lost_at_ns;
+		if (!lost_at_ns || time_ns < lost_at_ns)
 			continue;
 		note_missed_return(pairs, open);
 		abandon_outermost(pairs, open, 1, time_ns);

@@ -29,6 +29,8 @@ typedef struct {
 	void (*missed_return)(void *context, pid_t pid, uint64_t return_address);
 	/* Reads a word of a stack. */
 	bool (*read_word)(void *context, pid_t pid, uint64_t address, uint64_t *word);
+	/* Whether a catch would be seen, and a plain return there would have been. */
+	bool (*may_be_caught)(void *context, pid_t pid, uint64_t return_address);
 	void *context;
 } CallObserver;
 

@@ -26,6 +26,13 @@ static bool read_word(void *watch, pid_t pid, uint64_t address, uint64_t *word)
 	return space && address_space_read(space, address, word, sizeof *word) == sizeof *word;
 }
 
+static bool may_be_caught(void *watch, pid_t pid, uint64_t return_address)
+{
+	const ArmedProcess *process = armed_process(watch, pid);
+	return process && window_sites_with_role(process, ROLE_CATCH) &&
+	       window_sites_see_return(process, return_address);
+}
+
 WindowWatch *window_watch_new(const RecordOptions *options, ImageCache *images, GError **error)
 {
 	bool forks = options->children < 0 ? options->launch.argv != NULL : options->children;
@@ -43,8 +50,9 @@ WindowWatch *window_watch_new(const RecordOptions *options, ImageCache *images, 
 		.edge_ns = measure_edge_ns(),
 		.costs = g_array_new(FALSE, FALSE, sizeof(EdgeCost)),
 	};
-	watch->pairs = window_pairs_new(watch->ledger, &options->windows,
-					(CallObserver){ learn_missed_return, read_word, watch });
+	watch->pairs = window_pairs_new(
+		watch->ledger, &options->windows,
+		(CallObserver){ learn_missed_return, read_word, may_be_caught, watch });
 	return watch;
 }
 

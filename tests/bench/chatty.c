@@ -21,6 +21,7 @@
 enum {
 	PARSE_TICKS = 6000,
 	COMPUTE_TICKS = 12000,
+	LONGEST_STEP_TICKS = 500,
 	HELD_UP_TICKS = 30000,
 	OVERSLEPT_TICKS = 2000000
 };
@@ -32,10 +33,14 @@ static void on_signal(int signo)
 	finished = signo;
 }
 
+/* An interrupt does none of the work. If it did, each would end its phase, and so set the loop in
+ * step with a steady timer. */
 static inline __attribute__((always_inline)) void burn(uint64_t ticks)
 {
-	for (uint64_t end = __rdtsc() + ticks; __rdtsc() < end;)
-		;
+	for (uint64_t done = 0, last = __rdtsc(), now; done < ticks; last = now) {
+		now = __rdtsc();
+		done += now - last < LONGEST_STEP_TICKS ? now - last : LONGEST_STEP_TICKS;
+	}
 }
 
 __attribute__((noinline)) static void parse(void)

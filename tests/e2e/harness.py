@@ -17,6 +17,8 @@ TARGETS = ROOT / "tests" / "targets"
 STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 IN_GUEST = bool(os.environ.get("STACKSHOT_GUEST"))
 THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))
+# For a sanitized build that is traced, sandboxed or given a preloaded library.
+WITHOUT_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 
 
 def check_that_it_can_run(arguments, status=0):

@@ -1,6 +1,8 @@
 """Shared by the tests of names and of debug files."""
 import re
 import subprocess
+from collections import Counter
+from itertools import groupby
 
 from harness import marked_line
 
@@ -18,8 +20,16 @@ def build_id(program):
 
 
 def commonest(profile):
-    """The frames of the commonest stack, leaf first."""
-    return profile.frames_of(max(profile.stacks, key=lambda stack: stack.samples))
+    """The frames of the commonest calls, leaf first. A thread that waits for a CPU shows one stack
+    in many shots, wherever it happens to stand, so a streak counts for less than its length."""
+    votes, stacks = Counter(), {}
+    by_thread = sorted(profile.samples, key=lambda row: row.tid)
+    for (_, stack_id), streak in groupby(by_thread, lambda row: (row.tid, row.stack_id)):
+        frames = profile.frames_of(profile.stacks[stack_id])
+        calls = tuple((frame.function, frame.line) for frame in frames)
+        votes[calls] += sum(row["count"] for row in streak) ** 0.25
+        stacks.setdefault(calls, frames)
+    return stacks[max(votes, key=votes.get)]
 
 
 def calls_of(profile):

@@ -32,6 +32,13 @@ def cpu_ticks():
     return total, total - idle - own
 
 
+def unseen_share(profile):
+    """Of the ranked samples: how far a share may be off by the run's own account."""
+    summary = profile.summary
+    running = summary.unseen_running_seconds * summary.shots / summary.ranked_samples
+    return (summary.unseen_seconds + running) / summary.wall_seconds
+
+
 class Shares:
     def __init__(self):
         self.began = cpu_ticks()

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import Profile, run
+from shares import BIAS, unseen_share
 
 pytestmark = pytest.mark.alone
 
@@ -14,31 +15,34 @@ GENTLE_METHODS = pytest.mark.parametrize("method", [[], ["--no-pause"]], ids=["p
 OFTEN = ["-r", 2000]
 # The limit that docs/reading-a-report.md states, for a thread that blocks 3,000 times a second.
 BIAS_OF_TICKS_AT_SWITCHES = 0.03
+# And for work that repeats at the rate of the shots.
+SCATTER_OF_STEADY_TICKS = 2
 
 
 def own_timings(profile):
     return [json.loads(line) for line in profile.stderr.splitlines() if line.startswith("{")]
 
 
-def assert_functions_agree(shares, profile):
+def assert_functions_agree(shares, profile, scatter=1):
     (truth,) = own_timings(profile)
     sampled = {name: profile.function(name).fraction for name in truth}
-    shares.assert_near(sampled, truth, profile.summary.shots, profile.summary.method)
+    shares.assert_near(sampled, truth, profile.summary.shots / scatter**2, profile.summary.method)
 
 
 @GENTLE_METHODS
 def test_planted_shares_are_each_on_the_line_of_their_call(shares, build, launch, method):
-    profile = launch(build("planted.c"), options=[*OFTEN, *method])
+    """At a rate at which an ordinary user's visits can give most shots a stack of their own."""
+    profile = launch(build("planted.c"), options=["-r", 500, *method])
     (truth,) = own_timings(profile)
     sampled = {mark: profile.share_of_line("planted.c", mark) for mark in truth}
     sampled["blocked"] = profile.share_of_samples(lambda row: row.state == "blocked")
-    assert profile.summary.shots > 1500
+    assert profile.summary.shots > 6000
     shares.assert_near(sampled, {**truth, "blocked": truth["SLEEPS"]}, profile.summary.shots,
                        profile.summary.method)
 
 
 def test_recursion_counts_once_at_any_depth(shares, build, launch):
-    """Under the sanitizers 500 frames take 0.7 ms to walk, so faster shots would come late."""
+    """A sanitized build walks 500 frames too slowly to keep up with a higher rate."""
     profile = launch(build("recursion.c", "-fno-ipa-icf"), options=["-r", 500])
     assert_functions_agree(shares, profile)
     assert profile.function("pong").samples == approx(profile.function("ping").samples, abs=5)
@@ -52,11 +56,15 @@ def test_one_dear_call_outweighs_a_thousand_cheap_ones(shares, build, launch):
     assert profile.function("once").fraction > 0.8
 
 
+@pytest.mark.long
 @GENTLE_METHODS
 def test_periodic_work_does_not_keep_step_with_the_shots(shares, build, launch, method):
-    profile = launch(build("alternating.c"), 0.0005, 4000, options=["-r", 1000, *method])
+    """Its period is the mean gap, but not the millisecond of the machine's own timers."""
+    scatter = SCATTER_OF_STEADY_TICKS if method else 1
+    profile = launch(build("alternating.c"), 0.0004, 4000 * scatter**2,
+                     options=["-r", 1250, *method])
     assert profile.summary.shots > 1500
-    assert_functions_agree(shares, profile)
+    assert_functions_agree(shares, profile, scatter)
 
 
 def test_few_shots_are_spread_over_the_whole_of_a_launched_run(build, launch):
@@ -77,7 +85,7 @@ def test_a_run_too_short_to_sample_says_so(program, status):
                status=status).stderr.count("too short") == 1
 
 
-def assert_requests_agree(shares, profile, undisturbed, held_up, **margin):
+def assert_requests_agree(shares, profile, undisturbed, held_up, bias=BIAS):
     """The two truths are the same on a quiet machine. On a busy one, queueing lies between."""
     sampled = {phase: profile.function(phase).fraction for phase in held_up}
     sampled["reply"] += profile.function("[kernel]").fraction
@@ -85,16 +93,24 @@ def assert_requests_agree(shares, profile, undisturbed, held_up, **margin):
     in_phases = sum(sampled.values())
     assert in_phases > 0.95
     sampled = {phase: share / in_phases for phase, share in sampled.items()}
+    # Rounds that we held up are time awake too, and divide like the others.
+    awake = (1 - held_up["nap"]) / (1 - undisturbed["nap"])
+    undisturbed = {phase: share if phase == "nap" else share * awake
+                   for phase, share in undisturbed.items()}
     nearest = {phase: sorted([undisturbed[phase], held_up[phase], sampled[phase]])[1]
                for phase in sampled}
-    shares.assert_near(sampled, nearest, profile.summary.shots, profile.summary.method, **margin)
+    # Without a CPU to spare, stackshot tends to get one when the target has gone to sleep.
+    bias += unseen_share(profile) * shares.other_load()
+    shares.assert_near(sampled, nearest, profile.summary.ranked_draws, profile.summary.method, bias)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("naps", [[], [20]], ids=["busy", "napping"])
 def test_short_system_calls_get_their_share_and_no_more(shares, user, naps):
-    profile = user.launch(user.build("../bench/chatty.c"), 4, *naps, options=OFTEN)
-    margin = {"bias": BIAS_OF_TICKS_AT_SWITCHES} if naps and profile.summary.ticks else {}
-    assert_requests_agree(shares, profile, *own_timings(profile), **margin)
+    """At this rate several shots share a pause, so it takes longer to get enough draws."""
+    profile = user.launch(user.build("../bench/chatty.c"), 8, *naps, options=OFTEN)
+    bias = BIAS_OF_TICKS_AT_SWITCHES if naps and profile.summary.ticks else BIAS
+    assert_requests_agree(shares, profile, *own_timings(profile), bias)
 
 
 def test_so_they_do_with_no_pause(shares, build, launch):
@@ -105,16 +121,14 @@ def test_so_they_do_with_no_pause(shares, build, launch):
 @GENTLE_METHODS
 def test_more_running_threads_than_cpus_weigh_the_same(shares, build, start, attach, method):
     target = start("taskset", "-c", ",".join(map(str, two_cpus())), build("crowd.c"), 6)
-    profile = attach(target, shots=400, rate=100, options=method)
-    assert {thread.samples for thread in profile.threads} == {400}
+    profile = attach(target, shots=1200, rate=100, options=method)
+    assert {thread.samples for thread in profile.threads} == {1200}
     assert profile.function("[missed]").fraction + profile.function("[not paused]").fraction < 0.05
     # The rest is mostly in sched_setaffinity, where a thread queues for its new CPU.
     seen = profile.function("steps").samples
     assert seen > 0.6 * profile.summary.samples
-    # A thread that waits for its turn shows one stack in several shots.
-    reads = len({(row.tid, row.shot // 2) for row in profile.samples})
     shares.assert_near({"quarter": profile.function("quarter").samples / seen}, {"quarter": 0.25},
-                       reads, profile.summary.method)
+                       profile.summary.ranked_draws, profile.summary.method)
     # Six threads on two CPUs wait at least twice as long as they run.
     assert profile.summary.runnable_seconds > 1.5 * profile.summary.cpu_seconds
 

@@ -42,7 +42,8 @@ def assert_callers(profile, function):
 
 @pytest.mark.parametrize("kind", BUILDS)
 def test_running_with_names_lines_and_inlined_calls(go_build, start, attach, kind):
-    profile = attach(start(go_build("go_work.go", kind), "spins"), shots=40, rate=1000)
+    # Long enough that one wait for a CPU, by a helper thread of Go's, is no large share of it.
+    profile = attach(start(go_build("go_work.go", kind), "spins"), shots=300, rate=1000)
     assert_complete(profile, least=0)
     assert_callers(profile, "main.spins")
     assert lines_of(profile, "main.inlinedStep") == {marked_line("go_work.go", "STEP")}

@@ -29,7 +29,7 @@ def harm(printed):
 
 def check_kind(shares, user, kind, least_mends, options=()):
     program = user.build("busy_calls.c")
-    seen = Row(samples=0, calling=0, call=0, computing=0, truth=0)
+    seen = Row(samples=0, draws=0, calling=0, call=0, computing=0, truth=0)
 
     def launch_and_check():
         profile = user.launch(program, kind, 0.65 * SLOWNESS,
@@ -38,14 +38,16 @@ def check_kind(shares, user, kind, least_mends, options=()):
         assert profile.summary.shortened_transfers == 0
         samples = profile.summary.samples
         seen["samples"] += samples
+        seen["draws"] += profile.summary.ranked_draws
         seen["truth"] += profile.printed.calling * samples
         for name in "calling", "call", "computing":
             seen[name] += profile.function(name).samples
         return profile
 
+    # After a stall of the machine, one shot stands for many.
     launch_until(lambda total: total.mended_calls >= least_mends
-                 and total.pauses + total.ticks >= 100 and seen.samples >= 550,
-                 launch_and_check)
+                 and total.pauses + total.ticks >= 100 and seen.samples >= 550
+                 and (seen.draws >= 400 or IN_GUEST), launch_and_check)
     # The target does not time its start and its exit.
     timed = seen.calling + seen.computing
     assert timed > 0.7 * seen.samples and seen.call > 0.1 * seen.calling
@@ -122,7 +124,11 @@ def in_mend(without_ticks, start, background):
         target = target or start(*user.become, program, kind, 90, 5000)
         profiler = background("--json", "-p", target.pid, "-r", 2000, "-d", 60,
                               prefix=user.prefix, program=user.program)
-        wait_for(lambda: is_held(target), seconds=60)
+        try:
+            wait_for(lambda: is_held(target), seconds=60)
+        except AssertionError:
+            profile = interrupt(profiler)
+            pytest.fail(f"no mend was seen: {profile.summary}, {profile.warnings}")
         return target, profiler
 
     return begin

@@ -7,6 +7,7 @@ import pytest
 
 from harness import IN_GUEST, interrupt, wait_for
 from machine import NEEDS_ROOT, needs_root
+from threads import switches
 from users import SLOWNESS, STRETCH, launch_until
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two CPUs")
@@ -166,4 +167,7 @@ def test_we_keep_to_the_cpus_and_the_policy_that_we_were_given(build, start, bac
         return len(seen) > 4
 
     wait_for(has_seen_several_steps, seconds=60)
+    # On a busy CPU, steps of so low a priority can pass without a pause.
+    before = switches(target.pid)[target.pid]
+    wait_for(lambda: switches(target.pid)[target.pid] > before + 3, seconds=60)
     assert interrupt(profiler).function("main").samples

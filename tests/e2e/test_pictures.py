@@ -94,6 +94,15 @@ def test_the_page_opens_with_the_view_of_the_text(browser, show, view):
     assert_same_rows(browser, show(server_run(), *view))
 
 
+def test_doubts_widen_its_ranges_alike_and_misses_come_last(browser, show):
+    scripted = ScriptedRun(unseen_running_seconds=2, unseen_seconds=0.5)
+    scripted.add(["main", "work"], 0, 30).add(["main", "read"], 30, 10, wait="file")
+    scripted.add(["[missed]"], 40, 45, complete=False)
+    text = show(scripted, "--by", "function", "--all")
+    assert [row[:2] for row in ranking(browser)] == re.findall(r"(?m)^ *(\d+%) +(\d+-\d+%)", text)
+    assert ranking(browser)[-1][-1].startswith("[missed]")
+
+
 def test_the_rows_of_a_large_program_agree_too(browser, show):
     assert_same_rows(browser, show(large_run(1000)))
 

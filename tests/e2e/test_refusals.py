@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import STACKSHOT, Profile, error_line, run, wait_for
+from harness import STACKSHOT, WITHOUT_LEAK_CHECK, Profile, error_line, run, wait_for
 from machine import IS_ROOT, needs_root
 from threads import states, statuses
 
 # The leak checker stops our threads with ptrace.
-WITHOUT_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 
 
 @pytest.mark.parametrize("arguments, cause", [
@@ -120,9 +119,11 @@ def test_a_container_without_the_capability(build):
 
 
 def test_a_seccomp_filter_on_ptrace_is_named(build, start, attach):
-    profile = attach(start(build("base.c")), prefix=[build("forbid.c"), "ptrace"],
-                     env=WITHOUT_LEAK_CHECK)
+    """With ticks, a pause may never be tried."""
+    target, forbid = start(build("base.c")), build("forbid.c")
+    profile = attach(target, prefix=[forbid, "ptrace", forbid, "perf"], env=WITHOUT_LEAK_CHECK)
     assert any("seccomp" in warning.message for warning in profile.warnings)
+    profile = attach(target, prefix=[forbid, "ptrace"], env=WITHOUT_LEAK_CHECK)
     assert profile.summary.pauses == 0 and profile.function("leaf").fraction > 0.8
 
 
@@ -147,7 +148,7 @@ def test_another_tracer_is_named_and_blocked_threads_are_still_sampled(build, st
     pid = int(Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text())
     try:
         wait_for(lambda: [status["State"][0] for status in statuses(pid)].count("S") == 3)
-        profile = attach(pid)
+        profile = attach(pid, prefix=[build("forbid.c"), "perf"])
     finally:
         os.kill(pid, 9)
     assert any(f"strace (pid {tracer.pid})" in warning.message for warning in profile.warnings)
@@ -156,7 +157,8 @@ def test_another_tracer_is_named_and_blocked_threads_are_still_sampled(build, st
 
 def test_a_sandbox_without_schedstat_is_sent_to_pause_all(build, start, attach):
     target = start(build("crowd.c"), 1, 2)
-    sandbox = {**WITHOUT_LEAK_CHECK, "LD_PRELOAD": str(build("no_schedstat.c", "-shared", "-fPIC"))}
+    library = build("hidden_proc_file.c", "-shared", "-fPIC")
+    sandbox = {**WITHOUT_LEAK_CHECK, "LD_PRELOAD": str(library)}
     message = error_line(run("-p", target.pid, status=1, env=sandbox))
     assert "schedstat" in message and "--pause-all" in message
     profile = attach(target, shots=10, options=["--pause-all", "--idle"], env=sandbox)

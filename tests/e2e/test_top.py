@@ -46,9 +46,18 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
+    def whole_screen(self):
+        """None while top is drawing: it sends a line at a time, and ends on its bottom bar."""
+        state, shown = self.tmux("display", "-p", "#{alternate_on} #{cursor_y}", ";",
+                                 "capture-pane", "-p").split("\n", 1)
+        taken_over, cursor_line = map(int, state.split())
+        lines = shown.splitlines()
+        return shown if not taken_over or (cursor_line == len(lines) - 1 and lines[-1]) else None
+
     def wait_for(self, text, present=True):
         try:
-            return wait_for(lambda: (text in (shown := self.screen())) == present and shown)
+            return wait_for(lambda: (shown := self.whole_screen())
+                            and (text in shown) == present and shown)
         except AssertionError:
             pytest.fail(f"waiting for {text!r}:\n{self.screen()}")
 
@@ -227,10 +236,22 @@ def test_a_launched_program_gets_neither_the_keys_nor_the_screen(terminal, build
     terminal.press("o")
     assert "read: nothing" in terminal.wait_for("ready")
     terminal.press("q")
-    terminal.wait_for("waiting for")
+    terminal.wait_for("stackshot: waiting for")
     (terminal.folder / "stop").touch()
     text = terminal.expect_exit(7)
     assert text.index("read: nothing") < text.index("first_phase") < text.index("goodbye")
+
+
+def test_what_a_program_prints_while_the_report_is_written_is_shown(terminal, build):
+    os.mkfifo(terminal.folder / "held.json")
+    terminal.top("-o", "held.json", "--", build("two_workers.c"), "stop")
+    pid = re.search(r"\(pid (\d+)\)", terminal.wait_for("first_phase"))[1]
+    terminal.press("q")
+    terminal.wait_for("\nready\n")
+    (terminal.folder / "stop").touch()
+    wait_for(lambda: not os.path.exists(f"/proc/{pid}/exe"))  # a zombie, or already reaped
+    assert Profile((terminal.folder / "held.json").read_text()).summary.shots
+    assert "goodbye" in terminal.expect_exit(7)
 
 
 def test_a_launched_program_keeps_its_pipe_and_its_file(terminal, build):

@@ -1,12 +1,15 @@
 """Why a program waits: locks and their holders, replies, deadlocks and idle threads."""
+import os
 import re
+import signal
 
 import pytest
 from pytest import approx
 
-from harness import TARGETS, marked_line, run
+from harness import TARGETS, marked_line, run, wait_for
 from interpreters import allow_tracing
 from textreport import first_screen, record, rows_of
+from threads import states
 
 
 @pytest.fixture
@@ -106,3 +109,13 @@ def test_an_interpreters_lock_is_ranked_and_its_resting_threads_are_not(start, t
     assert computing > 0.75
     assert "waiting for the interpreter's global lock" in text
     assert "tick" in text[text.index("Idle, not ranked"):]
+
+
+def test_waits_keep_their_names_after_a_stop(build, start, attach):
+    target = start(build("restarted_waits.c"))
+    for number, state in (0, "S"), (signal.SIGSTOP, "T"), (signal.SIGCONT, "S"):
+        os.kill(target.pid, number)
+        wait_for(lambda: states(target.pid) == {state})
+    profile = attach(target, shots=2)
+    names = {thread.tid: thread.name for thread in profile.threads if thread.tid != target.pid}
+    assert {row.tid: row.syscall for row in profile.samples if row.tid in names} == names

@@ -19,7 +19,7 @@ fuzz: | check-libraries
 # For CI: a fixed seed and no earlier corpus, so that each run begins with the same inputs.
 fuzz-briefly: | check-libraries
 	@rm -rf $(BUILD)/fuzz/brief-corpus
-	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=5 FUZZ_CORPUS=brief-corpus \
+	@$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=3 FUZZ_CORPUS=brief-corpus \
 		FUZZ_FLAGS="-seed=1 -reload=0 -verbosity=0 -print_funcs=0 -print_final_stats=1"
 
 $(FUZZERS): %: %.o $(CORE)

@@ -9,7 +9,8 @@
 #define SOURCE "elsewhere.c"
 #endif
 #ifndef ROUNDS
-#define ROUNDS 1000000
+/* Many time slices long: on a busy machine, a shorter spin would mostly queue after its nap. */
+#define ROUNDS 30000000
 #endif
 
 void spin(void);

@@ -19,7 +19,7 @@ NOINLINE static void descend(int depth)
 int main(void)
 {
 	begin_phases();
-	for (double end = seconds_now() + 4; seconds_now() < end;) {
+	for (double end = seconds_now() + 16; seconds_now() < end;) {
 		work(4); /* FIRST */
 		end_phase("FIRST");
 		work(1); /* SECOND */

@@ -25,8 +25,9 @@ static void publish(const void *code, size_t size, const char *name)
 
 int main(int argc, char **argv)
 {
-	/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	/* push %rbp; mov %rsp, %rbp; call *%rdi; a jump, so that it is no trampoline; pop %rbp; ret
+	 */
+	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\xeb\x00\x5d\xc3";
 	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	void (*generated)(void (*)(void)) = memcpy(page, code, sizeof(code));

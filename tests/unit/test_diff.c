@@ -70,6 +70,13 @@ static void a_shared_helper_does_not_take_the_blame(void **state)
 	assert_changes(&found, RANK_BY_FUNCTION, "parse -4.0; ");
 }
 
+static void nor_does_it_if_chance_gives_its_caller_less_of_the_change(void **state)
+{
+	g_auto(Comparison) found = compare("main:1;parse:2;get:8 600\nmain:3;render:4;get:8 400\n",
+					   "main:1;parse:2;get:8 254\nmain:3;render:4;get:8 346\n");
+	assert_changes(&found, RANK_BY_FUNCTION, "parse -3.5; ");
+}
+
 static void a_helper_that_is_faster_for_all_leads(void **state)
 {
 	g_auto(Comparison) found = compare("main:1;a:2;hash:9 600\nmain:3;b:4;hash:9 400\n",
@@ -192,6 +199,7 @@ int main(void)
 		cmocka_unit_test(the_deepest_own_row_speaks_for_its_callers),
 		cmocka_unit_test(an_interpreter_does_not_lead_a_script),
 		cmocka_unit_test(a_shared_helper_does_not_take_the_blame),
+		cmocka_unit_test(nor_does_it_if_chance_gives_its_caller_less_of_the_change),
 		cmocka_unit_test(a_helper_that_is_faster_for_all_leads),
 		cmocka_unit_test(time_that_moves_between_callers_is_found),
 		cmocka_unit_test(the_rows_of_a_recursion_do_not_hide_each_other),

@@ -32,7 +32,24 @@ static const struct {
 	{ "makes calls, no ticks", BY_VISIT, { NO_TICKS } },
 	{ "a script", BY_VISIT, { ROOT, .runs_scripts = true } },
 	{ "a stack too deep for a tick", BY_VISIT, { ROOT, .tick_fell_short = true } },
-	{ "queues for a CPU", BY_VISIT, { ROOT, .queues = true } },
+	{ "queues for a CPU", BY_VISIT, { ROOT, .queues_in_calls = true } },
+	{ "queues, and was not just woken",
+	  BY_TICK,
+	  { USER, .queues_in_calls = true, .logs_switches = true } },
+	{ "woken, and queues",
+	  BY_PAUSE_FROM_AFAR,
+	  { ROOT, .logs_switches = true, .may_be_in_call = true } },
+	{ "woken, real-time", BY_TICK, { ROOT, .may_be_in_call = true, .is_real_time = true } },
+
+	{ "newborn", BY_TICK, { ROOT, .is_newborn = true } },
+	{ "newborn, a tick may not see it", BY_TICK, { USER, .is_newborn = true } },
+	{ "newborn, a tick did not",
+	  BY_PAUSE_FROM_AFAR,
+	  { USER, .is_newborn = true, .tick_fell_short = true } },
+	{ "a script's newborn",
+	  BY_PAUSE_FROM_AFAR,
+	  { ROOT, .is_newborn = true, .runs_scripts = true } },
+	{ "newborn, no ticks", BY_PAUSE_FROM_AFAR, { NO_TICKS, .is_newborn = true } },
 
 	{ "was mended", BY_TICK, { USER, COMPUTES, .has_had_mend = true } },
 	{ "was mended, no ticks", BY_TRIAL, { NO_TICKS, COMPUTES, .has_had_mend = true } },
@@ -50,7 +67,7 @@ static const struct {
 	{ "eludes visits", BY_PAUSE_FROM_AFAR, { NO_TICKS, .eludes_visits = true } },
 	{ "eludes visits, and queues",
 	  BY_PAUSE_FROM_AFAR,
-	  { ROOT, .eludes_visits = true, .queues = true } },
+	  { ROOT, .eludes_visits = true, .queues_in_calls = true } },
 
 	{ "a hazard", BY_TICK, { USER, COMPUTES, .hazard = HAZARD_QUOTA, .runs_scripts = true } },
 	{ "a hazard, no ticks",
@@ -71,11 +88,12 @@ static Facts facts_numbered(unsigned number)
 {
 	Facts facts = { 0 };
 	bool *const flags[] = {
-		&facts.is_real_time,	    &facts.is_blocked,	  &facts.lacks_registers,
-		&facts.wait_survives_pause, &facts.only_computes, &facts.has_had_mend,
-		&facts.has_fragile_sibling, &facts.we_may_stall,  &facts.runs_scripts,
-		&facts.tick_fell_short,	    &facts.queues,	  &facts.is_out_of_reach,
-		&facts.is_hard_to_catch,    &facts.eludes_visits, &facts.can_try_from_afar,
+		&facts.is_real_time,	    &facts.is_blocked,	     &facts.lacks_registers,
+		&facts.wait_survives_pause, &facts.only_computes,    &facts.has_had_mend,
+		&facts.has_fragile_sibling, &facts.we_may_stall,     &facts.runs_scripts,
+		&facts.tick_fell_short,	    &facts.queues_in_calls,  &facts.is_newborn,
+		&facts.is_out_of_reach,	    &facts.is_hard_to_catch, &facts.eludes_visits,
+		&facts.can_try_from_afar,   &facts.logs_switches,    &facts.may_be_in_call,
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++, number /= 2)
 		*flags[i] = number % 2;

@@ -33,6 +33,69 @@ static void wilson_interval_has_its_known_values(void **state)
 	assert_float_equal(wilson_interval(0, 10).high, 0.2775, 0.0005);
 }
 
+static Interval range_of_first(const Profile *profile, RankKey key)
+{
+	g_autoptr(Ranking) ranking = rank_all(profile, key);
+	return ((RankedRow *)ranking->rows->pdata[0])->interval;
+}
+
+static void assert_range(Interval range, double low, double high)
+{
+	assert_float_equal(range.low, low, 1e-6);
+	assert_float_equal(range.high, high, 1e-6);
+}
+
+static void what_was_not_seen_goes_into_the_range(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("work:1 30\nrest:2 10\n");
+	Interval plain = wilson_interval(0.75, 40), halved = wilson_interval(0.75, 20);
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), plain.low, plain.high);
+
+	profile->summary.independent_shots = 20;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), halved.low, halved.high);
+	profile->summary.independent_shots = 40;
+	profile->summary.unseen_seconds = profile->summary.wall_seconds / 2;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), plain.low / 2,
+		     plain.high / 2 + 0.5);
+}
+
+static void samples_that_share_a_pause_are_fewer_draws(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("work:1 30\nrest:2 30\n");
+	Interval plain = wilson_interval(0.5, 60), shared = wilson_interval(0.5, 20);
+	profile->summary.pauses = 60;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), plain.low, plain.high);
+	profile->summary.pauses = 30;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), shared.low, shared.high);
+}
+
+static void unseen_running_was_left_out_or_taken_for_waiting(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("work:1 20\nrest:2 20\n");
+	Interval plain = wilson_interval(0.5, 40);
+	profile->summary.unseen_running_seconds = profile->summary.wall_seconds / 4;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), plain.low / 1.25,
+		     (plain.high + 0.25) / 1.25);
+	for_each_sample (sample, profile)
+		sample->state = STATE_BLOCKED;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), plain.low - 0.25,
+		     plain.high + 0.25);
+}
+
+static void missed_samples_widen_each_row_and_come_last(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks("work:1 30\nrest:2 10\n");
+	const Frame *miss = profile_add_frame(profile, &(Frame){ .function = MISSED_FUNCTION });
+	Sample missed = *profile_sample(profile, 0);
+	missed.stack = profile_add_stack(profile, &miss, 1, END_MISSED);
+	for (missed.shot = 40; missed.shot < 100; missed.shot++)
+		profile_add_sample(profile, &missed);
+	profile->summary.shots = 100;
+	assert_range(range_of_first(profile, RANK_BY_FUNCTION), wilson_interval(0.3, 100).low,
+		     wilson_interval(0.9, 100).high);
+	assert_range(range_of_first(profile, RANK_BY_THREAD), wilson_interval(1, 100).low, 1);
+}
+
 static void recursion_counts_once_per_sample(void **state)
 {
 	g_autoptr(Profile) profile =
@@ -145,6 +208,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(wilson_interval_has_its_known_values),
+		cmocka_unit_test(what_was_not_seen_goes_into_the_range),
+		cmocka_unit_test(samples_that_share_a_pause_are_fewer_draws),
+		cmocka_unit_test(unseen_running_was_left_out_or_taken_for_waiting),
+		cmocka_unit_test(missed_samples_widen_each_row_and_come_last),
 		cmocka_unit_test(recursion_counts_once_per_sample),
 		cmocka_unit_test(a_line_has_a_site_for_each_callee),
 		cmocka_unit_test(without_lines_calls_go_by_offset_and_own_time_by_function),

@@ -9,6 +9,7 @@ typedef struct {
 	WindowLedger *ledger;
 	WindowPairs *pairs;
 	uint64_t word_on_stack;
+	bool sees_catches;
 } Scene;
 
 static void ignore_missed_return(void *scene, pid_t pid, uint64_t return_address)
@@ -21,12 +22,18 @@ static bool read_word(void *scene, pid_t pid, uint64_t address, uint64_t *word)
 	return true;
 }
 
+static bool may_be_caught(void *scene, pid_t pid, uint64_t return_address)
+{
+	return ((Scene *)scene)->sees_catches;
+}
+
 static Scene *scene_new(WindowOptions options)
 {
 	Scene *scene = g_new0(Scene, 1);
 	scene->ledger = window_ledger_new(options.slower_than_ns);
-	scene->pairs = window_pairs_new(scene->ledger, &options,
-					(CallObserver){ ignore_missed_return, read_word, scene });
+	scene->pairs = window_pairs_new(
+		scene->ledger, &options,
+		(CallObserver){ ignore_missed_return, read_word, may_be_caught, scene });
 	return scene;
 }
 
@@ -99,6 +106,24 @@ static void overwritten_return_address_ends_the_doubt(void **state)
 	profile_free(scene_end(scene));
 }
 
+static void exception_has_time_to_reach_its_catch(void **state)
+{
+	for (int clean_up_ms = 10; clean_up_ms <= 100; clean_up_ms *= 10) {
+		Scene *scene = scene_new((WindowOptions){ .during = "f" });
+		scene->sees_catches = true;
+		pass(scene, 10, TID, ROLE_ENTRY, 0);
+		int64_t time_ns = NS_PER_S;
+		for (int ms = 0; ms < clean_up_ms; ms++, time_ns += NS_PER_MS) {
+			window_pairs_inspect_stacks(scene->pairs, time_ns);
+			window_pairs_drop_overwritten(scene->pairs, time_ns);
+		}
+		pass(scene, time_ns, TID, ROLE_CATCH, 0);
+		assert_int_equal(judge(scene, TID, 11),
+				 clean_up_ms == 10 ? MOMENT_INSIDE : MOMENT_OUTSIDE);
+		profile_free(scene_end(scene));
+	}
+}
+
 enum { STEPS = 200 };
 
 /* Calls, returns and jumps at random. A moment belongs in a window if a call around it returned. */
@@ -164,6 +189,7 @@ int main(void)
 		cmocka_unit_test(moment_is_undecided_until_its_window_ends),
 		cmocka_unit_test(call_covers_its_process_and_another_thread_can_cancel_it),
 		cmocka_unit_test(overwritten_return_address_ends_the_doubt),
+		cmocka_unit_test(exception_has_time_to_reach_its_catch),
 		cmocka_unit_test(windows_cover_just_the_calls_that_returned),
 		cmocka_unit_test(full_table_still_counts_all_and_lists_those_with_samples),
 	};

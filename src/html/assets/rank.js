@@ -1,6 +1,6 @@
 /* Counts the samples that contain each site, line, function, module, thread or process. */
 /* global run */
-/* exported wilsonInterval, tally, rank, breakDown */
+/* exported isMiss, rangeOf, tally, rank, breakDown */
 "use strict";
 
 function wilsonInterval(fraction, shots) {
@@ -10,8 +10,27 @@ function wilsonInterval(fraction, shots) {
 	return { low: Math.max(0, centre - half), high: Math.min(1, centre + half) };
 }
 
+/* As range_of in range.c. */
+function rangeOf(selection, samples, isOfCode) {
+	const draws = selection.shots * run.drawsPerShot;
+	const most = Math.min(samples + (isOfCode ? selection.stackless : 0), selection.samples);
+	const added = selection.unseenRunning / selection.samples;
+	const mistaken = Math.min(added, selection.waiting / selection.samples);
+	const whole = 1 + added - mistaken;
+	const lowest = wilsonInterval(samples / selection.samples, draws).low;
+	const highest = wilsonInterval(most / selection.samples, draws).high;
+	const low = Math.max(lowest - mistaken, 0) / whole;
+	const high = Math.min((highest + added) / whole, 1);
+	return { low: low * (1 - run.unseenShare), high: high + run.unseenShare * (1 - high) };
+}
+
+function isMiss(key) {
+	return Boolean((key.fn || key).isMiss);
+}
+
 function mostSamplesFirst(rows) {
-	return Array.from(rows.values()).sort((a, b) => b.samples - a.samples);
+	return Array.from(rows.values())
+		.sort((a, b) => isMiss(a.key) - isMiss(b.key) || b.samples - a.samples);
 }
 
 /* Rows of { key, samples, self }. A stack counts once in a row, however deep the recursion. */

@@ -1,5 +1,5 @@
 /* The ranked rows, with their intervals and source lines. */
-/* global byId, counted, element, outlineOf, percent, percentRange, rank, run, wilsonInterval */
+/* global byId, counted, element, isMiss, outlineOf, percent, percentRange, rangeOf, rank, run */
 /* exported RankingPanel */
 "use strict";
 
@@ -135,7 +135,8 @@ class RankingPanel {
 	tableRow({ key, samples, self = 0, indent = 0, remark = null }) {
 		const { selection } = this.state;
 		const share = samples / selection.samples;
-		const interval = wilsonInterval(share, selection.shots);
+		const isOfCode = !["thread", "process"].includes(this.state.by) && !isMiss(key);
+		const interval = rangeOf(selection, samples, isOfCode);
 		const [first, ...rest] = this.kind.lines(key);
 		const what = element("div", indent ? "nested" : "",
 			element("div", "headline", first, remark && element("span", "note", remark)),

@@ -26,13 +26,13 @@ function loadRun(data) {
 	}
 	for (const row of data.outline)
 		row.key = data.sites[row.key];
-	data.stacks = data.stacks.map(([complete, sites]) => {
+	data.stacks = data.stacks.map(([complete, stackless, sites]) => {
 		let tier = Infinity;
 		for (let i = 0; i < sites.length; i++) {
 			sites[i] = data.sites[sites[i]];
 			tier = Math.min(tier, sites[i].tier);
 		}
-		return { complete, sites, tier };
+		return { complete, stackless, sites, tier };
 	});
 	for (const thread of data.threads) {
 		thread.process = data.processes[thread.process];
@@ -118,7 +118,10 @@ function selectSamples({ scope, range, thread }) {
 		(scope !== "cpu" || STATES[sample.state].colour === "running"));
 	const allIdle = candidates.every(sample => sample.idle);
 
-	const selection = { rows: [], stacks: new Map(), samples: 0, shots: 0, idle: 0, allIdle };
+	const selection = {
+		rows: [], stacks: new Map(), samples: 0, stackless: 0, waiting: 0, shots: 0, idle: 0,
+		allIdle, unseenRunning: run.unseenRunning * (Math.min(end, run.shots) - first),
+	};
 	let covered = 0;
 	for (const sample of candidates) {
 		const count = endOf(sample) - startOf(sample);
@@ -129,6 +132,8 @@ function selectSamples({ scope, range, thread }) {
 		selection.rows.push({ sample, count });
 		selection.stacks.set(sample.stack, (selection.stacks.get(sample.stack) || 0) + count);
 		selection.samples += count;
+		selection.stackless += sample.stack.stackless ? count : 0;
+		selection.waiting += STATES[sample.state].colour === "running" ? 0 : count;
 		selection.shots += Math.max(0, endOf(sample) - Math.max(covered, startOf(sample)));
 		covered = Math.max(covered, endOf(sample));
 	}
