@@ -163,6 +163,16 @@ bool thread_is_newborn(const WatchedThread *thread)
 	       thread->life.found_ns >= sampler->births.since_ns;
 }
 
+bool was_born_since_last_shot(const WatchedThread *thread, const Schedstat *first)
+{
+	if (!thread_is_newborn(thread))
+		return false;
+	const Recording *recording = thread->process->sampler->recording;
+	int64_t last_shot_ns = shot_at(recording, recording->shots->len - 2)->time_ns;
+	return (int64_t)(first->run_ns + first->runnable_ns) <=
+	       thread->record->first_seen_ns - last_shot_ns;
+}
+
 bool thread_is_young(const WatchedThread *thread)
 {
 	const Sampler *sampler = thread->process->sampler;

@@ -43,6 +43,8 @@ bool offspring_were_listed(const WatchedProcess *process);
 void greet_newborns(WatchedProcess *parent, WatchedProcess *process, guint first);
 /* No shot but the newest has found it. */
 bool thread_is_newborn(const WatchedThread *thread);
+/* Unlike an orphan, which is newborn when it comes into view. `first` is its first reading. */
+bool was_born_since_last_shot(const WatchedThread *thread, const Schedstat *first);
 /* It was newborn so lately that it may still be gone in a moment. */
 bool thread_is_young(const WatchedThread *thread);
 /* A scout has found it, and the shot is still to come. */

@@ -145,7 +145,7 @@ void recording_free(Recording *recording)
 	g_free(recording);
 }
 
-static Shot *shot_at(const Recording *recording, uint32_t index)
+Shot *shot_at(const Recording *recording, uint32_t index)
 {
 	return &g_array_index(recording->shots, Shot, index);
 }

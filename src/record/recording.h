@@ -78,6 +78,7 @@ void recording_free(Recording *recording);
 RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
 			  StackEnd end);
 
+Shot *shot_at(const Recording *recording, uint32_t index);
 void recording_begin_shot(Recording *recording, int64_t time_ns);
 /* Sets the weight of the newest shot, and adds to that of the one before. */
 void recording_weigh_shots(Recording *recording, double newest, double more_for_last);

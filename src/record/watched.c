@@ -104,16 +104,6 @@ static uint64_t growth(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
-/* One that has lived longer than since the shot before has only come into view, like an orphan. */
-static uint64_t queued_since_birth_ns(const WatchedThread *thread, const Schedstat *first)
-{
-	if (!thread_is_newborn(thread))
-		return 0;
-	const GArray *shots = thread->process->sampler->recording->shots;
-	int64_t most_ns = now_ns() - g_array_index(shots, Shot, shots->len - 2).time_ns;
-	return first->run_ns + first->runnable_ns <= (uint64_t)most_ns ? first->runnable_ns : 0;
-}
-
 bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat)
 {
 	Sampler *sampler = thread->process->sampler;
@@ -122,7 +112,8 @@ bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat)
 	ThreadRecord *record = thread->record;
 	if (!record->first_seen_ns) {
 		record->first_seen_ns = now_ns();
-		sampler->roster.runnable_ns += queued_since_birth_ns(thread, schedstat);
+		if (was_born_since_last_shot(thread, schedstat))
+			sampler->roster.runnable_ns += schedstat->runnable_ns;
 	} else {
 		const Schedstat *last = &thread->life.schedstat;
 		uint64_t run_ns = growth(schedstat->run_ns, last->run_ns);
