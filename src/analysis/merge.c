@@ -86,8 +86,9 @@ static GPtrArray *copy_threads(Profile *total, const Profile *run)
 	g_autoptr(GPtrArray) processes = copy_processes(total, run);
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (ProfileThread, thread, run->threads) {
-		ProfileThread *copy = profile_add_thread(
-			total, processes->pdata[thread->process->id], thread->tid);
+		ProfileThread *copy =
+			profile_add_thread(total, processes->pdata[thread->process->id],
+					   thread->tid, thread->tid_reuse);
 		copy->name = profile_intern(total, thread->name);
 		copy->cpu_seconds = thread->cpu_seconds;
 		copy->runnable_seconds = thread->runnable_seconds;

@@ -208,14 +208,15 @@ ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uin
 	return process;
 }
 
-ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid)
+ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid,
+				  uint32_t tid_reuse)
 {
-	uint32_t key[] = { process->id, tid };
+	uint32_t key[] = { process->id, tid, tid_reuse };
 	bool added;
 	ProfileThread *thread = find_or_add(profile->threads, profile->index->threads, key,
 					    sizeof key, sizeof *thread, &added);
 	if (added)
-		*thread = (ProfileThread){ thread->id, process, tid, NULL, -1, -1 };
+		*thread = (ProfileThread){ thread->id, process, tid, tid_reuse, NULL, -1, -1 };
 	return thread;
 }
 

@@ -116,6 +116,7 @@ typedef struct {
 	uint32_t id;
 	const ProfileProcess *process;
 	int tid;
+	uint32_t tid_reuse; /* how many others in its process had that id before it */
 	const char *name;
 	double cpu_seconds; /* while it was watched; negative when unknown */
 	double runnable_seconds; /* ready to run but waiting for a CPU; negative when unknown */
@@ -211,7 +212,8 @@ const Frame *profile_add_frame(Profile *profile, const Frame *frame);
 const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uint32_t depth,
 			       StackEnd end);
 ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uint32_t reuse);
-ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid);
+ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid,
+				  uint32_t tid_reuse);
 
 void profile_add_sample(Profile *profile, const Sample *sample);
 /* By shot, should they have been added in another order. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/idle.h"
+#include "analysis/keyed.h"
 #include "profile/secrets.h"
 #include "record/recorder_state.h"
 #include "record/sources.h"
@@ -19,7 +20,7 @@ typedef struct {
 	Symbolizer *symbolizer;
 	GHashTable *threads; /* ThreadRecord to NamedThread */
 	GHashTable *processes; /* ProcessRecord to ProfileProcess */
-	GHashTable *uses; /* of each pid */
+	KeyedRows *uses; /* of each pid, and of each tid in its process */
 	GHashTable *stacks; /* RawStack to Stack */
 	SampledStacks *sampled;
 } Naming;
@@ -29,11 +30,9 @@ static ProfileProcess *name_process(Naming *naming, const ProcessRecord *record)
 	ProfileProcess *process = g_hash_table_lookup(naming->processes, record);
 	if (process)
 		return process;
-	void *pid = GINT_TO_POINTER(record->pid);
-	guint reuse = GPOINTER_TO_UINT(g_hash_table_lookup(naming->uses, pid));
-	process = profile_add_process(naming->profile, 0, record->pid, reuse);
+	uint32_t *uses = keyed_row(naming->uses, KEY(record->pid));
+	process = profile_add_process(naming->profile, 0, record->pid, (*uses)++);
 	process->ppid = record->ppid;
-	g_hash_table_insert(naming->uses, pid, GUINT_TO_POINTER(reuse + 1));
 	g_hash_table_insert(naming->processes, (void *)record, process);
 	return process;
 }
@@ -49,8 +48,10 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 		profile_set_command(&process->command,
 				    record->process->command ? record->process->command : by_name);
 	}
+	uint32_t *uses = keyed_row(naming->uses, KEY(record->tid, WORD(process)));
 	named = g_new(NamedThread, 1);
-	*named = (NamedThread){ record, profile_add_thread(naming->profile, process, record->tid) };
+	*named = (NamedThread){ record, profile_add_thread(naming->profile, process, record->tid,
+							   (*uses)++) };
 	named->thread->name = profile_intern(naming->profile, record->script_name ?: record->name);
 	if (record->first_seen_ns) {
 		named->thread->cpu_seconds = (double)record->run_ns / 1e9;
@@ -117,9 +118,8 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 			continue;
 		while (picked_before[first + 1] == shot)
 			first++;
-		int64_t time_ns = recorder->windows
-					  ? row->captured_ns
-					  : g_array_index(recording->shots, Shot, first).time_ns;
+		int64_t time_ns =
+			recorder->windows ? row->captured_ns : shot_at(recording, first)->time_ns;
 		NamedThread *named = name_thread(naming, row->thread);
 		named->samples += count;
 		named->running_samples += row->state == STATE_RUNNING ? count : 0;
@@ -158,7 +158,7 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(Symbolizer) symbolizer = symbolizer_new(profile, &recorder->options->debug);
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+	g_autoptr(KeyedRows) uses = keyed_rows_new(sizeof(uint32_t));
 	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
 	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
 	add_samples(&(Naming){ profile, symbolizer, threads, processes, uses, stacks, sampled },

@@ -67,16 +67,13 @@ static bool link_process(Linker *linker, void *row, guint index, GError **error)
 	return check_run(linker, saved->run, error);
 }
 
-static ProfileThread *find_thread(Profile *profile, uint32_t run, int pid, uint32_t reuse, int tid)
-{
-	return profile_add_thread(profile, profile_add_process(profile, run, pid, reuse), tid);
-}
-
 static bool link_thread(Linker *linker, void *row, guint index, GError **error)
 {
 	const SavedThread *saved = row;
-	ProfileThread *thread = find_thread(linker->profile, saved->run, saved->pid, saved->reuse,
-					    saved->thread.tid);
+	ProfileProcess *process =
+		profile_add_process(linker->profile, saved->run, saved->pid, saved->reuse);
+	ProfileThread *thread = profile_add_thread(linker->profile, process, saved->thread.tid,
+						   saved->thread.tid_reuse);
 	thread->name = saved->thread.name;
 	thread->cpu_seconds = saved->thread.cpu_seconds;
 	thread->runnable_seconds = saved->thread.runnable_seconds;
@@ -174,7 +171,9 @@ static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 	    (sample->window != NO_WINDOW &&
 	     !check_index("window", sample->window, profile->windows->len, "windows", error)))
 		return false;
-	sample->thread = find_thread(profile, links->run, links->pid, links->reuse, links->tid);
+	ProfileProcess *process =
+		profile_add_process(profile, links->run, links->pid, links->reuse);
+	sample->thread = profile_add_thread(profile, process, links->tid, links->tid_reuse);
 	sample->stack = linker->stacks->pdata[links->stack_id];
 	if (sample->state == STATE_BLOCKED && !sample->wait && sample->holder_tid)
 		sample->wait = WAIT_LOCK;

@@ -30,7 +30,7 @@ typedef struct {
 } SavedThread;
 
 typedef struct {
-	uint32_t run, reuse, stack_id;
+	uint32_t run, reuse, tid_reuse, stack_id;
 	int pid, tid;
 } SampleLinks;
 

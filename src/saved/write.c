@@ -196,7 +196,8 @@ static json_t *with_thread(json_t *record, const ProfileThread *thread)
 	return EXTEND(record, { "run", json_integer(thread->process->run) },
 		      { "pid", json_integer(thread->process->pid) },
 		      { "reuse", json_integer(thread->process->reuse) },
-		      { "tid", json_integer(thread->tid) });
+		      { "tid", json_integer(thread->tid) },
+		      { "tid_reuse", json_integer(thread->tid_reuse) });
 }
 
 static void write_threads(Document *document)

@@ -3,6 +3,8 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from containers import UNSHARE, require_namespaces
 from harness import WITHOUT_LEAK_CHECK, Profile, run
 
@@ -48,15 +50,30 @@ def test_an_orphan_with_another_environment_gets_no_note(background):
     assert "unclaimed_orphan" not in Profile(profiler.communicate(timeout=60)[0]).warning_codes
 
 
-def test_a_reused_pid_is_another_process(build, launch, tmp_path):
-    require_namespaces()
-    profile = launch(build("reuses_pid.c"), prefix=[*UNSHARE, "--mount-proc"])
-    saved = tmp_path / "run.json"
-    saved.write_text(profile.text)
-    for each in profile, Profile(run("report", "--json", saved).stdout):
+@pytest.fixture
+def fresh_and_saved(build, launch, tmp_path):
+    def launch_in_namespace(source):
+        require_namespaces()
+        profile = launch(build(source), prefix=[*UNSHARE, "--mount-proc"])
+        saved = tmp_path / "run.json"
+        saved.write_text(profile.text)
+        return profile, Profile(run("report", "--json", saved).stdout)
+
+    return launch_in_namespace
+
+
+def test_a_reused_pid_is_another_process(fresh_and_saved):
+    for each in fresh_and_saved("reuses_pid.c"):
         assert [(row.reuse, row.command) for row in each.processes if row.pid == 5000] == [
             (0, ["sleep", "0.5"]), (1, ["sleep", "0.6"])]
         assert {row.reuse for row in each.samples if row.pid == 5000} == {0, 1}
+
+
+def test_a_reused_tid_is_another_thread(fresh_and_saved):
+    for each in fresh_and_saved("reuses_tid.c"):
+        assert [(row.tid_reuse, row.name) for row in each.threads if row.tid == 5000] == [
+            (0, "first"), (1, "second")]
+        assert {row.tid_reuse for row in each.samples if row.tid == 5000} == {0, 1}
 
 
 def test_a_childs_stack_is_never_named_after_the_program_that_it_runs_next(user):

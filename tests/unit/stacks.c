@@ -60,7 +60,7 @@ void add_row(Profile *profile, int pid, int tid, const char *stack, Sample sampl
 {
 	ProfileProcess *process = profile_add_process(profile, 0, pid, 0);
 	process->ppid = pid / 10;
-	sample.thread = profile_add_thread(profile, process, tid);
+	sample.thread = profile_add_thread(profile, process, tid, 0);
 	sample.stack = stack_from_text(profile, stack);
 	sample.count = MAX(sample.count, 1);
 	sample.time = sample.shot * 0.01;

@@ -118,6 +118,21 @@ static void a_holder_that_let_go_during_a_shot_is_idle_afterwards(void **state)
 	assert_idle(profile, "ir");
 }
 
+static void the_holder_is_the_thread_that_had_its_id_at_the_time(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	const char *idle = "pop;pthread_cond_wait";
+	for (uint32_t life = 0; life < 3; life++) {
+		add_row(profile, 1, 2, idle, (Sample){ 5 * life, 5, .wait = WAIT_FUTEX });
+		Sample *row = profile_sample(profile, profile->samples->len - 1);
+		row->thread = profile_add_thread(profile, row->thread->process, 2, life);
+		if (life == 1)
+			add_row(profile, 1, 3, "lock",
+				(Sample){ 5, 5, .wait = WAIT_LOCK, .holder_tid = 2 });
+	}
+	assert_idle(profile, "irri");
+}
+
 static void make_and_its_shell_are_idle_while_their_sleep_is_ranked(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -221,6 +236,7 @@ int main(void)
 		cmocka_unit_test(a_housekeeper_stays_idle_when_it_queues_for_a_cpu),
 		cmocka_unit_test(the_holder_of_a_wanted_lock_is_never_idle),
 		cmocka_unit_test(a_holder_that_let_go_during_a_shot_is_idle_afterwards),
+		cmocka_unit_test(the_holder_is_the_thread_that_had_its_id_at_the_time),
 		cmocka_unit_test(make_and_its_shell_are_idle_while_their_sleep_is_ranked),
 		cmocka_unit_test(a_lasting_cycle_is_a_deadlock_without_those_that_queue_behind_it),
 		cmocka_unit_test(a_thread_can_deadlock_alone),
