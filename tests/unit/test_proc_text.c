@@ -1,3 +1,5 @@
+#include <sys/personality.h>
+
 #include "proc_text.h"
 #include "process/access.h"
 #include "unit.h"
@@ -22,6 +24,19 @@ static void a_name_cannot_pose_as_the_fields_after_it(void **state)
 		assert_true(stat.threads == 1 && stat.virtual_bytes == 6 && stat.is_real_time);
 		assert_true(stat.program.stack_start == 9999 && stat.program.forked_without_exec);
 	}
+}
+
+static void flag_0x10_marks_a_thread_without_a_stack_only_on_newer_kernels(void **state)
+{
+	g_autoptr(GString) text = g_string_new("12 (a" AFTER_NAME);
+	g_string_replace(text, "4194368", "16", 1);
+	TaskStat io_worker, virtual_cpu;
+	assert_true(parse_stat(text->str, &io_worker));
+	int before = personality(UNAME26);
+	assert_true(parse_stat(text->str, &virtual_cpu));
+	personality(before);
+	assert_true(io_worker.has_no_user_stack);
+	assert_false(virtual_cpu.has_no_user_stack);
 }
 
 static void syscall_lines_have_three_forms(void **state)
@@ -139,6 +154,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_cannot_pose_as_the_fields_after_it),
+		cmocka_unit_test(flag_0x10_marks_a_thread_without_a_stack_only_on_newer_kernels),
 		cmocka_unit_test(syscall_lines_have_three_forms),
 		cmocka_unit_test(a_field_gives_its_last_number),
 		cmocka_unit_test(signals_are_discarded_unless_caught_or_blocked),
