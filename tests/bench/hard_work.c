@@ -193,14 +193,19 @@ static void add_time_of_other_threads(void)
 	globfree(&files);
 }
 
-static void idle_threads_later(void)
+static void start_threads_halfway(void (*pass)(double), int count, void *(*function)(void *))
 {
-	static pthread_t threads[3000];
-	measured(spin, seconds / 2);
-	start_threads(threads, sizeof threads / sizeof *threads, await_work);
-	spin(seconds / 2);
+	pthread_t threads[count];
+	measured(pass, seconds / 2);
+	start_threads(threads, count, function);
+	pass(seconds / 2);
 	add_time_of_other_threads();
 	add(&spent->other_threads_ns, began);
+}
+
+static void idle_threads_later(void)
+{
+	start_threads_halfway(spin, 3000, await_work);
 }
 
 static void *warm_up(void *unused)
@@ -211,13 +216,8 @@ static void *warm_up(void *unused)
 
 static void pool_starts(void)
 {
-	pthread_t threads[100];
 	pin_to_first_cpu();
-	measured(nap, seconds / 2);
-	start_threads(threads, sizeof threads / sizeof *threads, warm_up);
-	nap(seconds / 2);
-	add_time_of_other_threads();
-	add(&spent->other_threads_ns, began);
+	start_threads_halfway(nap, 100, warm_up);
 }
 
 static void *stay_busy(void *unused)
@@ -299,6 +299,16 @@ static void wakes_in_vain(void)
 		spin(200 * US);
 }
 
+/* Under a quota, the time by which the naps run over is spent waiting for a CPU. */
+static void naps_beside_work(void)
+{
+	pthread_t worker;
+	pin_to_first_cpu(); /* another CPU could keep some of the quota for the napper */
+	start_threads(&worker, 1, spin_throughout);
+	for (ready(); goes_on(); spent->measured_ns -= 100000000)
+		measured(nap, 0.1);
+}
+
 NOINLINE void spin_under_huge_frame(double time)
 {
 	char frame[3 << 20];
@@ -312,6 +322,25 @@ static void dear_at_first(void)
 {
 	measured(spin_under_huge_frame, seconds / 5);
 	spin(seconds * 4 / 5);
+}
+
+static void spin_in_handler(int number)
+{
+	measured(spin,
+		 seconds / 10); /* NOLINT(bugprone-signal-handler): it interrupts only raise */
+}
+
+/* While in the handler, its frames lie on two stacks. */
+static void leaves_other_stack(void)
+{
+	static char stack[1 << 16];
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = spin_in_handler, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+	while (goes_on())
+		read_zeros(1);
 }
 
 #define WORKLOAD(function)                                                                         \
@@ -342,7 +371,9 @@ int main(int argc, char **argv)
 	WORKLOAD(real_time);
 	WORKLOAD(spins);
 	WORKLOAD(wakes_in_vain);
+	WORKLOAD(naps_beside_work);
 	WORKLOAD(dear_at_first);
+	WORKLOAD(leaves_other_stack);
 	double main_ns = (seconds_now() - began) * 1e9, measured_ns = (double)spent->measured_ns;
 	fprintf(stderr, "{\"measured\": %f, \"of_main_thread\": %f, \"queued\": %f}\n",
 		measured_ns / ((double)spent->other_threads_ns ?: main_ns), measured_ns / main_ns,

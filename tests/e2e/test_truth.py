@@ -183,3 +183,13 @@ def test_a_lowered_rate_rises_again(shares, without_ticks, launch):
     assert sum(time > 4 for time in times) > 1.5 * sum(time < 1 for time in times)
     shares.assert_near({"measured": profile.function("measured").fraction}, {"measured": 0.2},
                        profile.summary.ranked_draws / 4)
+
+
+@needs_root("to see into the kernel")
+def test_pauses_end_once_the_stack_is_in_one_piece_again(build, public_folder):
+    require_perf_events()
+    root = User(build, public_folder)
+    profile = root.launch(root.build(PROGRAM), "leaves_other_stack", 3)
+    assert profile.function("measured").samples > 20
+    assert profile.function("main").fraction > 0.95
+    assert profile.summary.ticks > profile.summary.pauses > 20

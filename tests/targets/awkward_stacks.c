@@ -178,9 +178,11 @@ NOINLINE void moves_its_code(void)
 	FILE *maps = fopen("/proc/self/maps", "r");
 	while (end <= (uintptr_t)in_code && fscanf(maps, "%lx-%lx%*[^\n]", &start, &end) == 2)
 		;
-	size_t size = end - start;
-	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	memcpy(copy, (void *)start, size);
+	bool is_huge = strcmp(argument, "to_huge_pages") == 0;
+	size_t size = is_huge ? 2 << 20 : end - start;
+	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | (is_huge ? MAP_HUGETLB : 0), -1, 0);
+	memcpy(copy, (void *)start, end - start);
 	mprotect(copy, size, PROT_READ | PROT_EXEC);
 	if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED)
 		leaf();
