@@ -223,7 +223,7 @@ def test_perl_is_read_while_it_copies_or_frees_a_threads_interpreter(start, atta
     """Each run is new to the process, and so has not seen which interpreter is its own."""
     target = start(*DEBIAN["perl"].command("clones"), preexec_fn=allow_tracing)
     for _ in range(5):
-        profile = attach(target, shots=20, rate=1000, options=["--thread", target.pid])
+        profile = attach(target, shots=20, rate=1000, options=["--thread", target.pid, "--idle"])
         assert not [code for code in profile.warning_codes if re.search("script|interpreter", code)]
         assert profile.function("main::spawn").samples >= 18
 
