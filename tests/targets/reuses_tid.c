@@ -7,16 +7,23 @@
 #include "target.h"
 
 /* As after vfork, the thread borrows its parent's stack, and so may return from no function. */
+static inline __attribute__((always_inline)) long clone_in_place(struct clone_args *arguments)
+{
+	long result;
+	__asm__ volatile("syscall"
+			 : "=a"(result)
+			 : "a"(SYS_clone3), "D"(arguments), "S"(sizeof *arguments)
+			 : "rcx", "r11", "memory");
+	return result;
+}
+
 NOINLINE void run_as(pid_t tid, const char *name)
 {
 	struct clone_args arguments = { CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
 					.set_tid = (unsigned long)&tid, .set_tid_size = 1 };
 	long result;
 	do /* the id is free only a moment after its thread has ended */
-		__asm__ volatile("syscall"
-				 : "=a"(result)
-				 : "a"(SYS_clone3), "D"(&arguments), "S"(sizeof arguments)
-				 : "rcx", "r11", "memory");
+		result = clone_in_place(&arguments);
 	while (result == -EEXIST);
 	if (result == 0) {
 		prctl(PR_SET_NAME, name);
