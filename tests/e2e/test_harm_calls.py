@@ -17,6 +17,9 @@ KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.
 # A pause meets these only in a short moment, or disturbs them only on some kernels.
 SELDOM_MENDED = {"epoll_wait", "io_getevents", "io_uring", "terminal_minimum", "tcdrain",
                  "fallocate"}
+# Under emulation this one is nearly always found waiting, so --pause-all has to show its mend.
+WAITS_IN_GUEST = ["recv_tcp"] if IN_GUEST else []
+SELDOM_MENDED.update(WAITS_IN_GUEST)
 # The target does not time its start and its exit, and a run is only a few dozen phases long.
 # Under emulation a visit outlasts a burst of work, so such a stack is sometimes taken a phase late.
 BIAS = 0.12 if IN_GUEST else 0.03
@@ -62,7 +65,8 @@ def test_every_kind_of_call_is_whole(shares, user, kind):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("kind", ["epoll_wait", "io_getevents", "io_uring", "terminal_minimum"])
+@pytest.mark.parametrize("kind", ["epoll_wait", "io_getevents", "io_uring", "terminal_minimum",
+                                  *WAITS_IN_GUEST])
 def test_waits_are_whole_when_every_shot_stops_them(shares, without_ticks, kind):
     check_kind(shares, without_ticks, kind, 3, ["--pause-all"])
 
