@@ -10,7 +10,6 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 
 /* mov $SYS_rt_sigreturn, %rax; syscall */
 #define SIGNAL_RETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
-#define SIGNAL_RETURN_MOVE_BYTES 7
 /* mov $SYS_clone or $SYS_clone3, %eax; syscall */
 #define CLONE "\xb8\x38\0\0\0\x0f\x05"
 #define CLONE3 "\xb8\xb3\x01\0\0\x0f\x05"
@@ -23,17 +22,24 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 #define JUMP_THROUGH_SLOT "\xff\x25"
 #define END_BRANCH "\xf3\x0f\x1e\xfa"
 
+static bool is_within(Image *image, uint64_t address, const char *code, size_t size)
+{
+	for (uint64_t back = 0; back < size; back++)
+		if (image_has_code(image, address - back, code, size))
+			return true;
+	return false;
+}
+
 bool is_in_signal_return(Image *image, uint64_t address)
 {
-	return HAS_CODE(image, address, SIGNAL_RETURN) ||
-	       HAS_CODE(image, address - SIGNAL_RETURN_MOVE_BYTES, SIGNAL_RETURN);
+	return is_within(image, address, SIGNAL_RETURN, sizeof SIGNAL_RETURN - 1);
 }
 
 bool ends_signal_handler(Image *image, uint64_t return_address)
 {
 	const AddressFacts *facts = address_facts(image, return_address - 1);
 	return (facts->has_entry && facts->entry.is_signal_trampoline) ||
-	       is_in_signal_return(image, return_address);
+	       HAS_CODE(image, return_address, SIGNAL_RETURN);
 }
 
 static StepResult step_through_signal_context(const FrameWalk *walk, const Cursor *frame,
@@ -66,14 +72,6 @@ static bool runs_straight_from_entry(Image *image, uint64_t address)
 		if (next.flow != FLOW_NEXT && next.flow != FLOW_CALL)
 			break;
 	}
-	return false;
-}
-
-static bool is_within(Image *image, uint64_t address, const char *code, size_t size)
-{
-	for (uint64_t back = 0; back < size; back++)
-		if (image_has_code(image, address - back, code, size))
-			return true;
 	return false;
 }
 

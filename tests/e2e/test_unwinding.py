@@ -176,6 +176,12 @@ def test_musl_which_has_no_tables(awkward, flags, situation, chain):
     assert_complete(awkward(situation, flags=flags, compiler="musl-gcc"), *chain, least=1)
 
 
+def test_inside_the_call_that_ends_a_signal_handler(awkward):
+    """Only a tick can fall there. For a few nanoseconds the registers are half restored."""
+    profile = awkward("returns_from_signals", compiler="musl-gcc", shots=1000)
+    assert share(profile, lambda stack: "main" in profile.names_of(stack), 0.9) > 0.96
+
+
 def test_a_libunwind_that_gives_wrong_answers_is_refused(build):
     library = build("broken_libunwind.c", "-shared", "-fPIC")
     preloaded = dict(os.environ, LD_PRELOAD=str(library), ASAN_OPTIONS="verify_asan_link_order=0")

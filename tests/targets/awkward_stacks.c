@@ -79,6 +79,18 @@ NOINLINE void takes_signal(void)
 	KEEP_FRAME();
 }
 
+static void ignore(int number)
+{
+}
+
+NOINLINE void returns_from_signals(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	ready();
+	while (sink)
+		kill(getpid(), SIGUSR1);
+}
+
 NOINLINE void recurse(long depth)
 {
 	if (depth > 1)
@@ -249,6 +261,7 @@ NOINLINE void mid(const char *name)
 	SITUATION(spins_in_plt);
 	SITUATION(jumps);
 	SITUATION(takes_signal);
+	SITUATION(returns_from_signals);
 	SITUATION(goes_deep);
 	SITUATION(goes_wide);
 	SITUATION(calls_assembly);
