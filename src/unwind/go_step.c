@@ -11,8 +11,10 @@ static bool is_root(const GoFrame *go)
 {
 	/* These hand the thread to the scheduler, after which the goroutine may run elsewhere. */
 	static const char *const leave_goroutine[] = { "runtime.mcall", "runtime.morestack", NULL };
+	/* And this hands it back, giving up the scheduler's frames. */
+	bool enters_goroutine = strcmp(go->name, "gogo") == 0;
 	return (go->is_top && strcmp(go->name, "runtime.sigtramp") != 0) ||
-	       is_named(go, leave_goroutine);
+	       is_named(go, leave_goroutine) || enters_goroutine;
 }
 
 static StepResult step_by_frame_size(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,

@@ -71,6 +71,13 @@ def test_across_the_switch_to_the_system_stack(go_build, start, attach, work, sw
         [describe(profile, stack) for stack in incomplete]
 
 
+def test_between_the_scheduler_and_a_goroutine(go_build, start, attach):
+    """Nearly 1% of the samples fall there."""
+    profile = attach(start(go_build("go_work.go", "stripped"), "yields"), shots=1500, rate=2000)
+    assert profile.function("runtime.mcall").samples
+    assert [stack.end for stack in profile.stacks_through("gogo") if not stack.complete] == []
+
+
 def test_c_called_from_go(go_build, start, attach):
     profile = attach(start(go_build("go_calls_c.go", "plain")), shots=20, rate=1000)
     stacks = profile.stacks_through("in_c")

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -36,6 +37,11 @@ func allocates() {
 }
 
 //go:noinline
+func yields() {
+	runtime.Gosched()
+}
+
+//go:noinline
 func mid(work func()) {
 	for {
 		work() // CALLS_WORK
@@ -47,7 +53,7 @@ func main() {
 	syscall.RawSyscall(syscall.SYS_PRCTL, prSetPtracer, ^uintptr(0), 0)
 	time.AfterFunc(100*time.Second, func() { os.Exit(0) })
 	work := map[string]func(){"spins": spins, "blocks": blocks, "readsClock": readsClock,
-		"allocates": allocates}[os.Args[1]]
+		"allocates": allocates, "yields": yields}[os.Args[1]]
 	fmt.Println("ready")
 	mid(work) // CALLS_MID
 }
