@@ -140,6 +140,14 @@ size_t pause_peek(void *source, uint64_t address, void *buffer, size_t size)
 	return read_present_memory(((Pause *)source)->tid, address, buffer, size);
 }
 
+uint64_t pause_make_room(Pause *pause, uint64_t sp, size_t size)
+{
+	uint64_t address = sp - RED_ZONE_BYTES - size, unused;
+	/* This makes the main thread's stack grow that far, which pause_poke would not. */
+	pause_read(pause, address, &unused, sizeof unused);
+	return address;
+}
+
 bool pause_poke(const Pause *pause, uint64_t address, const void *buffer, size_t size)
 {
 	struct iovec ours = { (void *)buffer, size }, theirs = { (void *)address, size };

@@ -50,4 +50,6 @@ Syscall pause_finished_call(Pause *pause);
 size_t pause_read(void *source, uint64_t address, void *buffer, size_t size);
 /* Another, which may touch only what the thread itself could. */
 size_t pause_peek(void *source, uint64_t address, void *buffer, size_t size);
+/* Where so many bytes can go on its stack: in the place of a signal's frame. */
+uint64_t pause_make_room(Pause *pause, uint64_t sp, size_t size);
 bool pause_poke(const Pause *pause, uint64_t address, const void *buffer, size_t size);

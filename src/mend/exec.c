@@ -58,7 +58,8 @@ static uint64_t find_path(Mend *mend)
 	g_autofree char *link = task_path(&mend->task, "exe");
 	g_autofree char *own = g_file_read_link(link, NULL);
 	const char *path = own && leads_to_program(mend, own) ? own : "/proc/self/exe";
-	address = registers_sp(&mend->pause.registers) - RED_ZONE_BYTES - (strlen(path) + 1);
+	address = pause_make_room(&mend->pause, registers_sp(&mend->pause.registers),
+				  strlen(path) + 1);
 	return pause_poke(&mend->pause, address, path, strlen(path) + 1) ? address : 0;
 }
 

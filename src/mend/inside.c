@@ -13,7 +13,7 @@ enum { MOST_FRUITLESS_CALLS = 1000 };
 enum { DELAY_ONE_PART_IN = 8 };
 #define LONGEST_DELAY_NS (100 * NS_PER_MS)
 
-/* Arguments for part of a span or of a message, put where a signal's frame would go. */
+/* Arguments for part of a span or of a message. */
 typedef struct {
 	struct mmsghdr message;
 	struct iovec span;
@@ -26,7 +26,8 @@ static void add_to_argument(Syscall *call, Argument which, int64_t amount)
 
 static bool store_scratch(Mend *mend, struct iovec span)
 {
-	uint64_t address = registers_sp(&mend->stopped) - RED_ZONE_BYTES - sizeof(Scratch);
+	uint64_t address =
+		pause_make_room(&mend->pause, registers_sp(&mend->stopped), sizeof(Scratch));
 	/* Names and control data went with the first part. */
 	Scratch scratch = { .span = span };
 	scratch.message.msg_hdr.msg_iov = (void *)(address + offsetof(Scratch, span));

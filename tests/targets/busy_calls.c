@@ -237,6 +237,22 @@ static void send_few(void)
 {
 	position += move_messages(SYS_sendmmsg, next_bytes(), 2, LARGE / 2);
 }
+/* The stack's mapping ends just below the red zone, as when it has never been deeper. */
+static NOINLINE long call_at_end_of_stack(long number, const long *given)
+{
+	enum { PAGE = 4096, ROOM_LEFT = 192 };
+	unsigned long top = (unsigned long)__builtin_alloca(1);
+	volatile char *end = __builtin_alloca(PAGE + (top - ROOM_LEFT) % PAGE);
+	*end = 0;
+	CALL(munmap, ((long)end & -PAGE) - LARGE, LARGE);
+	return call(number, given) + *end;
+}
+static void send_at_end_of_stack(void)
+{
+	struct mmsghdr message = { MESSAGE(next_bytes(), LARGE) };
+	long moved = call_at_end_of_stack(SYS_sendmmsg, (long[6]){ ours, (long)&message, 1 });
+	position += expect(moved < 0 ? moved : message.msg_len, LARGE);
+}
 static void receive_many(void)
 {
 	check_bytes(received, move_messages(SYS_recvmmsg, received, MESSAGES, PART / 4));
@@ -433,6 +449,7 @@ static const Kind kinds[] = {
 	{ "sendmsg", a_stream, drain, message_send },
 	{ "sendmmsg_packets", packets, drain, send_many },
 	{ "sendmmsg_stream", a_stream, drain, send_few },
+	{ "at_end_of_stack", a_stream, drain, send_at_end_of_stack },
 	{ "sendfile_unix", a_stream, drain, send_file },
 	{ "sendfile_tcp", a_connection, drain, send_file_from_position },
 	{ "sendfile_file", a_file, NULL, send_to_file },
