@@ -208,7 +208,9 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
     messages = [row.message for row in profile.warnings if row.code == "script_frames_unvalidated"]
     if missing:
         (message,) = messages
-        files = {row.id for row in profile.modules if row.interpreter}
+        # If not one script frame was read, no module is marked.
+        files = ({row.id for row in profile.modules if row.interpreter}
+                 or {row.id for row in profile.modules if interpreter.language in row.module})
         running = [profile.stacks[row.stack_id] for row in profile.samples
                    if row.state == "running" for _ in range(row["count"])]
         was_read = [bool(script_frames(profile, stack)) for stack in running
