@@ -7,8 +7,9 @@ enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
 enum { WEIGHT_IF_RUNNABLE = 1, WEIGHT_IF_BLOCKED = 4 };
 enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
-enum { OVERDUE_SHOTS = 8 };
-#define OVERDUE_NS (30 * NS_PER_MS)
+/* No visit meets a burst that is spent in the kernel and ends in a wait. */
+enum { OVERDUE_SHOTS = 3 };
+#define OVERDUE_NS (4 * NS_PER_MS)
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
 #define UNBROKEN_CHECK_NS (50 * NS_PER_US)

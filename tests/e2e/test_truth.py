@@ -193,3 +193,12 @@ def test_pauses_end_once_the_stack_is_in_one_piece_again(build, public_folder):
     assert profile.function("measured").samples > 20
     assert profile.function("main").fraction > 0.95
     assert profile.summary.ticks > profile.summary.pauses > 20
+
+
+@pytest.mark.long
+def test_bursts_between_short_waits_stay_in_their_phase(shares, without_ticks):
+    """docs/reading-a-report.md has the bias that is left."""
+    profile = without_ticks.launch(without_ticks.build("busy_calls.c"), "epoll_wait", 8)
+    calling, computing = (profile.function(name).samples for name in ("calling", "computing"))
+    shares.assert_near({"calling": calling / (calling + computing)},
+                       {"calling": profile.printed.calling}, calling + computing, bias=0.02)
