@@ -197,8 +197,7 @@ def test_pauses_end_once_the_stack_is_in_one_piece_again(build, public_folder):
 
 @pytest.mark.long
 def test_bursts_between_short_waits_stay_in_their_phase(shares, without_ticks):
-    """docs/reading-a-report.md has the bias that is left."""
     profile = without_ticks.launch(without_ticks.build("busy_calls.c"), "epoll_wait", 8)
     calling, computing = (profile.function(name).samples for name in ("calling", "computing"))
     shares.assert_near({"calling": calling / (calling + computing)},
-                       {"calling": profile.printed.calling}, calling + computing, bias=0.02)
+                       {"calling": profile.printed.calling}, calling + computing)
