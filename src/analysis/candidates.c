@@ -35,7 +35,8 @@ static uint32_t walk(Walker *walker, const Stack *stack)
 	g_ptr_array_set_size(walker->path, 0);
 	walker->walks++;
 	for (uint32_t i = stack->depth; i-- > innermost;) {
-		if (walker->tiers[stack->frames[i]->id] != best)
+		if (walker->tiers[stack->frames[i]->id] != best &&
+		    stack->frames[i]->language != LANGUAGE_SHELL)
 			continue;
 		SiteUse *use = use_at(walker, stack, i);
 		if (use->last_walk != walker->walks)
@@ -80,7 +81,7 @@ static int larger_then_outer_first(const void *left, const void *right)
 					: COMPARE(a->depth, b->depth);
 }
 
-/* Of the sites that are in just the same stacks, only the deepest. */
+/* Of the sites that are in just the same stacks, only the deepest, and the deepest shell's line. */
 static GPtrArray *distinct_uses(const Walker *walker)
 {
 	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(SiteUse *));
@@ -88,7 +89,8 @@ static GPtrArray *distinct_uses(const Walker *walker)
 		SiteUse *use = &walker->uses[site->id];
 		if (use->candidate.samples < MOSTLY_SHOWN * site->samples || is_miss(site->frame))
 			continue;
-		SiteUse **deepest = keyed_row(groups, KEY(use->signature, use->candidate.samples));
+		SiteUse **deepest = keyed_row(groups, KEY(use->signature, use->candidate.samples,
+							  site->frame->language == LANGUAGE_SHELL));
 		if (!*deepest || use->candidate.depth > (*deepest)->candidate.depth)
 			*deepest = use;
 	}

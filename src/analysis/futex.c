@@ -49,7 +49,7 @@ static FutexPurpose python_purpose(const Frame *script)
 }
 
 /* Ruby waits on a condition for everything, its global lock included. */
-static FutexPurpose ruby_purpose(const Frame *script)
+FutexPurpose ruby_purpose(const Frame *script)
 {
 	static const char *const locks[] = { "*Mutex#*", "Monitor#*", "*Queue#*", NULL };
 	if (matches_any(ruby_waiting_methods, script->function))
@@ -116,6 +116,14 @@ FutexPurpose futex_purpose(const Stack *stack)
 		return FUTEX_FOR_WORK;
 	return script && script->language == LANGUAGE_PYTHON ? python_purpose(script)
 							     : FUTEX_FOR_UNKNOWN;
+}
+
+bool is_join(const Stack *stack)
+{
+	static const char *const joins[] = { "*pthread_*join*", "*_join",  "join",
+					     "*.join",		"*::join", "*#join",
+					     "*barrier_wait*",	NULL };
+	return is_near_leaf(stack, joins);
 }
 
 bool is_runtime_at_rest(const Stack *stack)

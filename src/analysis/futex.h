@@ -14,6 +14,11 @@ typedef enum {
 
 FutexPurpose futex_purpose(const Stack *stack);
 
+/* The same, by nothing but its innermost frame of Ruby. */
+FutexPurpose ruby_purpose(const Frame *script);
+/* Whether it waits for other threads to finish, or to catch up. */
+bool is_join(const Stack *stack);
+
 /* For a stack that sleeps or polls: whether that is a runtime's way to wait for work. Go's monitor
  * thread naps, and one of Ruby's waiting threads polls for signals. */
 bool is_runtime_at_rest(const Stack *stack);

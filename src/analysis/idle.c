@@ -1,8 +1,9 @@
 #include "analysis/idle.h"
 
+#include "analysis/demand.h"
 #include "analysis/futex.h"
+#include "analysis/in_work.h"
 #include "analysis/keyed.h"
-#include "analysis/timeline.h"
 
 /* A thread does next to nothing else when this much of it is asleep. */
 static const double SLEEPER = 0.9;
@@ -31,16 +32,16 @@ typedef struct {
 typedef struct {
 	uint64_t samples, dozing_samples;
 	double other_samples; /* less those spent in a queue for a CPU or an interpreter */
-	uint64_t holding_covered;
 } ThreadFacts;
 
 typedef struct {
 	Profile *profile;
-	Timelines *timelines;
 	KeyedRows *processes; /* of ProcessFacts, with a row for each parent too */
 	ProcessFacts **parents; /* for each process */
 	ThreadFacts *threads;
 	FutexPurpose *purposes; /* for each stack; 0 until it is needed */
+	bool *joins; /* for each stack that has a purpose */
+	const bool *inside_work; /* for each stack; NULL until that is known */
 } Judge;
 
 static void widen(Span *span, uint64_t first, uint64_t end)
@@ -81,7 +82,7 @@ static void study_processes(const Judge *judge)
 		const ProfileProcess *process = sample->thread->process;
 		ProcessFacts *facts = facts_of(judge, process);
 		judge->threads[sample->thread->id].samples += sample->count;
-		facts->serves |= sample->wait == WAIT_EVENT;
+		facts->serves |= sample->wait == WAIT_EVENT || brings_requests(sample->resource);
 		widen(&facts->life, sample->shot, end_shot(sample));
 		widen(&judge->parents[process->id]->children, sample->shot, end_shot(sample));
 	}
@@ -96,8 +97,10 @@ static bool is_lifelong(const Judge *judge, const Sample *sample)
 static Activity futex_activity(const Judge *judge, const Sample *sample)
 {
 	FutexPurpose *purpose = &judge->purposes[sample->stack->id];
-	if (!*purpose)
+	if (!*purpose) {
 		*purpose = futex_purpose(sample->stack);
+		judge->joins[sample->stack->id] = is_join(sample->stack);
+	}
 	if (*purpose == FUTEX_FOR_INTERPRETER)
 		return AWAITS_TURN;
 	if (*purpose == FUTEX_FOR_WORK)
@@ -108,9 +111,22 @@ static Activity futex_activity(const Judge *judge, const Sample *sample)
 	return BUSY;
 }
 
+static bool is_held_up(const Sample *sample)
+{
+	ResourceKind kind = resource_kind(sample->resource);
+	return sample->wait == WAIT_LOCK || kind == RESOURCE_LOCK || kind == RESOURCE_REPLY ||
+	       (kind == RESOURCE_BARRIER && sample->awaited) ||
+	       (sample->resource && sample->resource->counts.ignores_client);
+}
+
 static Activity activity_of(const Judge *judge, const Sample *sample)
 {
-	if (sample->state != STATE_BLOCKED || waits_for_lock(sample))
+	if (sample->state != STATE_BLOCKED || is_held_up(sample))
+		return BUSY;
+	if (brings_requests(sample->resource) ||
+	    resource_kind(sample->resource) == RESOURCE_BARRIER)
+		return WAITS_FOR_WORK;
+	if (judge->inside_work && judge->inside_work[sample->stack->id])
 		return BUSY;
 	const ProfileProcess *process = sample->thread->process;
 	const ProcessFacts *facts = facts_of(judge, process);
@@ -130,7 +146,8 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 		return has_child ? WAITS_FOR_WORK : BUSY;
 	case WAIT_PIPE:
 		/* The other end is most likely a child, or a neighbour in a pipeline. */
-		if (has_child || (is_alone && parent->life.end && parent->child_count > 1))
+		if (!is_outsider(sample->awaited) &&
+		    (has_child || (is_alone && parent->life.end && parent->child_count > 1)))
 			return WAITS_FOR_WORK;
 		return !is_alone && is_lifelong(judge, sample) ? DOZES : BUSY;
 	case WAIT_POLL:
@@ -179,49 +196,47 @@ static void mark_sleepers(const Judge *judge)
 				others_work || facts_of(judge, sample->thread->process)->serves;
 }
 
-/* Whatever a thread does while others wait for its lock, it is keeping them from their work. One
- * shot of a long row proves nothing, as the lock may have been let go in the middle of that shot.
- */
-static void unmark_lock_holders(const Judge *judge)
+/* The waits in which a worker could rest between jobs, as a join or a sleep is not. */
+static bool could_await_work(const Judge *judge, const Sample *sample)
+{
+	Activity activity = activity_of(judge, sample);
+	if ((activity != WAITS_FOR_WORK && activity != DOZES) || sample->wait == WAIT_SLEEP ||
+	    sample->wait == WAIT_CHILD || resource_kind(sample->resource) == RESOURCE_BARRIER)
+		return false;
+	return sample->wait != WAIT_FUTEX ||
+	       (judge->purposes[sample->stack->id] != FUTEX_FOR_TIME &&
+		!judge->joins[sample->stack->id]);
+}
+
+static bool *find_stacks_inside_work(const Judge *judge, const Tier *tiers)
 {
 	const Profile *profile = judge->profile;
-	g_autofree uint64_t *shots_holding = g_new0(uint64_t, profile->samples->len);
-	for_each_sample (waiter, profile) {
-		const ProfileThread *holder = holder_of(judge->timelines, waiter);
-		if (!holder)
-			continue;
-		const GPtrArray *timeline = timeline_of(judge->timelines, holder);
-		uint64_t *from = &judge->threads[holder->id].holding_covered,
-			 end = end_shot(waiter);
-		*from = MAX(*from, waiter->shot);
-		for (Sample *row;
-		     *from < end && (row = row_from_shot(timeline, *from)) && row->shot < end;) {
-			uint64_t *held = &shots_holding[row - profile_sample(profile, 0)];
-			uint64_t first = MAX(*from, row->shot);
-			*from = MIN(end, end_shot(row));
-			*held += *from - first;
-			row->idle &= 2 * *held <= row->count;
-		}
-	}
+	g_autofree bool *could_be_idle = g_new(bool, profile->samples->len);
+	for (guint i = 0; i < profile->samples->len; i++)
+		could_be_idle[i] = could_await_work(judge, profile_sample(profile, i));
+	return find_waits_inside_work(profile, tiers, could_be_idle);
 }
 
 void mark_idle_samples(Profile *profile)
 {
 	if (profile->threads->len < 2)
 		return;
-	g_autoptr(Timelines) timelines = timelines_new(profile);
 	g_autoptr(KeyedRows) processes = keyed_rows_new(sizeof(ProcessFacts));
 	g_autofree ThreadFacts *threads = g_new0(ThreadFacts, profile->threads->len);
 	g_autofree FutexPurpose *purposes = g_new0(FutexPurpose, profile->stacks->len);
 	g_autofree ProcessFacts **parents = g_new(ProcessFacts *, profile->processes->len);
-	Judge judge = { profile, timelines, processes, parents, threads, purposes };
+	g_autofree bool *joins = g_new0(bool, profile->stacks->len);
+	g_autofree Tier *tiers = judge_frames_by_path(profile);
+	Judge judge = { profile, processes, parents, threads, purposes, joins };
 
 	study_processes(&judge);
+	g_autofree bool *inside_work = find_stacks_inside_work(&judge, tiers);
+	judge.inside_work = inside_work;
 	for_each_sample (sample, profile) {
 		Activity activity = activity_of(&judge, sample);
 		sample->idle = activity == WAITS_FOR_WORK;
 		count_activity(&threads[sample->thread->id], sample, activity);
 	}
 	mark_sleepers(&judge);
-	unmark_lock_holders(&judge);
+	follow_demand(profile, tiers);
 }

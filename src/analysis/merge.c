@@ -27,6 +27,8 @@ void merger_free(Merger *merger)
 	g_free(merger);
 }
 
+#define COPY_OF(copies, row) ((row) ? (copies)->pdata[(row)->id] : NULL)
+
 /* Each copy_ function returns the total's row for each of the run's, by id. */
 static GPtrArray *copy_modules(Profile *total, const Profile *run)
 {
@@ -46,7 +48,7 @@ static GPtrArray *copy_frames(Profile *total, const Profile *run)
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (Frame, frame, run->frames) {
 		Frame copy = *frame;
-		copy.module = frame->module ? modules->pdata[frame->module->id] : NULL;
+		copy.module = COPY_OF(modules, frame->module);
 		g_ptr_array_add(copies, (void *)profile_add_frame(total, &copy));
 	}
 	return copies;
@@ -81,9 +83,8 @@ static GPtrArray *copy_processes(Profile *total, const Profile *run)
 	return copies;
 }
 
-static GPtrArray *copy_threads(Profile *total, const Profile *run)
+static GPtrArray *copy_threads(Profile *total, const Profile *run, const GPtrArray *processes)
 {
-	g_autoptr(GPtrArray) processes = copy_processes(total, run);
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (ProfileThread, thread, run->threads) {
 		ProfileThread *copy =
@@ -97,16 +98,46 @@ static GPtrArray *copy_threads(Profile *total, const Profile *run)
 	return copies;
 }
 
+static GPtrArray *copy_resources(Profile *total, const Profile *run, const GPtrArray *processes)
+{
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (Resource, resource, run->resources) {
+		Resource copy = *resource;
+		copy.run += total->summary.runs;
+		copy.process = COPY_OF(processes, resource->process);
+		g_ptr_array_add(copies, (void *)profile_add_resource(total, &copy));
+	}
+	return copies;
+}
+
+static GPtrArray *copy_parties(Profile *total, const Profile *run, const GPtrArray *resources)
+{
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (Party, party, run->parties) {
+		Party copy = *party;
+		copy.resource = COPY_OF(resources, party->resource);
+		copy.awaited = COPY_OF(copies, party->awaited);
+		g_ptr_array_add(copies, (void *)profile_add_party(total, &copy));
+	}
+	return copies;
+}
+
 static void append_samples(Profile *total, const Profile *run)
 {
 	g_autoptr(GPtrArray) stacks = copy_stacks(total, run);
-	g_autoptr(GPtrArray) threads = copy_threads(total, run);
+	g_autoptr(GPtrArray) processes = copy_processes(total, run);
+	g_autoptr(GPtrArray) threads = copy_threads(total, run, processes);
+	g_autoptr(GPtrArray) resources = copy_resources(total, run, processes);
+	g_autoptr(GPtrArray) parties = copy_parties(total, run, resources);
 	for (guint i = 0; i < run->samples->len; i++) {
 		Sample sample = *profile_sample(run, i);
 		sample.shot += total->summary.shots;
 		sample.time += total->summary.wall_seconds;
 		sample.thread = threads->pdata[sample.thread->id];
 		sample.stack = stacks->pdata[sample.stack->id];
+		sample.resource = COPY_OF(resources, sample.resource);
+		sample.awaited = COPY_OF(parties, sample.awaited);
+		sample.title = profile_add_title(total, sample.title ? sample.title->text : NULL);
 		if (sample.window != NO_WINDOW)
 			sample.window += (int)total->windows->len;
 		profile_add_sample(total, &sample);
@@ -213,6 +244,8 @@ static bool check_limits(const Profile *total, const Profile *run, GError **erro
 		{ "runs", total->summary.runs + run->summary.runs, LIMIT_RUNS },
 		{ "shots", total->summary.shots + run->summary.shots, LIMIT_SHOTS },
 		{ "sample rows", total->samples->len + run->samples->len, LIMIT_ROWS },
+		{ "resources", total->resources->len + run->resources->len, LIMIT_ROWS },
+		{ "parties", total->parties->len + run->parties->len, LIMIT_ROWS },
 		{ "windows", total->windows->len + run->windows->len, LIMIT_ROWS },
 		{ "seconds", total->summary.wall_seconds + run->summary.wall_seconds,
 		  LIMIT_SECONDS },

@@ -1,16 +1,27 @@
 #include "analysis/mostly.h"
 
+#include <string.h>
+
 #include "analysis/keyed.h"
 
-enum { ASPECT_WAIT, ASPECT_FUTEX, ASPECT_WAITING_ON, ASPECT_FUNCTION };
+enum {
+	ASPECT_WAIT,
+	ASPECT_FUTEX,
+	ASPECT_RESOURCE,
+	ASPECT_FUNCTION,
+	ASPECT_COMMAND,
+	ASPECT_TITLE,
+	ASPECT_CALLER
+};
+enum { LONGEST_TITLE = 256 };
 
 /* The name for the work at the bottom of a stack, beneath the call at `index`: the function by
  * which it entered a runtime's library (malloc, not _int_malloc), or else the leaf. */
 static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t index)
 {
 	const Frame *const *frames = stack->frames, *callee = callee_of(stack, index);
-	const Module *module = frames[0]->module;
-	uint32_t at = 0;
+	uint32_t at = MIN(user_leaf(stack), index);
+	const Module *module = frames[at]->module;
 	if (module && module != frames[index]->module && !module->is_interpreter)
 		while (at + 1 < index && frames[at + 1]->module == module &&
 		       tiers[frames[at + 1]->id] == TIER_RUNTIME)
@@ -28,6 +39,7 @@ static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t in
 typedef struct {
 	bool is_in[OUTLINE_MAX_ROWS];
 	const char *work[OUTLINE_MAX_ROWS];
+	const Frame *named_caller[OUTLINE_MAX_ROWS];
 	FutexPurpose purpose; /* 0 until it is needed */
 } StackPart;
 
@@ -40,6 +52,7 @@ static StackPart part_of(const Outline *outline, const Tier *tiers, const Stack 
 			if (outline_row(outline, row)->site == site && !part.is_in[row]) {
 				part.is_in[row] = true;
 				part.work[row] = work_below(tiers, stack, i);
+				part.named_caller[row] = named_caller(tiers, stack, i);
 			}
 	}
 	return part;
@@ -47,27 +60,63 @@ static StackPart part_of(const Outline *outline, const Tier *tiers, const Stack 
 
 /* Returns whether this value now has more than half of the row's samples. */
 static bool wins(KeyedRows *votes, const OutlineRow *row, int aspect, uint64_t value,
-		 const Sample *sample)
+		 uint64_t samples)
 {
 	uint64_t *count = keyed_row(votes, KEY(WORD(row), aspect, value));
-	*count += sample->count;
+	*count += samples;
 	return *count > row->site->samples / 2;
+}
+
+/* Titles often differ only in whom they serve, and end in what they do. */
+static void vote_on_title(KeyedRows *votes, OutlineRow *row, const Sample *sample)
+{
+	const char *title = sample->title->text;
+	uint64_t hash = 0;
+	for (const char *at = title + MIN(strlen(title), LONGEST_TITLE); at-- > title;) {
+		hash = hash * 65599 + (uint8_t)*at;
+		if ((at == title || at[-1] == ' ') &&
+		    wins(votes, row, ASPECT_TITLE, hash, sample->count) &&
+		    (!row->mostly.title || strlen(at) > strlen(row->mostly.title))) {
+			row->mostly.title = at;
+			row->mostly.title_is_cut = at != title;
+		}
+	}
 }
 
 static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, StackPart *part,
 		 const char *work)
 {
+	Mostly *mostly = &row->mostly;
+	uint64_t count = sample->count;
 	if (sample->wait == WAIT_FUTEX && !part->purpose)
 		part->purpose = futex_purpose(sample->stack);
-	if (sample->wait == WAIT_FUTEX && wins(votes, row, ASPECT_FUTEX, part->purpose, sample))
-		row->mostly.futex = part->purpose;
-	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, sample))
-		row->mostly.wait = sample->wait;
-	if (sample->waiting_on &&
-	    wins(votes, row, ASPECT_WAITING_ON, WORD(sample->waiting_on), sample))
-		row->mostly.waiting_on = sample->waiting_on;
-	if (work && wins(votes, row, ASPECT_FUNCTION, WORD(work), sample))
-		row->mostly.function = work;
+	if (sample->wait == WAIT_FUTEX && wins(votes, row, ASPECT_FUTEX, part->purpose, count))
+		mostly->futex = part->purpose;
+	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, count))
+		mostly->wait = sample->wait;
+	const Resource *resource = sample->resource;
+	if (resource && wins(votes, row, ASPECT_RESOURCE, WORD(resource->label), count))
+		mostly->resource = resource;
+	if (resource)
+		mostly->replies += (double)resource->counts.replies * count / row->site->samples;
+	const char *command = sample->thread->name;
+	if (row->site->frame->language != LANGUAGE_SHELL) {
+		if (work && wins(votes, row, ASPECT_FUNCTION, WORD(work), count))
+			mostly->function = work;
+	} else if (wins(votes, row, ASPECT_COMMAND, WORD(command), count)) {
+		mostly->command = command;
+	}
+}
+
+static void drop_repeated_titles(Outline *outline)
+{
+	const char *last = NULL;
+	for (guint i = 0; i < outline->rows->len; i++) {
+		Mostly *mostly = &outline_row(outline, i)->mostly;
+		if (!g_strcmp0(mostly->title, last))
+			mostly->title = NULL;
+		last = mostly->title ?: last;
+	}
 }
 
 void find_what_rows_mostly_do(Outline *outline, const Selection *selection, const Tier *tiers)
@@ -81,8 +130,18 @@ void find_what_rows_mostly_do(Outline *outline, const Selection *selection, cons
 	g_autoptr(KeyedRows) votes = keyed_rows_new(sizeof(uint64_t));
 	for_each_sample (sample, profile) {
 		StackPart *part = &parts[sample->stack->id];
-		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++)
-			if (part->is_in[i] && !outline_row(outline, i)->has_children)
-				vote(votes, outline_row(outline, i), sample, part, part->work[i]);
+		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++) {
+			OutlineRow *row = outline_row(outline, i);
+			const Frame *caller = part->named_caller[i];
+			if (caller &&
+			    wins(votes, row, ASPECT_CALLER, WORD(caller->function), sample->count))
+				row->named_caller = caller;
+			if (part->is_in[i] && !row->has_children)
+				vote(votes, row, sample, part, part->work[i]);
+			if (part->is_in[i] && !row->has_children && sample->title &&
+			    profile->titles->len > 1)
+				vote_on_title(votes, row, sample);
+		}
 	}
+	drop_repeated_titles(outline);
 }

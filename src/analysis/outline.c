@@ -31,6 +31,11 @@ static uint64_t samples_of(const Tree *tree, int row)
 	return tree->candidates->at[row].samples;
 }
 
+static bool is_shell_line(const Tree *tree, int row)
+{
+	return tree->candidates->at[row].site->frame->language == LANGUAGE_SHELL;
+}
+
 /* From the smallest up, so that a long chain of small steps does not collapse into one row. */
 static void merge_same_samples(Tree *tree)
 {
@@ -40,6 +45,7 @@ static void merge_same_samples(Tree *tree)
 			uint64_t over = tree->candidates->above[larger][row];
 			uint64_t under = tree->candidates->above[row][larger];
 			if (tree->fate[row] == SHOWN &&
+			    is_shell_line(tree, row) == is_shell_line(tree, larger) &&
 			    over + under >= SAME_SAMPLES * samples_of(tree, larger))
 				tree->fate[over >= under ? larger : row] = STOOD_FOR;
 		}

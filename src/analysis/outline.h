@@ -8,15 +8,20 @@
 /* What more than half of a row's samples were doing. */
 typedef struct {
 	WaitKind wait; /* WAIT_NONE if they were not all in one kind of wait */
-	const char *waiting_on;
+	const Resource *resource; /* one of those that have the label */
+	double replies; /* that it awaits, on average */
 	const char *function; /* below the callee */
 	FutexPurpose futex; /* or 0 */
+	const char *command; /* that a shell's line runs */
+	const char *title; /* of their processes, or its end */
+	bool title_is_cut;
 } Mostly;
 
 typedef struct {
 	const RankedRow *site;
 	uint32_t indent; /* a row follows its caller, one level further in */
 	bool has_children;
+	const Frame *named_caller; /* of most samples, if its function has no name */
 	Mostly mostly; /* zeros for a row that has children */
 } OutlineRow;
 

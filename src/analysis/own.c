@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/scaffolding.h"
+
+enum { MOST_ENVIRONMENTS = 16 };
+
 /* clang-format off */
 static const char *const libc_modules[] = {
 	"libc.so*", "libc-[0-9]*", "libc.musl*", "ld-*.so*", "libpthread[.-]*", "libm.so*",
@@ -17,7 +21,8 @@ static const char *const runtime_modules[] = {
 static const char *const installed_modules[] = {
 	"/usr/lib*", "/lib/*", "/lib64/*", "/usr/bin/*", "/usr/sbin/*", "/bin/*", "/sbin/*",
 	"/nix/store/*", "/snap/*", "*/site-packages/*", "*/dist-packages/*", "*/gems/*",
-	"*/lib/ruby/*", "*/lib/perl5/*", "*/node_modules/*", NULL,
+	"*/lib/ruby/*", "*/lib/perl5/*", "*/node_modules/*", "*/envs/*/lib/*", "*conda*/lib/*",
+	"*mamba*/lib/*", "*/miniforge*/lib/*", NULL,
 };
 
 static const char *const runtime_sources[] = {
@@ -31,7 +36,7 @@ static const char *const installed_sources[] = {
 	"/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*", "/nix/store/*",
 	"*/.cargo/*", "*/cargo/registry/*", "*/pkg/mod/*", "*/site-packages/*",
 	"*/dist-packages/*", "*/lib/python[23]*", "*/gems/*", "*/lib/ruby/*", "*/lib/perl5/*",
-	"/usr/local/*/perl/*", "*/node_modules/*", NULL,
+	"/usr/local/*/perl/*", "*/node_modules/*", "/usr/bin/*", "/usr/sbin/*", NULL,
 };
 
 /* For what the compiler and the linker put into the user's own file. */
@@ -53,12 +58,36 @@ bool is_part_of_interpreter(const Module *module)
 	return module->is_interpreter || (module->path && strstr(module->path, "/lib-dynload/"));
 }
 
-static Tier judge_module(const Module *module)
+bool is_libc(const Module *module)
 {
-	if (is_part_of_interpreter(module) || matches_any(libc_modules, module->name) ||
+	return matches_any(libc_modules, module->name);
+}
+
+/* An environment, such as conda's, can be anywhere. Its libraries lie beside its interpreter. */
+static GStrv environment_libraries(const Profile *profile)
+{
+	g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+	int count = 0;
+	for_each (Module, module, profile->modules) {
+		const char *path = module->is_interpreter ? module->path : NULL;
+		const char *bin = path ? g_strrstr(path, "/bin/") : NULL;
+		if (!bin || count++ >= MOST_ENVIRONMENTS)
+			continue;
+		g_autofree char *glob = g_strdup_printf("%.*s/lib/*", (int)(bin - path), path);
+		g_strv_builder_add(globs, glob);
+	}
+	return g_strv_builder_end(globs);
+}
+
+static Tier judge_module(const Module *module, const char *const *environments)
+{
+	if (is_part_of_interpreter(module) || is_libc(module) ||
 	    matches_any(runtime_modules, module->name))
 		return TIER_RUNTIME;
-	return matches_any(installed_modules, module->path) ? TIER_LIBRARY : TIER_OWN;
+	return matches_any(installed_modules, module->path) ||
+			       matches_any(environments, module->path)
+		       ? TIER_LIBRARY
+		       : TIER_OWN;
 }
 
 /* `known` maps the paths that were seen to their tier plus one. */
@@ -76,6 +105,8 @@ static Tier judge_source(GHashTable *known, const char *path)
 
 static Tier judge_without_source(const Frame *frame)
 {
+	if (frame->language == LANGUAGE_KERNEL)
+		return TIER_KERNEL;
 	if (frame->language == LANGUAGE_JIT)
 		return TIER_LIBRARY;
 	/* With no module either, it is a script's built-in method, or no code that we know. */
@@ -84,11 +115,12 @@ static Tier judge_without_source(const Frame *frame)
 	return matches_any(runtime_functions, frame->function) ? TIER_RUNTIME : TIER_OWN;
 }
 
-Tier *judge_frames(const Profile *profile)
+Tier *judge_frames_by_path(const Profile *profile)
 {
+	g_auto(GStrv) environments = environment_libraries(profile);
 	g_autofree Tier *module_tiers = g_new(Tier, profile->modules->len);
 	for_each (Module, module, profile->modules)
-		module_tiers[module->id] = judge_module(module);
+		module_tiers[module->id] = judge_module(module, (const char *const *)environments);
 
 	Tier *tiers = g_new(Tier, profile->frames->len);
 	g_autofree bool *has_own_source = g_new0(bool, profile->modules->len);
@@ -110,24 +142,48 @@ Tier *judge_frames(const Profile *profile)
 	return tiers;
 }
 
+Tier *judge_frames(const Profile *profile)
+{
+	Tier *tiers = judge_frames_by_path(profile);
+	demote_scaffolding(profile, tiers);
+	return tiers;
+}
+
+const Frame *named_caller(const Tier *tiers, const Stack *stack, uint32_t index)
+{
+	if (!is_nameless(stack->frames[index]))
+		return NULL;
+	while (++index < stack->depth) {
+		const Frame *frame = stack->frames[index];
+		if (!is_nameless(frame) && tiers[frame->id] < TIER_RUNTIME &&
+		    !is_script_frame(frame))
+			return frame;
+	}
+	return NULL;
+}
+
 /* Even in a runtime's own thread, a call says more than the insides of libc. The root is left out,
  * as it is only _start. */
 static uint32_t caller_of_libc(const Stack *stack)
 {
-	for (uint32_t i = 0; i + 1 < stack->depth; i++) {
+	uint32_t leaf = user_leaf(stack);
+	for (uint32_t i = leaf; i + 1 < stack->depth; i++) {
 		const Module *module = stack->frames[i]->module;
-		bool is_new = i == 0 || module != stack->frames[i - 1]->module;
-		if (is_new && !(module && matches_any(libc_modules, module->name)))
+		bool is_new = i == leaf || module != stack->frames[i - 1]->module;
+		if (is_new && !(module && is_libc(module)))
 			return i;
 	}
-	return 0;
+	return leaf;
 }
 
 uint32_t innermost_own_frame(const Tier *tiers, const Stack *stack)
 {
-	uint32_t best = 0;
-	for (uint32_t i = 1; i < stack->depth; i++)
+	uint32_t best = 0, i = 1;
+	for (; i < stack->depth && stack->frames[i]->language != LANGUAGE_SHELL; i++)
 		if (tiers[stack->frames[i]->id] < tiers[stack->frames[best]->id])
 			best = i;
-	return tiers[stack->frames[best]->id] == TIER_RUNTIME ? caller_of_libc(stack) : best;
+	bool is_runtime = tiers[stack->frames[best]->id] >= TIER_RUNTIME;
+	if (i < stack->depth && (is_runtime || is_nameless(stack->frames[best])))
+		return i;
+	return is_runtime ? caller_of_libc(stack) : best;
 }

@@ -8,6 +8,7 @@ typedef struct {
 	const Frame *frame, *callee;
 	uint64_t group; /* whatever the caller counts separately, such as a lock or a window */
 	uint64_t samples;
+	const Frame *named_caller; /* if its function has no name */
 } Place;
 
 /* The innermost own site of each stack, by its id. Free it with g_free. */

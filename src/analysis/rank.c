@@ -14,6 +14,10 @@ typedef struct {
 
 const Frame *callee_of(const Stack *stack, uint32_t index)
 {
+	if (stack->frames[index]->language == LANGUAGE_SHELL)
+		return index > 0 && stack->frames[index - 1]->language == LANGUAGE_SHELL
+			       ? stack->frames[index - 1]
+			       : NULL;
 	if (is_script_frame(stack->frames[index]))
 		while (index > 0 && is_interpreter_frame(stack->frames[index - 1]))
 			index--;
@@ -78,13 +82,15 @@ const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint
 }
 
 /* The innermost script frame has self time whatever native code runs beneath it, as its author
- * cannot tell a built-in that calls libc from one that does not. */
+ * cannot tell a built-in that calls libc from one that does not. So has the innermost
+ * frame outside the kernel, whether or not we may see into that. */
 static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 {
 	bool seen_script = false;
+	uint32_t leaf = user_leaf(stack);
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i], *callee = callee_of(stack, i);
-		bool is_self = i == 0 || (is_script_frame(frame) && !seen_script);
+		bool is_self = i == 0 || i == leaf || (is_script_frame(frame) && !seen_script);
 		seen_script |= is_script_frame(frame);
 		if (ranking->key == RANK_BY_MODULE && !frame->module)
 			continue;

@@ -4,7 +4,8 @@
 #include "analysis/range.h"
 
 /* The frame that the one at this index calls, or NULL for time on the line itself. A script's line
- * does not call its interpreter: its callee is the next frame that is not the interpreter's. */
+ * does not call its interpreter: its callee is the next frame that is not the interpreter's. A
+ * shell's line is not split by the commands that it runs. */
 const Frame *callee_of(const Stack *stack, uint32_t index);
 
 /* What stands in for a line where there is none: the offset of the call. Otherwise NO_ADDRESS, also

@@ -178,6 +178,7 @@ static bool disassemble(const uint8_t *bytes, size_t size, uint64_t address,
 				      .effect = instruction_effect(handle, decoded) };
 	instruction->stack_effect =
 		stack_effect_of(decoded, instruction->flow, &instruction->stack_delta);
+	instruction->access_count = instruction_accesses(decoded, instruction->accesses);
 	describe_operands(decoded, instruction);
 	g_strlcpy(instruction->mnemonic, decoded->mnemonic, sizeof instruction->mnemonic);
 	g_strlcpy(instruction->operands, decoded->op_str, sizeof instruction->operands);

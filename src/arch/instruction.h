@@ -32,6 +32,8 @@ typedef struct {
 	StackEffect stack_effect;
 	int64_t stack_delta;
 	Effect effect;
+	Access accesses[MAX_ACCESSES];
+	uint8_t access_count;
 	uint8_t displacement_offset; /* of the four bytes of a pc-relative memory operand; else 0 */
 	bool is_opaque; /* only its length is known, and its text is its bytes */
 	char mnemonic[32];

@@ -47,6 +47,32 @@ static Operand operand_of(const cs_x86_op *operand)
 			: unknown;
 }
 
+uint8_t instruction_accesses(const cs_insn *decoded, Access accesses[MAX_ACCESSES])
+{
+	const cs_x86 *x86 = &decoded->detail->x86;
+	uint8_t count = 0;
+	for (const cs_x86_op *at = x86->operands; at < x86->operands + x86->op_count; at++) {
+		if (at->type != X86_OP_MEM || decoded->id == X86_INS_LEA || count == MAX_ACCESSES ||
+		    at->mem.segment == X86_REG_FS || at->mem.segment == X86_REG_GS)
+			continue;
+		bool has_base, has_index, is_relative = at->mem.base == X86_REG_RIP;
+		Access access = { at->mem.disp, register_of(at->mem.base, &has_base),
+				  register_of(at->mem.index, &has_index), at->mem.scale };
+		if (is_relative)
+			access.displacement += (int64_t)(decoded->address + decoded->size);
+		if ((has_base || is_relative || !at->mem.base) && (has_index || !at->mem.index))
+			accesses[count++] = access;
+	}
+	return count;
+}
+
+uint64_t access_address(const Access *access, const Registers *registers)
+{
+	uint64_t base = access->base < REGISTER_COUNT ? registers->values[access->base] : 0;
+	uint64_t index = access->index < REGISTER_COUNT ? registers->values[access->index] : 0;
+	return base + index * access->scale + access->displacement;
+}
+
 static Operand plus(Register base, int32_t offset)
 {
 	return (Operand){ offset, base, false };

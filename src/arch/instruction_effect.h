@@ -23,7 +23,21 @@ typedef struct {
 	uint16_t spoilt; /* a bit for each Register */
 } Effect;
 
+/* A place in memory: base + index * scale + displacement. */
+typedef struct {
+	int64_t displacement;
+	uint8_t base, index; /* Registers; REGISTER_COUNT for none */
+	uint8_t scale;
+} Access;
+
+enum { MAX_ACCESSES = 2 };
+
+uint64_t access_address(const Access *access, const Registers *registers);
+
 struct cs_insn;
+
+/* Those of its operands that general registers alone lead to. Returns how many there are. */
+uint8_t instruction_accesses(const struct cs_insn *decoded, Access accesses[MAX_ACCESSES]);
 
 /* Of a call or a return, it leaves out the return address. */
 Effect instruction_effect(size_t capstone, const struct cs_insn *decoded);

@@ -55,6 +55,27 @@ void registers_from_perf(const uint64_t *values, Snapshot *snapshot)
 	snapshot->in_syscall = registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
 }
 
+Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source)
+{
+	enum { MOV_TO_EAX = 0xb8, XOR_EAX = 0xc031 };
+	const uint64_t *values = registers->values;
+	struct __attribute__((packed)) {
+		uint8_t opcode;
+		uint16_t low, high, call;
+	} code;
+	Syscall call = { NO_SYSCALL,
+			 { values[REGISTER_RDI], values[REGISTER_RSI], values[REGISTER_RDX],
+			   values[REGISTER_R10], values[REGISTER_R8], values[REGISTER_R9] } };
+	if (read(source, values[REGISTER_PC] - sizeof code, &code, sizeof code) != sizeof code ||
+	    code.call != SYSCALL_INSTRUCTION)
+		return call;
+	if (code.high == XOR_EAX)
+		call.number = 0;
+	else if (code.opcode == MOV_TO_EAX && !code.high)
+		call.number = code.low;
+	return call;
+}
+
 Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction read, void *source)
 {
 	if ((int64_t)registers->orig_rax < 0)

@@ -12,6 +12,10 @@ void registers_from_syscall(const Syscall *call, uint64_t sp, uint64_t pc, Snaps
 uint64_t perf_register_mask(void);
 void registers_from_perf(const uint64_t *values, Snapshot *snapshot);
 
+/* The call that a perf event found a thread in. Its number is lost unless the instruction before
+ * loads it, and it is then NO_SYSCALL. */
+Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source);
+
 /* The call that a stopped thread is returning from, or NO_SYSCALL. `read` is on its memory. */
 Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction read, void *source);
 int64_t syscall_result(const PtraceRegisters *registers);

@@ -39,9 +39,9 @@ static const SyscallTraits traits[] = {
 	[SYS_poll] = { EFFECT_NEEDS_RESTART_SYSCALL, ON(POLL) },
 	[SYS_futex] = { EFFECT_NEEDS_RESTART_SYSCALL, .timeout = FOURTH, ON(FUTEX) },
 
-	[SYS_epoll_wait] = { EFFECT_FAILS, ON(EVENT) },
-	[SYS_epoll_pwait] = { EFFECT_FAILS, ON(EVENT) },
-	[SYS_epoll_pwait2] = { EFFECT_FAILS, ON(EVENT) },
+	[SYS_epoll_wait] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
+	[SYS_epoll_pwait] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
+	[SYS_epoll_pwait2] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
 	[SYS_rt_sigtimedwait] = { EFFECT_FAILS, ON(EVENT) },
 	[SYS_semop] = { EFFECT_FAILS },
 	[SYS_semtimedop] = { EFFECT_FAILS },

@@ -53,6 +53,7 @@ typedef enum {
 	AWAITS_DISK,
 	AWAITS_POLL,
 	AWAITS_SELECT,
+	AWAITS_EPOLL,
 	AWAITS_CHILD, /* any, if there is no subject */
 	AWAITS_CHILD_BY_TYPE, /* the first argument says whether the subject is a pid */
 	AWAITS_TIME,

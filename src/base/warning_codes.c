@@ -9,6 +9,7 @@ static const char *const names[] = {
 	[WARNING_LIMIT_REACHED] = "limit_reached",
 	[WARNING_RUNNING_SHARE] = "running_share",
 	[WARNING_UNCLAIMED_ORPHAN] = "unclaimed_orphan",
+	[WARNING_CHILDREN_LEFT_OUT] = "children_left_out",
 	[WARNING_OUT_OF_DESCRIPTORS] = "out_of_descriptors",
 	[WARNING_NOT_PERMITTED] = "not_permitted",
 	[WARNING_32_BIT] = "32_bit",

@@ -82,7 +82,7 @@ static void write_functions(const Writer *writer)
 	note_left_out(writer, functions->len - shown, "function");
 }
 
-static char *place_label(const FunctionCount *function, const InstructionCount *instruction)
+static char *instruction_label(const FunctionCount *function, const InstructionCount *instruction)
 {
 	g_autofree char *name = shortened(function->name, NAME_WIDTH);
 	return g_strdup_printf("%s+0x%" PRIx64, name, instruction->offset);
@@ -129,7 +129,7 @@ static void write_blocks(const Writer *writer)
 	for (guint i = 0; i < shown; i++) {
 		const RankedBlock *row = &g_array_index(ranked, RankedBlock, i);
 		const InstructionCount *first = instruction_of(row->function, row->block->first);
-		g_autofree char *label = place_label(row->function, first);
+		g_autofree char *label = instruction_label(row->function, first);
 		begin_row(writer, row->executed);
 		page_print(writer->page, STYLE_PLAIN, "%9" PRIu64 "  %6u  %s  ", row->block->count,
 			   row->block->length, label);
@@ -180,7 +180,7 @@ static void write_listing(const Writer *writer, const FunctionCount *function)
 	page_end_line(page);
 
 	guint count = function->instructions->len;
-	g_autofree char *widest = place_label(function, instruction_of(function, count - 1));
+	g_autofree char *widest = instruction_label(function, instruction_of(function, count - 1));
 	int digits = snprintf(NULL, 0, "%" PRIu64, function->executed);
 	const InstructionCount *previous = NULL;
 	for (guint i = 0; i < count; i++) {
@@ -195,7 +195,7 @@ static void write_listing(const Writer *writer, const FunctionCount *function)
 		const InstructionCount *row = instruction_of(function, i);
 		if (!previous || previous->file != row->file || previous->line != row->line)
 			write_source_line(writer, row);
-		g_autofree char *label = place_label(function, row);
+		g_autofree char *label = instruction_label(function, row);
 		Style style = row->count ? STYLE_PLAIN : STYLE_FAINT;
 		page_print(page, style, "    %s", label);
 		page_pad(page, text_width(widest) + 4, 0);

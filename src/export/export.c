@@ -27,7 +27,7 @@ char *process_title(const ProfileProcess *process)
 
 const char *frame_origin(const Frame *frame, const Tier *tiers)
 {
-	static const char *const origins[TIER_COUNT] = { "own", "library", "runtime" };
+	static const char *const origins[TIER_COUNT] = { "own", "library", "runtime", "runtime" };
 	if (!frame)
 		return "plain";
 	return is_script_frame(frame) ? "script" : origins[tiers[frame->id]];
@@ -37,14 +37,14 @@ static guint hash_sample(const void *key)
 {
 	const Sample *sample = key;
 	return (sample->thread->id * 1000003 + sample->stack->id) * 31 +
-	       g_direct_hash(sample->waiting_on) + g_direct_hash(sample->syscall);
+	       g_direct_hash(waiting_on(sample)) + g_direct_hash(sample->syscall);
 }
 
 static gboolean samples_are_alike(const void *left, const void *right)
 {
 	const Sample *a = left, *b = right;
 	return a->thread == b->thread && a->stack == b->stack && a->state == b->state &&
-	       a->syscall == b->syscall && a->waiting_on == b->waiting_on && a->idle == b->idle;
+	       a->syscall == b->syscall && waiting_on(a) == waiting_on(b) && a->idle == b->idle;
 }
 
 GArray *total_ranked_samples(const Selection *selection)

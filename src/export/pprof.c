@@ -171,7 +171,7 @@ static void add_sample(Encoder *encoder, const SampleTotal *total, double period
 	add_label(encoder, sample, "thread", row->thread->name);
 	add_label(encoder, sample, "state", thread_state_names[row->state]);
 	add_label(encoder, sample, "syscall", row->syscall);
-	add_label(encoder, sample, "waiting_on", row->waiting_on);
+	add_label(encoder, sample, "waiting_on", waiting_on(row));
 	add_label(encoder, sample, "idle", row->idle ? "true" : NULL);
 	if (row->stack->end != END_ROOT)
 		add_label(encoder, sample, "incomplete", stack_end_names[row->stack->end]);

@@ -4,6 +4,8 @@
 #include "print/json_writer.h"
 #include "print/labels.h"
 #include "print/source_text.h"
+#include "print/units.h"
+#include "text/chain_lines.h"
 #include "text/heading.h"
 #include "text/sections.h"
 
@@ -60,7 +62,7 @@ static void write_summary(Data *data)
 			real_value(unseen_running_threads(&profile->summary)));
 	document_member(writer, "hasWindows", json_boolean(profile->window_summary.description));
 	document_member(writer, "view", view_value(subject->view));
-	document_member(writer, "deadlocks", section_value(print_lock_cycles, subject));
+	document_member(writer, "deadlocks", section_value(print_wait_cycles, subject));
 	document_member(writer, "findings",
 			json_pack("[ooo]", section_value(print_lock_holders, subject),
 				  section_value(print_slowest_windows, subject),
@@ -170,17 +172,42 @@ static uint32_t included_site(const Data *data, const Ranking *narrower, const R
 	g_assert_not_reached();
 }
 
+/* The lines that the text has under a row. */
+static json_t *details_value(const Subject *subject, const OutlineRow *row, const GArray *chain)
+{
+	json_t *details = json_array();
+	g_autofree char *caller =
+		row->named_caller ? g_strconcat("under ", row->named_caller->function, NULL) : NULL;
+	if (caller)
+		json_array_append_new(details, shown_value(caller));
+	if (row->mostly.title)
+		json_array_append_new(details, taken_value(title_label(&row->mostly)));
+	for (guint i = 0; i < chain->len; i++) {
+		const ChainLine *line = &g_array_index(chain, ChainLine, i);
+		g_autofree char *text =
+			g_strdup_printf("%*s%s %s  %s", 2 * (line->depth - 1), "",
+					percent(share_of(subject->selection, line->samples)).text,
+					line->text, line->remark ?: "");
+		json_array_append_new(details, shown_value(g_strchomp(text)));
+	}
+	return details;
+}
+
 static void write_outline(Data *data)
 {
-	g_autoptr(Outline) outline = outline_new(data->subject->selection, data->subject->tiers);
+	const Subject *subject = data->subject;
+	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
+	g_autoptr(Chains) chains = chains_new(outline, subject->selection, subject->places);
+	g_autoptr(ChainLines) lines = chain_lines_new(subject, outline, chains);
 	table_begin(&data->writer, "outline");
 	for (guint i = 0; i < outline->rows->len; i++) {
 		const OutlineRow *row = outline_row(outline, i);
 		table_row(&data->writer,
-			  json_pack("{si sI si so}", "key",
+			  json_pack("{si sI si so so}", "key",
 				    included_site(data, outline->sites, row->site), "samples",
 				    (json_int_t)row->site->samples, "indent", row->indent, "remark",
-				    taken_value(mostly_label(&row->mostly))));
+				    shown_value(lines->remarks[i]), "details",
+				    details_value(subject, row, lines->of_row[i])));
 	}
 	table_end(&data->writer);
 }
@@ -225,7 +252,7 @@ static void write_samples(Data *data)
 	for_each_sample (sample, data->subject->profile) {
 		if (!is_ranked(data->included, sample))
 			continue;
-		char *wait = mostly_label(&(Mostly){ sample->wait, sample->waiting_on });
+		char *wait = mostly_label(&(Mostly){ sample->wait, sample->resource });
 		table_row(&data->writer,
 			  json_pack("[IIoiiiio]", (json_int_t)sample->shot,
 				    (json_int_t)sample->count, real_value(MAX(sample->time, 0)),

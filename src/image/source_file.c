@@ -26,7 +26,7 @@ static bool has_source_name(int fd)
 		"txx|def|m|mm|cu|cuh|cl|ispc|s|sx|asm|nasm|y|yy|ypp|l|ll|lpp|rl|re|gperf|rs|go|zig|d|nim|"
 		"cr|vala|odin|swift|ml|mll|mly|hs|lhs|hsc|ad[abs]|pas|pp|f|for|ftn|fpp|f\\d\\d|cob|cbl|cpy|"
 		"p[lm]|t|xs|al|psgi|f?cgi|rb|rake|ru|gemspec|erb|haml|slim|jbuilder|py|pyw|pyx|pxd|pxi|"
-		"wsgi|[cm]?[jt]sx?|java|kt|scala|groovy|clj|cs|lua|jl)$"
+		"wsgi|[cm]?[jt]sx?|java|kt|scala|groovy|clj|cs|lua|jl|sh|bash)$"
 		"|/(Rakefile|Gemfile|SConstruct|SConscript)$"
 		"|/include/c\\+\\+/";
 	g_autofree char *path = real_path_of(fd);

@@ -68,6 +68,8 @@ static GString *describe(const Frame *frame, uint32_t line, uint64_t offset, con
 		append_name(label, "  ", last_component(frame->file), FILE_WIDTH);
 	if (has_source && line)
 		g_string_append_printf(label, ":%u", line);
+	if (frame->language == LANGUAGE_KERNEL)
+		g_string_append(label, "  in the kernel");
 	if (offset != NO_ADDRESS)
 		g_string_append_printf(label, "  +0x%" PRIx64, offset);
 	if (!has_source && frame->module && frame->module->name && frame->module != known &&
@@ -101,23 +103,56 @@ char *function_label(const Frame *frame)
 	return g_string_free(describe(frame, 0, NO_ADDRESS, NULL), FALSE);
 }
 
+char *under_caller(const Frame *named_caller, char *label)
+{
+	g_autofree char *owned = label;
+	g_autofree char *name = named_caller ? shortened(named_caller->function, NAME_WIDTH) : NULL;
+	return name ? g_strjoin(" ... ", name, label, NULL) : g_steal_pointer(&owned);
+}
+
+char *place_label(const Place *place)
+{
+	return under_caller(place->named_caller, site_label(place->frame, place->callee));
+}
+
+static char *resource_remark(const Mostly *mostly)
+{
+	const Resource *resource = mostly->resource;
+	g_autofree char *name = shortened(resource->label, NAME_WIDTH);
+	if (resource->kind == RESOURCE_REPLY && mostly->replies >= 1.5)
+		return g_strdup_printf("awaits %.0f replies from %s", mostly->replies, name);
+	const char *before = resource->kind == RESOURCE_REPLY	      ? "awaits a reply from "
+			     : resource->kind == RESOURCE_BARRIER     ? "at "
+			     : resource->kind == RESOURCE_LISTENER    ? "listening on "
+			     : resource->kind == RESOURCE_CLIENT      ? "client on "
+			     : resource->kind == RESOURCE_MAPPED_FILE ? "page faults on "
+			     : g_str_has_prefix(name, "0x")	      ? "lock at "
+								      : "";
+	return g_strconcat(before, name, NULL);
+}
+
 char *mostly_label(const Mostly *mostly)
 {
-	if (mostly->futex == FUTEX_FOR_INTERPRETER)
+	const Resource *resource = mostly->resource;
+	if (mostly->futex == FUTEX_FOR_INTERPRETER ||
+	    resource_kind(resource) == RESOURCE_INTERPRETER_LOCK)
 		return g_strdup("waiting for the interpreter's global lock");
 	if (mostly->wait == WAIT_SLEEP || mostly->futex == FUTEX_FOR_TIME)
 		return g_strdup(wait_phrases[WAIT_SLEEP]);
-	bool is_address = mostly->waiting_on && g_str_has_prefix(mostly->waiting_on, "0x");
-	if (mostly->waiting_on && !(is_address && mostly->futex == FUTEX_FOR_WORK)) {
-		g_autofree char *name = shortened(mostly->waiting_on, NAME_WIDTH);
-		return g_strconcat(is_address ? "lock at " : "", name, NULL);
-	}
+	if (resource &&
+	    !(g_str_has_prefix(resource->label, "0x") && mostly->futex == FUTEX_FOR_WORK))
+		return resource_remark(mostly);
 	if (mostly->wait)
 		return g_strconcat("waiting ", wait_phrases[mostly->wait], NULL);
-	if (!mostly->function)
-		return NULL;
-	g_autofree char *name = shortened(familiar_name(mostly->function), NAME_WIDTH);
-	return g_strconcat("mostly ", name, NULL);
+	const char *work = mostly->function ? familiar_name(mostly->function) : mostly->command;
+	g_autofree char *name = work ? shortened(work, NAME_WIDTH) : NULL;
+	return name ? g_strconcat("mostly ", name, NULL) : NULL;
+}
+
+char *title_label(const Mostly *mostly)
+{
+	g_autofree char *text = mostly->title ? shortened(mostly->title, NAME_WIDTH) : NULL;
+	return text ? g_strconcat("title: ", mostly->title_is_cut ? "... " : "", text, NULL) : NULL;
 }
 
 char *thread_label(const ProfileThread *thread)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/outline.h"
+#include "analysis/places.h"
 
 /* "main  index.cc:15 -> rank", or without lines "main  +0x2b in indexer -> rank".
  * `callee` may be NULL. */
@@ -13,8 +14,14 @@ char *line_label(const Frame *frame, const Frame *callee);
 /* "rank  index.cc", or "rank  in indexer" */
 char *function_label(const Frame *frame);
 
+/* "eval ... server+0x15e670 -> memcpy". Takes the label over; the caller may be NULL. */
+char *under_caller(const Frame *named_caller, char *label);
+char *place_label(const Place *place);
+
 /* "mostly memcpy", "/var/wal.log" or "asleep"; NULL if there is nothing to add. */
 char *mostly_label(const Mostly *mostly);
+/* "title: ... UPDATE waiting", or NULL. */
+char *title_label(const Mostly *mostly);
 
 /* "4250 pool-7" */
 char *thread_label(const ProfileThread *thread);

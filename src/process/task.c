@@ -12,11 +12,11 @@
 
 enum { SMALL_FILE_BYTES = 1024, STATUS_BYTES = 16384, MAX_COMMAND_BYTES = 4096 };
 
-static const char *const file_names[] = { "schedstat", "syscall", "stat", "status", "io" };
+static const char *const file_names[] = { "schedstat", "syscall", "stat", "status", "io", "wchan" };
 
 Task task_of(pid_t pid, pid_t tid)
 {
-	return (Task){ pid, tid, false, { -1, -1, -1, -1, -1 } };
+	return (Task){ pid, tid, false, { -1, -1, -1, -1, -1, -1 } };
 }
 
 void task_close(Task *task)
@@ -102,6 +102,11 @@ bool task_count_transfers(Task *task, uint64_t *count)
 	return true;
 }
 
+bool task_read_wchan(Task *task, char *name, size_t capacity)
+{
+	return read_text(task, TASK_WCHAN, name, capacity);
+}
+
 bool task_read_signals(Task *task, Signals *signals)
 {
 	char text[STATUS_BYTES];
@@ -141,7 +146,7 @@ static GArray *list_ids(const char *path)
 	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
 		pid_t id = atoi(name);
-		if (id)
+		if (g_ascii_isdigit(*name))
 			g_array_append_val(ids, id);
 	}
 	return ids;
@@ -155,6 +160,12 @@ GArray *list_processes(void)
 GArray *list_threads(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	return list_ids(path);
+}
+
+GArray *task_list_descriptors(const Task *task)
+{
+	g_autofree char *path = task_path(task, "fd");
 	return list_ids(path);
 }
 

@@ -9,6 +9,7 @@ typedef enum {
 	TASK_STAT,
 	TASK_STATUS,
 	TASK_IO,
+	TASK_WCHAN,
 	TASK_FILE_COUNT
 } TaskFile;
 
@@ -35,6 +36,7 @@ bool task_read_stat(Task *task, TaskStat *stat);
 bool task_read_syscall(Task *task, SyscallLine *line);
 /* How many calls of read, write and their kin it has made. */
 bool task_count_transfers(Task *task, uint64_t *count);
+bool task_read_wchan(Task *task, char *name, size_t capacity);
 bool task_read_signals(Task *task, Signals *signals);
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value);
 bool task_has_seccomp_filter(Task *task);
@@ -53,6 +55,8 @@ bool read_process_stat(pid_t pid, TaskStat *stat);
 GArray *list_processes(void);
 GArray *list_threads(pid_t pid);
 GArray *task_list_children(const Task *task);
+/* Of int */
+GArray *task_list_descriptors(const Task *task);
 /* Far cheaper than listing them. */
 size_t count_threads(pid_t pid);
 

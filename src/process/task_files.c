@@ -20,6 +20,7 @@ enum {
 	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
 	STAT_CHILDREN_USER_TIME = 16,
 	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_THREADS = 20,
@@ -78,6 +79,7 @@ bool parse_stat(const char *text, TaskStat *stat)
 		.start_time = fields[STAT_START_TIME],
 		.cpu = (int)fields[STAT_CPU],
 		.page_faults = fields[STAT_MINOR_FAULTS],
+		.major_faults = fields[STAT_MAJOR_FAULTS],
 		.children_clock_ticks =
 			fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME],
 		.threads = fields[STAT_THREADS],

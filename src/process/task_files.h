@@ -24,7 +24,7 @@ typedef struct {
 	pid_t ppid, group, session;
 	uint64_t start_time; /* which tells apart those that have had one id */
 	int cpu;
-	uint64_t page_faults;
+	uint64_t page_faults, major_faults;
 	uint64_t children_clock_ticks; /* the CPU time of those that its process has waited for */
 	uint64_t threads, virtual_bytes; /* of its process */
 	bool is_real_time, is_kernel_thread;

@@ -4,7 +4,9 @@
 
 #include "profile/secrets.h"
 
-const char *const language_names[] = { "native", "perl", "ruby", "python", "jit" };
+const char *const language_names[] = {
+	"native", "perl", "ruby", "python", "jit", "kernel", "shell"
+};
 const char *const stack_end_names[] = {
 	"root",		"no_unwind_info",   "bad_unwind_info",
 	"unknown_code", "unknown_register", "unreadable_stack",
@@ -16,12 +18,18 @@ const char *const wait_kind_names[] = {
 	NULL,	 "lock",  "futex", "file",  "socket",	  "pipe",  "terminal",
 	"child", "sleep", "poll",  "event", "page_fault", "other",
 };
+const char *const resource_kind_names[] = {
+	"other",  "lock",     "interpreter_lock", "futex",     "barrier", "thread",
+	"child",  "file",     "mapped_file",	  "file_lock", "pipe",	  "listener",
+	"client", "outgoing", "socket",		  "poll_set",  "reply",
+};
+const char *const party_role_names[] = { "holder", "peer", "listener", "ending", "team" };
 const char *const window_outcome_names[] = { "kept", "cancelled", "too_fast", "unfinished" };
 
 /* Each table maps the fields that identify a row, as GBytes, to the row. */
 struct ProfileIndex {
 	GStringChunk *strings;
-	GHashTable *modules, *frames, *stacks, *processes, *threads;
+	GHashTable *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles;
 };
 
 static GHashTable *index_new(void)
@@ -75,12 +83,18 @@ Profile *profile_new(void)
 	profile->stacks = g_ptr_array_new_with_free_func(g_free);
 	profile->processes = g_ptr_array_new_with_free_func(process_free);
 	profile->threads = g_ptr_array_new_with_free_func(g_free);
+	profile->resources = g_ptr_array_new_with_free_func(g_free);
+	profile->parties = g_ptr_array_new_with_free_func(g_free);
+	profile->titles = g_ptr_array_new_with_free_func(g_free);
 	profile->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 	profile->windows = g_array_new(FALSE, FALSE, sizeof(Window));
 	profile->warnings = warnings_new();
 	profile->index = g_new(struct ProfileIndex, 1);
 	*profile->index = (struct ProfileIndex){
 		g_string_chunk_new(1 << 14),
+		index_new(),
+		index_new(),
+		index_new(),
 		index_new(),
 		index_new(),
 		index_new(),
@@ -101,12 +115,18 @@ void profile_free(Profile *profile)
 	g_hash_table_unref(profile->index->stacks);
 	g_hash_table_unref(profile->index->processes);
 	g_hash_table_unref(profile->index->threads);
+	g_hash_table_unref(profile->index->resources);
+	g_hash_table_unref(profile->index->parties);
+	g_hash_table_unref(profile->index->titles);
 	g_free(profile->index);
 	g_ptr_array_unref(profile->modules);
 	g_ptr_array_unref(profile->frames);
 	g_ptr_array_unref(profile->stacks);
 	g_ptr_array_unref(profile->processes);
 	g_ptr_array_unref(profile->threads);
+	g_ptr_array_unref(profile->resources);
+	g_ptr_array_unref(profile->parties);
+	g_ptr_array_unref(profile->titles);
 	g_array_unref(profile->samples);
 	g_array_unref(profile->windows);
 	warnings_free(profile->warnings);
@@ -220,11 +240,82 @@ ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *proces
 	return thread;
 }
 
+const Resource *profile_add_resource(Profile *profile, const Resource *resource)
+{
+	if (!resource)
+		return NULL;
+	Resource wanted = *resource;
+	wanted.label = profile_intern(profile, resource->label);
+	const PollCounts *counts = &wanted.counts;
+	uint64_t key[] = {
+		wanted.kind,
+		(uintptr_t)wanted.label,
+		wanted.run,
+		(uintptr_t)wanted.process,
+		wanted.address,
+		wanted.inode,
+		wanted.is_for_writing,
+		counts->listeners,
+		counts->clients,
+		counts->outgoing,
+		counts->replies,
+		counts->ignores_client,
+	};
+	bool added;
+	Resource *row = find_or_add(profile->resources, profile->index->resources, key, sizeof key,
+				    sizeof *row, &added);
+	wanted.id = row->id;
+	*row = wanted;
+	return row;
+}
+
+const Party *profile_add_party(Profile *profile, const Party *party)
+{
+	if (!party)
+		return NULL;
+	Party wanted = *party;
+	wanted.name = profile_intern(profile, party->name);
+	wanted.syscall = profile_intern(profile, party->syscall);
+	uint64_t key[] = {
+		wanted.role,
+		wanted.pid,
+		wanted.tid,
+		wanted.is_decisive,
+		(uintptr_t)wanted.name,
+		wanted.is_descendant,
+		wanted.has_state,
+		wanted.state,
+		wanted.wait,
+		(uintptr_t)wanted.syscall,
+		(uintptr_t)wanted.resource,
+		(uintptr_t)wanted.awaited,
+	};
+	bool added;
+	Party *row = find_or_add(profile->parties, profile->index->parties, key, sizeof key,
+				 sizeof *row, &added);
+	wanted.id = row->id;
+	*row = wanted;
+	return row;
+}
+
+const Title *profile_add_title(Profile *profile, const char *text)
+{
+	if (!text)
+		return NULL;
+	const char *key = profile_intern(profile, text);
+	bool added;
+	Title *title = find_or_add(profile->titles, profile->index->titles, &key, sizeof key,
+				   sizeof *title, &added);
+	if (added)
+		title->text = key;
+	return title;
+}
+
 void profile_add_sample(Profile *profile, const Sample *sample)
 {
 	Sample row = *sample;
 	row.syscall = profile_intern(profile, sample->syscall);
-	row.waiting_on = profile_intern(profile, sample->waiting_on);
+	row.wchan = profile_intern(profile, sample->wchan);
 	g_array_append_val(profile->samples, row);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "profile/waits.h"
 
 typedef enum {
 	LANGUAGE_NATIVE,
@@ -11,6 +12,8 @@ typedef enum {
 	LANGUAGE_RUBY,
 	LANGUAGE_PYTHON,
 	LANGUAGE_JIT,
+	LANGUAGE_KERNEL,
+	LANGUAGE_SHELL,
 	LANGUAGE_COUNT,
 } Language;
 
@@ -29,26 +32,6 @@ typedef enum {
 	END_COUNT,
 } StackEnd;
 
-typedef enum { STATE_RUNNING, STATE_BLOCKED, STATE_STOPPED, STATE_COUNT } ThreadState;
-
-/* What a blocked thread waits for, going by its system call and the call's arguments. */
-typedef enum {
-	WAIT_NONE,
-	WAIT_LOCK, /* a contended glibc mutex, a priority-inheriting futex or a file lock */
-	WAIT_FUTEX, /* any other futex, such as a condition, or a mutex with a time limit */
-	WAIT_FILE,
-	WAIT_SOCKET, /* including a poll of just one connected socket */
-	WAIT_PIPE,
-	WAIT_TERMINAL,
-	WAIT_CHILD,
-	WAIT_SLEEP,
-	WAIT_POLL, /* poll or select */
-	WAIT_EVENT, /* epoll, accept, a signal, an eventfd and their kin */
-	WAIT_PAGE_FAULT,
-	WAIT_OTHER,
-	WAIT_COUNT,
-} WaitKind;
-
 typedef enum {
 	WINDOW_KEPT,
 	WINDOW_CANCELLED,
@@ -60,8 +43,6 @@ typedef enum {
 /* As the JSON spells them. */
 extern const char *const language_names[LANGUAGE_COUNT];
 extern const char *const stack_end_names[END_COUNT];
-extern const char *const thread_state_names[STATE_COUNT];
-extern const char *const wait_kind_names[WAIT_COUNT];
 extern const char *const window_outcome_names[WINDOW_OUTCOME_COUNT];
 
 #define NO_ADDRESS UINT64_MAX
@@ -103,7 +84,7 @@ typedef struct {
 	const Frame *frames[]; /* leaf first */
 } Stack;
 
-typedef struct {
+typedef struct ProfileProcess {
 	uint32_t id;
 	uint32_t run; /* which of several merged runs it belongs to */
 	const char *host; /* after a merge; otherwise NULL, and the summary has it */
@@ -122,6 +103,13 @@ typedef struct {
 	double runnable_seconds; /* ready to run but waiting for a CPU; negative when unknown */
 } ProfileThread;
 
+/* What a process has rewritten its command line to say. A row of its own, so that it can be masked.
+ */
+typedef struct {
+	uint32_t id;
+	const char *text;
+} Title;
+
 /* One thread in `count` consecutive shots, between which it did not run. */
 typedef struct {
 	uint32_t shot, count;
@@ -130,9 +118,10 @@ typedef struct {
 	const Stack *stack;
 	ThreadState state;
 	WaitKind wait;
-	const char *syscall;
-	const char *waiting_on;
-	int holder_tid; /* 0 when unknown */
+	const char *syscall, *wchan;
+	const Resource *resource; /* also of a call that is running; NULL when unknown */
+	const Party *awaited; /* NULL when unknown */
+	const Title *title;
 	bool idle;
 	int window;
 } Sample;
@@ -187,7 +176,7 @@ typedef struct {
 	Summary summary;
 	WindowSummary window_summary;
 	/* Tables of pointers, in which an element's id is its index. */
-	GPtrArray *modules, *frames, *stacks, *processes, *threads;
+	GPtrArray *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles;
 	GArray *samples; /* of Sample, in order of shot */
 	GArray *windows; /* of Window */
 	Warnings *warnings;
@@ -214,6 +203,10 @@ const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uin
 ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uint32_t reuse);
 ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid,
 				  uint32_t tid_reuse);
+/* These take NULL too. The rows that they point to must be the profile's own. */
+const Resource *profile_add_resource(Profile *profile, const Resource *resource);
+const Party *profile_add_party(Profile *profile, const Party *party);
+const Title *profile_add_title(Profile *profile, const char *text);
 
 void profile_add_sample(Profile *profile, const Sample *sample);
 /* By shot, should they have been added in another order. */
@@ -232,6 +225,16 @@ static inline Sample *profile_sample(const Profile *profile, size_t index)
 	     sample && sample != profile_sample(profile, (profile)->samples->len); sample++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+static inline uint64_t end_shot(const Sample *sample)
+{
+	return (uint64_t)sample->shot + sample->count;
+}
+
+static inline const char *waiting_on(const Sample *sample)
+{
+	return sample->state == STATE_RUNNING ? NULL : resource_label(sample->resource);
+}
+
 #define MISSED_FUNCTION "[missed]"
 
 /* The frame may be NULL. */
@@ -248,7 +251,17 @@ static inline bool is_stackless(const Stack *stack)
 
 static inline bool is_script_frame(const Frame *frame)
 {
-	return frame->language != LANGUAGE_NATIVE && frame->language != LANGUAGE_JIT;
+	return frame->language != LANGUAGE_NATIVE && frame->language != LANGUAGE_JIT &&
+	       frame->language != LANGUAGE_KERNEL;
+}
+
+/* The index of the innermost frame outside the kernel. */
+static inline uint32_t user_leaf(const Stack *stack)
+{
+	uint32_t index = 0;
+	while (index + 1 < stack->depth && stack->frames[index]->language == LANGUAGE_KERNEL)
+		index++;
+	return index;
 }
 
 static inline bool is_interpreter_frame(const Frame *frame)

@@ -57,6 +57,10 @@ void profile_mask_secrets(Profile *profile)
 		add_command(profile, &process->command);
 	for_each (ProfileThread, thread, profile->threads)
 		add_text(profile, &thread->name);
+	for_each (Party, party, profile->parties)
+		add_text(profile, &party->name);
+	for_each (Title, title, profile->titles)
+		add_text(profile, &title->text);
 	for_each (Warning, warning, profile->warnings->all)
 		add_text(profile, &warning->message);
 	profile_show_secrets(profile, false);

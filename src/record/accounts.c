@@ -12,25 +12,29 @@
 #define THREAD_SLACK_SHARE 0.1
 #define THREAD_SIGMAS 4
 
-/* When a child is waited for, its time moves into its parent's sum. */
-static int64_t cpu_ns_of(const WatchedProcess *process)
+int64_t own_cpu_ns(pid_t pid)
 {
 	clockid_t clock;
 	struct timespec own;
-	TaskStat stat = { 0 };
-	if (clock_getcpuclockid(process->record->pid, &clock) || clock_gettime(clock, &own))
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &own))
 		return 0;
-	if (process->sampler->follows_children)
-		read_process_stat(process->record->pid, &stat);
-	return own.tv_sec * NS_PER_S + own.tv_nsec +
-	       (int64_t)stat.children_clock_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return own.tv_sec * NS_PER_S + own.tv_nsec;
+}
+
+int64_t reaped_cpu_ns(pid_t pid)
+{
+	TaskStat stat;
+	if (!read_process_stat(pid, &stat))
+		return 0;
+	return (int64_t)stat.children_clock_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
 static int64_t total_cpu_ns(const Sampler *sampler)
 {
 	int64_t total_ns = 0;
 	for_each (const WatchedProcess, process, sampler->processes)
-		total_ns += cpu_ns_of(process);
+		total_ns += own_cpu_ns(process->record->pid) +
+			    (sampler->follows_children ? reaped_cpu_ns(process->record->pid) : 0);
 	return total_ns;
 }
 

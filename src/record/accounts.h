@@ -10,6 +10,10 @@ typedef struct {
 	int64_t opening_ns, cpu_ns;
 } Accounts;
 
+/* Of a process, or 0. When a child is waited for, its time moves into its parent's second sum. */
+int64_t own_cpu_ns(pid_t pid);
+int64_t reaped_cpu_ns(pid_t pid);
+
 /* After a shot, when all that existed beforehand is being watched. Only the first call counts. */
 void accounts_open(Sampler *sampler);
 void accounts_update(Sampler *sampler);

@@ -61,10 +61,15 @@ void watch_children_of(WatchedThread *thread)
 	WatchedProcess *parent = thread->process;
 	g_autoptr(GArray) children = task_list_children(&thread->task);
 	for (guint i = 0; i < children->len; i++) {
-		WatchedProcess *child =
-			sampler_watch(parent->sampler, g_array_index(children, pid_t, i));
+		pid_t pid = g_array_index(children, pid_t, i);
+		WatchedProcess *known = g_hash_table_lookup(parent->sampler->processes_by_pid,
+							    GINT_TO_POINTER(pid));
+		if (known)
+			setting_confirm(known, thread);
+		WatchedProcess *child = sampler_watch(parent->sampler, pid);
 		if (!child)
 			continue;
+		setting_inherit(child, thread);
 		glimpse_program(child, &parent->program);
 		greet_newborns(parent, child, 0);
 	}

@@ -28,30 +28,11 @@ static Recording *recording_of(const WatchedThread *thread)
 	return thread->process->sampler->recording;
 }
 
-static pid_t holder_of(const WatchedThread *thread, const WaitRecord *record)
-{
-	if (!record || !record->wait.holder_is_known || !thread->process->program.space)
-		return 0;
-	return outer_tid(thread->process,
-			 lock_holder(thread->process->program.space, &record->wait));
-}
-
-void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_t pc)
-{
-	WatchedProcess *process = thread->process;
-	if (row->state != STATE_BLOCKED)
-		return;
-	WaitContext context = { &thread->task, process->program.space, process->sampler->sockets };
-	row->wait = wait_record_new(explain_wait(&context, call, pc), process->program.space);
-	row->syscall = row->wait->wait.syscall;
-	row->holder_tid = holder_of(thread, row->wait);
-}
-
 /* `looked_ns` is from before the reading that showed it had not moved. */
 static void stay_put(WatchedThread *thread, int64_t looked_ns)
 {
 	Row *last = thread->looking.unmoved_row;
-	Row *row = recording_repeat_row(recording_of(thread), last, holder_of(thread, last->wait));
+	Row *row = repeat_wait(thread, last);
 	if (row != last) {
 		row->captured_ns = looked_ns;
 		set_unmoved_row(thread, row);
@@ -67,17 +48,38 @@ static bool stood_still(WatchedThread *thread, const Schedstat *before, const Sy
 	       same_schedstat(before, &after);
 }
 
-/* NULL if the thread has moved since `schedstat` and `line` were read. */
-static RawStack *read_blocked_stack(WatchedThread *thread, const Schedstat *schedstat,
-				    const SyscallLine *line)
+/* False if the thread has moved since `schedstat` and `line` were read. */
+static bool copy_blocked_stack(Walk *walk, const Schedstat *schedstat, const SyscallLine *line)
 {
-	WatchedProcess *process = thread->process;
-	g_auto(Walk) walk = { thread };
-	walk_prepare(thread);
-	registers_from_syscall(&line->call, line->sp, line->pc, &walk.snapshot);
-	walk_copy(&walk, process->sampler->buffers.stack, address_space_read,
+	WatchedProcess *process = walk->thread->process;
+	walk_prepare(walk->thread);
+	registers_from_syscall(&line->call, line->sp, line->pc, &walk->snapshot);
+	walk_copy(walk, process->sampler->buffers.stack, address_space_read,
 		  process->program.space);
-	return stood_still(thread, schedstat, line) ? walk_finish(&walk) : NULL;
+	return stood_still(walk->thread, schedstat, line);
+}
+
+/* It has a check of its own, so that a short wait loses no more than this. */
+static void add_kernel_side(WatchedThread *thread, Row *row, const Schedstat *schedstat,
+			    const TaskStat *stat)
+{
+	Schedstat after;
+	row->kernel = read_kernel_side(thread, stat);
+	if (thread_read_schedstat(thread, &after) && same_schedstat(schedstat, &after))
+		return;
+	row->kernel.wchan = NULL;
+	g_clear_pointer(&row->kernel.frames, raw_stack_release);
+}
+
+static void read_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
+			 const TaskStat *stat, const SyscallLine *line)
+{
+	g_auto(Walk) walk = { thread };
+	if (!copy_blocked_stack(&walk, schedstat, line))
+		return;
+	if (row->state == STATE_BLOCKED)
+		add_kernel_side(thread, row, schedstat, stat);
+	row->stack = walk_finish(&walk);
 }
 
 static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
@@ -108,6 +110,18 @@ static Way way_for_blocked_thread(WatchedThread *thread, const Row *row, const T
 	facts.lacks_registers = lacks_registers;
 	facts.wait_survives_pause = lacks_registers && wait_survives_pause(thread, call);
 	return choose_way(&facts);
+}
+
+/* Only its registers show the address. It cannot be woken, and stops once the page is there. */
+static void pause_for_fault(WatchedThread *thread, Row *row, const TaskStat *stat, uint64_t pc)
+{
+	if (stat->state != 'D' || thread_is_held(thread) || !is_fault_worth_a_pause(thread, row))
+		return;
+	hazards_check(thread, stat);
+	Facts facts = facts_of(thread);
+	facts.is_blocked = facts.lacks_registers = facts.wait_survives_pause = true;
+	if (choose_way(&facts) == BY_PAUSE_IN_WAIT && begin_pause(thread, PAUSE_IN_FAULT))
+		note_pause_for_fault(thread, row, pc);
 }
 
 static void await_registers(WatchedThread *thread, Row *row, const SyscallLine *line)
@@ -146,9 +160,10 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 			   const TaskStat *stat, const SyscallLine *line)
 {
 	int64_t reading_ns = now_ns();
-	row->stack = read_blocked_stack(thread, schedstat, line);
+	read_blocked(thread, row, schedstat, stat, line);
 	if (!row->stack && has_left_passing_wait(thread, row, line)) {
 		row->state = STATE_RUNNING;
+		row->kernel.wchan = NULL;
 		record_running(thread, row, schedstat, stat);
 		return;
 	}
@@ -170,6 +185,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 	pending_fill_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
 	set_unmoved_row(thread, row);
 	thread->looking.when_blocked = *schedstat;
+	pause_for_fault(thread, row, stat, line->pc);
 }
 
 /* A thread that we paused while it was blocked has since run just to go back into its call. */
@@ -198,7 +214,7 @@ static void repeat_pending_wait(WatchedThread *thread)
 	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
 	row->wait = g_rc_box_acquire(waiting->wait);
 	row->syscall = waiting->syscall;
-	row->holder_tid = waiting->holder_tid;
+	row_set_party(row, waiting->party);
 	pending_add_blocked(thread, row, thread->looking.returning_sp,
 			    thread->looking.returning_pc);
 }
@@ -220,10 +236,12 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 		return false;
 	}
 	set_unmoved_row(thread, NULL);
+	forget_wait(thread);
 	thread->looking.returning_pc = 0;
 	if (!thread_read_stat(thread, &stat) || thread->life.is_zombie)
 		return false;
 	confirm_program(thread, &stat);
+	subjects_note_look(thread, &stat);
 
 	ThreadState state = state_of(thread, &stat, readable ? line.running : stat.state == 'R');
 	Row *row = recording_add_row(recording_of(thread), thread->record, state);
@@ -261,6 +279,7 @@ static bool record_mend(WatchedThread *thread)
 				     waits ? STATE_BLOCKED : STATE_RUNNING);
 	row->stack = g_rc_box_acquire(pausing->stack);
 	row->syscall = syscall_name(pausing->call.number);
+	forget_wait(thread);
 	describe_wait(thread, row, &pausing->call, 0);
 	set_unmoved_row(thread, NULL);
 	return !waits;
@@ -338,6 +357,9 @@ void look_at(WatchedThread *thread)
 	if (recording_of(thread)->rows->len == rows && thread_is_newborn(thread) &&
 	    judge_ended_newborn(thread))
 		record_vanished(thread);
+	const GPtrArray *all = recording_of(thread)->rows;
+	if (all->len > rows)
+		add_setting(thread, all->pdata[all->len - 1]);
 }
 
 static bool is_pending_at(const WatchedThread *thread, const SyscallLine *line)
@@ -360,7 +382,9 @@ void look_again(WatchedThread *thread)
 	    !is_pending_at(thread, &line))
 		return;
 	int64_t captured_ns = now_ns();
-	g_autoptr(RawStack) stack = read_blocked_stack(thread, &schedstat, &line);
+	g_auto(Walk) walk = { thread };
+	g_autoptr(RawStack) stack =
+		copy_blocked_stack(&walk, &schedstat, &line) ? walk_finish(&walk) : NULL;
 	if (stack)
 		pending_fill_blocked(thread, stack, line.sp, line.pc, captured_ns);
 }

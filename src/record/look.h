@@ -20,6 +20,3 @@ void look_at(WatchedThread *thread);
 
 /* Tries once more for a blocked thread's pending stacks. */
 void look_again(WatchedThread *thread);
-
-/* Fills in the row's system call, what it waits on, and who holds that. */
-void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_t pc);

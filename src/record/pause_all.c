@@ -118,6 +118,8 @@ static void copy_member(Member *member)
 	if (member->is_copied && state == STATE_BLOCKED && member->call.number == NO_SYSCALL)
 		state = STATE_RUNNING; /* it woke in between */
 	member->row = recording_add_row(sampler->recording, thread->record, state);
+	add_setting(thread, member->row);
+	forget_wait(thread);
 	if (member->is_copied) {
 		member->row->syscall = syscall_name(member->call.number);
 		describe_wait(thread, member->row, &member->call,

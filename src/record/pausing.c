@@ -163,6 +163,7 @@ bool copy_paused(Walk *walk, Syscall *call, GByteArray *buffer)
 	registers_from_ptrace(&pause->registers, &walk->snapshot, call);
 	thread->pausing.call = *call;
 	walk_copy(walk, buffer, pause_read, pause);
+	copy_path_argument(walk, call);
 	return true;
 }
 
@@ -240,6 +241,10 @@ static void collect(WatchedThread *thread)
 	}
 
 	g_autoptr(RawStack) stack = copied ? walk_finish(&walk) : NULL;
+	if (stack && pausing->kind == PAUSE_IN_FAULT)
+		name_faulted_file(thread, &walk.snapshot);
+	if (pausing->kind != PAUSE_WHILE_BLOCKED)
+		stack = with_subject(&walk, &call, stack);
 	if (stack)
 		fill_with(thread, stack, &walk.snapshot);
 	if (stays_in_call)

@@ -9,6 +9,7 @@ typedef enum {
 	PAUSE_ON_TRIAL,
 	PAUSE_FROM_AFAR,
 	PAUSE_WHILE_BLOCKED,
+	PAUSE_IN_FAULT,
 	PAUSE_TO_LISTEN, /* see hazards.h */
 } PauseKind;
 

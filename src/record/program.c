@@ -66,6 +66,7 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	program->in_pid_namespace = inner_pid != leader.pid;
 	if (!program->space)
 		return;
+	note_run_name(thread);
 	if (sampler->runtimes)
 		program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
 	program->jit = jit_map_new(program->space, inner_pid, process->record->command,

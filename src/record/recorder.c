@@ -7,6 +7,7 @@
 #include "process/access.h"
 #include "process/image_cache.h"
 #include "process/letting_go.h"
+#include "record/left_out.h"
 #include "record/sources.h"
 
 /* Files can be let go of only between steps. */
@@ -63,6 +64,8 @@ static bool launch(Recorder *recorder, GError **error)
 
 static void start_clock(Recorder *recorder, int64_t delay_ns)
 {
+	if (leaves_children_out(recorder))
+		recorder->left_out_cpu_ns = cpu_ns_of_left_out(recorder->sampler);
 	recorder->start_ns = now_ns() + delay_ns;
 	recorder->started_unix_us = g_get_real_time() + delay_ns / NS_PER_US;
 	schedule_clear(&recorder->schedule);

@@ -19,6 +19,7 @@ struct Recorder {
 	int exit_watch; /* a pidfd of the launched program, or -1 */
 	ProcessRecord *first_process;
 	int64_t seed;
+	int64_t left_out_cpu_ns; /* at the start */
 	gint64 started_unix_us;
 	int64_t start_ns, end_ns; /* of the sampling; end_ns is 0 until then */
 	atomic_bool must_stop;
@@ -33,6 +34,11 @@ struct Recorder {
 	int retries; /* of a single shot */
 	bool is_delayed, was_reset;
 };
+
+static inline bool leaves_children_out(const Recorder *recorder)
+{
+	return !recorder->launch && !recorder->sampler->follows_children;
+}
 
 /* Samples until step_end_ns or the end of the run. */
 void run_step_in_thread(Recorder *recorder);

@@ -27,7 +27,8 @@ void thread_record_release(ThreadRecord *record)
 
 static Question futex_question(const WaitRecord *record)
 {
-	return (Question){ ABOUT_VARIABLE, record->wait.futex - record->futex_home.bias };
+	return (Question){ ABOUT_VARIABLE,
+			   record->wait.resource.address - record->futex_home.bias };
 }
 
 WaitRecord *wait_record_new(Wait wait, AddressSpace *space)
@@ -35,7 +36,8 @@ WaitRecord *wait_record_new(Wait wait, AddressSpace *space)
 	WaitRecord *record = g_rc_box_new0(WaitRecord);
 	record->wait = wait;
 	LoadedImage home;
-	if (wait.futex && address_space_image_at(space, wait.futex, &home)) {
+	if (space && wait.resource.address &&
+	    address_space_image_at(space, wait.resource.address, &home)) {
 		record->futex_home = home;
 		kept_names_hold(home.image, futex_question(record));
 	}
@@ -45,7 +47,7 @@ WaitRecord *wait_record_new(Wait wait, AddressSpace *space)
 static void wait_record_clear(void *box)
 {
 	WaitRecord *record = box;
-	g_free(record->wait.target);
+	wait_clear(&record->wait);
 	if (record->futex_home.image)
 		kept_names_release(record->futex_home.image, futex_question(record));
 }
@@ -53,6 +55,56 @@ static void wait_record_clear(void *box)
 void wait_record_release(WaitRecord *record)
 {
 	g_rc_box_release_full(record, wait_record_clear);
+}
+
+PartyRecord *party_record_copy(const PartyRecord *borrowed)
+{
+	PartyRecord *record = g_rc_box_new(PartyRecord);
+	*record = (PartyRecord){ borrowed->party, acquire_if_any(borrowed->wait),
+				 acquire_if_any(borrowed->awaited) };
+	record->party.name = g_strdup(borrowed->party.name);
+	return record;
+}
+
+bool party_records_equal(const PartyRecord *a, const PartyRecord *b)
+{
+	const Party *x = &a->party, *y = &b->party;
+	return a->wait == b->wait && a->awaited == b->awaited && x->role == y->role &&
+	       x->pid == y->pid && x->tid == y->tid && x->is_decisive == y->is_decisive &&
+	       x->has_state == y->has_state && x->state == y->state && !g_strcmp0(x->name, y->name);
+}
+
+static void party_record_clear(void *box)
+{
+	PartyRecord *record = box;
+	g_free((char *)record->party.name);
+	g_clear_pointer(&record->wait, wait_record_release);
+	g_clear_pointer(&record->awaited, party_record_release);
+}
+
+void party_record_release(PartyRecord *record)
+{
+	g_rc_box_release_full(record, party_record_clear);
+}
+
+ScriptLines *script_lines_new(RawStack *frames, ProcessRecord *shell, ScriptLines *outer)
+{
+	ScriptLines *lines = g_rc_box_new(ScriptLines);
+	*lines = (ScriptLines){ frames, g_rc_box_acquire(shell), acquire_if_any(outer) };
+	return lines;
+}
+
+static void script_lines_clear(void *box)
+{
+	ScriptLines *lines = box;
+	raw_stack_release(lines->frames);
+	process_record_release(lines->shell);
+	g_clear_pointer(&lines->outer, script_lines_release);
+}
+
+void script_lines_release(ScriptLines *lines)
+{
+	g_rc_box_release_full(lines, script_lines_clear);
 }
 
 static guint stack_hash(const void *stack)
@@ -63,7 +115,8 @@ static guint stack_hash(const void *stack)
 static gboolean stacks_equal(const void *first, const void *second)
 {
 	const RawStack *a = first, *b = second;
-	return a->end == b->end && a->count == b->count &&
+	return a->end == b->end && a->count == b->count && a->subject_kind == b->subject_kind &&
+	       !g_strcmp0(a->subject, b->subject) &&
 	       !memcmp(a->locations, b->locations, a->count * sizeof *a->locations);
 }
 
@@ -77,6 +130,7 @@ static void raw_stack_clear(void *box)
 	RawStack *stack = box;
 	g_hash_table_remove(stack->pool, stack);
 	g_hash_table_unref(stack->pool);
+	g_free(stack->subject);
 	for (uint32_t i = 0; i < stack->count; i++)
 		if (stack->locations[i].image)
 			kept_names_release(stack->locations[i].image,
@@ -88,11 +142,15 @@ void raw_stack_release(RawStack *stack)
 	g_rc_box_release_full(stack, raw_stack_clear);
 }
 
-RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
-			  StackEnd end)
+static RawStack *intern_stack(Recording *recording, const Location *locations, uint32_t count,
+			      StackEnd end, const char *subject, ResourceKind kind)
 {
 	RawStack *stack = g_rc_box_alloc(sizeof *stack + count * sizeof *locations);
-	*stack = (RawStack){ .hash = end, .end = end, .count = count };
+	*stack = (RawStack){ .hash = end + (subject ? g_str_hash(subject) : 0),
+			     .end = end,
+			     .subject = (char *)subject,
+			     .subject_kind = kind,
+			     .count = count };
 	for (uint32_t i = 0; i < count; i++) {
 		stack->locations[i] = locations[i];
 		stack->hash = stack->hash * 31 +
@@ -106,9 +164,37 @@ RawStack *recording_stack(Recording *recording, const Location *locations, uint3
 	for (uint32_t i = 0; i < count; i++)
 		if (locations[i].image)
 			kept_names_hold(locations[i].image, code_question(&locations[i]));
+	stack->subject = g_strdup(subject);
 	stack->pool = g_hash_table_ref(recording->stacks);
 	g_hash_table_add(stack->pool, stack);
 	return stack;
+}
+
+RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
+			  StackEnd end)
+{
+	return intern_stack(recording, locations, count, end, NULL, RESOURCE_OTHER);
+}
+
+RawStack *recording_stack_about(Recording *recording, const RawStack *stack, const char *subject,
+				ResourceKind kind)
+{
+	return intern_stack(recording, stack->locations, stack->count, stack->end, subject, kind);
+}
+
+void row_set_party(Row *row, PartyRecord *party)
+{
+	PartyRecord *old = row->party;
+	row->party = acquire_if_any(party);
+	g_clear_pointer(&old, party_record_release);
+}
+
+void row_set_setting(Row *row, char *title, ScriptLines *lines)
+{
+	g_clear_pointer(&row->title, g_ref_string_release);
+	g_clear_pointer(&row->lines, script_lines_release);
+	row->title = title ? g_ref_string_acquire(title) : NULL;
+	row->lines = acquire_if_any(lines);
 }
 
 static void row_clear(void *box)
@@ -117,6 +203,9 @@ static void row_clear(void *box)
 	thread_record_release(row->thread);
 	g_clear_pointer(&row->stack, raw_stack_release);
 	g_clear_pointer(&row->wait, wait_record_release);
+	g_clear_pointer(&row->kernel.frames, raw_stack_release);
+	row_set_party(row, NULL);
+	row_set_setting(row, NULL, NULL);
 }
 
 void row_release(Row *row)
@@ -192,20 +281,22 @@ Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState s
 	return row;
 }
 
-Row *recording_repeat_row(Recording *recording, Row *last, pid_t holder_tid)
+Row *recording_repeat_row(Recording *recording, Row *last, WaitRecord *wait, PartyRecord *party)
 {
 	uint32_t shot = recording->shots->len - 1;
 	if (!recording->undecided && last->count && last->shot + last->count == shot &&
-	    last->holder_tid == holder_tid) {
+	    last->wait == wait && last->party == party) {
 		last->count++;
 		count_shot(recording, shot);
 		return last;
 	}
 	Row *row = recording_add_row(recording, last->thread, last->state);
 	row->stack = g_rc_box_acquire(last->stack);
-	row->wait = last->wait ? g_rc_box_acquire(last->wait) : NULL;
+	row->wait = acquire_if_any(wait);
+	row->kernel = (KernelSide){ last->kernel.wchan, acquire_if_any(last->kernel.frames) };
 	row->syscall = last->syscall;
-	row->holder_tid = holder_tid;
+	row_set_party(row, party);
+	row_set_setting(row, last->title, last->lines);
 	return row;
 }
 

@@ -3,13 +3,14 @@
  * questions that naming will ask, never the file. */
 #pragma once
 
+#include "process/address_space.h"
 #include "profile/location.h"
 #include "record/process_record.h"
-#include "wait/waiting.h"
+#include "wait/wait.h"
 
 enum { MAX_ROWS = 2000000 };
 
-/* The next three are reference-counted boxes (g_rc_box_acquire). */
+/* The next five are reference-counted boxes (g_rc_box_acquire). */
 
 typedef struct {
 	ProcessRecord *process;
@@ -25,6 +26,8 @@ typedef struct {
 	GHashTable *pool;
 	guint hash;
 	StackEnd end;
+	char *subject; /* see subjects.h; may be NULL */
+	ResourceKind subject_kind;
 	uint32_t count;
 	Location locations[];
 } RawStack;
@@ -34,12 +37,43 @@ typedef struct {
 	LoadedImage futex_home; /* the image whose data holds the futex, if any */
 } WaitRecord;
 
+typedef struct PartyRecord {
+	Party party; /* it owns the name; the rest of an outsider is in these two */
+	WaitRecord *wait; /* a new one whenever the outsider has run */
+	struct PartyRecord *awaited;
+} PartyRecord;
+
+/* Where a shell script was, within those that led to it. */
+typedef struct ScriptLines {
+	RawStack *frames;
+	ProcessRecord *shell; /* whose right it is to read the script */
+	struct ScriptLines *outer;
+} ScriptLines;
+
+static inline void *acquire_if_any(void *box)
+{
+	return box ? g_rc_box_acquire(box) : NULL;
+}
+
 ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid);
 void thread_record_release(ThreadRecord *record);
 void raw_stack_release(RawStack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RawStack, raw_stack_release)
+/* Takes the wait over. `space` is NULL for an outsider's. */
 WaitRecord *wait_record_new(Wait wait, AddressSpace *space);
 void wait_record_release(WaitRecord *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WaitRecord, wait_record_release)
+PartyRecord *party_record_copy(const PartyRecord *borrowed);
+bool party_records_equal(const PartyRecord *a, const PartyRecord *b);
+void party_record_release(PartyRecord *record);
+/* Takes the frames over. */
+ScriptLines *script_lines_new(RawStack *frames, ProcessRecord *shell, ScriptLines *outer);
+void script_lines_release(ScriptLines *lines);
+
+typedef struct {
+	const char *wchan;
+	RawStack *frames;
+} KernelSide;
 
 /* A Sample to be. Also a reference-counted box, because its stack may come later. */
 typedef struct {
@@ -48,14 +82,20 @@ typedef struct {
 	ThreadRecord *thread;
 	RawStack *stack; /* NULL while it is pending */
 	WaitRecord *wait; /* NULL unless it is blocked */
+	PartyRecord *party;
+	KernelSide kernel;
+	ScriptLines *lines;
+	char *title; /* a GRefString */
 	const char *syscall;
 	ThreadState state;
-	pid_t holder_tid;
 	int window;
 	bool undecided; /* whether it lies in a window */
 } Row;
 
 void row_release(Row *row);
+/* These take references of their own, and NULL. */
+void row_set_party(Row *row, PartyRecord *party);
+void row_set_setting(Row *row, char *title, ScriptLines *lines);
 
 typedef struct {
 	int64_t time_ns;
@@ -77,6 +117,8 @@ void recording_free(Recording *recording);
 
 RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
 			  StackEnd end);
+RawStack *recording_stack_about(Recording *recording, const RawStack *stack, const char *subject,
+				ResourceKind kind);
 
 Shot *shot_at(const Recording *recording, uint32_t index);
 void recording_begin_shot(Recording *recording, int64_t time_ns);
@@ -85,7 +127,7 @@ void recording_weigh_shots(Recording *recording, double newest, double more_for_
 /* A row in the newest shot. The recording holds the only reference. */
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state);
 /* Says that a thread is where it was in `last`, by counting that row again if possible. */
-Row *recording_repeat_row(Recording *recording, Row *last, pid_t holder_tid);
+Row *recording_repeat_row(Recording *recording, Row *last, WaitRecord *wait, PartyRecord *party);
 /* Keeps or drops a row that was undecided. */
 void recording_decide(Recording *recording, Row *row, bool keep);
 

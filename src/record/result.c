@@ -1,11 +1,15 @@
 /* Turns a recording into a profile. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/idle.h"
 #include "analysis/keyed.h"
+#include "analysis/stack_waits.h"
 #include "profile/secrets.h"
+#include "record/inherited.h"
+#include "record/left_out.h"
 #include "record/recorder_state.h"
+#include "record/result_waits.h"
+#include "record/row_stack.h"
 #include "record/sources.h"
 #include "symbolize/symbolize.h"
 
@@ -21,7 +25,8 @@ typedef struct {
 	GHashTable *threads; /* ThreadRecord to NamedThread */
 	GHashTable *processes; /* ProcessRecord to ProfileProcess */
 	KeyedRows *uses; /* of each pid, and of each tid in its process */
-	GHashTable *stacks; /* RawStack to Stack */
+	KeyedRows *stacks; /* of Stack *, by the parts that it was made from */
+	const ParentWaits *parent_waits;
 	SampledStacks *sampled;
 } Naming;
 
@@ -61,26 +66,15 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 	return named;
 }
 
-static const Stack *name_stack(Naming *naming, const RawStack *raw)
+static const Stack *name_stack(Naming *naming, const Row *row)
 {
-	const Stack *stack = g_hash_table_lookup(naming->stacks, raw);
-	if (!stack) {
-		stack = symbolize_stack(naming->symbolizer, raw->locations, raw->count, raw->end);
-		g_hash_table_insert(naming->stacks, (void *)raw, (void *)stack);
-	}
-	return stack;
-}
-
-static char *name_wait(Naming *naming, const WaitRecord *record)
-{
-	uint64_t futex = record->wait.futex;
-	const LoadedImage *home = &record->futex_home;
-	if (!futex)
-		return g_strdup(record->wait.target);
-	char *variable = home->image ? symbolize_variable(naming->symbolizer, home->image,
-							  futex - home->bias)
-				     : NULL;
-	return variable ? variable : g_strdup_printf("0x%" PRIx64, futex);
+	uint32_t own = count_own_locations(naming->parent_waits, row);
+	const Stack **stack =
+		keyed_row(naming->stacks, KEY(WORD(row->stack), own, WORD(kernel_frames_of(row)),
+					      WORD(row->lines)));
+	if (!*stack)
+		*stack = symbolize_row(naming->symbolizer, row, own);
+	return *stack;
 }
 
 /* Shots that were picked several times count for less than that. */
@@ -123,24 +117,20 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 		NamedThread *named = name_thread(naming, row->thread);
 		named->samples += count;
 		named->running_samples += row->state == STATE_RUNNING ? count : 0;
-		g_autofree char *waiting_on = row->wait ? name_wait(naming, row->wait) : NULL;
-		const Stack *stack = name_stack(naming, row->stack);
-		sampled_stacks_add(naming->sampled, row->thread->process, stack);
-		add_picks(naming->profile,
-			  (Sample){
-				  .shot = shot,
-				  .count = count,
-				  .time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
-				  .thread = named->thread,
-				  .stack = stack,
-				  .state = row->state,
-				  .wait = row->wait ? row->wait->wait.kind : WAIT_NONE,
-				  .syscall = row->syscall,
-				  .waiting_on = waiting_on,
-				  .holder_tid = row->holder_tid,
-				  .window = row->window,
-			  },
-			  row->count == 1);
+		Sample sample = {
+			.shot = shot,
+			.count = count,
+			.time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
+			.thread = named->thread,
+			.stack = name_stack(naming, row),
+			.state = row->state,
+			.syscall = row->syscall,
+			.title = profile_add_title(naming->profile, row->title),
+			.window = row->window,
+		};
+		name_wait(naming->profile, naming->symbolizer, row, &sample);
+		sampled_stacks_add(naming->sampled, row, sample.stack);
+		add_picks(naming->profile, sample, row->count == 1);
 	}
 	profile_sort_samples(naming->profile);
 }
@@ -159,9 +149,11 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	g_autoptr(KeyedRows) uses = keyed_rows_new(sizeof(uint32_t));
-	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+	g_autoptr(KeyedRows) stacks = keyed_rows_new(sizeof(Stack *));
+	g_autoptr(ParentWaits) parent_waits = parent_waits_new(recorder->sampler->recording);
 	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
-	add_samples(&(Naming){ profile, symbolizer, threads, processes, uses, stacks, sampled },
+	add_samples(&(Naming){ profile, symbolizer, threads, processes, uses, stacks, parent_waits,
+			       sampled },
 		    recorder);
 	quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
@@ -176,7 +168,11 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 				    profile->warnings);
 	if (recorder->sampler->runtimes)
 		runtimes_describe(recorder->sampler->runtimes, profile);
+	name_programs_as_run(recorder->sampler->run_names, profile);
+	identify_waits_by_stack(profile);
 	mark_idle_samples(profile);
+	if (leaves_children_out(recorder))
+		warn_of_left_out_children(recorder->sampler, recorder->left_out_cpu_ns, profile);
 	symbolizer_add_hints(symbolizer);
 	profile_mask_secrets(profile);
 	return g_steal_pointer(&profile);

@@ -23,6 +23,8 @@ static bool release_thread(WatchedThread *thread)
 	queueing_clear(thread);
 	pausing_clear(thread);
 	looking_clear(thread);
+	forget_wait(thread);
+	subjects_clear(thread);
 	return true;
 }
 
@@ -37,6 +39,7 @@ static void process_free(void *element)
 	forget_threads(process, release_thread);
 	threads_clear(&process->threads);
 	program_close(&process->program);
+	setting_clear(&process->setting);
 	process_record_release(process->record);
 	g_free(process);
 }
@@ -53,7 +56,8 @@ Sampler *sampler_new(const RecordOptions *options)
 	sampler->warnings = warnings_new();
 	sampler->images = image_cache_new();
 	sampler->runtimes = options->native_only ? NULL : runtimes_new(sampler->pool);
-	sampler->sockets = socket_table_new();
+	sampler->run_names = run_names_new();
+	sampler->outsiders = outsiders_new();
 	sampler->processes = g_ptr_array_new_with_free_func(process_free);
 	sampler->processes_by_pid = g_hash_table_new(NULL, NULL);
 	kin_init(&sampler->kin, sampler->follows_children);
@@ -63,6 +67,8 @@ Sampler *sampler_new(const RecordOptions *options)
 	tracing_init(&sampler->tracing);
 	tickers_init(&sampler->tickers);
 	mends_init(&sampler->mends);
+	waits_init(&sampler->waits);
+	pursuits_init(&sampler->pursuits);
 	cpu_quota_refresh(&sampler->quota);
 	return sampler;
 }
@@ -73,6 +79,10 @@ void sampler_free(Sampler *sampler)
 	g_ptr_array_unref(sampler->processes);
 	g_hash_table_unref(sampler->processes_by_pid);
 	mends_clear(&sampler->mends);
+	g_hash_table_unref(sampler->outsiders);
+	g_hash_table_unref(sampler->run_names);
+	pursuits_clear(&sampler->pursuits);
+	waits_clear(&sampler->waits);
 	tickers_clear(&sampler->tickers);
 	cpu_quota_clear(&sampler->quota);
 	walk_buffers_clear(&sampler->buffers);
@@ -81,7 +91,6 @@ void sampler_free(Sampler *sampler)
 	recording_free(sampler->recording);
 	g_clear_pointer(&sampler->runtimes, runtimes_free);
 	image_cache_free(sampler->images);
-	socket_table_free(sampler->sockets);
 	frame_pool_free(sampler->pool);
 	warnings_free(sampler->warnings);
 	g_rand_free(sampler->jitter);
@@ -198,6 +207,7 @@ void sampler_shoot(Sampler *sampler)
 		if (thread->ticking.is_due && (thread->life.is_gone || thread->life.is_zombie))
 			collect_ticks(thread);
 	forget_the_gone(sampler);
+	forget_outsiders(sampler);
 	accounts_open(sampler);
 	sampler->busy_ns =
 		MAX((cpu_time_ns() - cpu_before_ns) * LEAST_CPU_ONE_PART_IN, sampler->busy_ns / 2);

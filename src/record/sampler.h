@@ -15,12 +15,17 @@
 #include "record/hazards.h"
 #include "record/kin.h"
 #include "record/look.h"
+#include "record/outsiders.h"
 #include "record/pausing.h"
 #include "record/pending.h"
 #include "record/program.h"
 #include "record/queueing.h"
+#include "record/run_names.h"
+#include "record/setting.h"
+#include "record/subjects.h"
 #include "record/ticks.h"
 #include "record/tracing.h"
+#include "record/waits.h"
 #include "record/walk.h"
 #include "record/watched.h"
 
@@ -31,6 +36,7 @@ struct WatchedProcess {
 	Offspring offspring;
 	Program program;
 	ProcessHazards hazards;
+	Setting setting;
 };
 
 struct WatchedThread {
@@ -48,6 +54,8 @@ struct WatchedThread {
 	Pausing pausing;
 	Catching catching;
 	Looking looking;
+	Awaiting awaiting;
+	Subjects subjects;
 };
 
 struct Sampler {
@@ -59,7 +67,6 @@ struct Sampler {
 	Warnings *warnings;
 	ImageCache *images;
 	Runtimes *runtimes; /* NULL with --native-only */
-	SocketTable *sockets;
 
 	GPtrArray *processes; /* of WatchedProcess */
 	GHashTable *processes_by_pid;
@@ -84,6 +91,9 @@ struct Sampler {
 	Queueings queueings;
 	Mends mends;
 	CostLog costs;
+	Waits waits;
+	Pursuits pursuits;
+	GHashTable *outsiders, *run_names;
 };
 
 Sampler *sampler_new(const RecordOptions *options);

@@ -1,63 +1,77 @@
 #include "record/sources.h"
 
+#include "analysis/keyed.h"
 #include "record/recorder_state.h"
-#include "symbolize/symbolize.h"
+#include "record/row_stack.h"
 
 /* A look at one process takes about 50 us, so this keeps them under 2% of the time. */
 #define LOOK_GAP_FOR_EACH_PROCESS_NS (3 * NS_PER_MS)
 
 struct SampledStacks {
-	GHashTable *by_process; /* ProcessRecord to a set of Stack */
+	KeyedRows *stacks; /* of bool: those of a process whose frames have been added */
+	GHashTable *frames; /* ProcessRecord to a set of Frame */
 };
 
 SampledStacks *sampled_stacks_new(void)
 {
 	SampledStacks *sampled = g_new(SampledStacks, 1);
-	sampled->by_process =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	*sampled = (SampledStacks){
+		keyed_rows_new(sizeof(bool)),
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+	};
 	return sampled;
 }
 
 void sampled_stacks_free(SampledStacks *sampled)
 {
-	g_hash_table_unref(sampled->by_process);
+	keyed_rows_free(sampled->stacks);
+	g_hash_table_unref(sampled->frames);
 	g_free(sampled);
 }
 
-void sampled_stacks_add(SampledStacks *sampled, ProcessRecord *process, const Stack *stack)
+static void add_frames(SampledStacks *sampled, ProcessRecord *process, const Frame *const *frames,
+		       uint32_t count)
 {
-	GHashTable *stacks = g_hash_table_lookup(sampled->by_process, process);
-	if (!stacks) {
-		stacks = g_hash_table_new(NULL, NULL);
-		g_hash_table_insert(sampled->by_process, process, stacks);
-	}
-	g_hash_table_add(stacks, (void *)stack);
+	GHashTable *set = g_hash_table_lookup(sampled->frames, process);
+	if (!set)
+		g_hash_table_insert(sampled->frames, process, set = g_hash_table_new(NULL, NULL));
+	for (uint32_t i = 0; i < count; i++)
+		if (frames[i]->file)
+			g_hash_table_add(set, (void *)frames[i]);
 }
 
-/* `quoted_for` has, for each frame, the last process for which it was quoted. */
-static void quote_stack(Quoter *quoter, Profile *profile, ProcessRecord *process,
-			const Stack *stack, ProcessRecord **quoted_for)
+/* A script's lines are quoted for its shell, not for the programs that it started. */
+void sampled_stacks_add(SampledStacks *sampled, const Row *row, const Stack *stack)
 {
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		Frame *frame = profile->frames->pdata[stack->frames[i]->id];
-		if (quoted_for[frame->id] == process)
-			continue;
-		Quote quote = quote_line(quoter, process->viewpoint, frame->file, frame->line);
-		frame->quote = quoted_for[frame->id] ? common_quote(frame->quote, quote) : quote;
-		quoted_for[frame->id] = process;
+	bool *is_added = keyed_row(sampled->stacks, KEY(WORD(row->thread->process), stack->id));
+	if (*is_added)
+		return;
+	*is_added = true;
+	uint32_t at = stack->depth;
+	for (const ScriptLines *lines = row->lines; lines; lines = lines->outer)
+		at -= lines->frames->count;
+	add_frames(sampled, row->thread->process, stack->frames, at);
+	for (const ScriptLines *lines = row->lines; lines; lines = lines->outer) {
+		add_frames(sampled, lines->shell, stack->frames + at, lines->frames->count);
+		at += lines->frames->count;
 	}
 }
 
 static void quote_frames(const SampledStacks *sampled, Profile *profile)
 {
 	g_autoptr(Quoter) quoter = quoter_new(profile);
-	g_autofree ProcessRecord **quoted_for = g_new0(ProcessRecord *, profile->frames->len);
+	g_autofree bool *is_quoted = g_new0(bool, profile->frames->len);
 	GHashTableIter processes, each;
-	g_hash_table_iter_init(&processes, sampled->by_process);
-	for (void *process, *stacks; g_hash_table_iter_next(&processes, &process, &stacks);) {
-		g_hash_table_iter_init(&each, stacks);
-		for (void *stack; g_hash_table_iter_next(&each, &stack, NULL);)
-			quote_stack(quoter, profile, process, stack, quoted_for);
+	g_hash_table_iter_init(&processes, sampled->frames);
+	for (void *process, *frames; g_hash_table_iter_next(&processes, &process, &frames);) {
+		g_hash_table_iter_init(&each, frames);
+		for (Frame *frame; g_hash_table_iter_next(&each, (void **)&frame, NULL);) {
+			Quote quote = quote_line(quoter, ((ProcessRecord *)process)->viewpoint,
+						 frame->file, frame->line);
+			frame->quote =
+				is_quoted[frame->id] ? common_quote(frame->quote, quote) : quote;
+			is_quoted[frame->id] = true;
+		}
 	}
 }
 
@@ -81,16 +95,24 @@ static GHashTable *watched_holders(const Recorder *recorder)
 	return holders;
 }
 
+static void release_root(ProcessRecord *process, const ScriptLines *lines, GHashTable *kept)
+{
+	if (!g_hash_table_contains(kept, process))
+		viewpoint_release_root(process->viewpoint);
+	if (lines)
+		release_root(lines->shell, lines->outer, kept);
+}
+
 static void release_roots(const Recorder *recorder, GHashTable *kept)
 {
-	if (!g_hash_table_contains(kept, recorder->first_process))
-		viewpoint_release_root(recorder->first_process->viewpoint);
-	for_each (WatchedProcess, process, recorder->sampler->processes)
-		if (!g_hash_table_contains(kept, process->record))
-			viewpoint_release_root(process->record->viewpoint);
+	release_root(recorder->first_process, NULL, kept);
+	for_each (WatchedProcess, process, recorder->sampler->processes) {
+		release_root(process->record, process->setting.started_by, kept);
+		if (process->setting.forked_shell)
+			release_root(process->setting.forked_shell, NULL, kept);
+	}
 	for_each (const Row, row, recorder->sampler->recording->rows)
-		if (!g_hash_table_contains(kept, row->thread->process))
-			viewpoint_release_root(row->thread->process->viewpoint);
+		release_root(row->thread->process, row->lines, kept);
 }
 
 /* The viewpoints keep what is quoted here, so the profile is only scratch. */
@@ -104,9 +126,8 @@ static void quote_departed(const Recorder *recorder, GHashTable *watched)
 		const RawStack *raw = row->stack;
 		if (raw && viewpoint_holds_root(process->viewpoint) &&
 		    !g_hash_table_contains(watched, process))
-			sampled_stacks_add(
-				sampled, process,
-				symbolize_stack(symbolizer, raw->locations, raw->count, raw->end));
+			sampled_stacks_add(sampled, row,
+					   symbolize_row(symbolizer, row, raw->count));
 	}
 	quote_frames(sampled, profile);
 }

@@ -95,8 +95,10 @@ static void rest_until(Recorder *recorder, int64_t deadline_ns)
 {
 	Sampler *sampler = recorder->sampler;
 	/* A first look from the target's own CPU would wake it early, with the same interrupt. */
-	if (!sampler_is_tracing(sampler))
+	if (!sampler_is_tracing(sampler)) {
 		placement_avoid(&sampler->placement);
+		search_for_parties(sampler, deadline_ns);
+	}
 	int64_t began_ns = now_ns(), wait_ns = deadline_ns - began_ns;
 	if (wait_ns <= 0)
 		return;
@@ -163,6 +165,8 @@ static bool fill_last_rows(Recorder *recorder)
 			break;
 		sleep_until(MIN(due_ns, deadline_ns + PAUSE_GRACE_NS));
 	}
+	if (!sampler_is_tracing(sampler))
+		search_for_parties(sampler, INT64_MAX);
 	return !retries_single_shot(recorder);
 }
 

@@ -187,7 +187,7 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 		*stack = empty_stack(thread, END_KERNEL);
 	} else if (program->space && *time_ns > program->code_replaced_ns) {
 		walk_adopt(&walk);
-		*stack = walk_finish(&walk);
+		*stack = with_subject(&walk, NULL, walk_finish(&walk));
 	}
 	if (!*stack || ((*stack)->end != END_UNREADABLE_STACK && (*stack)->end != END_KERNEL))
 		return true;

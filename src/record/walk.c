@@ -26,6 +26,7 @@ void walk_clear(Walk *walk)
 {
 	g_clear_pointer(&walk->script, script_stack_free);
 	g_clear_pointer(&walk->frames, g_array_unref);
+	g_clear_pointer(&walk->path, g_free);
 }
 
 static Walking *walking_of(WatchedThread *thread)

@@ -29,6 +29,7 @@ typedef struct {
 	bool is_only_chance; /* so what the copy lacks is read live */
 	Snapshot snapshot;
 	ScriptStack *script;
+	char *path; /* that its system call was given */
 	GArray *frames; /* of NativeFrame; NULL until it is walked */
 	StackEnd end;
 	uint32_t generation; /* of the maps when the script was read */

@@ -102,6 +102,9 @@ typedef struct {
 	/* For a language whose threads have names that the kernel is not told. May be NULL. */
 	bool (*thread_name)(void *state, const char *root_function, uint64_t root_object,
 			    GString *name);
+	/* For a language with a global lock: false if this futex is not it. Gives the holder's id
+	 * or its pointer, if there is a holder. May be NULL. */
+	bool (*lock_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
 	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
 	 */
 	const char *trampoline_prefix;

@@ -253,5 +253,6 @@ const Reader python_reader = {
 	.walk = python_walk,
 	.name = python_name,
 	.thread_name = python_thread_name,
+	.lock_holder = python_lock_holder,
 	.trampoline_prefix = "py::",
 };

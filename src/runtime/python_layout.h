@@ -45,6 +45,8 @@ bool python_append_string(const Python *python, uint64_t string, GString *text);
 bool python_thread_name(void *state, const char *root_function, uint64_t root_object,
 			GString *name);
 
+bool python_lock_holder(void *state, uint64_t futex, ThreadIdentity *holder);
+
 /* The line of the instruction at this offset in bytes, or 0 if it has none. */
 uint32_t python_line_at(Memory *memory, uint32_t minor, Range table, uint32_t first_line,
 			uint64_t offset);

@@ -1,4 +1,5 @@
 /* Finds a thread's execution context in CRuby, and walks its control frames. */
+#include "runtime/address_table.h"
 #include "runtime/ruby_objects.h"
 
 enum {
@@ -35,6 +36,9 @@ enum {
 	MAX_TLS_BYTES = 4096,
 
 	NAME_SEARCHES = 8,
+
+	VM_MAIN_RACTOR = 32,
+	RACTOR_BYTES_TO_SEARCH = 1024,
 };
 
 static OpenResult ruby_open(void *state, const Host *host, GString *version)
@@ -51,12 +55,18 @@ static OpenResult ruby_open(void *state, const Host *host, GString *version)
 		.writable_data = host->writable_data,
 		.tls_size = MIN(host->tls_size, MAX_TLS_BYTES),
 		.vm_variable = host_symbol(host, "ruby_current_vm_ptr"),
+		.threads = address_table_new(),
 		.searches_left = NAME_SEARCHES,
 	};
 	if (!ruby->layout)
 		return OPEN_UNKNOWN_VERSION;
 	ruby_find_names(ruby);
 	return ruby->tls_size ? OPEN_DONE : OPEN_FAILED;
+}
+
+static void ruby_close(void *state)
+{
+	g_clear_pointer(&((Ruby *)state)->threads, g_hash_table_unref);
 }
 
 /* The control frames, which grow down from the end of the stack. Empty if this is no context. */
@@ -166,13 +176,29 @@ static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedSta
 		return WALK_NOT_STARTED;
 
 	uint64_t block = peek(memory, vector + ruby->tls_module * TLS_ENTRY_BYTES);
-	Range frames = frames_of(ruby, peek(memory, block + ruby->tls_offset));
+	uint64_t context = peek(memory, block + ruby->tls_offset);
+	Range frames = frames_of(ruby, context);
+	if (frames.size)
+		remember_address(ruby->threads, context, thread->tid);
 	/* The top frame may be half written. */
 	for (uint64_t offset = 0; offset < frames.size; offset += ruby->layout->frame_size)
 		if (!walk_frame(ruby, frames.address + offset, offset == 0, stack) && offset > 0)
 			return WALK_FAILED;
 	stack->loop_code = ruby->loop_code;
 	return WALK_DONE;
+}
+
+/* Each thread waits for the lock on a condition of its own, so the futex says nothing. The only
+ * execution context that a ractor points to is that of the thread which last took the lock. */
+static bool ruby_lock_holder(void *state, uint64_t futex, ThreadIdentity *holder)
+{
+	const Ruby *ruby = state;
+	uint64_t ractor =
+		peek(ruby->memory, peek(ruby->memory, ruby->vm_variable) + VM_MAIN_RACTOR);
+	for (uint64_t offset = 0; offset < RACTOR_BYTES_TO_SEARCH && !holder->tid; offset += 8)
+		holder->tid =
+			(int)recall_address(ruby->threads, peek(ruby->memory, ractor + offset));
+	return true;
 }
 
 const Reader ruby_reader = {
@@ -183,6 +209,8 @@ const Reader ruby_reader = {
 	.state_size = sizeof(Ruby),
 	.always_in_loop = true,
 	.open = ruby_open,
+	.close = ruby_close,
 	.walk = ruby_walk,
 	.name = ruby_name,
+	.lock_holder = ruby_lock_holder,
 };

@@ -32,6 +32,7 @@ typedef struct {
 	uint64_t tls_module, tls_offset;
 	uint64_t loop_code;
 	uint64_t names_variable; /* holds the array of all identifiers */
+	GHashTable *threads; /* the id of each execution context that has been walked */
 	int searches_left; /* for that variable */
 } Ruby;
 

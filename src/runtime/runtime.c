@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include "analysis/futex.h"
+#include "runtime/loaded_shell.h"
 #include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
 #include "runtime/thread_pointers.h"
@@ -11,6 +13,7 @@ struct Runtimes {
 	FramePool *pool;
 	Memory *memory;
 	GPtrArray *all_stats;
+	Profile *shells; /* only its modules */
 };
 
 struct Runtime {
@@ -20,6 +23,7 @@ struct Runtime {
 	bool has_searched;
 	uint32_t generation; /* of the mappings that were searched */
 	LoadedInterpreter *interpreters[LANGUAGES];
+	LoadedShell *shell;
 	ThreadPointers *threads;
 	ScriptPaths *paths; /* NULL until there is an interpreter */
 };
@@ -33,8 +37,9 @@ struct ScriptStack {
 Runtimes *runtimes_new(FramePool *pool)
 {
 	Runtimes *runtimes = g_new(Runtimes, 1);
-	*runtimes = (Runtimes){ pool, memory_new(USUAL_LOOK_BUDGET),
-				g_ptr_array_new_with_free_func(interpreter_stats_free) };
+	*runtimes =
+		(Runtimes){ pool, memory_new(USUAL_LOOK_BUDGET),
+			    g_ptr_array_new_with_free_func(interpreter_stats_free), profile_new() };
 	return runtimes;
 }
 
@@ -44,6 +49,7 @@ void runtimes_free(Runtimes *runtimes)
 		return;
 	memory_free(runtimes->memory);
 	g_ptr_array_unref(runtimes->all_stats);
+	profile_free(runtimes->shells);
 	g_free(runtimes);
 }
 
@@ -51,6 +57,9 @@ void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 {
 	for_each (InterpreterStats, stats, runtimes->all_stats)
 		interpreter_stats_describe(stats, profile);
+	for_each (Module, shell, runtimes->shells->modules)
+		profile_add_module(profile, shell->name, shell->path, shell->build_id)
+			->is_interpreter = true;
 	frame_pool_warn(runtimes->pool, profile->warnings);
 }
 
@@ -67,6 +76,7 @@ void runtime_free(Runtime *runtime)
 		return;
 	for (size_t i = 0; i < LANGUAGES; i++)
 		loaded_interpreter_free(runtime->interpreters[i]);
+	loaded_shell_free(runtime->shell);
 	thread_pointers_free(runtime->threads);
 	script_paths_free(runtime->paths);
 	g_free(runtime);
@@ -90,6 +100,10 @@ static void search_images(Runtime *runtime)
 {
 	Runtimes *runtimes = runtime->runtimes;
 	g_autoptr(GArray) images = address_space_images(runtime->space);
+	if (!runtime->shell && images->len)
+		runtime->shell =
+			loaded_shell_new(runtime->space, g_array_index(images, LoadedImage, 0),
+					 runtimes->memory, runtimes->shells);
 	bool found_any = false;
 	for (size_t i = 0; i < LANGUAGES; i++) {
 		const LoadedImage *file = find_interpreter(languages[i], images);
@@ -129,6 +143,44 @@ bool runtime_prepare(Runtime *runtime, pid_t tid)
 	return has_interpreter;
 }
 
+static bool is_readable(const LoadedInterpreter *interpreter)
+{
+	return interpreter && interpreter->is_open;
+}
+
+bool runtime_is_global_lock(Runtime *runtime, uint64_t futex, const Frame *script)
+{
+	bool is_ruby = script && script->language == LANGUAGE_RUBY;
+	ThreadIdentity holder;
+	for (size_t i = 0; i < LANGUAGES; i++)
+		if (is_readable(runtime->interpreters[i]) &&
+		    is_ruby == (languages[i]->language == LANGUAGE_RUBY))
+			return is_ruby ? ruby_purpose(script) == FUTEX_FOR_INTERPRETER
+				       : script_lock_holder(runtime->interpreters[i]->reader, futex,
+							    &holder);
+	return false;
+}
+
+pid_t runtime_lock_holder(Runtime *runtime, uint64_t futex)
+{
+	ThreadIdentity holder;
+	for (size_t i = 0; i < LANGUAGES; i++)
+		if (is_readable(runtime->interpreters[i]) &&
+		    script_lock_holder(runtime->interpreters[i]->reader, futex, &holder))
+			return holder.tid ?: thread_with_pointer(runtime->threads, holder.pointer);
+	return 0;
+}
+
+bool runtime_is_shell(const Runtime *runtime)
+{
+	return runtime->shell;
+}
+
+GArray *runtime_shell_lines(Runtime *runtime, const ShellChild *child)
+{
+	return loaded_shell_lines(runtime->shell, runtime->runtimes->pool, child);
+}
+
 bool script_stack_has_frames(const ScriptStack *script)
 {
 	return script && script->frames->count;
@@ -165,7 +217,7 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 				     const Snapshot *snapshot, bool moving)
 {
 	const LoadedInterpreter *interpreter = runtime->interpreters[language];
-	if (!interpreter || !interpreter->is_open)
+	if (!is_readable(interpreter))
 		return NULL;
 	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
 	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
@@ -197,9 +249,8 @@ char *runtime_thread_name(Runtime *runtime, const ScriptStack *script)
 {
 	const LoadedInterpreter *interpreter =
 		script ? runtime->interpreters[script->language] : NULL;
-	return interpreter && interpreter->is_open
-		       ? script_thread_name(interpreter->reader, script->frames)
-		       : NULL;
+	return is_readable(interpreter) ? script_thread_name(interpreter->reader, script->frames)
+					: NULL;
 }
 
 static Location location_of(Runtime *runtime, Language language, KnownFrame *known, bool has_line)

@@ -1,9 +1,10 @@
-/* Frames of Perl, Ruby and Python, read from outside and placed among the native ones. */
+/* Frames of Perl, Ruby, Python and bash, read from outside and placed among the native ones. */
 #pragma once
 
 #include "process/address_space.h"
 #include "profile/location.h"
 #include "runtime/frame_pool.h"
+#include "runtime/shell.h"
 #include "unwind/unwind.h"
 
 /* What is known of all the interpreters in a run, including those that have exited. */
@@ -23,6 +24,16 @@ void runtime_free(Runtime *runtime);
 /* Called before a thread is paused or read, for what need not be done in the pause, such as
  * finding the interpreter. Returns whether there is one. */
 bool runtime_prepare(Runtime *runtime, pid_t tid);
+
+/* Whether a thread that waits on this futex beneath that frame, which may be NULL, waits for an
+ * interpreter's global lock; and then who holds it, by the id inside the process, or 0. */
+bool runtime_is_global_lock(Runtime *runtime, uint64_t futex, const Frame *script);
+pid_t runtime_lock_holder(Runtime *runtime, uint64_t futex);
+
+/* As of the last runtime_prepare. */
+bool runtime_is_shell(const Runtime *runtime);
+/* For a shell: as loaded_shell_lines. */
+GArray *runtime_shell_lines(Runtime *runtime, const ShellChild *child);
 
 typedef struct ScriptStack ScriptStack;
 

@@ -251,6 +251,14 @@ char *script_thread_name(ScriptReader *reader, const ScriptFrames *script)
 	return has_name && *name->str ? g_strdup(name->str) : NULL;
 }
 
+bool script_lock_holder(ScriptReader *reader, uint64_t futex, ThreadIdentity *holder)
+{
+	*holder = (ThreadIdentity){ 0 };
+	begin_look(reader);
+	return reader->language->lock_holder &&
+	       reader->language->lock_holder(reader->state, futex, holder);
+}
+
 /* Objects that are gone by now, as when the process has exited, were not yet gone when their frame
  * was running. But if others have taken their place, there is no telling when they did. */
 bool script_confirm(ScriptReader *reader, const ScriptFrames *script)

@@ -67,6 +67,11 @@ static int tid_at(const ThreadPointers *pointers, uint64_t pointer)
 	return (int)peek32(pointers->memory, pointer + pointers->tid_offset);
 }
 
+int thread_with_pointer(const ThreadPointers *pointers, uint64_t pointer)
+{
+	return pointers->is_glibc && pointer ? tid_at(pointers, pointer) : 0;
+}
+
 static uint64_t search_list(ThreadPointers *pointers, uint64_t head, int wanted)
 {
 	Memory *memory = pointers->memory;

@@ -8,7 +8,8 @@ typedef struct {
 	SavedRun *run;
 	Profile *profile;
 	GHashTable *modules_by_id, *modules_by_name;
-	GPtrArray *frames, *stacks; /* the profile's row for each of the file's */
+	GPtrArray *frames, *stacks, *resources,
+		*parties; /* the profile's row for each in the file */
 	GArray *name_bytes; /* of size_t, for each of the file's frames */
 	uint64_t spelt_out_bytes;
 } Linker;
@@ -156,6 +157,72 @@ static bool link_window(Linker *linker, void *row, guint index, GError **error)
 	return check_id(saved->id, index, error);
 }
 
+static bool link_resource(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedResource *saved = row;
+	Resource resource = saved->resource;
+	if (saved->pid != NOT_GIVEN)
+		resource.process = profile_add_process(linker->profile, resource.run, saved->pid,
+						       saved->reuse);
+	g_ptr_array_add(linker->resources,
+			(void *)profile_add_resource(linker->profile, &resource));
+	return check_id(saved->id, index, error) && check_run(linker, resource.run, error);
+}
+
+static bool find_wait(const Linker *linker, int resource_id, int party_id,
+		      const Resource **resource, const Party **party, GError **error)
+{
+	if ((resource_id != NOT_GIVEN &&
+	     !check_index("resource_id", resource_id, linker->resources->len, "resources",
+			  error)) ||
+	    (party_id != NOT_GIVEN &&
+	     !check_index("party_id", party_id, linker->parties->len, "parties before it", error)))
+		return false;
+	*resource = resource_id == NOT_GIVEN ? NULL : linker->resources->pdata[resource_id];
+	*party = party_id == NOT_GIVEN ? NULL : linker->parties->pdata[party_id];
+	return true;
+}
+
+static bool link_party(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedParty *saved = row;
+	Party party = saved->party;
+	party.has_state = saved->state != NOT_GIVEN;
+	party.state = party.has_state ? saved->state : STATE_RUNNING;
+	if (!find_wait(linker, saved->resource_id, saved->party_id, &party.resource, &party.awaited,
+		       error))
+		return false;
+	g_ptr_array_add(linker->parties, (void *)profile_add_party(linker->profile, &party));
+	return check_id(saved->id, index, error);
+}
+
+/* For a run that was saved without resources and parties. */
+static void migrate_wait(Profile *profile, const SampleLinks *links, Sample *sample)
+{
+	static const ResourceKind kinds[WAIT_COUNT] = {
+		[WAIT_LOCK] = RESOURCE_LOCK, [WAIT_FUTEX] = RESOURCE_FUTEX,
+		[WAIT_FILE] = RESOURCE_FILE, [WAIT_SOCKET] = RESOURCE_SOCKET,
+		[WAIT_PIPE] = RESOURCE_PIPE, [WAIT_CHILD] = RESOURCE_CHILD,
+	};
+	if (sample->state == STATE_BLOCKED && !sample->wait && links->holder_tid)
+		sample->wait = WAIT_LOCK;
+	Party holder = { .role = PARTY_HOLDER,
+			 .tid = links->holder_tid,
+			 .is_decisive = sample->wait == WAIT_LOCK };
+	if (!sample->awaited && links->holder_tid)
+		sample->awaited = profile_add_party(profile, &holder);
+	if (sample->resource || !links->waiting_on)
+		return;
+	Resource resource = { .kind = links->holder_tid ? RESOURCE_LOCK : kinds[sample->wait],
+			      .label = links->waiting_on,
+			      .run = links->run };
+	if (resource.kind == RESOURCE_LOCK && *resource.label == '/')
+		resource.kind = RESOURCE_FILE_LOCK;
+	if (resource.kind == RESOURCE_LOCK || resource.kind == RESOURCE_FUTEX)
+		resource.process = sample->thread->process;
+	sample->resource = profile_add_resource(profile, &resource);
+}
+
 static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 {
 	const SampleLinks *links = row;
@@ -169,24 +236,27 @@ static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 			 sample->shot + sample->count - 1, profile->summary.shots, "shots",
 			 error) ||
 	    (sample->window != NO_WINDOW &&
-	     !check_index("window", sample->window, profile->windows->len, "windows", error)))
+	     !check_index("window", sample->window, profile->windows->len, "windows", error)) ||
+	    !find_wait(linker, links->resource_id, links->party_id, &sample->resource,
+		       &sample->awaited, error))
 		return false;
 	ProfileProcess *process =
 		profile_add_process(profile, links->run, links->pid, links->reuse);
 	sample->thread = profile_add_thread(profile, process, links->tid, links->tid_reuse);
 	sample->stack = linker->stacks->pdata[links->stack_id];
-	if (sample->state == STATE_BLOCKED && !sample->wait && sample->holder_tid)
-		sample->wait = WAIT_LOCK;
+	sample->title = profile_add_title(profile, links->title);
+	migrate_wait(profile, links, sample);
 	return true;
 }
 
 static bool link_table(Linker *linker, TableId id, GError **error)
 {
 	static const LinkFunction link[] = {
-		[TABLE_WARNINGS] = link_warning,  [TABLE_MODULES] = link_module,
-		[TABLE_PROCESSES] = link_process, [TABLE_THREADS] = link_thread,
-		[TABLE_FRAMES] = link_frame,	  [TABLE_STACKS] = link_stack,
-		[TABLE_WINDOWS] = link_window,	  [TABLE_SAMPLES] = link_sample,
+		[TABLE_WARNINGS] = link_warning,   [TABLE_MODULES] = link_module,
+		[TABLE_PROCESSES] = link_process,  [TABLE_THREADS] = link_thread,
+		[TABLE_FRAMES] = link_frame,	   [TABLE_STACKS] = link_stack,
+		[TABLE_WINDOWS] = link_window,	   [TABLE_SAMPLES] = link_sample,
+		[TABLE_RESOURCES] = link_resource, [TABLE_PARTIES] = link_party,
 	};
 	GArray *rows = linker->run->tables[id];
 	if (!rows)
@@ -207,9 +277,11 @@ bool link_saved_run(SavedRun *run, GError **error)
 	g_autoptr(GHashTable) modules_by_name = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+	g_autoptr(GPtrArray) resources = g_ptr_array_new();
+	g_autoptr(GPtrArray) parties = g_ptr_array_new();
 	g_autoptr(GArray) name_bytes = g_array_new(FALSE, FALSE, sizeof(size_t));
-	Linker linker = { run,	  run->profile, modules_by_id, modules_by_name,
-			  frames, stacks,	name_bytes };
+	Linker linker = { run,	  run->profile, modules_by_id, modules_by_name, frames,
+			  stacks, resources,	parties,       name_bytes };
 	for (TableId id = 0; id < TABLE_COUNT; id++)
 		if (!link_table(&linker, id, error))
 			return false;

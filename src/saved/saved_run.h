@@ -30,8 +30,21 @@ typedef struct {
 } SavedThread;
 
 typedef struct {
+	int id, pid;
+	uint32_t reuse;
+	Resource resource;
+} SavedResource;
+
+typedef struct {
+	int id, state, resource_id, party_id;
+	Party party;
+} SavedParty;
+
+typedef struct {
 	uint32_t run, reuse, tid_reuse, stack_id;
-	int pid, tid;
+	int pid, tid, resource_id, party_id;
+	int holder_tid; /* this and the label are all that older runs have */
+	const char *waiting_on, *title;
 } SampleLinks;
 
 typedef struct {
@@ -52,6 +65,8 @@ typedef enum {
 	TABLE_FRAMES,
 	TABLE_STACKS,
 	TABLE_WINDOWS,
+	TABLE_RESOURCES,
+	TABLE_PARTIES,
 	TABLE_SAMPLES, /* of SampleLinks; the rest of each row goes straight into the profile */
 	TABLE_COUNT,
 } TableId;

@@ -148,8 +148,50 @@ static const Field window_fields[] = {
 };
 #undef ROW
 
+#define ROW SavedResource
+static const ROW blank_resource = { NOT_GIVEN, NOT_GIVEN };
+static const Field resource_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "kind", FIELD_CHOICE, AT(resource.kind), RESOURCE_COUNT, .names = resource_kind_names },
+	{ "label", FIELD_TEXT, AT(resource.label), 0, REQUIRED },
+	{ "run", FIELD_INT32, AT(resource.run), LIMIT_RUNS },
+	{ "pid", FIELD_INT32, AT(pid), INT32_MAX },
+	{ "reuse", FIELD_INT32, AT(reuse), INT32_MAX },
+	{ "address", FIELD_ADDRESS, AT(resource.address) },
+	{ "inode", FIELD_ADDRESS, AT(resource.inode) },
+	{ "writing", FIELD_BOOL, AT(resource.is_for_writing) },
+	{ "listeners", FIELD_INT32, AT(resource.counts.listeners), INT32_MAX },
+	{ "clients", FIELD_INT32, AT(resource.counts.clients), INT32_MAX },
+	{ "outgoing", FIELD_INT32, AT(resource.counts.outgoing), INT32_MAX },
+	{ "replies", FIELD_INT32, AT(resource.counts.replies), INT32_MAX },
+	{ "ignores_client", FIELD_BOOL, AT(resource.counts.ignores_client) },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedParty
+static const ROW blank_party = { NOT_GIVEN, NOT_GIVEN, NOT_GIVEN, NOT_GIVEN,
+				 .party.role = PARTY_PEER };
+static const Field party_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "role", FIELD_CHOICE, AT(party.role), PARTY_ROLE_COUNT, .names = party_role_names },
+	{ "pid", FIELD_INT32, AT(party.pid), INT32_MAX },
+	{ "tid", FIELD_INT32, AT(party.tid), INT32_MAX },
+	{ "decisive", FIELD_BOOL, AT(party.is_decisive) },
+	{ "outsider", FIELD_TEXT, AT(party.name) },
+	{ "descendant", FIELD_BOOL, AT(party.is_descendant) },
+	{ "state", FIELD_CHOICE, AT(state), STATE_COUNT, .names = thread_state_names },
+	{ "wait", FIELD_CHOICE, AT(party.wait), WAIT_COUNT, .names = wait_kind_names },
+	{ "syscall", FIELD_TEXT, AT(party.syscall) },
+	{ "resource_id", FIELD_INT32, AT(resource_id), INT32_MAX },
+	{ "party_id", FIELD_INT32, AT(party_id), INT32_MAX },
+	{ NULL },
+};
+#undef ROW
+
 #define ROW SavedSample
-static const ROW blank_sample = { .sample = { .count = 1, .window = NO_WINDOW } };
+static const ROW blank_sample = { { .resource_id = NOT_GIVEN, .party_id = NOT_GIVEN },
+				  { .count = 1, .window = NO_WINDOW } };
 static const Field sample_fields[] = {
 	{ "shot", FIELD_INT32, AT(sample.shot), LIMIT_SHOTS, REQUIRED },
 	{ "count", FIELD_INT32, AT(sample.count), LIMIT_SHOTS },
@@ -163,8 +205,12 @@ static const Field sample_fields[] = {
 	{ "state", FIELD_CHOICE, AT(sample.state), STATE_COUNT, REQUIRED, thread_state_names },
 	{ "wait", FIELD_CHOICE, AT(sample.wait), WAIT_COUNT, .names = wait_kind_names },
 	{ "syscall", FIELD_TEXT, AT(sample.syscall) },
-	{ "waiting_on", FIELD_TEXT, AT(sample.waiting_on) },
-	{ "holder_tid", FIELD_INT32, AT(sample.holder_tid), INT32_MAX },
+	{ "waiting_on", FIELD_TEXT, AT(links.waiting_on) },
+	{ "holder_tid", FIELD_INT32, AT(links.holder_tid), INT32_MAX },
+	{ "resource_id", FIELD_INT32, AT(links.resource_id), INT32_MAX },
+	{ "party_id", FIELD_INT32, AT(links.party_id), INT32_MAX },
+	{ "wchan", FIELD_TEXT, AT(sample.wchan) },
+	{ "title", FIELD_TEXT, AT(links.title) },
 	{ "idle", FIELD_BOOL, AT(sample.idle) },
 	{ "window", FIELD_INT32, AT(sample.window), INT32_MAX },
 	{ NULL },
@@ -191,5 +237,7 @@ const SavedTable saved_tables[] = {
 	[TABLE_FRAMES] = { "frames", ROWS(frame), LIMIT_ROWS, REQUIRED },
 	[TABLE_STACKS] = { "stacks", ROWS(stack), LIMIT_ROWS, REQUIRED, clear_stack },
 	[TABLE_WINDOWS] = { "windows", ROWS(window), LIMIT_ROWS },
+	[TABLE_RESOURCES] = { "resources", ROWS(resource), LIMIT_ROWS },
+	[TABLE_PARTIES] = { "parties", ROWS(party), LIMIT_ROWS },
 	[TABLE_SAMPLES] = { "samples", ROWS(sample), LIMIT_ROWS, REQUIRED },
 };

@@ -1,7 +1,7 @@
 /* Writes the document that docs/schema/stackshot.schema.json describes. */
 #include "saved/write.h"
 
-#include "analysis/locks.h"
+#include "analysis/deadlocks.h"
 #include "analysis/outline.h"
 #include "print/json_warnings.h"
 
@@ -241,20 +241,63 @@ static json_t *stack_record(const Document *document, const Stack *stack)
 		      { "end", json_string(stack_end_names[stack->end]) });
 }
 
+#define ID_OF(row) count_value((row) ? (int64_t)(row)->id : -1)
+
+static json_t *resource_record(const Resource *resource)
+{
+	const ProfileProcess *process = resource->process;
+	const PollCounts *counts = &resource->counts;
+	return RECORD({ "id", json_integer(resource->id) },
+		      { "kind", json_string(resource_kind_names[resource->kind]) },
+		      { "label", text_value(resource->label) },
+		      { "run", json_integer(resource->run) },
+		      { "pid", count_value(process ? process->pid : -1) },
+		      { "reuse", count_value(process ? (int64_t)process->reuse : -1) },
+		      { "address", address_value(resource->address ?: NO_ADDRESS) },
+		      { "inode", address_value(resource->inode ?: NO_ADDRESS) },
+		      { "writing", json_boolean(resource->is_for_writing) },
+		      { "listeners", json_integer(counts->listeners) },
+		      { "clients", json_integer(counts->clients) },
+		      { "outgoing", json_integer(counts->outgoing) },
+		      { "replies", json_integer(counts->replies) },
+		      { "ignores_client", json_boolean(counts->ignores_client) });
+}
+
+static json_t *party_record(const Party *party)
+{
+	return RECORD(
+		{ "id", json_integer(party->id) },
+		{ "role", json_string(party_role_names[party->role]) },
+		{ "pid", positive_value(party->pid) }, { "tid", positive_value(party->tid) },
+		{ "decisive", json_boolean(party->is_decisive) },
+		{ "outsider", text_value(party->name) },
+		{ "descendant", json_boolean(party->is_descendant) },
+		{ "state", text_value(party->has_state ? thread_state_names[party->state] : NULL) },
+		{ "wait", text_value(wait_kind_names[party->wait]) },
+		{ "syscall", text_value(party->syscall) },
+		{ "resource_id", ID_OF(party->resource) }, { "party_id", ID_OF(party->awaited) });
+}
+
 static json_t *sample_record(const Sample *sample)
 {
+	const Party *awaited = sample->awaited;
 	json_t *record = RECORD({ "shot", json_integer(sample->shot) },
 				{ "count", json_integer(sample->count) },
 				{ "time", json_real(MAX(sample->time, 0)) });
-	return EXTEND(with_thread(record, sample->thread),
-		      { "stack_id", json_integer(sample->stack->id) },
-		      { "state", json_string(thread_state_names[sample->state]) },
-		      { "wait", text_value(wait_kind_names[sample->wait]) },
-		      { "syscall", text_value(sample->syscall) },
-		      { "waiting_on", text_value(sample->waiting_on) },
-		      { "holder_tid", positive_value(sample->holder_tid) },
-		      { "idle", json_boolean(sample->idle) },
-		      { "window", count_value(sample->window) });
+	return EXTEND(
+		with_thread(record, sample->thread),
+		{ "stack_id", json_integer(sample->stack->id) },
+		{ "state", json_string(thread_state_names[sample->state]) },
+		{ "wait", text_value(wait_kind_names[sample->wait]) },
+		{ "syscall", text_value(sample->syscall) }, { "wchan", text_value(sample->wchan) },
+		{ "waiting_on", text_value(waiting_on(sample)) },
+		{ "resource_id", ID_OF(sample->resource) },
+		{ "holder_tid", positive_value(holder_tid(awaited)) },
+		{ "awaited_pid", positive_value(awaited ? awaited->pid : 0) },
+		{ "awaited_tid", positive_value(awaited ? awaited->tid : 0) },
+		{ "party_id", ID_OF(awaited) },
+		{ "title", text_value(sample->title ? sample->title->text : NULL) },
+		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) });
 }
 
 static void write_recording(Document *document)
@@ -268,30 +311,40 @@ static void write_recording(Document *document)
 	for_each (Stack, stack, document->profile->stacks)
 		table_row(writer, stack_record(document, stack));
 	table_end(writer);
+	table_begin(writer, "resources");
+	for_each (Resource, resource, document->profile->resources)
+		table_row(writer, resource_record(resource));
+	table_end(writer);
+	table_begin(writer, "parties");
+	for_each (Party, party, document->profile->parties)
+		table_row(writer, party_record(party));
+	table_end(writer);
 	table_begin(writer, "samples");
 	for_each_sample (sample, document->profile)
 		table_row(writer, sample_record(sample));
 	table_end(writer);
 }
 
-static json_t *deadlock_record(const LockCycle *cycle)
+static json_t *deadlock_record(const WaitCycle *cycle)
 {
-	json_t *tids = json_array(), *locks = json_array();
-	for_each (Sample, waiter, cycle->waiters) {
-		json_array_append_new(tids, json_integer(waiter->thread->tid));
-		json_array_append_new(locks, text_value(waiter->waiting_on));
+	json_t *pids = json_array(), *tids = json_array(), *locks = json_array();
+	for_each (CycleStep, step, cycle->steps) {
+		json_array_append_new(pids, json_integer(step->pid));
+		json_array_append_new(tids, json_integer(step->tid));
+		json_array_append_new(locks, text_value(resource_label(step->resource)));
 	}
-	const ProfileProcess *process = ((Sample *)cycle->waiters->pdata[0])->thread->process;
+	const ProfileProcess *process =
+		((CycleStep *)cycle->steps->pdata[0])->sample->thread->process;
 	return RECORD({ "run", json_integer(process->run) }, { "pid", json_integer(process->pid) },
-		      { "tids", tids }, { "locks", locks },
+		      { "pids", pids }, { "tids", tids }, { "locks", locks },
 		      { "shots", json_integer(cycle->shots) });
 }
 
 static void write_deadlocks(Document *document)
 {
-	g_autoptr(GPtrArray) cycles = find_lock_cycles(document->profile);
+	g_autoptr(GPtrArray) cycles = find_wait_cycles(document->profile);
 	table_begin(&document->writer, "deadlocks");
-	for_each (LockCycle, cycle, cycles)
+	for_each (WaitCycle, cycle, cycles)
 		if (cycle->is_deadlock)
 			table_row(&document->writer, deadlock_record(cycle));
 	table_end(&document->writer);

@@ -25,7 +25,7 @@ static bool is_language_runtime(const Module *module)
 /* The frame that a reader would want to look up: the innermost outside the runtime. */
 static const Frame *frame_of_interest(const Stack *stack, const bool *is_runtime)
 {
-	for (uint32_t i = 0; i < stack->depth; i++) {
+	for (uint32_t i = user_leaf(stack); i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];
 		if (!frame->module)
 			return NULL;

@@ -158,25 +158,32 @@ static const char *name_of_unseen_stack(StackEnd end)
 	}
 }
 
-const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, size_t count,
-			     StackEnd end)
+void symbolize_unseen(Symbolizer *symbolizer, StackEnd end)
 {
-	GPtrArray *stack = symbolizer->stack;
-	g_ptr_array_set_size(stack, 0);
+	push_placeholder(symbolizer, name_of_unseen_stack(end), NO_ADDRESS);
+}
+
+void symbolize_more(Symbolizer *symbolizer, const Location *locations, size_t count)
+{
 	for (size_t i = 0; i < count; i++) {
 		const Location *location = &locations[i];
 		if (location->named)
 			push_frame(symbolizer, location->named);
 		else if (location->image)
-			push_frames(stack,
+			push_frames(symbolizer->stack,
 				    frames_at(symbolizer, location->image, location->address));
 		else
 			push_placeholder(symbolizer, "[unknown]", location->address);
 	}
-	if (!count)
-		push_placeholder(symbolizer, name_of_unseen_stack(end), NO_ADDRESS);
-	return profile_add_stack(symbolizer->profile, (const Frame *const *)stack->pdata,
-				 stack->len, end);
+}
+
+const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end)
+{
+	GPtrArray *frames = symbolizer->stack;
+	const Stack *stack = profile_add_stack(
+		symbolizer->profile, (const Frame *const *)frames->pdata, frames->len, end);
+	g_ptr_array_set_size(frames, 0);
+	return stack;
 }
 
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)

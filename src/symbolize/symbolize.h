@@ -10,9 +10,12 @@ Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options);
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
-/* Adds the stack to the profile. With no locations, its one frame says why: "[kernel]". */
-const Stack *symbolize_stack(Symbolizer *symbolizer, const Location *locations, size_t count,
-			     StackEnd end);
+/* A stack is built from the leaf, and then added to the profile. */
+void symbolize_more(Symbolizer *symbolizer, const Location *locations, size_t count);
+/* For frames that were not seen, one that says why: "[kernel]". */
+void symbolize_unseen(Symbolizer *symbolizer, StackEnd end);
+const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end);
+
 /* The variable at this place, as "ledger" or "accounts+0x28"; NULL if there is none. */
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address);
 

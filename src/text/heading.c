@@ -5,7 +5,12 @@
 #include "print/labels.h"
 #include "print/units.h"
 
-enum { FEW_SHOTS = 20, MAX_PARTS = 4 };
+enum { FEW_SHOTS = 20, MAX_PARTS = 4, FEW_SAMPLES = 10 };
+
+/* Of the shots: a target that is at work in no more is nearly idle. */
+static const double LITTLE_WORK = 0.1;
+/* Of the ranked samples */
+static const double NOTABLE_IMBALANCE = 0.1;
 
 /* Being runnable for this share of the time that it wanted a CPU is worth a line. */
 static const double STARVED = 0.2;
@@ -116,15 +121,67 @@ static uint64_t count_samples(const Profile *profile, bool idle_only)
 	return samples;
 }
 
+static bool is_plain(const View *view)
+{
+	return !view->cpu && !view->idle && !view->thread_glob && !view->focus_glob;
+}
+
+static bool is_nearly_idle(const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	return is_plain(view) && selection->samples && !selection->includes_idle &&
+	       selection->shots <= LITTLE_WORK * profile->summary.shots &&
+	       count_samples(profile, true);
+}
+
+bool is_too_idle_to_rank(const Selection *selection, const View *view)
+{
+	return is_nearly_idle(selection, view) && selection->samples < FEW_SAMPLES;
+}
+
+/* A run's only thread is never marked as idle. */
+static double share_awaiting_requests(const Selection *selection)
+{
+	uint64_t samples = 0;
+	for_each_sample (sample, selection->profile)
+		samples += is_ranked(selection, sample) && brings_requests(sample->resource)
+				   ? sample->count
+				   : 0;
+	return share_of(selection, samples);
+}
+
+static void describe_idleness(GString *line, const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	if (!is_plain(view) || profile->summary.shots < 2 || !selection->samples)
+		return;
+	if (selection->includes_idle)
+		g_string_append(line, "Every thread was idle, so all are ranked.");
+	else if (is_nearly_idle(selection, view))
+		g_string_append_printf(line, "Nearly idle: only %u of %s found a thread at work.",
+				       selection->shots,
+				       counted(profile->summary.shots, "shot").text);
+	else if (share_awaiting_requests(selection) >= 1 - LITTLE_WORK)
+		g_string_append_printf(line,
+				       "Nearly idle: it waited for requests in %s of the shots.",
+				       percent(share_awaiting_requests(selection)).text);
+	if (line->len && !warnings_count_of(profile->warnings, WARNING_CHILDREN_LEFT_OUT))
+		g_string_append(line, " If it is slow, sample it while it is.");
+}
+
+static void describe_children(GString *line, const Selection *selection, const View *view)
+{
+	for_each (const Warning, warning, selection->profile->warnings->all)
+		if (warning_is(warning, WARNING_CHILDREN_LEFT_OUT) && !line->len)
+			g_string_append(line, warning->message);
+}
+
 static void describe_view(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
 	if (!view->cpu && !view->thread_glob && !view->focus_glob) {
-		if (selection->includes_idle && selection->samples &&
-		    count_samples(profile, true) && profile->summary.shots > 1)
-			g_string_append(line,
-					view->idle ? "Idle samples are ranked too."
-						   : "Every thread was idle, so all are ranked.");
+		if (view->idle && count_samples(profile, true) && profile->summary.shots > 1)
+			g_string_append(line, "Idle samples are ranked too.");
 		return;
 	}
 	g_string_append_printf(line, "Only %ssamples", view->cpu ? "running " : "");
@@ -163,7 +220,8 @@ static void describe_waits(GString *line, const Selection *selection, const View
 		part->samples += is_ranked(selection, sample) ? sample->count : 0;
 		idle.samples += is_left_idle(selection, sample) ? sample->count : 0;
 	}
-	if (selection->profile->summary.shots < 2 || 2 * running.samples >= selection->samples)
+	if (selection->profile->summary.shots < 2 || is_too_idle_to_rank(selection, view) ||
+	    2 * running.samples >= selection->samples)
 		return;
 	g_qsort_with_data(waits, G_N_ELEMENTS(waits), sizeof *waits, larger_part_first, NULL);
 	g_string_append(line, "Mostly waiting: ");
@@ -173,6 +231,22 @@ static void describe_waits(GString *line, const Selection *selection, const View
 	if (idle.samples)
 		add_part(line, selection, idle, false);
 	g_string_append_c(line, '.');
+}
+
+static void describe_imbalance(GString *line, const Selection *selection, const View *view)
+{
+	uint64_t held_up = 0;
+	for_each_sample (sample, selection->profile)
+		if (is_ranked(selection, sample) && sample->awaited &&
+		    sample->awaited->role == PARTY_TEAM)
+			held_up += sample->count;
+	if (share_of(selection, held_up) >= NOTABLE_IMBALANCE &&
+	    selection->profile->summary.shots > 1)
+		g_string_append_printf(
+			line,
+			"OpenMP imbalance: on average %.1f of %.1f threads are at a barrier, waiting for the rest.",
+			(double)held_up / selection->shots,
+			(double)selection->samples / selection->shots);
 }
 
 static void describe_starving(GString *line, const Selection *selection, const View *view)
@@ -193,12 +267,14 @@ static void describe_starving(GString *line, const Selection *selection, const V
 static void describe_incomplete(GString *line, const Selection *selection, const View *view)
 {
 	Part ends[END_COUNT] = { 0 };
-	uint64_t incomplete = 0;
+	uint64_t incomplete = 0, without_root = 0;
 	for_each (Stack, stack, selection->profile->stacks) {
 		uint64_t samples = stack->end == END_ROOT ? 0 : selection->stack_samples[stack->id];
 		ends[stack->end].phrase = stack_end_phrases[stack->end];
 		ends[stack->end].samples += samples;
 		incomplete += samples;
+		without_root +=
+			stack->frames[stack->depth - 1]->language == LANGUAGE_SHELL ? 0 : samples;
 	}
 	if (!incomplete)
 		return;
@@ -211,7 +287,7 @@ static void describe_incomplete(GString *line, const Selection *selection, const
 			g_string_append_printf(line, " %s",
 					       percent(share_of(selection, ends[i].samples)).text);
 	}
-	g_string_append(line, share_of(selection, incomplete) < 0.05
+	g_string_append(line, share_of(selection, without_root) < 0.05
 				      ? ")."
 				      : "), so their callers' shares are too low.");
 }
@@ -240,7 +316,8 @@ static void describe_support(GString *line, const Selection *selection, const Vi
 	else if (!selection->samples)
 		g_string_append(line,
 				"No thread was found running; leave out --cpu to see the waits.");
-	else if (selection->shots < FEW_SHOTS && !(view->stacks && profile->summary.shots == 1))
+	else if (selection->shots < FEW_SHOTS && !is_too_idle_to_rank(selection, view) &&
+		 !(view->stacks && profile->summary.shots == 1))
 		g_string_append_printf(line, "The shares rest on only %s: go by the ranges.",
 				       counted(selection->shots, "shot").text);
 }
@@ -248,8 +325,9 @@ static void describe_support(GString *line, const Selection *selection, const Vi
 GStrv heading_lines(const Selection *selection, const View *view)
 {
 	static void (*const writers[])(GString *, const Selection *, const View *) = {
-		describe_run,	   describe_windows,	describe_view,	  describe_waits,
-		describe_starving, describe_incomplete, describe_support,
+		describe_run,	     describe_children, describe_idleness,  describe_windows,
+		describe_view,	     describe_waits,	describe_imbalance, describe_starving,
+		describe_incomplete, describe_support,
 	};
 	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

@@ -6,3 +6,6 @@
 /* The first says what was sampled and for how long; any others say what the threads were doing,
  * what the view leaves out and what should be doubted. Not yet `printable`. */
 GStrv heading_lines(const Selection *selection, const View *view);
+
+/* Nearly all was idle, and the rest is only a handful of samples. */
+bool is_too_idle_to_rank(const Selection *selection, const View *view);

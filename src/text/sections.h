@@ -1,8 +1,8 @@
 /* The sections of the text report. Each begins with a blank line, and may write nothing. */
 #pragma once
 
+#include "analysis/chains.h"
 #include "analysis/locks.h"
-#include "analysis/outline.h"
 #include "print/page.h"
 
 typedef struct {
@@ -11,6 +11,9 @@ typedef struct {
 	const Selection *selection;
 	const Tier *tiers;
 	const Place *places; /* for each stack */
+	/* NULL unless the view shows the outline */
+	const Outline *outline;
+	const Chains *chains;
 } Subject;
 
 /* sites.c; source lines take no more than what the rows leave of `lines_left`. */
@@ -23,11 +26,16 @@ void print_commands(Page *page, const Subject *subject);
 void print_share_titles(Page *page, const Subject *subject);
 void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code);
 
-/* waits.c; the cycles end with their blank line instead, as they come first. */
-void print_lock_cycles(Page *page, const Subject *subject);
+/* cycles.c; they end with their blank line instead, as they come first. */
+void print_wait_cycles(Page *page, const Subject *subject);
+
+/* waits.c; a lock whose holder the outline's chains show is left out. */
 void print_lock_holders(Page *page, const Subject *subject);
 void print_slowest_windows(Page *page, const Subject *subject);
+
+/* idle.c */
 void print_idle(Page *page, const Subject *subject);
+void print_few_samples(Page *page, const Subject *subject);
 
 /* stacks.c */
 void print_stacks(Page *page, const Subject *subject, uint32_t most);

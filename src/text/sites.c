@@ -6,6 +6,7 @@
 #include "print/labels.h"
 #include "print/source_text.h"
 #include "print/units.h"
+#include "text/chain_lines.h"
 
 enum {
 	INDENT = 2,
@@ -18,7 +19,7 @@ enum {
 };
 
 typedef struct {
-	char *label, *remark, *source;
+	char *label, *remark, *source, *title;
 } RowText;
 
 static void row_text_clear(void *data)
@@ -27,6 +28,7 @@ static void row_text_clear(void *data)
 	g_free(text->label);
 	g_free(text->remark);
 	g_free(text->source);
+	g_free(text->title);
 }
 
 /* Rows that share a line show it once, under the first. */
@@ -71,27 +73,69 @@ static void add_source_lines(const Profile *profile, const Outline *outline, Row
 
 /* On a narrow page, what a row waits for goes on a line of its own, and a lesser remark is dropped.
  */
+static void print_remark(Page *page, const char *remark, bool is_needed, int column)
+{
+	int last_column = page->columns ? page->columns - text_width(remark) : G_MAXINT;
+	bool fits = page->column + 2 <= last_column;
+	if (!fits && is_needed)
+		page_end_line(page);
+	if (fits || is_needed) {
+		page_pad(page, MIN(column, last_column), 2);
+		page_print(page, STYLE_NOTE, "%s", remark);
+	}
+}
+
+static void print_detail(Page *page, const char *text, Style style, int column)
+{
+	if (!text)
+		return;
+	page_pad(page, column, 0);
+	page_print(page, style, "%s", text);
+	page_end_line(page);
+}
+
 static void print_row(Page *page, const OutlineRow *row, const RowText *text, int remark_column)
 {
 	int inner_column = page->column + INDENT;
 	page_print(page, row->has_children ? STYLE_PLAIN : STYLE_STRONG, "%s", text->label);
-	if (text->remark) {
-		int last_column =
-			page->columns ? page->columns - text_width(text->remark) : G_MAXINT;
-		bool fits = page->column + 2 <= last_column;
-		if (!fits && row->mostly.wait)
-			page_end_line(page);
-		if (fits || row->mostly.wait) {
-			page_pad(page, MIN(remark_column, last_column), 2);
-			page_print(page, STYLE_NOTE, "%s", text->remark);
-		}
-	}
+	if (text->remark)
+		print_remark(page, text->remark, row->mostly.wait, remark_column);
 	page_end_line(page);
-	if (text->source) {
-		page_pad(page, inner_column, 0);
-		page_print(page, STYLE_FAINT, "%s", text->source);
+	print_detail(page, text->source, STYLE_FAINT, inner_column);
+	print_detail(page, text->title, STYLE_NOTE, inner_column);
+}
+
+static void print_chain(Page *page, const Subject *subject, const GArray *lines, int left,
+			int remark_column)
+{
+	for (guint i = 0; i < lines->len; i++) {
+		const ChainLine *line = &g_array_index(lines, ChainLine, i);
+		g_autofree char *remark = line->remark ? printable(line->remark) : NULL;
+		page_print(page, STYLE_PLAIN, "%5s",
+			   percent(share_of(subject->selection, line->samples)).text);
+		page_pad(page, left + INDENT * line->depth, 0);
+		page_print(page, STYLE_PLAIN, "%s", line->text);
+		if (remark)
+			print_remark(page, remark, true, remark_column);
 		page_end_line(page);
 	}
+}
+
+/* It says no more than the rows above it leave unsaid. */
+static char *row_label(const Outline *outline, guint index)
+{
+	const OutlineRow *row = outline_row(outline, index);
+	const Frame *caller = row->named_caller;
+	for (uint32_t indent = row->indent, i = index; caller && indent > 0 && i-- > 0;) {
+		const OutlineRow *outer = outline_row(outline, i);
+		if (outer->indent >= indent)
+			continue;
+		indent = outer->indent;
+		if ((outer->named_caller ?: outer->site->frame)->function == caller->function)
+			caller = NULL;
+	}
+	const Module *known = index ? row[-1].site->frame->module : NULL;
+	return under_caller(caller, site_label_within(row->site->frame, row->site->callee, known));
 }
 
 static void print_footnote(Page *page, const Outline *outline)
@@ -113,7 +157,7 @@ static void print_footnote(Page *page, const Outline *outline)
 
 void print_outline(Page *page, const Subject *subject, int lines_left)
 {
-	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
+	const Outline *outline = subject->outline;
 	if (!outline->rows->len) {
 		page_end_line(page);
 		page_say(
@@ -125,19 +169,20 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 	g_autoptr(GArray) all_texts = g_array_new(FALSE, TRUE, sizeof(RowText));
 	g_array_set_clear_func(all_texts, row_text_clear);
 	RowText *texts = (RowText *)g_array_set_size(all_texts, outline->rows->len)->data;
-	int remark_offset = MIN_REMARK_OFFSET;
+	g_autoptr(ChainLines) chains = chain_lines_new(subject, outline, subject->chains);
+	int remark_offset = MIN_REMARK_OFFSET, lines = (int)outline->rows->len + chains->count;
 	for (guint i = 0; i < outline->rows->len; i++) {
 		const OutlineRow *row = outline_row(outline, i);
-		const Module *known = i ? row[-1].site->frame->module : NULL;
-		texts[i].label = site_label_within(row->site->frame, row->site->callee, known);
-		texts[i].remark = mostly_label(&row->mostly);
+		texts[i].label = row_label(outline, i);
+		texts[i].remark = chains->remarks[i] ? printable(chains->remarks[i]) : NULL;
+		texts[i].title = title_label(&row->mostly);
+		lines += texts[i].title != NULL;
 		int end = INDENT * (int)row->indent + text_width(texts[i].label) + 2;
 		if (texts[i].remark && end <= MAX_REMARK_OFFSET)
 			remark_offset = MAX(remark_offset, end);
 	}
-	add_source_lines(
-		subject->profile, outline, texts,
-		MAX(lines_left - LINES_AROUND_ROWS - (int)outline->rows->len, MIN_SOURCE_LINES));
+	add_source_lines(subject->profile, outline, texts,
+			 MAX(lines_left - LINES_AROUND_ROWS - lines, MIN_SOURCE_LINES));
 
 	print_share_titles(page, subject);
 	int left = page->column;
@@ -147,6 +192,8 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 		print_share(page, subject, row->site->samples, true);
 		page_pad(page, left + INDENT * (int)row->indent, 0);
 		print_row(page, row, &texts[i], left + remark_offset);
+		print_chain(page, subject, chains->of_row[i], left + INDENT * (int)row->indent,
+			    left + remark_offset);
 	}
 	print_footnote(page, outline);
 }

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 
+#include "analysis/kernel_waits.h"
 #include "analysis/stack_groups.h"
 #include "print/labels.h"
 #include "print/units.h"
+#include "text/parties.h"
 
 enum {
 	THREADS_NAMED = 4,
@@ -22,18 +24,55 @@ static bool is_dump(const Subject *subject)
 	return subject->profile->summary.shots == 1;
 }
 
-static char *describe_wait(const Sample *sample)
+static void add_resource(GString *text, const Resource *resource)
+{
+	const PollCounts *counts = &resource->counts;
+	if (resource->kind == RESOURCE_REPLY)
+		g_string_append_printf(text, ", awaiting %u repl%s from %s", counts->replies,
+				       counts->replies == 1 ? "y" : "ies", resource->label);
+	else if (resource->kind == RESOURCE_POLL_SET)
+		g_string_append_printf(text, ", %s (%s, %s, %u outgoing)", resource->label,
+				       counted(counts->listeners, "listener").text,
+				       counted(counts->clients, "client").text, counts->outgoing);
+	else
+		g_string_append_printf(text, " on %s", resource->label);
+}
+
+static void add_party(GString *text, const Profile *profile, const Party *party, int waiter_pid)
+{
+	const char *role = party ? role_phrase(party->role) : NULL;
+	g_autofree char *name = role ? party_label(profile, party, NULL, waiter_pid) : NULL;
+	if (role)
+		g_string_append_printf(text, ", %s %s", role, name);
+}
+
+static char *describe_wait(const Profile *profile, const Sample *sample)
 {
 	GString *text = g_string_new(thread_state_names[sample->state]);
 	if (sample->syscall)
 		g_string_append_printf(text, " in %s", sample->syscall);
-	if (sample->waiting_on)
-		g_string_append_printf(text, " on %s", sample->waiting_on);
-	else if (sample->wait == WAIT_PAGE_FAULT || sample->wait == WAIT_LOCK)
+	if (sample->wait == WAIT_PAGE_FAULT || (sample->wait == WAIT_LOCK && !sample->resource))
 		g_string_append_printf(text, " %s", wait_phrases[sample->wait]);
-	if (sample->holder_tid)
-		g_string_append_printf(text, ", held by thread %d", sample->holder_tid);
+	if (sample->resource)
+		add_resource(text, sample->resource);
+	add_party(text, profile, sample->awaited, sample->thread->process->pid);
+	if (is_kernels_own_wait(sample->wait) && kernel_wait_phrase(sample))
+		g_string_append_printf(text, ", for %s", kernel_wait_phrase(sample));
 	return g_string_free(text, FALSE);
+}
+
+/* They have no stacks of their own in the list. */
+static void print_outsiders(Page *page, const Profile *profile, const Party *party)
+{
+	for (int i = 0; i < MAX_CHAIN && is_outsider(party); i++, party = party->awaited) {
+		g_autofree char *name = party_label(profile, party, NULL, 0);
+		g_autofree char *state = outsider_state(party), *remedy = outsider_remedy(party);
+		g_autoptr(GString) text = g_string_new(state ?: "outside the run");
+		if (party->resource)
+			add_resource(text, party->resource);
+		add_party(text, profile, party->awaited, party->pid);
+		page_say(page, STYLE_NOTE, "  %s is %s; %s", name, text->str, remedy);
+	}
 }
 
 /* The threads of a group that wait in the same way. */
@@ -42,10 +81,10 @@ typedef struct {
 	GPtrArray *threads;
 } Company;
 
-static void print_company(Page *page, const Company *company, guint most)
+static void print_company(Page *page, const Profile *profile, const Company *company, guint most)
 {
 	guint count = company->threads->len, named = MIN(count, most);
-	g_autofree char *wait = describe_wait(&company->wait);
+	g_autofree char *wait = describe_wait(profile, &company->wait);
 	if (count == 1) {
 		g_autofree char *label = thread_label(company->threads->pdata[0]);
 		page_say(page, STYLE_STRONG, "thread %s: %s", label, wait);
@@ -71,10 +110,12 @@ static void print_threads(Page *page, const Subject *subject, const StackGroup *
 	g_autoptr(KeyedRows) members = keyed_rows_new(sizeof(bool));
 	for_each (Sample, sample, group->rows) {
 		Sample wait = *sample;
-		wait.holder_tid = is_dump(subject) ? sample->holder_tid : 0;
-		Company *company =
-			keyed_row(companies, KEY(wait.state, WORD(wait.syscall),
-						 WORD(wait.waiting_on), wait.holder_tid));
+		wait.awaited = is_dump(subject) ? sample->awaited : NULL;
+		wait.wchan = is_dump(subject) ? sample->wchan : NULL;
+		wait.title = is_dump(subject) ? sample->title : NULL;
+		Company *company = keyed_row(companies, KEY(wait.state, WORD(wait.syscall),
+							    WORD(resource_label(wait.resource)),
+							    WORD(wait.awaited), WORD(wait.title)));
 		if (!company->threads)
 			*company = (Company){ wait, g_ptr_array_new() };
 		bool *is_member = keyed_row(members, KEY(WORD(company), sample->thread->id));
@@ -85,7 +126,11 @@ static void print_threads(Page *page, const Subject *subject, const StackGroup *
 	guint count = 0;
 	for_each (Company, company, companies->rows) {
 		if (in_full || count++ < WAITS_NAMED)
-			print_company(page, company, in_full ? G_MAXUINT : THREADS_NAMED);
+			print_company(page, subject->profile, company,
+				      in_full ? G_MAXUINT : THREADS_NAMED);
+		if (company->wait.title)
+			page_say(page, STYLE_NOTE, "  title: %s", company->wait.title->text);
+		print_outsiders(page, subject->profile, company->wait.awaited);
 		g_ptr_array_unref(company->threads);
 	}
 	if (count > WAITS_NAMED)

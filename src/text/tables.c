@@ -183,6 +183,10 @@ void print_commands(Page *page, const Subject *subject)
 					   command->processes + 1 };
 	}
 	g_ptr_array_sort(commands->rows, larger_command_first);
+	g_autofree char *target = command_name(subject->profile->summary.command);
+	if (commands->rows->len == 1 &&
+	    g_str_equal(((CommandShare *)commands->rows->pdata[0])->name, target))
+		return;
 
 	print_share_titles(page, subject);
 	page_say(page, STYLE_FAINT, "command (--by process)");

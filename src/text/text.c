@@ -22,9 +22,11 @@ static void print_warnings(Page *page, const Profile *profile)
 {
 	int shown = 0;
 	for_each (const Warning, warning, profile->warnings->all) {
-		/* The heading says the first, and the second only follows from the user's options.
+		/* The heading says the first two, and the third only follows from the user's
+		 * options.
 		 */
 		if (warning_is(warning, WARNING_TOO_SHORT) ||
+		    warning_is(warning, WARNING_CHILDREN_LEFT_OUT) ||
 		    warning_is(warning, WARNING_PARTIAL_RUN))
 			continue;
 		if (shown++ == 0)
@@ -47,7 +49,7 @@ static void print_rankings(Page *page, const Subject *subject)
 		print_commands(page, subject);
 	if (view->focus_glob)
 		print_callers_and_callees(page, subject);
-	if (view->by == RANK_BY_SITE && !view->all)
+	if (subject->outline)
 		print_outline(page, subject,
 			      SCREEN_LINES - page->lines - findings.lines -
 				      MIN(idle.lines, IDLE_LINES_ON_SCREEN));
@@ -65,15 +67,23 @@ bool write_text(const Report *report, FILE *out, GError **error)
 	g_autoptr(Selection) selection = select_samples(profile, report->view);
 	g_autofree Tier *tiers = judge_frames(profile);
 	g_autofree Place *places = place_stacks(profile, tiers);
-	Subject subject = { profile, report->view, selection, tiers, places };
+	const View *view = report->view;
+	bool has_outline = view->by == RANK_BY_SITE && !view->all && !view->stacks;
+	g_autoptr(Outline) outline = has_outline ? outline_new(selection, tiers) : NULL;
+	g_autoptr(Chains) chains = has_outline ? chains_new(outline, selection, places) : NULL;
+	Subject subject = { profile, view, selection, tiers, places, outline, chains };
 
 	g_auto(Page) page = page_new(report->colour, report->columns);
-	print_lock_cycles(&page, &subject);
+	print_wait_cycles(&page, &subject);
 	print_heading(&page, &subject);
-	if (selection->samples && report->view->stacks)
+	if (selection->samples && view->stacks) {
 		print_stacks(&page, &subject, STACKS_SHOWN);
-	else if (selection->samples)
+	} else if (has_outline && is_too_idle_to_rank(selection, view)) {
+		print_idle(&page, &subject);
+		print_few_samples(&page, &subject);
+	} else if (selection->samples) {
 		print_rankings(&page, &subject);
+	}
 	print_warnings(&page, profile);
 	fwrite(page.text->str, 1, page.text->len, out);
 	return true;

@@ -1,20 +1,21 @@
-/* Says who is at the other end of a process's sockets. */
+/* Says who is at the other end of a process's sockets. The kernel's tables can be long, so they are
+ * remembered, and read again only within a budget. */
 #pragma once
 
 #include "process/task.h"
-
-typedef struct {
-	char *description; /* "tcp 10.0.0.7:5432", "unix /run/db.sock", "tcp *:80" */
-	bool connected;
-} SocketInfo;
+#include "wait/socket_info.h"
 
 typedef struct SocketTable SocketTable;
 
 SocketTable *socket_table_new(void);
 void socket_table_free(SocketTable *table);
 
-/* NULL if it cannot be told. Valid until the next call. */
-const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd, uint64_t inode);
+/* Tries for its traffic as it was since that time, unless that is 0. NULL if it cannot be told for
+ * now. Valid until the next call. */
+const SocketInfo *socket_table_find(SocketTable *table, const Task *task, int fd, uint64_t inode,
+				    int64_t since_ns);
+/* How long reading the tables has taken so far. */
+int64_t socket_table_spent_ns(const SocketTable *table);
 
-/* Parses a line of /proc/net/tcp or one of its kin. */
-bool parse_inet_socket(const char *line, const char *protocol, uint64_t *inode, SocketInfo *info);
+/* Whether this link of /proc/PID/fd is a socket's. */
+bool parse_socket_link(const char *link, uint64_t *inode);

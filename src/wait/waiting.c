@@ -1,158 +1,140 @@
 #include "wait/waiting.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/futex.h>
 #include <poll.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "process/task.h"
+#include "wait/descriptors.h"
+#include "wait/futexes.h"
+#include "wait/poll_sets.h"
 
-enum { LOCK_PI2 = 13, MUTEX_CONTENDED = 2, MAX_TID = 1 << 22 };
-enum { LOWEST_ADDRESS = 4096, MOST_DESCRIPTORS = 1 << 20 };
-/* The bits that glibc's mutexes have in __kind: type, robust, priority, shared and elision. */
-enum { MUTEX_KIND_BITS = 0x3f3, MUTEX_ROBUST = 0x10 };
+enum { LOWEST_ADDRESS = 4096, MOST_DESCRIPTORS = 1 << 20, MOST_POLLED = 1 << 16, FEW_PIPES = 3 };
 
-typedef struct __pthread_mutex_s Mutex;
-
-static bool read_object(AddressSpace *space, uint64_t address, void *object, size_t size)
+/* As when a parent collects its child's output. */
+static bool are_few_pipes(const WaitContext *context, const GArray *fds)
 {
-	return address_space_read(space, address, object, size) == size;
-}
-
-static void explain_descriptor(const WaitContext *context, int fd, Wait *wait, bool *connected)
-{
-	wait->target = task_descriptor_target(context->task, fd);
-	const char *target = wait->target;
-	uint64_t inode;
-	if (!target) {
-		wait->kind = WAIT_OTHER;
-	} else if (sscanf(target, "socket:[%" SCNu64, &inode) == 1) {
-		wait->kind = WAIT_SOCKET;
-		const SocketInfo *info =
-			socket_table_find(context->sockets, context->task, fd, inode);
-		*connected = info && info->connected;
-		if (info) {
-			g_free(wait->target);
-			wait->target = g_strdup(info->description);
-		}
-	} else if (g_str_has_prefix(target, "pipe:")) {
-		wait->kind = WAIT_PIPE;
-	} else if (g_str_has_prefix(target, "anon_inode:")) {
-		wait->kind = WAIT_EVENT;
-	} else if (g_str_has_prefix(target, "/dev/pt") || g_str_has_prefix(target, "/dev/tty")) {
-		wait->kind = WAIT_TERMINAL;
-	} else {
-		wait->kind = WAIT_FILE;
+	bool are_pipes = fds->len <= FEW_PIPES;
+	for (guint i = 0; i < fds->len && are_pipes; i++) {
+		g_autofree char *link =
+			task_descriptor_target(context->task, g_array_index(fds, int, i));
+		are_pipes = link && g_str_has_prefix(link, "pipe:");
 	}
+	return are_pipes;
 }
 
-static void wait_on_descriptor(const WaitContext *context, uint64_t fd, Wait *wait)
+/* To watch just one connection is to wait for it, however that is done. */
+static void explain_polled(const WaitContext *context, const GArray *fds, bool first_is_for_writing,
+			   Wait *wait)
 {
-	bool connected = false;
-	explain_descriptor(context, (int)fd, wait, &connected);
-}
-
-/* To watch just one connection is to wait for a reply, however it is done. */
-static void poll_one_descriptor(const WaitContext *context, int fd, Wait *wait)
-{
-	bool connected = false;
-	explain_descriptor(context, fd, wait, &connected);
-	if (!connected)
+	bool is_connection = false;
+	if (fds->len > 1 && !are_few_pipes(context, fds))
+		explain_poll_set(context, fds, wait);
+	else if (fds->len)
+		is_connection = explain_descriptor(context, g_array_index(fds, int, 0),
+						   first_is_for_writing, wait);
+	if (!is_connection)
 		wait->kind = WAIT_POLL;
 }
 
-static void explain_poll(const WaitContext *context, const Syscall *call, Wait *wait)
+static void explain_poll(const WaitContext *context, Wait *wait)
 {
-	struct pollfd only;
-	wait->kind = call->arguments[1] ? WAIT_POLL : WAIT_SLEEP;
-	if (call->arguments[1] == 1 &&
-	    read_object(context->space, call->arguments[0], &only, sizeof only))
-		poll_one_descriptor(context, only.fd, wait);
+	size_t count = MIN(wait->call.arguments[1], MOST_POLLED);
+	g_autofree struct pollfd *entries = g_new(struct pollfd, count);
+	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+	wait->kind = count ? WAIT_POLL : WAIT_SLEEP;
+	if (!count ||
+	    !read_object(context, wait->call.arguments[0], entries, count * sizeof *entries))
+		return;
+	bool is_for_writing = false;
+	for (size_t i = 0; i < count; i++) {
+		if (entries[i].fd < 0)
+			continue;
+		is_for_writing |= !fds->len && entries[i].events & POLLOUT;
+		g_array_append_val(fds, entries[i].fd);
+	}
+	explain_polled(context, fds, is_for_writing, wait);
 }
 
-static void explain_select(const WaitContext *context, const Syscall *call, Wait *wait)
+static void explain_select(const WaitContext *context, Wait *wait)
 {
-	int limit = CLAMP((int)call->arguments[0], 0, FD_SETSIZE), watched = 0, last = -1;
+	const uint64_t *arguments = wait->call.arguments;
+	int limit = CLAMP((int)arguments[0], 0, FD_SETSIZE);
 	fd_set sets[2] = { 0 };
+	bool is_readable = true;
 	for (int i = 0; i < 2; i++)
-		if (call->arguments[1 + i])
-			read_object(context->space, call->arguments[1 + i], &sets[i],
-				    (limit + 7) / 8);
+		if (arguments[1 + i])
+			is_readable &=
+				read_object(context, arguments[1 + i], &sets[i], (limit + 7) / 8);
+	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
 	for (int fd = 0; fd < limit; fd++)
-		if (FD_ISSET(fd, &sets[0]) || FD_ISSET(fd, &sets[1])) {
-			watched++;
-			last = fd;
+		if (FD_ISSET(fd, &sets[0]) || FD_ISSET(fd, &sets[1]))
+			g_array_append_val(fds, fd);
+	wait->kind = arguments[3] || !is_readable ? WAIT_POLL : WAIT_SLEEP;
+	if (fds->len)
+		explain_polled(context, fds, FD_ISSET(g_array_index(fds, int, 0), &sets[1]), wait);
+}
+
+static FileLock wanted_lock(const WaitContext *context, const Syscall *call)
+{
+	FileLock lock = { .is_flock = call->number == SYS_flock, .last = UINT64_MAX };
+	struct flock range;
+	if (lock.is_flock) {
+		lock.is_shared = call->arguments[1] & LOCK_SH;
+	} else if (read_object(context, call->arguments[2], &range, sizeof range)) {
+		lock.is_shared = range.l_type == F_RDLCK;
+		if (range.l_whence == SEEK_SET && range.l_len >= 0) {
+			lock.first = range.l_start;
+			lock.last = range.l_len ? lock.first + range.l_len - 1 : UINT64_MAX;
 		}
-	wait->kind = watched || call->arguments[3] ? WAIT_POLL : WAIT_SLEEP;
-	if (watched == 1)
-		poll_one_descriptor(context, last, wait);
+	}
+	return lock;
 }
 
-static bool looks_like_mutex(const Mutex *mutex, uint32_t expected)
+static void wait_on_file_lock(const WaitContext *context, int fd, Wait *wait)
 {
-	if (mutex->__kind & ~MUTEX_KIND_BITS || mutex->__owner < 0 || mutex->__owner >= MAX_TID)
-		return false;
-	if (mutex->__kind & MUTEX_ROBUST)
-		return expected & FUTEX_WAITERS;
-	return expected == MUTEX_CONTENDED && !mutex->__list.__prev && !mutex->__list.__next &&
-	       mutex->__owner && mutex->__nusers;
-}
-
-static void explain_futex(const WaitContext *context, const Syscall *call, Wait *wait)
-{
-	int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
-	Mutex mutex;
-	wait->futex = call->arguments[0];
-	wait->inherits_priority = operation == FUTEX_LOCK_PI || operation == LOCK_PI2;
-	wait->holder_is_known = wait->inherits_priority ||
-				(wait->futex % _Alignof(Mutex) == 0 &&
-				 read_object(context->space, wait->futex, &mutex, sizeof mutex) &&
-				 looks_like_mutex(&mutex, (uint32_t)call->arguments[2]));
-	/* A wait with a time limit ends by itself, so it can be no part of a deadlock. */
-	wait->kind = wait->holder_is_known && !call->arguments[3] ? WAIT_LOCK : WAIT_FUTEX;
-}
-
-pid_t lock_holder(AddressSpace *space, const Wait *wait)
-{
-	Mutex mutex;
-	if (!wait->holder_is_known ||
-	    !read_object(space, wait->futex, &mutex, offsetof(Mutex, __nusers)))
-		return 0;
-	return wait->inherits_priority ? mutex.__lock & FUTEX_TID_MASK : mutex.__owner;
+	explain_descriptor(context, fd, false, wait);
+	wait->kind = WAIT_LOCK;
+	if (wait->resource.kind != RESOURCE_FILE)
+		return;
+	wait->resource.kind = RESOURCE_FILE_LOCK;
+	wait->lead = (Lead){ LEAD_FILE_LOCK, true, .link = g_strdup(wait->resource.label),
+			     .lock = wanted_lock(context, &wait->call) };
 }
 
 /* `pid` is as the waiter knows it, and not above 0 for any child. */
 static void wait_on_child(const WaitContext *context, pid_t pid, Wait *wait)
 {
 	wait->kind = WAIT_CHILD;
+	wait->resource.kind = RESOURCE_CHILD;
 	g_autoptr(GArray) children = task_list_children(context->task);
 	for (guint i = 0; i < children->len && (pid > 0 || children->len == 1); i++) {
 		pid_t id = g_array_index(children, pid_t, i);
 		TaskStat stat;
 		if ((children->len == 1 || id == pid) && read_process_stat(id, &stat)) {
-			wait->target = g_strdup_printf("child %d (%s)", id, stat.name);
+			wait->resource.label = g_strdup_printf("child %d (%s)", id, stat.name);
+			/* The children of its other threads would do as well. */
+			wait->lead = (Lead){ LEAD_CHILD, id == pid || context->is_only_thread, id };
 			return;
 		}
 	}
-	wait->target = pid > 0 ? g_strdup_printf("child %d", pid) : g_strdup("any child");
+	wait->resource.label = pid > 0 ? g_strdup_printf("child %d", pid) : g_strdup("any child");
 }
 
 static void wait_on_path(const WaitContext *context, uint64_t address, Wait *wait)
 {
-	char path[PATH_MAX] = "";
-	address_space_read(context->space, address, path, sizeof path - 1);
 	wait->kind = WAIT_FILE;
-	wait->target = *path ? g_strdup(path) : NULL;
+	wait->resource.kind = RESOURCE_FILE;
+	wait->resource.label = read_path(context->read, context->memory, address);
 }
 
-static void explain_arguments(const WaitContext *context, const Syscall *call, Wait *wait)
+static void explain_arguments(const WaitContext *context, Wait *wait)
 {
+	const Syscall *call = &wait->call;
 	const SyscallTraits *traits = syscall_traits(call->number);
 	uint64_t subject = syscall_argument(call, traits->subject);
 	switch (traits->awaits) {
@@ -160,18 +142,19 @@ static void explain_arguments(const WaitContext *context, const Syscall *call, W
 		wait->kind = call->number == NO_SYSCALL ? WAIT_PAGE_FAULT : WAIT_OTHER;
 		break;
 	case AWAITS_FUTEX:
-		explain_futex(context, call, wait);
+		explain_futex(context, wait);
 		break;
 	case AWAITS_DESCRIPTOR:
-		wait_on_descriptor(context, subject, wait);
+		explain_descriptor(context, (int)subject, traits->writes, wait);
+		/* A copy could be waiting for either of its two descriptors. */
+		wait->lead.is_decisive = traits->shape && traits->shape != SHAPE_COPY;
 		break;
 	case AWAITS_CONNECTION:
-		wait_on_descriptor(context, subject, wait);
+		explain_descriptor(context, (int)subject, false, wait);
 		wait->kind = WAIT_EVENT;
 		break;
 	case AWAITS_FILE_LOCK:
-		wait_on_descriptor(context, subject, wait);
-		wait->kind = WAIT_LOCK;
+		wait_on_file_lock(context, (int)subject, wait);
 		break;
 	case AWAITS_PATH:
 		wait_on_path(context, subject, wait);
@@ -180,10 +163,14 @@ static void explain_arguments(const WaitContext *context, const Syscall *call, W
 		wait->kind = WAIT_FILE;
 		break;
 	case AWAITS_POLL:
-		explain_poll(context, call, wait);
+		explain_poll(context, wait);
 		break;
 	case AWAITS_SELECT:
-		explain_select(context, call, wait);
+		explain_select(context, wait);
+		break;
+	case AWAITS_EPOLL:
+		wait->kind = WAIT_EVENT;
+		explain_epoll_set(context, (int)subject, wait);
 		break;
 	case AWAITS_CHILD:
 		wait_on_child(context, (pid_t)subject, wait);
@@ -200,22 +187,23 @@ static void explain_arguments(const WaitContext *context, const Syscall *call, W
 	}
 }
 
-static bool points_to_time(AddressSpace *space, uint64_t address)
+static bool points_to_time(const WaitContext *context, uint64_t address)
 {
 	struct timespec time;
-	return address >= LOWEST_ADDRESS && read_object(space, address, &time, sizeof time) &&
+	return address >= LOWEST_ADDRESS && read_object(context, address, &time, sizeof time) &&
 	       time.tv_sec >= 0 && time.tv_nsec >= 0 && time.tv_nsec < NS_PER_S;
 }
 
-static long call_by_arguments(AddressSpace *space, const uint64_t *arguments)
+static long call_by_arguments(const WaitContext *context, const uint64_t *arguments)
 {
 	if (arguments[0] < LOWEST_ADDRESS || (int64_t)arguments[0] < 0)
-		return points_to_time(space, arguments[2]) ? SYS_clock_nanosleep : SYS_poll;
+		return points_to_time(context, arguments[2]) ? SYS_clock_nanosleep : SYS_poll;
 	uint64_t operation = arguments[1] & ~(uint64_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
 	uint32_t word;
 	if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-	    points_to_time(space, arguments[3]) &&
-	    read_object(space, arguments[0], &word, sizeof word) && word == (uint32_t)arguments[2])
+	    points_to_time(context, arguments[3]) &&
+	    read_object(context, arguments[0], &word, sizeof word) &&
+	    word == (uint32_t)arguments[2])
 		return SYS_futex;
 	return arguments[1] && arguments[1] < MOST_DESCRIPTORS ? SYS_poll : SYS_nanosleep;
 }
@@ -223,10 +211,10 @@ static long call_by_arguments(AddressSpace *space, const uint64_t *arguments)
 /* After a stop, a timed futex, poll or sleep goes on as restart_syscall with its old arguments.
  * Which it was shows in the instructions that made the call, if they load the number last. From
  * glibc 2.41 one function makes all these calls. */
-static long restarted_call(AddressSpace *space, const Syscall *call, uint64_t pc)
+static long restarted_call(const WaitContext *context, const Syscall *call, uint64_t pc)
 {
 	uint8_t code[32];
-	if (!read_object(space, pc - sizeof code, code, sizeof code))
+	if (!read_object(context, pc - sizeof code, code, sizeof code))
 		return SYS_restart_syscall;
 	for (size_t at = sizeof code - sizeof(int); at-- > 0;) {
 		int number;
@@ -235,15 +223,21 @@ static long restarted_call(AddressSpace *space, const Syscall *call, uint64_t pc
 		    syscall_traits(number)->effect == EFFECT_NEEDS_RESTART_SYSCALL)
 			return number;
 	}
-	return call_by_arguments(space, call->arguments);
+	return call_by_arguments(context, call->arguments);
 }
 
 Wait explain_wait(const WaitContext *context, const Syscall *call, uint64_t pc)
 {
-	Syscall original = *call;
+	Wait wait = { .call = *call };
 	if (call->number == SYS_restart_syscall)
-		original.number = restarted_call(context->space, call, pc);
-	Wait wait = { .syscall = syscall_name(original.number) };
-	explain_arguments(context, &original, &wait);
+		wait.call.number = restarted_call(context, call, pc);
+	explain_arguments(context, &wait);
 	return wait;
+}
+
+char *read_path(ReadFunction read, void *memory, uint64_t address)
+{
+	char path[PATH_MAX];
+	size_t size = read(memory, address, path, sizeof path);
+	return size && *path && memchr(path, '\0', size) ? g_strdup(path) : NULL;
 }

@@ -5,7 +5,11 @@
 
 #include "options/options.h"
 #include "process/cgroup.h"
-#include "wait/sockets.h"
+#include "wait/counterparts.h"
+#include "wait/inet_sockets.h"
+#include "wait/kernel_side.h"
+#include "wait/poll_sets.h"
+#include "wait/unix_sockets.h"
 
 static void parse_as_everything(const char *text)
 {
@@ -21,8 +25,15 @@ static void parse_as_everything(const char *text)
 	parse_field(text, "NSpid", 10, &number);
 	if (parse_stat(text, &stat))
 		g_assert_cmpuint(strlen(stat.name), <, THREAD_NAME_SIZE);
-	if (parse_inet_socket(text, "tcp6", &number, &socket))
+	if (parse_inet_socket(text, "tcp6", &socket))
 		g_free(socket.description);
+	if (parse_unix_socket(text, &socket))
+		g_free(socket.description);
+	pid_t locker = 0;
+	parse_conflicting_lock(text, &(FileLock){ .last = UINT64_MAX }, &locker);
+	g_assert_true(locker >= 0 && parse_listed_holder(text, 2, 9) >= 0);
+	g_array_unref(parse_epoll_members(text, 8));
+	g_strfreev(parse_kernel_stack(text));
 
 	static const char *const names[] = {
 		"pid", "command", "shots", "rate", "duration", "seed"

@@ -62,6 +62,8 @@ void add_row(Profile *profile, int pid, int tid, const char *stack, Sample sampl
 	process->ppid = pid / 10;
 	sample.thread = profile_add_thread(profile, process, tid, 0);
 	sample.stack = stack_from_text(profile, stack);
+	sample.resource = profile_add_resource(profile, sample.resource);
+	sample.awaited = profile_add_party(profile, sample.awaited);
 	sample.count = MAX(sample.count, 1);
 	sample.time = sample.shot * 0.01;
 	sample.state = sample.wait ? STATE_BLOCKED : sample.state;

@@ -15,5 +15,12 @@ Profile *profile_from_stacks(const char *text);
 /* One such stack, without the count. */
 const Stack *stack_from_text(Profile *profile, const char *text);
 
+/* For a Sample that is given to add_row. */
+#define ON(what, name) .resource = (&(Resource){ .kind = RESOURCE_##what, .label = (name) })
+#define AWAITING(how, process, thread)                                                             \
+	.awaited = (&(Party){                                                                      \
+		.role = PARTY_##how, .pid = (process), .tid = (thread), .is_decisive = true })
+#define HELD_BY(thread) AWAITING(HOLDER, 1, thread)
+
 /* Adds a row to a thread of process `pid`, whose parent is pid / 10, and counts its shots. */
 void add_row(Profile *profile, int pid, int tid, const char *stack, Sample sample);

@@ -89,10 +89,9 @@ static void a_cgroup_is_found_by_its_controller(void **state)
 
 static void assert_socket(const char *line, const char *protocol, const char *description)
 {
-	uint64_t inode;
 	SocketInfo info;
-	assert_true(parse_inet_socket(line, protocol, &inode, &info));
-	assert_int_equal(inode, 4321);
+	assert_true(parse_inet_socket(line, protocol, &info));
+	assert_int_equal(info.inode, 4321);
 	assert_string_equal(info.description, description);
 	g_free(info.description);
 }
@@ -107,6 +106,64 @@ static void sockets_are_named_by_their_peer_or_else_themselves(void **state)
 		      "tcp 127.0.0.1:53");
 }
 
+#define EPOLL_INFO                                                                                 \
+	"pos:\t0\nino:\t77\n"                                                                      \
+	"tfd:        5 events:       19 data:                5  pos:0 ino:1f sdev:8\n"             \
+	"tfd:        6 events:       19 data:                6  pos:0 ino:20 sdev:e\n"             \
+	"tfd:        7 events: 40000000 data:                7  pos:0 ino:21 sdev:8\n"
+#define HELD_LOCKS                                                                                 \
+	"pos:\t0\nlock:\t1: POSIX  ADVISORY  READ 812 fe:00:9 10 19\n"                             \
+	"lock:\t2: OFDLCK ADVISORY  WRITE -1 fe:00:9 100 EOF\n"
+#define LISTED_LOCKS                                                                               \
+	"1: FLOCK  ADVISORY  WRITE 700 fe:00:8 0 EOF\n"                                            \
+	"1: -> FLOCK  ADVISORY  WRITE 2 fe:00:8 0 EOF\n"                                           \
+	"2: FLOCK  ADVISORY  WRITE 790 fe:00:9 0 EOF\n"                                            \
+	"2: -> FLOCK  ADVISORY  WRITE 3 fe:00:9 0 EOF\n"                                           \
+	"2:  -> FLOCK  ADVISORY  WRITE 2 fe:00:9 0 EOF\n"
+#define UNIX_LINE "0000000000000000: 00000002 00000000 00010000 0001 01 4321 /run/a b.sock"
+#define KERNEL_STACK "[<0>] submit_bio_wait+0x5b/0x90\n[<0>] ext4_sync_file+0x1/0x3 [ext4]\n"
+
+static void an_epoll_set_gives_the_sockets_that_are_watched(void **state)
+{
+	g_autoptr(GArray) members = parse_epoll_members(EPOLL_INFO, 8);
+	assert_int_equal(members->len, 1);
+	assert_int_equal(g_array_index(members, PollMember, 0).fd, 5);
+	assert_int_equal(g_array_index(members, PollMember, 0).inode, 0x1f);
+}
+
+static void a_lock_is_in_the_way_by_its_kind_mode_and_range(void **state)
+{
+	static const struct {
+		FileLock wanted;
+		pid_t locker; /* or -1 */
+	} cases[] = {
+		{ { false, false, 0, 10 }, 812 },	{ { false, false, 0, 9 }, -1 },
+		{ { false, true, 0, 99 }, -1 },		{ { false, true, 5000, 5000 }, 0 },
+		{ { true, false, 0, UINT64_MAX }, -1 },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		pid_t locker = -1;
+		assert_true(parse_conflicting_lock(HELD_LOCKS, &cases[i].wanted, &locker) ==
+			    (cases[i].locker >= 0));
+		assert_int_equal(locker, cases[i].locker);
+	}
+	assert_int_equal(parse_listed_holder(LISTED_LOCKS, 2, 9), 790);
+	assert_int_equal(parse_listed_holder(LISTED_LOCKS, 3, 8), 0);
+}
+
+static void unix_listeners_and_kernel_functions_are_named(void **state)
+{
+	SocketInfo info;
+	assert_true(parse_unix_socket(UNIX_LINE, &info));
+	assert_true(info.inode == 4321 && info.kind == RESOURCE_LISTENER);
+	assert_string_equal(info.description, "unix /run/a b.sock");
+	g_free(info.description);
+	g_auto(GStrv) functions = parse_kernel_stack(KERNEL_STACK);
+	assert_true(
+		g_strv_equal((const char *const *)functions,
+			     (const char *const[]){ "submit_bio_wait", "ext4_sync_file", NULL }));
+}
+
 static void damaged_text_is_parsed_or_refused(void **state)
 {
 	static const char *const samples[] = {
@@ -114,6 +171,11 @@ static void damaged_text_is_parsed_or_refused(void **state)
 		"2:cpu,cpuacct:/a\n0::/b\n",
 		"SigPnd:\t1\nShdPnd:\t2\nSigBlk:\t3\nSigIgn:\t4\nSigCgt:\t5\n",
 		TCP_LINE,
+		(EPOLL_INFO),
+		(HELD_LOCKS),
+		(LISTED_LOCKS),
+		UNIX_LINE,
+		KERNEL_STACK,
 		"NSpid:\t4\t2\n",
 		"1.5m",
 		"7 0x1 0x2 0x3 0x4 0x5 0x6 0x7 0x8",
@@ -160,6 +222,9 @@ int main(void)
 		cmocka_unit_test(signals_are_discarded_unless_caught_or_blocked),
 		cmocka_unit_test(a_cgroup_is_found_by_its_controller),
 		cmocka_unit_test(sockets_are_named_by_their_peer_or_else_themselves),
+		cmocka_unit_test(an_epoll_set_gives_the_sockets_that_are_watched),
+		cmocka_unit_test(a_lock_is_in_the_way_by_its_kind_mode_and_range),
+		cmocka_unit_test(unix_listeners_and_kernel_functions_are_named),
 		cmocka_unit_test(damaged_text_is_parsed_or_refused),
 		cmocka_unit_test(yama_is_blamed_only_when_nothing_else_stands_in_the_way),
 	};

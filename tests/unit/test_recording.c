@@ -16,7 +16,7 @@ static ThreadRecord *new_thread(void)
 static void shoot(Recording *recording, ThreadRecord *thread, Row **resting, int64_t time)
 {
 	recording_begin_shot(recording, time);
-	Row *row = *resting ? recording_repeat_row(recording, *resting, 0)
+	Row *row = *resting ? recording_repeat_row(recording, *resting, NULL, NULL)
 			    : recording_add_row(recording, thread, STATE_BLOCKED);
 	if (!row->stack)
 		row->stack = recording_stack(recording, NULL, 0, END_ROOT);

@@ -31,6 +31,42 @@ static char *random_stack(GRand *chance)
 	return g_string_free(text, FALSE);
 }
 
+static const Resource *random_resource(Profile *profile, GRand *chance)
+{
+	Resource resource = {
+		.kind = below(chance, RESOURCE_COUNT),
+		.label = PICK(chance, awkward),
+		.process = below(chance, 2) ? profile_add_process(profile, 0, 100, 0) : NULL,
+		.address = below(chance, 2),
+		.inode = below(chance, 2) ? UINT64_MAX - 1 : 0,
+		.is_for_writing = below(chance, 2),
+		.counts = { below(chance, 2), below(chance, 2), 3, below(chance, 3),
+			    below(chance, 2) },
+	};
+	return resource.label && below(chance, 3) ? profile_add_resource(profile, &resource) : NULL;
+}
+
+static const Party *random_party(Profile *profile, GRand *chance)
+{
+	if (below(chance, 2))
+		return NULL;
+	Party party = { .role = below(chance, PARTY_ROLE_COUNT),
+			.pid = 100 + (int)below(chance, 2),
+			.tid = below(chance, 3) ? 100 + (int)below(chance, 6) : 0,
+			.is_decisive = below(chance, 2) };
+	if (below(chance, 2)) {
+		party.name = PICK(chance, awkward);
+		party.is_descendant = below(chance, 2);
+		party.has_state = true;
+		party.state = below(chance, STATE_COUNT);
+		party.wait = below(chance, WAIT_COUNT);
+		party.syscall = PICK(chance, awkward);
+		party.resource = random_resource(profile, chance);
+		party.awaited = random_party(profile, chance);
+	}
+	return profile_add_party(profile, &party);
+}
+
 static void add_random_row(Profile *profile, GRand *chance, int tid, uint32_t shot)
 {
 	g_autofree char *stack = random_stack(chance);
@@ -39,10 +75,13 @@ static void add_random_row(Profile *profile, GRand *chance, int tid, uint32_t sh
 		.count = 1 + below(chance, 3),
 		.wait = below(chance, WAIT_COUNT),
 		.syscall = PICK(chance, awkward),
-		.waiting_on = PICK(chance, awkward),
+		.wchan = PICK(chance, awkward),
+		.resource = random_resource(profile, chance),
+		.awaited = random_party(profile, chance),
+		.title =
+			profile_add_title(profile, below(chance, 2) ? PICK(chance, awkward) : NULL),
 		.idle = below(chance, 4) == 0,
 	};
-	sample.holder_tid = sample.wait == WAIT_LOCK ? 100 + (int)below(chance, 3) : 0;
 	add_row(profile, 100 + tid / 103, tid, stack, sample);
 	Sample *added = profile_sample(profile, profile->samples->len - 1);
 	added->stack = profile_add_stack(profile, added->stack->frames, added->stack->depth,

@@ -72,7 +72,7 @@ static void no_view_is_wider_than_the_terminal_or_passes_on_an_escape(void **sta
 					     long_name, "@libc.so.6", NULL);
 	g_autoptr(Profile) profile = profile_new();
 	add_row(profile, 1, 1, stack,
-		(Sample){ 0, 9, .wait = WAIT_LOCK, .waiting_on = stack, .holder_tid = 1 });
+		(Sample){ 0, 9, .wait = WAIT_LOCK, ON(LOCK, stack), HELD_BY(1) });
 	add_row(profile, 10, 10, stack, (Sample){ 0, 9, .wait = WAIT_EVENT, .idle = true });
 	for_each (ProfileThread, thread, profile->threads)
 		thread->name = profile_intern(profile, stack);
@@ -148,10 +148,10 @@ static void thousands_of_idle_threads_make_a_small_file(void **state)
 	for (int tid = 4000000; tid < 4002000; tid++)
 		add_row(profile, 4000000, tid, "start;pop:1;pthread_cond_wait",
 			(Sample){ 0, 200, .wait = WAIT_FUTEX, .syscall = "futex",
-				  .waiting_on = "queue_filled+0x28", .idle = true });
+				  ON(FUTEX, "queue_filled+0x28"), .idle = true });
 	FILE *out = tmpfile();
 	assert_true(write_json(&(Report){ profile, &(View){ 0 } }, out, NULL));
-	assert_in_range(ftell(out), 2000, 1000000);
+	assert_in_range(ftell(out), 2000, 1200000);
 	fclose(out);
 }
 

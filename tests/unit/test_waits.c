@@ -1,3 +1,4 @@
+#include "analysis/deadlocks.h"
 #include "analysis/idle.h"
 #include "analysis/locks.h"
 #include "stacks.h"
@@ -106,7 +107,7 @@ static void the_holder_of_a_wanted_lock_is_never_idle(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
 	add_thread(profile, 1, 1, "tick;nanosleep", WAIT_SLEEP);
-	add_row(profile, 1, 2, "lock", (Sample){ 0, SHOTS, .wait = WAIT_LOCK, .holder_tid = 1 });
+	add_row(profile, 1, 2, "lock", (Sample){ 0, SHOTS, .wait = WAIT_LOCK, HELD_BY(1) });
 	assert_idle(profile, "rr");
 }
 
@@ -114,7 +115,7 @@ static void a_holder_that_let_go_during_a_shot_is_idle_afterwards(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
 	add_thread(profile, 1, 1, "pop;pthread_cond_wait", WAIT_FUTEX);
-	add_row(profile, 1, 2, "lock", (Sample){ 0, 1, .wait = WAIT_LOCK, .holder_tid = 1 });
+	add_row(profile, 1, 2, "lock", (Sample){ 0, 1, .wait = WAIT_LOCK, HELD_BY(1) });
 	assert_idle(profile, "ir");
 }
 
@@ -128,7 +129,7 @@ static void the_holder_is_the_thread_that_had_its_id_at_the_time(void **state)
 		row->thread = profile_add_thread(profile, row->thread->process, 2, life);
 		if (life == 1)
 			add_row(profile, 1, 3, "lock",
-				(Sample){ 5, 5, .wait = WAIT_LOCK, .holder_tid = 2 });
+				(Sample){ 5, 5, .wait = WAIT_LOCK, HELD_BY(2) });
 	}
 	assert_idle(profile, "irri");
 }
@@ -146,17 +147,16 @@ static void make_and_its_shell_are_idle_while_their_sleep_is_ranked(void **state
 static void wait_for_lock(Profile *profile, int tid, int holder, uint32_t shot, uint32_t count)
 {
 	add_row(profile, 1, tid, "transfer:3" IN_LIBC("pthread_mutex_lock"),
-		(Sample){ shot, count, .wait = WAIT_LOCK, .waiting_on = "ledger",
-			  .holder_tid = holder });
+		(Sample){ shot, count, .wait = WAIT_LOCK, ON(LOCK, "ledger"), HELD_BY(holder) });
 }
 
 static void assert_deadlock(const Profile *profile, guint threads, uint32_t shots)
 {
-	g_autoptr(GPtrArray) cycles = find_lock_cycles(profile);
+	g_autoptr(GPtrArray) cycles = find_wait_cycles(profile);
 	guint found = 0;
-	for_each (LockCycle, cycle, cycles)
+	for_each (WaitCycle, cycle, cycles)
 		if (cycle->is_deadlock) {
-			found += cycle->waiters->len;
+			found += cycle->steps->len;
 			assert_int_equal(cycle->shots, shots);
 		}
 	assert_int_equal(found, threads);
@@ -204,7 +204,8 @@ static void a_cycle_with_a_time_limit_is_none(void **state)
 	g_autoptr(Profile) profile = profile_new();
 	wait_for_lock(profile, 1, 2, 0, SHOTS);
 	add_row(profile, 1, 2, "transfer" IN_LIBC("pthread_mutex_timedlock"),
-		(Sample){ 0, SHOTS, .wait = WAIT_FUTEX, .holder_tid = 1 });
+		(Sample){ 0, SHOTS, .wait = WAIT_FUTEX,
+			  .awaited = &(Party){ .role = PARTY_HOLDER, .pid = 1, .tid = 1 } });
 	assert_deadlock(profile, 0, 0);
 }
 

@@ -132,7 +132,7 @@ class RankingPanel {
 		return element("div", "gauge", band, tick);
 	}
 
-	tableRow({ key, samples, self = 0, indent = 0, remark = null }) {
+	tableRow({ key, samples, self = 0, indent = 0, remark = null, details = [] }) {
 		const { selection } = this.state;
 		const share = samples / selection.samples;
 		const isOfCode = !["thread", "process"].includes(this.state.by) && !isMiss(key);
@@ -140,7 +140,7 @@ class RankingPanel {
 		const [first, ...rest] = this.kind.lines(key);
 		const what = element("div", indent ? "nested" : "",
 			element("div", "headline", first, remark && element("span", "note", remark)),
-			...rest);
+			...rest, ...details.map(text => element("div", "detail", text)));
 		what.style.marginLeft = 14 * Math.max(0, indent - 1) + "px";
 		what.title = first.textContent;
 		const row = element("tr", "",

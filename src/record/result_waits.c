@@ -1,0 +1,59 @@
+#include "record/result_waits.h"
+
+#include <inttypes.h>
+
+static char *futex_label(Symbolizer *symbolizer, const WaitRecord *record)
+{
+	uint64_t address = record->wait.resource.address;
+	const LoadedImage *home = &record->futex_home;
+	char *variable = home->image
+				 ? symbolize_variable(symbolizer, home->image, address - home->bias)
+				 : NULL;
+	return variable ?: g_strdup_printf("0x%" PRIx64, address);
+}
+
+/* `process` is NULL for an outsider. */
+static const Resource *name_resource(Profile *profile, Symbolizer *symbolizer,
+				     const WaitRecord *record, const ProfileProcess *process)
+{
+	Resource resource = record->wait.resource;
+	g_autofree char *label = NULL;
+	if (!resource.label && resource.address && process)
+		resource.label = label = futex_label(symbolizer, record);
+	if (resource.address || resource.kind == RESOURCE_POLL_SET ||
+	    resource.kind == RESOURCE_REPLY)
+		resource.process = process;
+	/* Its waiters sleep at several addresses. */
+	if (resource.kind == RESOURCE_INTERPRETER_LOCK)
+		resource.address = 0;
+	return resource.label ? profile_add_resource(profile, &resource) : NULL;
+}
+
+static const Party *name_party(Profile *profile, Symbolizer *symbolizer, const PartyRecord *record)
+{
+	if (!record)
+		return NULL;
+	Party party = record->party;
+	party.awaited = name_party(profile, symbolizer, record->awaited);
+	if (record->wait) {
+		party.wait = record->wait->wait.kind;
+		party.syscall = syscall_name(record->wait->wait.call.number);
+		party.resource = name_resource(profile, symbolizer, record->wait, NULL);
+	}
+	return profile_add_party(profile, &party);
+}
+
+void name_wait(Profile *profile, Symbolizer *symbolizer, const Row *row, Sample *sample)
+{
+	sample->wchan = row->kernel.wchan;
+	sample->awaited = name_party(profile, symbolizer, row->party);
+	if (row->wait) {
+		sample->wait = row->wait->wait.kind;
+		sample->resource =
+			name_resource(profile, symbolizer, row->wait, sample->thread->process);
+	} else if (row->stack->subject) {
+		sample->resource =
+			profile_add_resource(profile, &(Resource){ .kind = row->stack->subject_kind,
+								   .label = row->stack->subject });
+	}
+}

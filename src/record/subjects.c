@@ -1,0 +1,189 @@
+#include "record/sampler.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "arch/instruction.h"
+#include "process/maps.h"
+#include "wait/waiting.h"
+
+enum { AGREEMENTS_FOR_TRUST = 2 };
+/* Most programs fault once or twice as they start. */
+enum { FAULTING_LOOKS = 3 };
+/* The faults in between get the file from others at the same place, if all of those agree. */
+#define PAUSE_GAP_NS (20 * NS_PER_MS)
+
+void subjects_clear(WatchedThread *thread)
+{
+	g_clear_pointer(&thread->subjects.faulted, row_release);
+}
+
+void copy_path_argument(Walk *walk, const Syscall *call)
+{
+	const SyscallTraits *traits = syscall_traits(call->number);
+	if (traits->awaits == AWAITS_PATH)
+		walk->path = read_path(address_space_read, walk->thread->process->program.space,
+				       syscall_argument(call, traits->subject));
+}
+
+/* What is read after the moment of the sample may be another file's. So it counts only if that
+ * argument has always stood for the same. */
+static bool has_always_meant(Subjects *subjects, uint64_t argument, const char *path)
+{
+	guint hash = g_str_hash(path ?: "") | 1;
+	for (KnownArgument *known = subjects->known; known < subjects->known + REMEMBERED_ARGUMENTS;
+	     known++) {
+		if (!known->hash || known->argument != argument)
+			continue;
+		known->agreements = known->hash == hash && known->agreements >= 0
+					    ? MIN(known->agreements + 1, AGREEMENTS_FOR_TRUST)
+					    : -1;
+		return known->agreements == AGREEMENTS_FOR_TRUST;
+	}
+	subjects->known[subjects->next++ % REMEMBERED_ARGUMENTS] =
+		(KnownArgument){ argument, hash };
+	return false;
+}
+
+static size_t read_copy(void *source, uint64_t address, void *buffer, size_t size)
+{
+	const Snapshot *snapshot = source;
+	uint64_t offset = address - snapshot->stack_address;
+	if (offset >= snapshot->stack_size)
+		return 0;
+	size = MIN(size, snapshot->stack_size - offset);
+	memcpy(buffer, snapshot->stack + offset, size);
+	return size;
+}
+
+static char *subject_of_call(Walk *walk, const Syscall *call)
+{
+	WatchedThread *thread = walk->thread;
+	const SyscallTraits *traits = syscall_traits(call->number);
+	uint64_t argument = syscall_argument(call, traits->subject);
+	g_autofree char *path = NULL;
+	if (traits->awaits == AWAITS_PATH) {
+		path = g_steal_pointer(&walk->path)
+			       ?: read_path(read_copy, &walk->snapshot, argument);
+		if (path)
+			return g_steal_pointer(&path);
+		path = read_path(address_space_read, thread->process->program.space, argument);
+	} else if (traits->awaits == AWAITS_DESCRIPTOR && traits->shape != SHAPE_COPY) {
+		path = task_descriptor_target(&thread->task, (int)argument);
+		if (path && *path != '/')
+			g_clear_pointer(&path, g_free);
+	} else {
+		return NULL;
+	}
+	return has_always_meant(&thread->subjects, argument, path) ? g_steal_pointer(&path) : NULL;
+}
+
+static bool faults_often(const WatchedThread *thread)
+{
+	return thread->subjects.faulting_looks >= FAULTING_LOOKS;
+}
+
+static const Mapping *confirmed_file_at(WatchedThread *thread, uint64_t address)
+{
+	Program *program = &thread->process->program;
+	const Mapping *mapping = address_space_mapping_at(program->space, address);
+	if (mapping && !mapping->inode)
+		return NULL;
+	g_autofree char *link =
+		mapping ? g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+					  thread->task.pid, mapping->start, mapping->end)
+			: NULL;
+	if (link && link_names_path(link, mapping->path))
+		return mapping;
+	program_note_stale_maps(program);
+	return NULL;
+}
+
+/* The file that the next instruction is to touch; NULL if there is none, or two. */
+static const Mapping *touched_file(WatchedThread *thread, const Registers *registers)
+{
+	uint64_t pc = registers->values[REGISTER_PC];
+	uint8_t bytes[MAX_INSTRUCTION_BYTES];
+	size_t size = address_space_read(thread->process->program.space, pc, bytes, sizeof bytes);
+	Instruction instruction;
+	if (!instruction_decode(bytes, size, pc, &instruction))
+		return NULL;
+	const Mapping *found = NULL;
+	for (uint8_t i = 0; i < instruction.access_count; i++) {
+		const Mapping *mapping = confirmed_file_at(
+			thread, access_address(&instruction.accesses[i], registers));
+		if (found && mapping && !maps_same_file(found, mapping))
+			return NULL;
+		found = mapping ?: found;
+	}
+	return found;
+}
+
+/* A program's own variables are in a file too, and are touched all the time. */
+static char *faulted_data_file(WatchedThread *thread, const Registers *registers)
+{
+	const Mapping *file = faults_often(thread) ? touched_file(thread, registers) : NULL;
+	LoadedImage image;
+	return file && !address_space_image_at(thread->process->program.space, file->start, &image)
+		       ? g_strdup(file->path)
+		       : NULL;
+}
+
+RawStack *with_subject(Walk *walk, const Syscall *call, RawStack *stack)
+{
+	const WatchedProcess *process = walk->thread->process;
+	const Snapshot *snapshot = &walk->snapshot;
+	if (!stack)
+		return NULL;
+	g_autofree char *subject = NULL;
+	if (snapshot->in_syscall) {
+		Syscall made = call ? *call
+				    : registers_made_call(&snapshot->registers, address_space_read,
+							  process->program.space);
+		subject = subject_of_call(walk, &made);
+	} else {
+		subject = faulted_data_file(walk->thread, &snapshot->registers);
+	}
+	if (!subject)
+		return stack;
+	g_autoptr(RawStack) plain = stack;
+	return recording_stack_about(process->sampler->recording, plain, subject,
+				     snapshot->in_syscall ? RESOURCE_FILE : RESOURCE_MAPPED_FILE);
+}
+
+void subjects_note_look(WatchedThread *thread, const TaskStat *stat)
+{
+	Subjects *subjects = &thread->subjects;
+	subjects->faulting_looks = stat->major_faults > subjects->major_faults
+					   ? MIN(subjects->faulting_looks + 1, FAULTING_LOOKS)
+					   : 0;
+	subjects->major_faults = stat->major_faults;
+}
+
+bool is_fault_worth_a_pause(const WatchedThread *thread, const Row *row)
+{
+	return row->wait && row->wait->wait.kind == WAIT_PAGE_FAULT && faults_often(thread) &&
+	       thread->process->sampler->shot_ns - thread->subjects.paused_ns > PAUSE_GAP_NS;
+}
+
+void note_pause_for_fault(WatchedThread *thread, Row *row, uint64_t pc)
+{
+	subjects_clear(thread);
+	thread->subjects.faulted = g_rc_box_acquire(row);
+	thread->subjects.fault_pc = pc;
+	thread->subjects.paused_ns = thread->process->sampler->shot_ns;
+}
+
+/* The thread stops on its way back to the instruction, which has yet to be carried out. */
+void name_faulted_file(WatchedThread *thread, const Snapshot *snapshot)
+{
+	const Registers *registers = &snapshot->registers;
+	Row *row = thread->subjects.faulted;
+	const Mapping *file = row && registers->values[REGISTER_PC] == thread->subjects.fault_pc
+				      ? touched_file(thread, registers)
+				      : NULL;
+	if (file)
+		row->wait->wait.resource =
+			(Resource){ .kind = RESOURCE_MAPPED_FILE, .label = g_strdup(file->path) };
+	subjects_clear(thread);
+}

@@ -1,0 +1,23 @@
+/* The lines that follow a wait to its end, under its row. */
+#pragma once
+
+#include "analysis/chains.h"
+#include "text/sections.h"
+
+typedef struct {
+	uint64_t samples;
+	int depth; /* from 1 */
+	char *text, *remark; /* the second may be NULL */
+} ChainLine;
+
+/* Of ChainLine, for each row of the outline. Between them they are few enough for a screen. */
+typedef struct {
+	GArray *of_row[OUTLINE_MAX_ROWS];
+	char *remarks[OUTLINE_MAX_ROWS]; /* what the row itself mostly does, and with whom; or NULL
+					  */
+	int count;
+} ChainLines;
+
+ChainLines *chain_lines_new(const Subject *subject, const Outline *outline, const Chains *chains);
+void chain_lines_free(ChainLines *lines);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChainLines, chain_lines_free)

@@ -1,0 +1,128 @@
+/* The idle threads, and the few samples at work where those are nearly all. */
+#include "text/sections.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "print/labels.h"
+#include "print/units.h"
+
+enum { IDLE_ROWS_SHOWN = 12, MAX_NAME_WIDTH = 36 };
+
+typedef struct {
+	Place place;
+	const char *name; /* of the first thread */
+	size_t common_length; /* of all the names */
+	bool names_differ;
+	const Resource *resource; /* of the first sample */
+	uint64_t samples_alike; /* in its label */
+} IdleGroup;
+
+static void add_name(IdleGroup *group, const char *name)
+{
+	if (!group->name) {
+		group->name = name;
+		group->common_length = strlen(name);
+	}
+	group->names_differ |= !g_str_equal(name, group->name);
+	while (strncmp(name, group->name, group->common_length) != 0)
+		group->common_length =
+			g_utf8_prev_char(group->name + group->common_length) - group->name;
+}
+
+/* "pool-*" for pool-1 and pool-12; "reader, ..." for reader and writer */
+static char *name_glob(const IdleGroup *group)
+{
+	int length = (int)group->common_length;
+	while (group->names_differ && length > 0 && g_ascii_isdigit(group->name[length - 1]))
+		length--;
+	if (length == 0 && group->names_differ) {
+		g_autofree char *first = shortened(group->name, MAX_NAME_WIDTH);
+		return g_strconcat(first, ", ...", NULL);
+	}
+	g_autofree char *glob =
+		g_strdup_printf("%.*s%s", length, group->name, group->names_differ ? "*" : "");
+	return shortened(glob, MAX_NAME_WIDTH);
+}
+
+static void add_sample(KeyedRows *groups, const Subject *subject, const Sample *sample)
+{
+	IdleGroup *group =
+		count_at_place(groups, 0, &subject->places[sample->stack->id], sample->count);
+	group->resource = group->resource ?: sample->resource;
+	if (resource_label(sample->resource) == resource_label(group->resource))
+		group->samples_alike += sample->count;
+	bool has_own_title = sample->title && subject->profile->titles->len > 1;
+	add_name(group, has_own_title ? sample->title->text : sample->thread->name ?: "?");
+}
+
+/* What an event loop watches shows whether it is right to call it idle. */
+static char *remark_on(const IdleGroup *group)
+{
+	const Resource *resource = group->resource;
+	bool is_telling = resource_kind(resource) == RESOURCE_POLL_SET || brings_requests(resource);
+	return is_telling && group->samples_alike > group->place.samples / 2
+		       ? mostly_label(&(Mostly){ .resource = resource })
+		       : NULL;
+}
+
+void print_idle(Page *page, const Subject *subject)
+{
+	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(IdleGroup));
+	for_each_sample (sample, subject->profile)
+		if (is_left_idle(subject->selection, sample))
+			add_sample(groups, subject, sample);
+	if (!groups->rows->len)
+		return;
+	g_ptr_array_sort(groups->rows, larger_place_first);
+	guint count = groups->rows->len;
+	if (!subject->view->all)
+		g_ptr_array_set_size(groups->rows, MIN(count, IDLE_ROWS_SHOWN));
+	int name_width = 0;
+	for_each (IdleGroup, group, groups->rows) {
+		g_autofree char *name = name_glob(group);
+		name_width = MAX(name_width, MIN(text_width(name), MAX_NAME_WIDTH));
+	}
+
+	page_end_line(page);
+	page_say(page, STYLE_PLAIN, "Idle, not ranked (--idle):");
+	for_each (IdleGroup, group, groups->rows) {
+		double threads =
+			(double)group->place.samples / MAX(subject->profile->summary.shots, 1);
+		g_autofree char *name = name_glob(group), *site = place_label(&group->place);
+		if (threads < 0.5)
+			page_print(page, STYLE_PLAIN, "  <1 thread   ");
+		else
+			page_print(page, STYLE_PLAIN, "%4.0f %-7s  ", round(threads),
+				   threads < 1.5 ? "thread" : "threads");
+		int site_column = page->column + name_width + 2;
+		page_print(page, STYLE_PLAIN, "%s", name);
+		page_pad(page, site_column, 2);
+		page_print(page, STYLE_PLAIN, "%s", site);
+		g_autofree char *remark = remark_on(group);
+		if (remark)
+			page_print(page, STYLE_NOTE, "  %s", remark);
+		page_end_line(page);
+	}
+	if (count > groups->rows->len)
+		page_say(page, STYLE_FAINT, "and %u more (--all)", count - groups->rows->len);
+}
+
+void print_few_samples(Page *page, const Subject *subject)
+{
+	g_autoptr(KeyedRows) places = keyed_rows_new(sizeof(Place));
+	for_each_sample (sample, subject->profile)
+		if (is_ranked(subject->selection, sample))
+			count_at_place(places, 0, &subject->places[sample->stack->id],
+				       sample->count);
+	g_ptr_array_sort(places->rows, larger_place_first);
+	page_end_line(page);
+	page_say(page, STYLE_PLAIN, "At work, too few to rank (--all):");
+	for_each (Place, place, places->rows) {
+		g_autofree char *site = place_label(place);
+		page_print(page, STYLE_PLAIN, "%4" PRIu64 " %-7s  %s", place->samples,
+			   place->samples == 1 ? "sample" : "samples", site);
+		page_end_line(page);
+	}
+}

@@ -1,0 +1,50 @@
+#include "text/parties.h"
+
+#include "print/labels.h"
+
+static const ProfileProcess *process_with(const Profile *profile, int pid)
+{
+	for_each (ProfileProcess, process, profile->processes)
+		if (process->pid == pid)
+			return process;
+	return NULL;
+}
+
+char *party_label(const Profile *profile, const Party *party, const Sample *row, int waiter_pid)
+{
+	if (is_outsider(party))
+		return g_strdup_printf("%s (pid %d)", party->name, party->pid);
+	const ProfileProcess *process =
+		row ? row->thread->process : process_with(profile, party->pid);
+	int pid = process ? process->pid : party->pid;
+	if (party->tid && (!pid || pid == waiter_pid)) {
+		g_autofree char *thread = row ? thread_label(row->thread) : NULL;
+		return thread ? g_strconcat("thread ", thread, NULL)
+			      : g_strdup_printf("thread %d", party->tid);
+	}
+	g_autofree char *name = process ? command_name(process->command) : NULL;
+	return g_strdup_printf("%s (pid %d)", name ?: "a process", pid);
+}
+
+char *outsider_state(const Party *party)
+{
+	if (!party->has_state)
+		return NULL;
+	return g_strjoin(" in ", thread_state_names[party->state], party->syscall, NULL);
+}
+
+char *outsider_remedy(const Party *party)
+{
+	return party->is_descendant ? g_strdup("--children would show where")
+				    : g_strdup_printf("-p %d would show where", party->pid);
+}
+
+const char *role_phrase(PartyRole role)
+{
+	static const char *const phrases[PARTY_ROLE_COUNT] = {
+		[PARTY_HOLDER] = "held by",
+		[PARTY_PEER] = "whose other end is with",
+		[PARTY_LISTENER] = "not yet accepted by",
+	};
+	return phrases[role];
+}
