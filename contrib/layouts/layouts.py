@@ -154,7 +154,8 @@ def python_frame_fields(minor: int, free_threaded: bool) -> Fields:
         "entry_value": {11: "1", 12: "FRAME_OWNED_BY_CSTACK",
                         13: "FRAME_OWNED_BY_CSTACK"}.get(minor, "FRAME_OWNED_BY_INTERPRETER"),
         **offsets("PyCodeObject", code_name="co_qualname", code_lines="co_linetable",
-                  code_instructions="co_code_adaptive", code_first_traceable="_co_firsttraceable")}
+                  code_instructions="co_code_adaptive", code_first_traceable="_co_firsttraceable",
+                  code_handlers="co_exceptiontable", code_local_count="co_nlocalsplus")}
     if minor <= 12:
         fields |= offsets("_PyCFrame", loop_frame="current_frame", loop_previous="previous")
     if minor >= 14 and free_threaded:

@@ -41,7 +41,7 @@ static const char *const ruby_waiting_methods[] = {
 /* clang-format on */
 
 /* Python builds conditions, queues and joins from the same lock as threading.Lock. */
-static FutexPurpose python_purpose(const Frame *script)
+FutexPurpose python_purpose(const Frame *script)
 {
 	bool waits = matches_any(python_waiting_files, script->file) &&
 		     matches_any(python_waiting_functions, script->function);

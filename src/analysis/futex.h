@@ -14,8 +14,9 @@ typedef enum {
 
 FutexPurpose futex_purpose(const Stack *stack);
 
-/* The same, by nothing but its innermost frame of Ruby. */
+/* The same, by nothing but its innermost frame of Ruby, or of Python. */
 FutexPurpose ruby_purpose(const Frame *script);
+FutexPurpose python_purpose(const Frame *script);
 /* Whether it waits for other threads to finish, or to catch up. */
 bool is_join(const Stack *stack);
 

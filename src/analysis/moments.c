@@ -136,11 +136,19 @@ static bool has_let_go(const Party *party, const Sample *row, const Sample *wait
 	       row->resource == waiter->resource && holder_tid(row->awaited) != row->thread->tid;
 }
 
+/* Nothing tells which of its own threads has the other end. */
+static bool is_some_sibling(const Party *party, const Sample *waiter)
+{
+	return waiter && party->role == PARTY_PEER && !party->tid &&
+	       party->pid == waiter->thread->process->pid;
+}
+
 bool chain_next(Chain *chain, Moments *moments)
 {
 	const Sample *before = chain->length ? chain->row : chain->waiter;
 	const Party *party = before ? before->awaited : chain->party->awaited;
-	if (!party || chain->has_come_round || chain->length == MAX_CHAIN)
+	if (!party || chain->has_come_round || chain->length == MAX_CHAIN ||
+	    is_some_sibling(party, before))
 		return false;
 	Sample *row = moment_row_of(moments, party, before);
 	if (row && before && has_let_go(party, row, before))

@@ -3,6 +3,7 @@
 #include "mend/fragile.h"
 #include "record/choice.h"
 #include "record/warnings.h"
+#include "wait/kernel_side.h"
 
 /* Going back into a call after a pause takes less than this. */
 #define RESUMPTION_NS (200 * NS_PER_US)
@@ -59,26 +60,19 @@ static bool copy_blocked_stack(Walk *walk, const Schedstat *schedstat, const Sys
 	return stood_still(walk->thread, schedstat, line);
 }
 
-/* It has a check of its own, so that a short wait loses no more than this. */
-static void add_kernel_side(WatchedThread *thread, Row *row, const Schedstat *schedstat,
-			    const TaskStat *stat)
-{
-	Schedstat after;
-	row->kernel = read_kernel_side(thread, stat);
-	if (thread_read_schedstat(thread, &after) && same_schedstat(schedstat, &after))
-		return;
-	row->kernel.wchan = NULL;
-	g_clear_pointer(&row->kernel.frames, raw_stack_release);
-}
-
+/* The kernel's frames have a check of their own, so that a short wait loses no more than those. */
 static void read_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
 			 const TaskStat *stat, const SyscallLine *line)
 {
 	g_auto(Walk) walk = { thread };
+	const char *wchan = row->state == STATE_BLOCKED ? read_wchan(&thread->task) : NULL;
 	if (!copy_blocked_stack(&walk, schedstat, line))
 		return;
-	if (row->state == STATE_BLOCKED)
-		add_kernel_side(thread, row, schedstat, stat);
+	g_autoptr(RawStack) frames = read_kernel_frames(thread, stat);
+	Schedstat after;
+	row->kernel.wchan = wchan;
+	if (frames && thread_read_schedstat(thread, &after) && same_schedstat(schedstat, &after))
+		row->kernel.frames = g_steal_pointer(&frames);
 	row->stack = walk_finish(&walk);
 }
 

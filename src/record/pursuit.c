@@ -80,6 +80,29 @@ static bool has_lasted(const Pursuit *pursuit, const Sampler *sampler, int64_t l
 	return sampler->is_finishing || sampler->shot_ns - pursuit->began_ns > least_ns;
 }
 
+static void put_off_recheck(Pursuit *pursuit, const Sampler *sampler)
+{
+	int64_t age_ns = sampler->shot_ns - pursuit->began_ns;
+	pursuit->recheck_ns =
+		sampler->shot_ns + (age_ns ? MAX(age_ns / 2, SHORTEST_RECHECK_NS) : 1);
+}
+
+/* What has had no holder so far is most likely no lock. */
+static pid_t search_for_holder(Pursuit *pursuit, const Waiter *waiter)
+{
+	Sampler *sampler = waiter->sampler;
+	Runtime *runtime = waiter->process->program.runtime;
+	int64_t began_ns = now_ns();
+	if (runtime && (pursuit->known_holder || sampler->shot_ns >= pursuit->recheck_ns) &&
+	    budget_left_ns(&sampler->pursuits.script_searches, began_ns) > 0) {
+		pursuit->known_holder =
+			runtime_guard_holder(runtime, pursuit->wait->wait.resource.address);
+		put_off_recheck(pursuit, sampler);
+		budget_charge(&sampler->pursuits.script_searches, began_ns);
+	}
+	return pursuit->known_holder;
+}
+
 static Party other_end(Pursuit *pursuit, const Waiter *waiter)
 {
 	Sampler *sampler = waiter->sampler;
@@ -87,12 +110,10 @@ static Party other_end(Pursuit *pursuit, const Waiter *waiter)
 	Counterpart *found = &pursuit->counterpart;
 	bool has_news = found->is_pending && pursuit->searches != sampler->pursuits.searches;
 	if (has_news || sampler->shot_ns >= pursuit->recheck_ns || sampler->is_finishing) {
-		int64_t age_ns = sampler->shot_ns - pursuit->began_ns;
 		*found = find_other_end(sampler->pursuits.openers, wait, waiter->task->pid,
 					has_lasted(pursuit, sampler, 0));
 		pursuit->searches = sampler->pursuits.searches;
-		pursuit->recheck_ns =
-			sampler->shot_ns + (age_ns ? MAX(age_ns / 2, SHORTEST_RECHECK_NS) : 1);
+		put_off_recheck(pursuit, sampler);
 	}
 	return (Party){ .role = wait->lead.kind == LEAD_LISTENER ? PARTY_LISTENER : PARTY_PEER,
 			.pid = found->pid,
@@ -121,14 +142,14 @@ static Party file_lock_holder(Pursuit *pursuit, const Waiter *waiter)
 {
 	Sampler *sampler = waiter->sampler;
 	Counterpart *found = &pursuit->counterpart;
-	if (!pursuit->listed_holder) {
+	if (!pursuit->known_holder) {
 		*found = find_lock_holder(sampler->pursuits.openers, &pursuit->wait->wait,
 					  waiter->task->pid, sampler->shot_ns);
 		if (!found->pid && !found->is_pending)
-			pursuit->listed_holder = find_listed_holder(pursuit, waiter);
+			pursuit->known_holder = find_listed_holder(pursuit, waiter);
 	}
 	return (Party){ .role = PARTY_HOLDER,
-			.pid = found->pid ?: pursuit->listed_holder,
+			.pid = found->pid ?: pursuit->known_holder,
 			.is_decisive = found->is_alone };
 }
 
@@ -143,6 +164,8 @@ static Party follow_lead(Pursuit *pursuit, const Waiter *waiter)
 	case LEAD_RWLOCK:
 	case LEAD_INTERPRETER:
 		return thread_party(waiter, PARTY_HOLDER, holder_in_memory(waiter, wait));
+	case LEAD_SCRIPT_LOCK:
+		return thread_party(waiter, PARTY_HOLDER, search_for_holder(pursuit, waiter));
 	case LEAD_THREAD:
 		return thread_party(waiter, PARTY_ENDING, wait->lead.id);
 	case LEAD_CHILD:

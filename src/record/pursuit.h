@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/parts.h"
+#include "wait/budget.h"
 #include "wait/counterparts.h"
 
 /* Of one wait. All zeros is of none. */
@@ -12,7 +13,7 @@ typedef struct {
 	Counterpart counterpart;
 	int64_t recheck_ns;
 	uint32_t searches; /* how many were complete when the counterpart was looked up */
-	pid_t listed_holder; /* by /proc/locks */
+	pid_t known_holder; /* by /proc/locks, or by a search of a script's threads */
 } Pursuit;
 
 /* Of a run */
@@ -20,6 +21,7 @@ typedef struct {
 	Openers *openers;
 	uint32_t searches;
 	bool is_between_shots;
+	Budget script_searches;
 	char *listed_locks;
 	int64_t listed_ns;
 } Pursuits;

@@ -43,6 +43,15 @@ static const Party *name_party(Profile *profile, Symbolizer *symbolizer, const P
 	return profile_add_party(profile, &party);
 }
 
+/* Only its having a holder shows that a script's semaphore is one. */
+static void take_for_lock(Profile *profile, Sample *sample)
+{
+	Resource lock = *sample->resource;
+	lock.kind = RESOURCE_LOCK;
+	sample->resource = profile_add_resource(profile, &lock);
+	sample->wait = sample->awaited->is_decisive ? WAIT_LOCK : WAIT_FUTEX;
+}
+
 void name_wait(Profile *profile, Symbolizer *symbolizer, const Row *row, Sample *sample)
 {
 	sample->wchan = row->kernel.wchan;
@@ -51,6 +60,8 @@ void name_wait(Profile *profile, Symbolizer *symbolizer, const Row *row, Sample 
 		sample->wait = row->wait->wait.kind;
 		sample->resource =
 			name_resource(profile, symbolizer, row->wait, sample->thread->process);
+		if (row->wait->wait.lead.kind == LEAD_SCRIPT_LOCK && row->party)
+			take_for_lock(profile, sample);
 	} else if (row->stack->subject) {
 		sample->resource =
 			profile_add_resource(profile, &(Resource){ .kind = row->stack->subject_kind,

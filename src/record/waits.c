@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "analysis/futex.h"
 #include "wait/kernel_side.h"
 #include "wait/poll_sets.h"
 #include "wait/waiting.h"
 
 /* Where each client has a thread, to follow them all would cost much and explain nothing. */
 enum { MOST_THREADS_TO_FOLLOW_CLIENTS = 8 };
+enum { MOST_THREADS_TO_SEARCH = 256 };
 #define SHORTEST_SEARCH_NS (30 * NS_PER_US)
 #define LAST_SEARCH_NS (200 * NS_PER_MS)
 
@@ -22,9 +24,12 @@ void waits_clear(Waits *waits)
 	poll_sets_free(waits->poll_sets);
 }
 
-static RawStack *kernel_stack_of(WatchedThread *thread)
+/* In an ordinary sleep, they say no more than the system call does. */
+RawStack *read_kernel_frames(WatchedThread *thread, const TaskStat *stat)
 {
 	Sampler *sampler = thread->process->sampler;
+	if (stat->state != 'D' || sampler->waits.kernel_stacks_are_denied)
+		return NULL;
 	g_auto(GStrv) functions = read_kernel_stack(&thread->task);
 	sampler->waits.kernel_stacks_are_denied = !functions && errno == EACCES;
 	guint count = functions ? g_strv_length(functions) : 0;
@@ -35,15 +40,6 @@ static RawStack *kernel_stack_of(WatchedThread *thread)
 								.full_name = functions[i],
 								.language = LANGUAGE_KERNEL });
 	return count ? recording_stack(sampler->recording, locations, count, END_ROOT) : NULL;
-}
-
-/* In an ordinary sleep, the kernel's frames say no more than the system call does. */
-KernelSide read_kernel_side(WatchedThread *thread, const TaskStat *stat)
-{
-	bool wants_frames =
-		stat->state == 'D' && !thread->process->sampler->waits.kernel_stacks_are_denied;
-	return (KernelSide){ read_wchan(&thread->task),
-			     wants_frames ? kernel_stack_of(thread) : NULL };
 }
 
 static const Frame *innermost_script_frame(const RawStack *stack)
@@ -72,6 +68,19 @@ static bool is_openmp_lock(const Program *program, const Wait *wait, uint64_t pc
 	return code && strstr(code->path, "/libgomp");
 }
 
+static void explain_script_futex(const WatchedProcess *process, const Frame *script, Wait *wait)
+{
+	if (runtime_is_global_lock(process->program.runtime, wait->resource.address, script)) {
+		wait->resource.kind = RESOURCE_INTERPRETER_LOCK;
+		wait->resource.label = g_strdup("the interpreter's global lock");
+		wait->lead = (Lead){ LEAD_INTERPRETER };
+	} else if (script && script->language == LANGUAGE_PYTHON &&
+		   python_purpose(script) == FUTEX_FOR_UNKNOWN &&
+		   process->threads.all->len <= MOST_THREADS_TO_SEARCH) {
+		wait->lead.kind = LEAD_SCRIPT_LOCK;
+	}
+}
+
 static Wait explain(WatchedThread *thread, const Row *row, const Syscall *call, uint64_t pc)
 {
 	WatchedProcess *process = thread->process;
@@ -85,13 +94,8 @@ static Wait explain(WatchedThread *thread, const Row *row, const Syscall *call, 
 		name_joined_thread(process, &wait);
 	if (wait.resource.kind == RESOURCE_FUTEX && is_openmp_lock(program, &wait, pc))
 		wait.resource.kind = RESOURCE_LOCK;
-	if (wait.resource.kind == RESOURCE_FUTEX && program->runs_scripts &&
-	    runtime_is_global_lock(program->runtime, wait.resource.address,
-				   innermost_script_frame(row->stack))) {
-		wait.resource.kind = RESOURCE_INTERPRETER_LOCK;
-		wait.resource.label = g_strdup("the interpreter's global lock");
-		wait.lead = (Lead){ LEAD_INTERPRETER };
-	}
+	if (wait.resource.kind == RESOURCE_FUTEX && program->runs_scripts)
+		explain_script_futex(process, innermost_script_frame(row->stack), &wait);
 	if (brings_requests(&wait.resource) && threads > MOST_THREADS_TO_FOLLOW_CLIENTS)
 		wait.lead.kind = LEAD_NONE;
 	thread->awaiting.explained_ns = process->sampler->shot_ns;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "record/pursuit.h"
-#include "wait/budget.h"
 
 /* Of a run */
 typedef struct {
@@ -22,9 +21,9 @@ typedef struct {
 void waits_init(Waits *waits);
 void waits_clear(Waits *waits);
 
-/* Where in the kernel it is; all zeros if that cannot be read. The caller must make sure that the
- * thread has not moved meanwhile. */
-KernelSide read_kernel_side(WatchedThread *thread, const TaskStat *stat);
+/* NULL unless we may see them. The caller must make sure that the thread has not moved meanwhile.
+ */
+RawStack *read_kernel_frames(WatchedThread *thread, const TaskStat *stat);
 
 /* For a new row: fills in its system call, what it waits on, and for whom. */
 void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_t pc);

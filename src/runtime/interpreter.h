@@ -105,6 +105,8 @@ typedef struct {
 	/* For a language with a global lock: false if this futex is not it. Gives the holder's id
 	 * or its pointer, if there is a holder. May be NULL. */
 	bool (*lock_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
+	/* The same for a lock of the script's own, by searching all threads. May be NULL. */
+	void (*guard_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
 	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
 	 */
 	const char *trampoline_prefix;

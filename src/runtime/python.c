@@ -12,8 +12,6 @@ enum {
 	MAX_PUBLISHED_OFFSET = 1 << 20,
 	/* _Py_DebugOffsets starts with a cookie, the version and this flag. */
 	PUBLISHED_FREE_THREADED = 16,
-	/* From 3.14, the low bits of a frame's reference to its code are flags. */
-	REFERENCE_FLAGS = 7,
 };
 
 /* Py_Version came with 3.11. Before it, each release is told by a function that it added. */
@@ -68,6 +66,8 @@ static OpenResult python_open(void *state, const Host *host, GString *version)
 		.code_type = host_symbol(host, "PyCode_Type"),
 		.string_type = host_symbol(host, "PyUnicode_Type"),
 		.bytes_type = host_symbol(host, "PyBytes_Type"),
+		.method_type = host_symbol(host, "PyCFunction_Type"),
+		.descriptor_type = host_symbol(host, "PyMethodDescr_Type"),
 		.loop_code = host_symbol(host, "_PyEval_EvalFrameDefault"),
 		.thread_states = address_table_new(),
 	};
@@ -92,13 +92,13 @@ static void python_close(void *state)
 	g_hash_table_unref(((Python *)state)->thread_states);
 }
 
-static FrameKey key_of(const Python *python, uint64_t frame)
+FrameKey python_key_of(const Python *python, uint64_t frame)
 {
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
 	uint64_t position = frame + layout->frame_position;
 	return (FrameKey){
-		.code = peek(memory, frame + layout->frame_code) & ~(uint64_t)REFERENCE_FLAGS,
+		.code = python_reference(memory, frame + layout->frame_code),
 		.position = layout->minor <= 10 ? peek32(memory, position) : peek(memory, position),
 		.detail =
 			layout->code_copies ? peek32(memory, frame + layout->frame_copy_index) : 0,
@@ -124,7 +124,7 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 		if (raw.starts_loop && layout->minor >= 12) {
 			raw.loop_stack_address = frame;
 		} else {
-			raw.key = key_of(python, frame);
+			raw.key = python_key_of(python, frame);
 			root = frame;
 		}
 		if (raw.starts_loop && layout->minor == 11) {
@@ -136,8 +136,7 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 		frame = previous;
 	}
 	if (root)
-		stack->root_object =
-			peek(memory, root + layout->frame_locals) & ~(uint64_t)REFERENCE_FLAGS;
+		stack->root_object = python_reference(memory, root + layout->frame_locals);
 	return true;
 }
 
@@ -254,5 +253,6 @@ const Reader python_reader = {
 	.name = python_name,
 	.thread_name = python_thread_name,
 	.lock_holder = python_lock_holder,
+	.guard_holder = python_guard_holder,
 	.trampoline_prefix = "py::",
 };

@@ -105,8 +105,7 @@ bool python_append_string(const Python *python, uint64_t string, GString *text)
 	return true;
 }
 
-/* In bytes; negative in a frame that has not begun. */
-static int64_t offset_of(const Python *python, const FrameKey *key)
+int64_t python_offset_of(const Python *python, const FrameKey *key)
 {
 	const PythonLayout *layout = python->layout;
 	if (layout->minor <= 10)
@@ -128,7 +127,7 @@ bool python_name(void *state, const FrameKey *key, FrameText *text)
 	if (!has_type(python, code, python->code_type))
 		return false;
 
-	int64_t offset = offset_of(python, key);
+	int64_t offset = python_offset_of(python, key);
 	if (layout->minor >= 11) {
 		uint32_t units = peek32(memory, code + layout->object_size);
 		if (offset < -UNIT_BYTES || offset > (int64_t)units * UNIT_BYTES)

@@ -171,6 +171,15 @@ pid_t runtime_lock_holder(Runtime *runtime, uint64_t futex)
 	return 0;
 }
 
+pid_t runtime_guard_holder(Runtime *runtime, uint64_t futex)
+{
+	ThreadIdentity holder = { 0 };
+	for (size_t i = 0; i < LANGUAGES && !holder.pointer; i++)
+		if (is_readable(runtime->interpreters[i]))
+			holder = script_guard_holder(runtime->interpreters[i]->reader, futex);
+	return thread_with_pointer(runtime->threads, holder.pointer);
+}
+
 bool runtime_is_shell(const Runtime *runtime)
 {
 	return runtime->shell;

@@ -30,6 +30,9 @@ bool runtime_prepare(Runtime *runtime, pid_t tid);
 bool runtime_is_global_lock(Runtime *runtime, uint64_t futex, const Frame *script);
 pid_t runtime_lock_holder(Runtime *runtime, uint64_t futex);
 
+/* The same for a lock that a script has made itself, which is dear to find out. */
+pid_t runtime_guard_holder(Runtime *runtime, uint64_t futex);
+
 /* As of the last runtime_prepare. */
 bool runtime_is_shell(const Runtime *runtime);
 /* For a shell: as loaded_shell_lines. */

@@ -259,6 +259,15 @@ bool script_lock_holder(ScriptReader *reader, uint64_t futex, ThreadIdentity *ho
 	       reader->language->lock_holder(reader->state, futex, holder);
 }
 
+ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex)
+{
+	ThreadIdentity holder = { 0 };
+	begin_look(reader);
+	if (reader->language->guard_holder)
+		reader->language->guard_holder(reader->state, futex, &holder);
+	return holder;
+}
+
 /* Objects that are gone by now, as when the process has exited, were not yet gone when their frame
  * was running. But if others have taken their place, there is no telling when they did. */
 bool script_confirm(ScriptReader *reader, const ScriptFrames *script)

@@ -55,7 +55,8 @@ ScriptFrames *script_read(ScriptReader *reader, const ThreadIdentity *thread);
 ScriptFrames *script_read_moving(ScriptReader *reader, const ThreadIdentity *thread);
 /* What the script calls the thread of these frames, or NULL. */
 char *script_thread_name(ScriptReader *reader, const ScriptFrames *script);
-/* As the Reader's lock_holder. */
+/* As the Reader's lock_holder and guard_holder. */
 bool script_lock_holder(ScriptReader *reader, uint64_t futex, ThreadIdentity *holder);
+ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex);
 /* Checks the names that were taken on trust. */
 bool script_confirm(ScriptReader *reader, const ScriptFrames *script);

@@ -33,9 +33,11 @@ static char *who(const Subject *subject, const Link *link)
 {
 	const Party *party = link->party;
 	if (link->has_several_processes) {
-		g_autofree char *command =
-			link->row ? command_name(link->row->thread->process->command) : NULL;
-		return g_strdup_printf("%s (several pids)", command ?: party->name ?: "a process");
+		const ProfileProcess *process = link->row ? link->row->thread->process : NULL;
+		g_autofree char *name =
+			is_outsider(party) ? g_strdup(party->name)
+					   : process_name(subject->profile, process, party->pid);
+		return g_strconcat(name, " (several pids)", NULL);
 	}
 	if (link->has_several_threads && party->tid && !link->is_elsewhere)
 		return g_strdup("one thread or another");

@@ -7,6 +7,7 @@
 
 #include "print/labels.h"
 #include "print/units.h"
+#include "text/parties.h"
 
 enum { IDLE_ROWS_SHOWN = 12, MAX_NAME_WIDTH = 36 };
 
@@ -17,6 +18,8 @@ typedef struct {
 	bool names_differ;
 	const Resource *resource; /* of the first sample */
 	uint64_t samples_alike; /* in its label */
+	const Sample *waiter; /* the first that has a party */
+	uint64_t samples_for_party; /* for that one */
 } IdleGroup;
 
 static void add_name(IdleGroup *group, const char *name)
@@ -53,18 +56,27 @@ static void add_sample(KeyedRows *groups, const Subject *subject, const Sample *
 	group->resource = group->resource ?: sample->resource;
 	if (resource_label(sample->resource) == resource_label(group->resource))
 		group->samples_alike += sample->count;
+	if (!group->waiter && sample->awaited)
+		group->waiter = sample;
+	if (sample->awaited && sample->awaited->pid == group->waiter->awaited->pid &&
+	    sample->awaited->tid == group->waiter->awaited->tid)
+		group->samples_for_party += sample->count;
 	bool has_own_title = sample->title && subject->profile->titles->len > 1;
 	add_name(group, has_own_title ? sample->title->text : sample->thread->name ?: "?");
 }
 
-/* What an event loop watches shows whether it is right to call it idle. */
-static char *remark_on(const IdleGroup *group)
+/* What it watches, or for whom it waits, shows whether it is right to call it idle. */
+static char *remark_on(const IdleGroup *group, const Profile *profile)
 {
 	const Resource *resource = group->resource;
 	bool is_telling = resource_kind(resource) == RESOURCE_POLL_SET || brings_requests(resource);
-	return is_telling && group->samples_alike > group->place.samples / 2
-		       ? mostly_label(&(Mostly){ .resource = resource })
-		       : NULL;
+	if (is_telling && group->samples_alike > group->place.samples / 2)
+		return mostly_label(&(Mostly){ .resource = resource });
+	if (group->samples_for_party <= group->place.samples / 2)
+		return NULL;
+	g_autofree char *party = party_label(profile, group->waiter->awaited, NULL,
+					     group->waiter->thread->process->pid);
+	return g_strconcat("waits for ", party, NULL);
 }
 
 void print_idle(Page *page, const Subject *subject)
@@ -100,7 +112,7 @@ void print_idle(Page *page, const Subject *subject)
 		page_print(page, STYLE_PLAIN, "%s", name);
 		page_pad(page, site_column, 2);
 		page_print(page, STYLE_PLAIN, "%s", site);
-		g_autofree char *remark = remark_on(group);
+		g_autofree char *remark = remark_on(group, subject->profile);
 		if (remark)
 			page_print(page, STYLE_NOTE, "  %s", remark);
 		page_end_line(page);

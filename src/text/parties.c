@@ -2,28 +2,29 @@
 
 #include "print/labels.h"
 
-static const ProfileProcess *process_with(const Profile *profile, int pid)
+/* Its main thread's name is the shortest, and tells forks of one program apart. */
+char *process_name(const Profile *profile, const ProfileProcess *process, int pid)
 {
-	for_each (ProfileProcess, process, profile->processes)
-		if (process->pid == pid)
-			return process;
-	return NULL;
+	for_each (ProfileThread, thread, profile->threads)
+		if (thread->tid == pid && thread->name && *thread->name &&
+		    (!process || thread->process == process))
+			return g_strdup(thread->name);
+	return process ? command_name(process->command) : g_strdup("a process");
 }
 
 char *party_label(const Profile *profile, const Party *party, const Sample *row, int waiter_pid)
 {
 	if (is_outsider(party))
 		return g_strdup_printf("%s (pid %d)", party->name, party->pid);
-	const ProfileProcess *process =
-		row ? row->thread->process : process_with(profile, party->pid);
+	const ProfileProcess *process = row ? row->thread->process : NULL;
 	int pid = process ? process->pid : party->pid;
 	if (party->tid && (!pid || pid == waiter_pid)) {
 		g_autofree char *thread = row ? thread_label(row->thread) : NULL;
 		return thread ? g_strconcat("thread ", thread, NULL)
 			      : g_strdup_printf("thread %d", party->tid);
 	}
-	g_autofree char *name = process ? command_name(process->command) : NULL;
-	return g_strdup_printf("%s (pid %d)", name ?: "a process", pid);
+	g_autofree char *name = process_name(profile, process, pid);
+	return g_strdup_printf("%s (pid %d)", name, pid);
 }
 
 char *outsider_state(const Party *party)

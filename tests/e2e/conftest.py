@@ -121,6 +121,22 @@ def public_folder():
 
 
 @pytest.fixture
+def open_folder(public_folder):
+    """One that any user can write."""
+    folder = Path(tempfile.mkdtemp(dir=public_folder))
+    folder.chmod(0o777)
+    return folder
+
+
+@pytest.fixture
+def disk_folder():
+    """The same on a disk, which /tmp may not be."""
+    with tempfile.TemporaryDirectory(prefix="stackshot-", dir="/var/tmp") as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder)
+
+
+@pytest.fixture
 def without_ticks(build, public_folder):
     """An ordinary user to whom perf events are forbidden, as on Debian and in containers."""
     return User(build, public_folder, is_ordinary=True, forbidden=["perf"])

@@ -125,6 +125,12 @@ class Profile:
         return sum(site.fraction for site in self.sites
                    if site.line == line and Path(site.file).name == Path(source).name)
 
+    def resource_of(self, sample):
+        """Its row, with no kind and no label if it has none."""
+        if sample.resource_id is None:
+            return Row(kind=None, label=None)
+        return self.resources[sample.resource_id]
+
     def frames_of(self, stack):
         return [self.frames[i] for i in stack.frames]
 

@@ -8,7 +8,7 @@ from pytest import approx
 
 from harness import TARGETS, marked_line, run, wait_for
 from interpreters import allow_tracing
-from textreport import first_screen, record, rows_of
+from textreport import chain_of, first_screen, record, rows_of
 from threads import states
 
 
@@ -31,8 +31,12 @@ def test_the_first_screen_names_the_lock_its_holder_and_the_idle_pool(sample, tm
     assert re.fullmatch(f"log_commit  {queues} -> pthread_mutex_lock +log_mutex", lock.label)
     assert re.fullmatch(f"log_commit  {holds} -> read +.*disk", disk.label)
     assert (lock.share, disk.share) == approx((0.75, 0.25), abs=0.1)
+    holder = chain_of(screen)[0]
+    assert re.match(f"held by .*, at log_commit  {holds} -> read", holder.text)
+    assert holder.share > 0.7 * lock.share
+    by_function = run("report", tmp_path / "run.json", "--by", "function").stdout
     holder = re.search(rf"log_mutex: its holder was at log_commit  {holds} -> read in (\d+) of",
-                       screen)
+                       by_function)
     assert int(holder[1]) > 70
     assert re.search(rf"(59|60|61) threads  pool-\* +queue_pop  {idles} -> pthread_cond_wait",
                      screen)

@@ -6,11 +6,19 @@ from harness import Profile, run
 
 TextRow = namedtuple("TextRow", "share samples label")
 ROW = re.compile(r" *[<>]?(\d+)% +\d+-\d+% +(\d+)  (.*)")
+ChainLine = namedtuple("ChainLine", "share text")
+CHAIN_LINE = re.compile(r" *[<>]?(\d+)% {18,}(.*)")
 
 
 def rows_of(text):
     return [TextRow(int(match[1]) / 100, int(match[2]), match[3])
             for match in map(ROW.fullmatch, text.splitlines()) if match]
+
+
+def chain_of(text):
+    """The lines that follow waits, under all rows."""
+    return [ChainLine(int(match[1]) / 100, match[2])
+            for match in map(CHAIN_LINE.fullmatch, text.splitlines()) if match]
 
 
 def first_screen(text):

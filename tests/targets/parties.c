@@ -96,7 +96,8 @@ static void join_cycle(void)
 
 static void write_for_ever(int fd)
 {
-	for (static char block[4096];;)
+	static char block[4096];
+	for (;;)
 		CHECK(write(fd, block, sizeof block));
 }
 

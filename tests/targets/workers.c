@@ -43,6 +43,7 @@ static void *work(void *has_job)
 		next_job(has_job);
 		update();
 	}
+	return NULL;
 }
 
 static void *keep_house(void *unused)
@@ -60,6 +61,7 @@ static void *take_turns(void *unused)
 		pthread_mutex_unlock(&turn);
 		close(fd);
 	}
+	return unused;
 }
 
 static void *serve_client(void *unused)

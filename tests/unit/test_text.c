@@ -155,6 +155,58 @@ static void thousands_of_idle_threads_make_a_small_file(void **state)
 	fclose(out);
 }
 
+static void a_handful_of_samples_is_not_dressed_as_a_ranking(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_row(profile, 1, 1, "main:1;epoll_wait@libc.so.6",
+		(Sample){ 0, 200, .wait = WAIT_EVENT, .idle = true });
+	add_row(profile, 1, 2, "main:2;close:3", (Sample){ 7, 2 });
+	g_autofree char *text = text_of(profile, (View){ 0 }, 0);
+	assert_null(strchr(strchr(text, '\n'), '%'));
+	assert_says(profile, (View){ 0 }, "\nNearly idle: only 2 of 200 shots");
+	assert_says(profile, (View){ 0 }, "   2 samples  close  app.c:3\n");
+	assert_says(profile, (View){ .all = true }, " 100% ");
+}
+
+static void a_sync_is_told_apart_into_flush_and_writeback(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	static const char *const wchans[] = { "submit_bio_wait", "submit_bio_wait",
+					      "folio_wait_bit_common", "new_name" };
+	for (uint32_t i = 0; i < G_N_ELEMENTS(wchans); i++)
+		add_row(profile, 1, 1, "save:1;fsync@libc.so.6",
+			(Sample){ 10 * i, 10, .wait = WAIT_FILE, .syscall = "fsync",
+				  .wchan = wchans[i] });
+	assert_says(
+		profile, (View){ 0 },
+		"  50%                    waiting for the device's flush (submit_bio_wait)\n"
+		"  25%                    waiting for writeback of its pages (folio_wait_bit_common)\n"
+		"  25%                    in the kernel's new_name\n");
+}
+
+static void a_line_that_only_starts_a_librarys_loop_gives_way(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_row(profile, 1, 1, "<module>:9=/srv/app.py;run:5=/usr/lib/web.py;epoll_wait@libc.so.6",
+		(Sample){ 0, 30, .wait = WAIT_EVENT });
+	assert_says(profile, (View){ 0 }, "  run  web.py:5 -> epoll_wait");
+	g_autoptr(Profile) busy =
+		profile_from_stacks("<module>:9=/srv/app.py;parse:5=/usr/lib/csv.py 30\n");
+	assert_says(busy, (View){ 0 }, "  <module>  app.py:9 -> parse");
+}
+
+static void an_environments_libraries_are_not_the_users_code(void **state)
+{
+	g_autoptr(Profile) profile =
+		profile_from_stacks("multiply:5=/srv/a.py;eval@python;dgemm@blas 30\n");
+	assert_says(profile, (View){ 0 }, "  dgemm");
+	for_each (Module, module, profile->modules) {
+		module->is_interpreter = g_str_equal(module->name, "python");
+		module->path = module->is_interpreter ? "/srv/e/bin/python" : "/srv/e/lib/blas";
+	}
+	assert_says(profile, (View){ 0 }, "  multiply  a.py:5 -> dgemm");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -165,6 +217,10 @@ int main(void)
 		cmocka_unit_test(deep_recursion_is_listed_in_a_few_lines),
 		cmocka_unit_test(the_slowest_windows_say_what_they_did),
 		cmocka_unit_test(thousands_of_idle_threads_make_a_small_file),
+		cmocka_unit_test(a_handful_of_samples_is_not_dressed_as_a_ranking),
+		cmocka_unit_test(a_sync_is_told_apart_into_flush_and_writeback),
+		cmocka_unit_test(a_line_that_only_starts_a_librarys_loop_gives_way),
+		cmocka_unit_test(an_environments_libraries_are_not_the_users_code),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

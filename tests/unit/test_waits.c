@@ -227,6 +227,71 @@ static void a_holder_is_counted_once_a_shot_however_many_wait(void **state)
 	assert_int_equal(lock->holder.frame->line, 21);
 }
 
+static void whoever_is_waited_for_at_work_is_not_idle_to_the_end_of_the_chain(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_row(profile, 1, 1, "ask;read",
+		(Sample){ 0, SHOTS, .wait = WAIT_SOCKET, AWAITING(PEER, 2, 2) });
+	add_row(profile, 2, 2, "serve;wait4",
+		(Sample){ 0, SHOTS, .wait = WAIT_CHILD, AWAITING(ENDING, 20, 20) });
+	add_thread(profile, 20, 20, "help;epoll_wait", WAIT_EVENT);
+	add_row(profile, 3, 3, "watch;wait4",
+		(Sample){ 0, SHOTS, .wait = WAIT_CHILD, AWAITING(ENDING, 30, 30) });
+	add_thread(profile, 30, 30, "rest;epoll_wait", WAIT_EVENT);
+	assert_idle(profile, "rrrii");
+}
+
+#define LATCH ";latch:90" IN_LIBC("pthread_cond_wait")
+
+static void of_two_waits_in_one_loop_the_work_is_the_deeper_or_the_one_that_computes(void **state)
+{
+	static const struct {
+		const char *first, *second, *running, *verdicts;
+	} cases[] = {
+		{ "loop:1;pop:10" LATCH, "loop:2;job:20;lock:30" LATCH, "other:5", "irr" },
+		{ "loop:1;pop:10" LATCH, "loop:2;push:20" LATCH, "other:5", "iir" },
+		{ "loop:1;pop:10" LATCH, "loop:2;job:20" LATCH, "loop:2;job:21;sum:40", "irr" },
+		{ "loop:1;pop:10;take:11" LATCH, "loop:2;job:20" LATCH, "loop:2;job:21;sum:40",
+		  "irr" },
+		{ "start:1;reader:10" LATCH, "start:1;writer:20;flush:30" LATCH, "other:5", "iir" },
+		{ "main:1;pop:10" LATCH, "main:2;stop:20;all:30;end:40" IN_LIBC("pthread_join"),
+		  "other:5", "iir" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(Profile) profile = profile_new();
+		add_thread(profile, 1, 1, cases[i].first, WAIT_FUTEX);
+		add_thread(profile, 1, 2, cases[i].second, WAIT_FUTEX);
+		add_thread(profile, 1, 3, cases[i].running, WAIT_NONE);
+		assert_idle(profile, cases[i].verdicts);
+	}
+}
+
+static void the_roles_into_which_a_parent_forks_are_no_work_of_each_other(void **state)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_thread(profile, 1, 1, "main:1;accept@libc.so.6", WAIT_EVENT);
+	add_thread(profile, 10, 10, "main:2;logger:10;epoll_wait@libc.so.6", WAIT_EVENT);
+	add_thread(profile, 11, 11, "main:3;a:20;b:30;c:40;epoll_wait@libc.so.6", WAIT_EVENT);
+	assert_idle(profile, "iii");
+}
+
+static void a_cycle_through_an_outsider_needs_every_wait_to_be_decisive(void **state)
+{
+	for (int is_decisive = 0; is_decisive < 2; is_decisive++) {
+		g_autoptr(Profile) profile = profile_new();
+		Party back = { .role = PARTY_PEER, .pid = 1, .tid = 1, .is_decisive = is_decisive };
+		Party child = { .role = PARTY_ENDING,
+				.pid = 10,
+				.tid = 10,
+				.is_decisive = true,
+				.name = "seq",
+				.awaited = profile_add_party(profile, &back) };
+		add_row(profile, 1, 1, "main;wait4",
+			(Sample){ 0, SHOTS, .wait = WAIT_CHILD, .awaited = &child });
+		assert_deadlock(profile, is_decisive ? 2 : 0, SHOTS);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -245,6 +310,11 @@ int main(void)
 		cmocka_unit_test(a_cycle_of_threads_that_keep_running_is_none),
 		cmocka_unit_test(a_cycle_with_a_time_limit_is_none),
 		cmocka_unit_test(a_holder_is_counted_once_a_shot_however_many_wait),
+		cmocka_unit_test(whoever_is_waited_for_at_work_is_not_idle_to_the_end_of_the_chain),
+		cmocka_unit_test(
+			of_two_waits_in_one_loop_the_work_is_the_deeper_or_the_one_that_computes),
+		cmocka_unit_test(the_roles_into_which_a_parent_forks_are_no_work_of_each_other),
+		cmocka_unit_test(a_cycle_through_an_outsider_needs_every_wait_to_be_decisive),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
