@@ -133,7 +133,9 @@ static void share_faulted_files(Profile *profile)
 		site->file = sample->resource;
 	}
 	for_each_sample (sample, profile) {
-		if (sample->wait != WAIT_PAGE_FAULT || sample->resource)
+		bool could_fault =
+			sample->wait == WAIT_PAGE_FAULT || sample->state == STATE_RUNNING;
+		if (!sites->rows->len || !could_fault || sample->resource)
 			continue;
 		const FaultSite *site = fault_site(sites, sample);
 		sample->resource = site->has_several ? NULL : site->file;

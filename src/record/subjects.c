@@ -9,7 +9,8 @@
 
 enum { AGREEMENTS_FOR_TRUST = 2 };
 /* Most programs fault once or twice as they start. */
-enum { FAULTING_LOOKS = 3 };
+enum { FAULTING_LOOKS = 4 };
+#define FAULT_MEMORY_NS (50 * NS_PER_MS)
 /* The faults in between get the file from others at the same place, if all of those agree. */
 #define PAUSE_GAP_NS (20 * NS_PER_MS)
 
@@ -154,9 +155,13 @@ RawStack *with_subject(Walk *walk, const Syscall *call, RawStack *stack)
 void subjects_note_look(WatchedThread *thread, const TaskStat *stat)
 {
 	Subjects *subjects = &thread->subjects;
-	subjects->faulting_looks = stat->major_faults > subjects->major_faults
-					   ? MIN(subjects->faulting_looks + 1, FAULTING_LOOKS)
-					   : 0;
+	int64_t shot_ns = thread->process->sampler->shot_ns;
+	if (stat->major_faults > subjects->major_faults) {
+		subjects->faulting_looks = MIN(subjects->faulting_looks + 1, FAULTING_LOOKS);
+		subjects->faulted_ns = shot_ns;
+	} else if (shot_ns - subjects->faulted_ns > FAULT_MEMORY_NS) {
+		subjects->faulting_looks = 0;
+	}
 	subjects->major_faults = stat->major_faults;
 }
 

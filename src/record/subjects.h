@@ -18,8 +18,8 @@ typedef struct {
 	KnownArgument known[REMEMBERED_ARGUMENTS];
 	guint next;
 	uint64_t major_faults; /* as of the last look */
-	int faulting_looks; /* in a row, before each of which it had more */
-	int64_t paused_ns;
+	int faulting_looks; /* lately, before each of which it had more */
+	int64_t faulted_ns, paused_ns;
 	Row *faulted; /* which is being paused for */
 	uint64_t fault_pc;
 } Subjects;

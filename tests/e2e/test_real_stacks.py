@@ -111,7 +111,8 @@ def stop(target):
 
 def assert_same_frames(profile, sample, theirs, biases, may_end=()):
     stack = profile.stacks[sample.stack_id]
-    ours = [int(frame.address, 16) + biases[frame.module]
+    file_names = [os.path.basename(module.path) for module in profile.modules]
+    ours = [int(frame.address, 16) + biases[file_names[frame.module_id]]
             for frame in profile.frames_of(stack) if not frame.inlined]
     # Ours lie inside the call, one byte before gdb's return addresses.
     assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))

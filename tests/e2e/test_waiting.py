@@ -29,7 +29,7 @@ def test_the_first_screen_names_the_lock_its_holder_and_the_idle_pool(sample, tm
 
     lock, disk = rows_of(screen)[:2]
     assert re.fullmatch(f"log_commit  {queues} -> pthread_mutex_lock +log_mutex", lock.label)
-    assert re.fullmatch(f"log_commit  {holds} -> read +.*disk", disk.label)
+    assert re.fullmatch(f"log_commit  {holds} -> read +.*disk, pool \\(pid \\d+\\)", disk.label)
     assert (lock.share, disk.share) == approx((0.75, 0.25), abs=0.1)
     holder = chain_of(screen)[0]
     assert re.match(f"held by .*, at log_commit  {holds} -> read", holder.text)
