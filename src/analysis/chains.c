@@ -7,24 +7,30 @@ typedef struct {
 	Chains *chains;
 	const Outline *outline;
 	const Place *places;
-	uint32_t *rows_of_stack; /* a bit for each row of the outline, once that is KNOWN */
+	uint8_t *row_of_stack; /* its index in the outline plus one; 0 until it is needed */
 	KeyedRows *sites; /* of Place, so that those which read alike have one address */
 } Builder;
 
-enum { KNOWN = 1u << OUTLINE_MAX_ROWS };
-
-static uint32_t rows_holding(Builder *builder, const Stack *stack)
+/* Rows can overlap, and a wait is followed only under the first that holds it. NULL for none. */
+static Link *root_for(Builder *builder, const Sample *sample, const Selection *selection)
 {
-	uint32_t *rows = &builder->rows_of_stack[stack->id];
-	for (uint32_t i = 0; !(*rows & KNOWN) && i < stack->depth; i++) {
-		const RankedRow *site = ranking_row_at(builder->outline->sites, stack, i);
-		for (uint32_t row = 0; row < builder->outline->rows->len; row++) {
-			const OutlineRow *shown = outline_row(builder->outline, row);
-			*rows |= (shown->site == site && !shown->has_children) << row;
+	const Outline *outline = builder->outline;
+	const Stack *stack = sample->stack;
+	if (!is_ranked(selection, sample))
+		return NULL;
+	uint8_t *known = &builder->row_of_stack[stack->id];
+	if (!*known) {
+		uint32_t first = OUTLINE_MAX_ROWS;
+		for (uint32_t i = 0; i < stack->depth; i++) {
+			const RankedRow *site = ranking_row_at(outline->sites, stack, i);
+			for (uint32_t row = 0; row < MIN(first, outline->rows->len); row++)
+				if (outline_row(outline, row)->site == site &&
+				    !outline_row(outline, row)->has_children)
+					first = row;
 		}
+		*known = first + 1;
 	}
-	*rows |= KNOWN;
-	return *rows;
+	return *known <= OUTLINE_MAX_ROWS ? &builder->chains->roots[*known - 1] : NULL;
 }
 
 static Link *add_link(Builder *builder, Link *parent, Key key, Link first, uint64_t samples)
@@ -77,18 +83,12 @@ static void follow_parties(Builder *builder, const Selection *selection)
 	g_autoptr(Moments) moments = moments_new(selection->profile);
 	while (moments_next(moments))
 		for_each (Sample, waiter, moments->waiters) {
-			uint32_t rows = is_ranked(selection, waiter)
-						? rows_holding(builder, waiter->stack)
-						: 0;
-			for (uint32_t row = 0; row < OUTLINE_MAX_ROWS; row++) {
-				if (!(rows >> row & 1))
-					continue;
-				g_hash_table_add(builder->chains->followed,
-						 (void *)waiter->resource);
-				Link *link = &builder->chains->roots[row];
-				for (Chain chain = { waiter }; chain_next(&chain, moments);)
-					link = add_party(builder, link, &chain, moments->weight);
-			}
+			Link *link = root_for(builder, waiter, selection);
+			if (!link)
+				continue;
+			g_hash_table_add(builder->chains->followed, (void *)waiter->resource);
+			for (Chain chain = { waiter }; chain_next(&chain, moments);)
+				link = add_party(builder, link, &chain, moments->weight);
 		}
 }
 
@@ -96,17 +96,13 @@ static void add_kernel_waits(Builder *builder, const Selection *selection)
 {
 	for_each_sample (sample, selection->profile) {
 		if (!sample->wchan || !is_kernels_own_wait(sample->wait) ||
-		    resource_kind(sample->resource) == RESOURCE_PIPE ||
-		    !is_ranked(selection, sample))
+		    resource_kind(sample->resource) == RESOURCE_PIPE)
 			continue;
 		const char *what = kernel_wait_phrase(sample) ?: sample->wchan;
-		uint32_t rows = rows_holding(builder, sample->stack);
-		for (uint32_t row = 0; row < OUTLINE_MAX_ROWS; row++) {
-			Link *root = &builder->chains->roots[row];
-			if (rows >> row & 1)
-				add_link(builder, root, KEY(WORD(root), WORD(what), 0, 0, true),
-					 (Link){ .row = sample }, sample->count);
-		}
+		Link *root = root_for(builder, sample, selection);
+		if (root)
+			add_link(builder, root, KEY(WORD(root), WORD(what), 0, 0, true),
+				 (Link){ .row = sample }, sample->count);
 	}
 }
 
@@ -125,9 +121,9 @@ Chains *chains_new(const Outline *outline, const Selection *selection, const Pla
 			(Link){ row < outline->rows->len ? outline_row(outline, row)->site->samples
 							 : 0,
 				g_ptr_array_new() };
-	g_autofree uint32_t *rows_of_stack = g_new0(uint32_t, selection->profile->stacks->len);
+	g_autofree uint8_t *row_of_stack = g_new0(uint8_t, selection->profile->stacks->len);
 	g_autoptr(KeyedRows) sites = keyed_rows_new(sizeof(Place));
-	Builder builder = { chains, outline, places, rows_of_stack, sites };
+	Builder builder = { chains, outline, places, row_of_stack, sites };
 	follow_parties(&builder, selection);
 	add_kernel_waits(&builder, selection);
 	for (uint32_t row = 0; row < OUTLINE_MAX_ROWS; row++)

@@ -36,7 +36,7 @@ static const char *const python_waiting_functions[] = {
 
 static const char *const ruby_waiting_methods[] = {
 	"*Queue#pop", "*Queue#shift", "*Queue#deq", "*Thread#join", "*Thread#value", "*#wait",
-	"*#wait_for_cond", NULL,
+	"*#wait_for_cond", "*Mutex#sleep", NULL,
 };
 /* clang-format on */
 

@@ -108,11 +108,20 @@ static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, StackP
 	}
 }
 
-static void drop_repeated_titles(Outline *outline)
+/* A title that idle threads have too, or the row above, says nothing of this one. */
+static void drop_dull_titles(Outline *outline, const Profile *profile)
 {
+	g_autofree bool *is_idle = g_new0(bool, profile->titles->len);
+	for_each_sample (sample, profile)
+		if (sample->title && sample->idle)
+			is_idle[sample->title->id] = true;
 	const char *last = NULL;
 	for (guint i = 0; i < outline->rows->len; i++) {
 		Mostly *mostly = &outline_row(outline, i)->mostly;
+		for_each (Title, title, profile->titles)
+			if (mostly->title && is_idle[title->id] &&
+			    g_str_has_suffix(title->text, mostly->title))
+				mostly->title = NULL;
 		if (!g_strcmp0(mostly->title, last))
 			mostly->title = NULL;
 		last = mostly->title ?: last;
@@ -143,5 +152,5 @@ void find_what_rows_mostly_do(Outline *outline, const Selection *selection, cons
 				vote_on_title(votes, row, sample);
 		}
 	}
-	drop_repeated_titles(outline);
+	drop_dull_titles(outline, profile);
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/common_callers.h"
 #include "print/labels.h"
 #include "print/source_text.h"
 #include "print/units.h"
@@ -16,10 +17,11 @@ enum {
 	MIN_SOURCE_LINES = 2,
 	LINES_AROUND_ROWS = 4, /* the blank line, the titles, and a footnote that may wrap */
 	NEIGHBOURS_SHOWN = 8,
+	CALLERS_WIDTH = 72,
 };
 
 typedef struct {
-	char *label, *remark, *source, *title;
+	char *label, *remark, *source, *title, *callers;
 } RowText;
 
 static void row_text_clear(void *data)
@@ -29,6 +31,7 @@ static void row_text_clear(void *data)
 	g_free(text->remark);
 	g_free(text->source);
 	g_free(text->title);
+	g_free(text->callers);
 }
 
 /* Rows that share a line show it once, under the first. */
@@ -102,6 +105,7 @@ static void print_row(Page *page, const OutlineRow *row, const RowText *text, in
 		print_remark(page, text->remark, row->mostly.wait, remark_column);
 	page_end_line(page);
 	print_detail(page, text->source, STYLE_FAINT, inner_column);
+	print_detail(page, text->callers, STYLE_FAINT, inner_column);
 	print_detail(page, text->title, STYLE_NOTE, inner_column);
 }
 
@@ -136,6 +140,24 @@ static char *row_label(const Outline *outline, guint index)
 	}
 	const Module *known = index ? row[-1].site->frame->module : NULL;
 	return under_caller(caller, site_label_within(row->site->frame, row->site->callee, known));
+}
+
+/* A wait that has no source line and leads to nobody is explained only by the work that it is in.
+ */
+static char *callers_label(const Subject *subject, const OutlineRow *row)
+{
+	WaitKind wait = row->mostly.wait;
+	if (row->site->frame->line || subject->selection->includes_idle ||
+	    (wait != WAIT_FUTEX && wait != WAIT_EVENT && wait != WAIT_POLL))
+		return NULL;
+	g_autoptr(GPtrArray) callers =
+		find_common_callers(subject->outline, row, subject->selection, subject->tiers);
+	g_autoptr(GString) label = g_string_new(NULL);
+	for_each (char, function, callers)
+		if (label->len < CALLERS_WIDTH)
+			g_string_append_printf(label, "%s %s", label->len ? " <" : "under",
+					       function);
+	return label->len ? shortened(label->str, 2 * CALLERS_WIDTH) : NULL;
 }
 
 static void print_footnote(Page *page, const Outline *outline)
@@ -176,7 +198,9 @@ void print_outline(Page *page, const Subject *subject, int lines_left)
 		texts[i].label = row_label(outline, i);
 		texts[i].remark = chains->remarks[i] ? printable(chains->remarks[i]) : NULL;
 		texts[i].title = title_label(&row->mostly);
-		lines += texts[i].title != NULL;
+		if (i == 0 && !chains->of_row[i]->len)
+			texts[i].callers = callers_label(subject, row);
+		lines += (texts[i].title != NULL) + (texts[i].callers != NULL);
 		int end = INDENT * (int)row->indent + text_width(texts[i].label) + 2;
 		if (texts[i].remark && end <= MAX_REMARK_OFFSET)
 			remark_offset = MAX(remark_offset, end);

@@ -105,7 +105,7 @@ def test_postgres_backends_that_wait_for_a_row_lock(serve, sample, open_folder):
     screen, text, _ = sample(data / "postmaster.pid", "--children")
     top = rows_of(screen)[0]
     assert top.label.startswith("ProcSleep") and top.share > 0.8, text
-    assert "UPDATE waiting" in screen
+    assert "UPDATE waiting" in screen and "heap_update" in screen
     assert re.search(r"checkpointer +CheckpointerMain", text), text
 
 

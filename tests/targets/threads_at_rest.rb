@@ -1,4 +1,4 @@
-# Two threads compete for the global lock, beside a consumer and a ticker with nothing to do.
+# Two threads compete for the global lock, beside two consumers and a ticker with nothing to do.
 def compute
   x = 0
   x += 1 while true
@@ -11,6 +11,10 @@ end
 
 Thread.new { Queue.new.pop }
 Thread.new { tick }
+Thread.new do
+  mutex = Mutex.new
+  mutex.synchronize { ConditionVariable.new.wait(mutex) }
+end
 workers = Array.new(2) { Thread.new { compute } }
 Thread.new do
   sleep 0.5
