@@ -143,8 +143,10 @@ static Party file_lock_holder(Pursuit *pursuit, const Waiter *waiter)
 	Sampler *sampler = waiter->sampler;
 	Counterpart *found = &pursuit->counterpart;
 	if (!pursuit->known_holder) {
+		if (!found->is_pending)
+			pursuit->holder_sought_ns = sampler->shot_ns;
 		*found = find_lock_holder(sampler->pursuits.openers, &pursuit->wait->wait,
-					  waiter->task->pid, sampler->shot_ns);
+					  waiter->task->pid, pursuit->holder_sought_ns);
 		if (!found->pid && !found->is_pending)
 			pursuit->known_holder = find_listed_holder(pursuit, waiter);
 	}

@@ -12,6 +12,7 @@ typedef struct {
 	int64_t began_ns; /* the shot that first saw it */
 	Counterpart counterpart;
 	int64_t recheck_ns;
+	int64_t holder_sought_ns; /* since when: a search can take many shots */
 	uint32_t searches; /* how many were complete when the counterpart was looked up */
 	pid_t known_holder; /* by /proc/locks, or by a search of a script's threads */
 } Pursuit;

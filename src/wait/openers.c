@@ -20,6 +20,7 @@ struct Openers {
 	GHashTable *lists; /* by link */
 	guint prune_at;
 	Search searches[REACH_COUNT];
+	Reach last_reach; /* they take turns, so that neither starves */
 	pid_t useful[USEFUL_PROCESSES];
 	guint next_useful;
 };
@@ -163,7 +164,10 @@ static void take_step(Openers *openers, Search *search)
 
 bool openers_search(Openers *openers, GHashTable *watched, int64_t until_ns)
 {
-	Reach reach = has_work(&openers->searches[REACH_NEAR]) ? REACH_NEAR : REACH_ALL;
+	bool is_near =
+		has_work(&openers->searches[REACH_NEAR]) &&
+		!(openers->last_reach == REACH_NEAR && has_work(&openers->searches[REACH_ALL]));
+	Reach reach = openers->last_reach = is_near ? REACH_NEAR : REACH_ALL;
 	Search *search = &openers->searches[reach];
 	if (!has_work(search))
 		return false;
