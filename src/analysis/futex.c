@@ -100,6 +100,18 @@ static bool waits_for_gil(const Stack *stack, uint32_t entry)
 	       g_pattern_match_simple("*pthread_cond_*", stack->frames[entry]->function);
 }
 
+/* The idle workers of a process pool queue for the lock under which one of them awaits a job. */
+static bool awaits_python_queue(const Stack *stack)
+{
+	for (uint32_t i = 0; i < MIN(stack->depth, FRAMES_TO_READ); i++) {
+		const Frame *frame = stack->frames[i];
+		if (frame->language == LANGUAGE_PYTHON &&
+		    !g_str_has_suffix(frame->file ?: "", "/multiprocessing/synchronize.py"))
+			return python_purpose(frame) == FUTEX_FOR_WORK;
+	}
+	return false;
+}
+
 FutexPurpose futex_purpose(const Stack *stack)
 {
 	uint32_t entry = entry_of(stack);
@@ -114,8 +126,7 @@ FutexPurpose futex_purpose(const Stack *stack)
 		return ruby_purpose(script);
 	if (is_near_leaf(stack, work_functions))
 		return FUTEX_FOR_WORK;
-	return script && script->language == LANGUAGE_PYTHON ? python_purpose(script)
-							     : FUTEX_FOR_UNKNOWN;
+	return script && awaits_python_queue(stack) ? FUTEX_FOR_WORK : FUTEX_FOR_UNKNOWN;
 }
 
 bool is_join(const Stack *stack)

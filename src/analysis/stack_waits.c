@@ -98,7 +98,7 @@ static void identify_barriers(Profile *profile)
 	}
 	if (!uses_openmp)
 		return;
-	g_autofree OpenmpPlace *places = g_new(OpenmpPlace, profile->stacks->len);
+	g_autofree OpenmpPlace *places = g_new0(OpenmpPlace, profile->stacks->len);
 	for_each (Stack, stack, profile->stacks)
 		places[stack->id] = openmp_place(stack, modules);
 	mark_barriers(profile, places);

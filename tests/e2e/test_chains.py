@@ -30,7 +30,8 @@ def last_rows(profile):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("transport, lock", [("unix", "flock"), ("tcp", "fcntl"), ("pipe", "flock")])
+@pytest.mark.parametrize("transport, lock", [("unix", "flock"), ("tcp", "fcntl"),
+                                             ("pipe", "flock")])
 def test_a_chain_of_three_processes_has_the_shares_that_it_measures(user, open_folder, transport,
                                                                     lock, shares):
     saved = open_folder / "run.json"
@@ -46,8 +47,8 @@ def test_a_chain_of_three_processes_has_the_shares_that_it_measures(user, open_f
     found = {"parse": share("which was running"), "save": share(r"which was at .*orders"),
              "copy": share(r"held by backup \(pid \d+\), at copy")}
     # Rows under 2.5% are not shown, and each that is has been rounded.
-    shares.assert_near(found, {**truth, "copy": truth["save"]}, Profile(saved.read_text()).summary.shots,
-                       bias=0.03)
+    shares.assert_near(found, {**truth, "copy": truth["save"]},
+                       Profile(saved.read_text()).summary.shots, bias=0.03)
     assert "DEADLOCK" not in result.stderr
     assert ("waits for server" if transport == "pipe" else "which was at") in result.stderr
 
@@ -84,6 +85,12 @@ def test_a_holder_whose_descriptors_are_closed_to_us_is_named(without_ticks, ope
                                open_folder / "lockfile", status=124)
     assert any(line.text.startswith("held by hidden") for line in chain_of(result.stderr)), (
         result.stderr)
+
+
+def test_a_holder_is_found_though_the_search_takes_many_shots(build, start, tmp_path):
+    target = start(build("parties.c"), "many_descriptors", tmp_path / "lockfile")
+    text, _ = record(tmp_path / "run.json", "-p", target.pid, "-d", 3, "-r", 50)
+    assert any(line.text.startswith("held by hoarder") for line in chain_of(text)), text
 
 
 @pytest.mark.parametrize("transport", ["tcp", "unix"])

@@ -6,7 +6,7 @@ import pytest
 from harness import TARGETS, marked_line, wait_for
 from interpreters import allow_tracing, for_each
 from textreport import chain_of, first_screen, record
-from threads import states
+from threads import descendants, states
 
 
 def python_build(interpreter):
@@ -31,6 +31,18 @@ def test_the_global_lock_is_held_by_the_thread_that_computes(interpreter, start,
             holders[row.holder_tid in computing - {row.tid}] += row["count"]
     assert holders[True] > 50 and holders[True] > 4 * holders[False], holders
     assert any("held by" in line.text and "compute" in line.text for line in chain_of(text)), text
+
+
+@for_each("python")
+def test_idle_pools_of_processes_raise_no_alarm(interpreter, start, tmp_path):
+    target = start(interpreter.program, TARGETS / "idle_pools.py", preexec_fn=allow_tracing)
+    wait_for(lambda: all(states(pid) == {"S"}
+                         for pid in [target.pid, *descendants(target.pid)] * 5))
+    text, profile = record(tmp_path / "run.json", "-p", target.pid, "--children", "-n", 20,
+                           "-r", 100)
+    assert len(profile.processes) == 7
+    assert "idle" in text.splitlines()[1].lower() and "lock at" not in text, text
+    assert sum(row["count"] for row in profile.samples if not row.idle) < 10, text
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ static inline int connect_to(const Listener *listener)
 }
 
 /* Returns 0 in a child that has this name, and ends with its parent. */
+/* NOLINTBEGIN(bugprone-signal-handler): the one handler that calls it interrupts only a select */
 static inline pid_t fork_as(const char *name)
 {
 	fflush(stdout);
@@ -53,6 +54,7 @@ static inline pid_t fork_as(const char *name)
 	alarm(LIFETIME_SECONDS);
 	return 0;
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 static inline void send_byte(int fd)
 {

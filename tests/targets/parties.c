@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "channels.h"
@@ -84,6 +85,27 @@ static void hidden_holder(void)
 	receive_byte(locked[0]);
 	ready();
 	flock(open(path, O_RDWR), LOCK_EX);
+}
+
+static void many_descriptors(void)
+{
+	struct rlimit files;
+	CHECK(getrlimit(RLIMIT_NOFILE, &files));
+	files.rlim_cur = files.rlim_max;
+	CHECK(setrlimit(RLIMIT_NOFILE, &files));
+	int locked[2];
+	CHECK(pipe(locked));
+	if (!fork_as("hoarder")) {
+		flock(open(path, O_RDWR | O_CREAT, 0600), LOCK_EX);
+		send_byte(locked[1]);
+		pause();
+	}
+	receive_byte(locked[0]);
+	int fd = open(path, O_RDWR);
+	for (int i = 0; i < 4000; i++)
+		dup(locked[0]);
+	ready();
+	flock(fd, LOCK_EX);
 }
 
 static void join_cycle(void)
@@ -186,17 +208,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		SCENE(rwlock),
-		SCENE(twin_locks),
-		SCENE(shared_mutex),
-		SCENE(hidden_holder),
-		SCENE(join_cycle),
-		SCENE(pipe_cycle),
-		SCENE(pipe_with_another_reader),
-		SCENE(socket_cycle),
-		SCENE(file_lock_cycle),
-		SCENE(unaccepted_tcp),
-		SCENE(unaccepted_unix),
+		SCENE(rwlock),		 SCENE(twin_locks),
+		SCENE(shared_mutex),	 SCENE(hidden_holder),
+		SCENE(many_descriptors), SCENE(join_cycle),
+		SCENE(pipe_cycle),	 SCENE(pipe_with_another_reader),
+		SCENE(socket_cycle),	 SCENE(file_lock_cycle),
+		SCENE(unaccepted_tcp),	 SCENE(unaccepted_unix),
 	};
 	for (size_t i = 0; argc > 2 && i < sizeof scenes / sizeof *scenes; i++) {
 		path = argv[2];
