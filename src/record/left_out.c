@@ -5,8 +5,8 @@
 #include "record/sampler.h"
 
 enum { MOST_DESCENDANTS = 1000, MOST_FORKING_THREADS = 64 };
-/* Of a CPU; and of the samples */
-static const double NOTABLE_WORK = 0.02, AT_REST = 0.9;
+/* Of a CPU; and of a thread */
+static const double NOTABLE_WORK = 0.02, LITTLE_WORK = 0.1;
 
 static void add_children(GArray *pids, pid_t pid, const Sampler *sampler)
 {
@@ -52,17 +52,14 @@ int64_t cpu_ns_of_left_out(const Sampler *sampler)
 
 static bool only_supervises(const Profile *profile)
 {
-	uint64_t all = 0, resting = 0;
+	uint64_t at_work = 0;
 	for_each_sample (sample, profile) {
 		bool rests = sample->wait == WAIT_CHILD || sample->wait == WAIT_EVENT ||
 			     sample->wait == WAIT_POLL || sample->wait == WAIT_SLEEP;
-		all += sample->count;
-		resting +=
-			sample->idle || (rests && resource_kind(sample->resource) != RESOURCE_REPLY)
-				? sample->count
-				: 0;
+		if (!sample->idle && (!rests || resource_kind(sample->resource) == RESOURCE_REPLY))
+			at_work += sample->count;
 	}
-	return all && (double)resting >= AT_REST * (double)all;
+	return profile->samples->len && (double)at_work <= LITTLE_WORK * profile->summary.shots;
 }
 
 void warn_of_left_out_children(const Sampler *sampler, int64_t before_ns, Profile *profile)

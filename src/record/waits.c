@@ -180,7 +180,16 @@ Row *repeat_wait(WatchedThread *thread, Row *last)
 	return row;
 }
 
-/* The party was the same in the earlier shots of a wait; what an outsider was doing was not. */
+/* The party was the same in the earlier shots of a wait, and so was what an outsider did if it has
+ * not left its own wait. */
+static bool holds_for_earlier_shots(const PartyRecord *earlier, const PartyRecord *party)
+{
+	for (; party && party->party.name; earlier = earlier->awaited, party = party->awaited)
+		if (!earlier || !party->wait || earlier->wait != party->wait)
+			return false;
+	return true;
+}
+
 static void fill_party(WatchedThread *thread)
 {
 	Row *row = thread->awaiting.row;
@@ -192,7 +201,7 @@ static void fill_party(WatchedThread *thread)
 	if (!row || !may_have_news)
 		return;
 	PartyRecord *party = party_of(thread);
-	if (party && (row->count == 1 || !party->party.name))
+	if (party && (row->count == 1 || holds_for_earlier_shots(row->party, party)))
 		row_set_party(row, party);
 }
 

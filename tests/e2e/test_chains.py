@@ -116,6 +116,11 @@ def test_a_cycle_through_any_wait_is_a_deadlock(scene, tmp_path, name, options):
     assert not any(row.idle for row in profile.samples[-2:])
 
 
+def test_what_is_found_after_the_last_shot_counts_towards_a_deadlock(scene):
+    text, _ = scene("pipe_cycle", shots=2)
+    assert text.startswith("DEADLOCK"), text
+
+
 def test_one_shot_shows_a_child_that_is_blocked_writing_to_its_waiting_parent(scene):
     text, profile = scene("pipe_cycle", shots=1)
     (child,) = profile.children

@@ -9,6 +9,7 @@ from browser import Browser
 from harness import Profile, run, wait_for
 from scripted_runs import (AWKWARD_NAMES, ScriptedRun, awkward_run, crowded_run, large_run,
                            server_run)
+from textreport import chain_of
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -314,6 +315,16 @@ def test_a_deadlock_and_warnings_open_the_page(browser, tmp_path):
     browser.open(tmp_path / "run.html")
     assert browser.find("#summary").text.startswith("DEADLOCK")
     assert browser.find("#summary li").text == "<b>srv</b> has no lines"
+
+
+def test_a_row_of_the_page_has_its_chain(browser, show):
+    scripted = ScriptedRun()
+    scripted.add(["main", "take"], 0, 50, 1, wait="lock", waiting_on="ledger", holder_tid=2)
+    scripted.add(["main", "<b>audit</b>"], 0, 50, 2)
+    (link,) = chain_of(show(scripted))
+    (detail,) = browser.texts("#ranking .detail")
+    assert "held by" in link.text and "<b>audit</b>" in link.text
+    assert " ".join(link.text.split()) in " ".join(detail.split())
 
 
 def test_the_last_of_many_threads_and_the_end_of_a_deep_stack_are_reached(browser, show):

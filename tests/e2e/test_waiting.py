@@ -45,7 +45,7 @@ def test_the_first_screen_names_the_lock_its_holder_and_the_idle_pool(sample, tm
     assert [site.samples for site in profile.sites if site.notable] == [
         row.samples for row in rows_of(text)]
     assert profile.summary.ranked_samples < profile.summary.samples / 10
-    assert not profile.deadlocks
+    assert not profile.deadlocks and "children_left_out" not in profile.warning_codes
 
 
 def test_a_client_that_waits_in_poll_has_that_wait_on_top(sample):
