@@ -43,6 +43,12 @@ static int64_t next_inward(const Stack *stack, const Tier *tiers, int64_t index)
 	return index;
 }
 
+/* Before Python 3.11, every class's run method is just "run". */
+static bool are_in_one_function(const Frame *a, const Frame *b)
+{
+	return a->function == b->function && (!is_script_frame(a) || !g_strcmp0(a->file, b->file));
+}
+
 /* Threads that part at one site were started in different roles, through a pointer. */
 static Fork find_fork(const Stack *a, const Stack *b, const Tier *tiers)
 {
@@ -52,7 +58,7 @@ static Fork find_fork(const Stack *a, const Stack *b, const Tier *tiers)
 		j = next_inward(b, tiers, j);
 	} while (i >= 0 && j >= 0 && frames_read_alike(a->frames[i], b->frames[j]));
 	bool is_found = i >= 0 && j >= 0 && a->end == END_ROOT && b->end == END_ROOT &&
-			a->frames[i]->function == b->frames[j]->function;
+			are_in_one_function(a->frames[i], b->frames[j]);
 	return (Fork){ i, j, is_found };
 }
 
