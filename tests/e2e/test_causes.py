@@ -143,3 +143,19 @@ def test_a_stripped_program_goes_by_the_name_that_was_run(build, tmp_path):
     assert re.match(r"main \.\.\. server\+0x", rows_of(text)[0].label), text
     assert "checker" not in text
     assert next(row for row in profile.modules if row.module == "server").path.endswith("checker")
+
+
+def test_the_libraries_beside_an_interpreter_leave_the_row_to_the_script(tmp_path):
+    for folder in "bin", "lib":
+        (tmp_path / "anywhere" / folder).mkdir(parents=True)
+    python = shutil.copy("/usr/bin/python3", tmp_path / "anywhere/bin/python")
+    library = shutil.copy("/usr/lib/x86_64-linux-gnu/libz.so.1", tmp_path / "anywhere/lib")
+    (tmp_path / "job.py").write_text(f"""import ctypes, time
+checksum, data, end = ctypes.CDLL("{library}").crc32, bytes(1 << 24), time.monotonic() + 0.6
+while time.monotonic() < end: checksum(0, data, len(data))
+""")
+    text, profile = record(tmp_path / "run.json", "--", python, tmp_path / "job.py",
+                           env={**os.environ, "PYTHONHOME": "/usr",
+                                "LD_LIBRARY_PATH": str(tmp_path / "anywhere/lib")})
+    assert next(row for row in profile.modules if row.path == library).fraction > 0.5
+    assert rows_of(text)[0].label.startswith("<module>  job.py:3"), text
