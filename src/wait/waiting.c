@@ -14,6 +14,8 @@
 #include "wait/poll_sets.h"
 
 enum { LOWEST_ADDRESS = 4096, MOST_DESCRIPTORS = 1 << 20, MOST_POLLED = 1 << 16, FEW_PIPES = 3 };
+/* Those that are tried for the pid that a container gives them */
+enum { NEWEST_CHILDREN = 16 };
 
 /* As when a parent collects its child's output. */
 static bool are_few_pipes(const WaitContext *context, const GArray *fds)
@@ -106,23 +108,42 @@ static void wait_on_file_lock(const WaitContext *context, int fd, Wait *wait)
 			     .lock = wanted_lock(context, &wait->call) };
 }
 
-/* `pid` is as the waiter knows it, and not above 0 for any child. */
-static void wait_on_child(const WaitContext *context, pid_t pid, Wait *wait)
+static bool is_known_as(pid_t pid, pid_t inner)
+{
+	g_auto(Task) task = task_of(pid, pid);
+	return task_inner_tid(&task) == inner;
+}
+
+/* `wanted` is as the waiter knows it, and not above 0 for any child. Returns 0 if none is found. */
+static pid_t find_child(const Task *waiter, pid_t wanted)
+{
+	TaskStat stat;
+	if (wanted > 0 && read_process_stat(wanted, &stat) && stat.ppid == waiter->pid &&
+	    is_known_as(wanted, wanted))
+		return wanted;
+	g_autoptr(GArray) children = task_list_children(waiter);
+	if (wanted <= 0)
+		return children->len == 1 ? g_array_index(children, pid_t, 0) : 0;
+	for (guint i = 1; i <= MIN(children->len, NEWEST_CHILDREN); i++)
+		if (is_known_as(g_array_index(children, pid_t, children->len - i), wanted))
+			return g_array_index(children, pid_t, children->len - i);
+	return 0;
+}
+
+static void wait_on_child(const WaitContext *context, pid_t wanted, Wait *wait)
 {
 	wait->kind = WAIT_CHILD;
 	wait->resource.kind = RESOURCE_CHILD;
-	g_autoptr(GArray) children = task_list_children(context->task);
-	for (guint i = 0; i < children->len && (pid > 0 || children->len == 1); i++) {
-		pid_t id = g_array_index(children, pid_t, i);
-		TaskStat stat;
-		if ((children->len == 1 || id == pid) && read_process_stat(id, &stat)) {
-			wait->resource.label = g_strdup_printf("child %d (%s)", id, stat.name);
-			/* The children of its other threads would do as well. */
-			wait->lead = (Lead){ LEAD_CHILD, id == pid || context->is_only_thread, id };
-			return;
-		}
+	pid_t child = find_child(context->task, wanted);
+	TaskStat stat;
+	if (!child || !read_process_stat(child, &stat)) {
+		wait->resource.label =
+			wanted > 0 ? g_strdup_printf("child %d", wanted) : g_strdup("any child");
+		return;
 	}
-	wait->resource.label = pid > 0 ? g_strdup_printf("child %d", pid) : g_strdup("any child");
+	wait->resource.label = g_strdup_printf("child %d (%s)", child, stat.name);
+	/* The children of its other threads would do as well. */
+	wait->lead = (Lead){ LEAD_CHILD, wanted > 0 || context->is_only_thread, child };
 }
 
 static void wait_on_path(const WaitContext *context, uint64_t address, Wait *wait)

@@ -79,6 +79,12 @@ def test_a_shared_mutex_is_followed_into_another_process(scene):
     assert chain_of(text)[0].text.startswith(f"held by parties (pid {profile.pid}), at hold_on")
 
 
+def test_a_thread_that_waits_for_its_siblings_child_is_not_given_its_own(scene):
+    _, profile = scene("siblings_child")
+    waiter = last_rows(profile)["waiter"]
+    assert waiter.waiting_on == f"child {waiter.awaited_pid} (awaited)"
+
+
 def test_a_holder_whose_descriptors_are_closed_to_us_is_named(without_ticks, open_folder):
     result = without_ticks.run("-d", 0.8, "-r", 50, "--", "timeout", 1,
                                without_ticks.build("parties.c"), "hidden_holder",

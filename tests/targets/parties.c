@@ -116,6 +116,23 @@ static void join_cycle(void)
 	pthread_join(thread, NULL);
 }
 
+static void *await_child(void *child)
+{
+	if (!fork_as("bystander"))
+		pause();
+	ready();
+	waitpid(*(pid_t *)child, NULL, 0);
+	return NULL;
+}
+
+static void siblings_child(void)
+{
+	pid_t child = fork_as("awaited");
+	if (child)
+		start("waiter", await_child, &child);
+	pause();
+}
+
 static void write_for_ever(int fd)
 {
 	static char block[4096];
@@ -208,12 +225,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		SCENE(rwlock),		 SCENE(twin_locks),
-		SCENE(shared_mutex),	 SCENE(hidden_holder),
-		SCENE(many_descriptors), SCENE(join_cycle),
-		SCENE(pipe_cycle),	 SCENE(pipe_with_another_reader),
-		SCENE(socket_cycle),	 SCENE(file_lock_cycle),
-		SCENE(unaccepted_tcp),	 SCENE(unaccepted_unix),
+		SCENE(rwlock),		SCENE(twin_locks),	 SCENE(shared_mutex),
+		SCENE(hidden_holder),	SCENE(many_descriptors), SCENE(join_cycle),
+		SCENE(siblings_child),	SCENE(pipe_cycle),	 SCENE(pipe_with_another_reader),
+		SCENE(socket_cycle),	SCENE(file_lock_cycle),	 SCENE(unaccepted_tcp),
+		SCENE(unaccepted_unix),
 	};
 	for (size_t i = 0; argc > 2 && i < sizeof scenes / sizeof *scenes; i++) {
 		path = argv[2];
