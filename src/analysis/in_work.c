@@ -127,13 +127,22 @@ static bool could_be_one_loop(const Waiting *wait, const Waiting *rest)
 	       (rest->first_shot < wait->last_shot && wait->first_shot < rest->last_shot);
 }
 
+/* All the blocks of a method have one name, so two lone threads in them need share no loop. */
+static bool could_be_two_blocks(const Waiting *wait, const Waiting *rest, const Frame *fork)
+{
+	static const char *const anonymous[] = { "block *", "*<lambda>", "*::__ANON__", NULL };
+	return matches_any(anonymous, fork->function) && !wait->has_several_threads &&
+	       !rest->has_several_threads && wait->first->thread != rest->first->thread;
+}
+
 static bool is_inside_work(const Study *study, const Waiting *wait, const Waiting *rest)
 {
 	const Stack *stack = wait->first->stack, *resting = rest->first->stack;
 	bool is_usual = rest->samples >= USUAL_WAIT * study->profile->summary.shots;
 	Fork fork = find_fork(stack, resting, study->tiers);
 	if (!fork.is_found || !(is_usual || rest->brings_requests) ||
-	    !could_be_one_loop(wait, rest))
+	    !could_be_one_loop(wait, rest) ||
+	    could_be_two_blocks(wait, rest, stack->frames[fork.a]))
 		return false;
 	bool is_one_process = is_seen_in(study, rest, wait->first->thread->process->pid);
 	if (!is_one_process && is_parents_function(study, wait, stack->frames[fork.a]->function))

@@ -80,7 +80,7 @@ static RawStack *read_stack(WatchedThread *thread, const Departure *departure)
 	if (walk.snapshot.in_syscall)
 		habits_note_call(thread);
 	costs_add_ticks(&sampler->costs, &thread->costs, 1, 0, now_ns());
-	return walk_finish(&walk);
+	return with_subject(&walk, NULL, walk_finish(&walk));
 }
 
 static RawStack *stack_at(WatchedThread *thread, const Departure *departure)

@@ -43,6 +43,15 @@ def test_the_kernels_work_names_its_file(disk, tmp_path, scene, function, name):
     assert re.search(remark + name, first_screen(run("report", tmp_path / "run.json").stdout))
 
 
+def test_a_call_that_queues_for_a_cpu_names_its_file(build, start, launch, disk_folder):
+    pinned = "taskset", "-c", min(os.sched_getaffinity(0))
+    for _ in range(3):
+        start(*pinned, build("disk_waits.c"), "stat", disk_folder, 5, ready=False)
+    profile = launch(*pinned, build("disk_waits.c"), "stat", disk_folder, 0.7)
+    found = labels_under(profile, "fstatat")
+    assert found.get(None, 0) < sum(found.values()) / 2, found
+
+
 def test_a_descriptor_that_is_reused_is_not_given_the_wrong_file(disk):
     profile = disk("alternate")
     for function, other in ("store_in_first", "second.dat"), ("store_in_second", "first.dat"):

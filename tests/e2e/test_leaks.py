@@ -310,6 +310,7 @@ def test_a_rewritten_title_is_masked_in_the_threads_name_too(start, attach):
     target = start("perl", "-e", f'$0 = "token={SECRET} idle"; $| = 1; print "ready\\n"; sleep 20')
     profile = attach(target, 2)
     assert profile.summary.command == ["token=*** idle"]
+    assert {row.title for row in profile.samples} == {"token=*** idle"}
     assert SECRET not in json.dumps(profile.document)
     assert SECRET in attach(target, 2, options=["--unmasked"]).threads[0].name
 

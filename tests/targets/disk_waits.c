@@ -75,7 +75,7 @@ int main(int argc, char **argv)
 		return 2;
 	memset(block, 1, SIZE);
 	const char *scene = argv[1];
-	int fd = create("cold.dat");
+	int fd = strcmp(scene, "stat") ? create("cold.dat") : -1;
 	for (double end = seconds_now() + atof(argv[3]); seconds_now() < end;) {
 		if (!strcmp(scene, "fault")) {
 			fault(fd);
