@@ -72,6 +72,9 @@ bool screen_open(GError **error)
 {
 	setlocale(LC_CTYPE, "");
 	keyboard = open_keyboard();
+	/* ncurses would keep to these after a resize. A launched program has its copy by now. */
+	g_unsetenv("COLUMNS");
+	g_unsetenv("LINES");
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)
 		return fail(error, "cannot set up the terminal");

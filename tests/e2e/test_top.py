@@ -25,7 +25,7 @@ class Terminal:
                                *map(str, arguments)], cwd=self.folder, capture_output=True,
                               encoding="utf-8", check=check,
                               env={**os.environ, "SHELL": "/bin/sh", "HISTFILE": "",
-                                   "LC_ALL": "C.UTF-8"}).stdout
+                                   "LC_ALL": "C.UTF-8", "COLUMNS": "120", "LINES": "30"}).stdout
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
