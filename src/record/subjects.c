@@ -19,12 +19,20 @@ void subjects_clear(WatchedThread *thread)
 	g_clear_pointer(&thread->subjects.faulted, row_release);
 }
 
+static bool works_on_descriptor(const SyscallTraits *traits)
+{
+	return traits->awaits == AWAITS_DESCRIPTOR && traits->shape != SHAPE_COPY;
+}
+
 void copy_path_argument(Walk *walk, const Syscall *call)
 {
 	const SyscallTraits *traits = syscall_traits(call->number);
 	if (traits->awaits == AWAITS_PATH)
 		walk->path = read_path(address_space_read, walk->thread->process->program.space,
 				       syscall_argument(call, traits->subject));
+	else if (works_on_descriptor(traits))
+		walk->path = task_descriptor_target(&walk->thread->task,
+						    (int)syscall_argument(call, traits->subject));
 }
 
 /* What is read after the moment of the sample may be another file's. So it counts only if that
@@ -69,7 +77,9 @@ static char *subject_of_call(Walk *walk, const Syscall *call)
 		if (path)
 			return g_steal_pointer(&path);
 		path = read_path(address_space_read, thread->process->program.space, argument);
-	} else if (traits->awaits == AWAITS_DESCRIPTOR && traits->shape != SHAPE_COPY) {
+	} else if (works_on_descriptor(traits)) {
+		if (walk->path)
+			return *walk->path == '/' ? g_steal_pointer(&walk->path) : NULL;
 		path = task_descriptor_target(&thread->task, (int)argument);
 		if (path && *path != '/')
 			g_clear_pointer(&path, g_free);

@@ -26,7 +26,8 @@ typedef struct {
 
 void subjects_clear(WatchedThread *thread);
 
-/* While the thread is paused in this call. Afterwards the program may reuse the path's memory. */
+/* While the thread is paused in this call. Afterwards the program may reuse the path's memory, or
+ * the descriptor. */
 void copy_path_argument(Walk *walk, const Syscall *call);
 /* For a running thread, once it has resumed: gives back the stack, with its subject if it has one.
  * `call` is NULL for a tick. */
