@@ -287,16 +287,16 @@ static void *spin_throughout(void *unused)
 	return NULL;
 }
 
-/* Like a thread under a CPU quota, it is woken long before it may run. */
+/* Beside a busy program, it is woken long before it may run, like a thread under a CPU quota. */
 static void wakes_in_vain(void)
 {
-	pthread_t rivals[2];
 	pin_to_first_cpu();
-	start_threads(rivals, 2, spin_throughout);
-	ready();
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
-	for (; goes_on(); nap(30000 * US))
-		spin(200 * US);
+	for (; goes_on(); spin(200 * US)) {
+		double woken = seconds_now() + 10000 * US;
+		measured(nap, 10000 * US);
+		add(&spent->queued_ns, woken);
+	}
 }
 
 /* Under a quota, the time by which the naps run over is spent waiting for a CPU. */

@@ -148,13 +148,16 @@ def test_a_periodic_real_time_thread(shares, build, public_folder):
         assert_measured(shares, root.launch(root.build(PROGRAM), "real_time", 1))
 
 
-def test_a_woken_thread_that_gets_no_cpu_is_not_asleep(build, start, attach):
-    target = start(build(PROGRAM), "wakes_in_vain", 30)
-    profile = attach(target, shots=300, rate=150)
-    (main,) = [thread for thread in profile.threads if thread.tid == target.pid]
-    rows = [row for row in profile.samples if row.tid == target.pid]
-    running = sum(row["count"] for row in rows if row.state == "running") / main.samples
-    assert running > 0.5, main
+def test_a_woken_thread_that_gets_no_cpu_is_not_asleep(shares, user, start):
+    share_first_cpu(start, user.build(PROGRAM))
+    profile = user.launch(user.build(PROGRAM), "wakes_in_vain", 2, options=["-r", 300])
+    (main,) = [thread for thread in profile.threads if thread.tid == profile.summary.pid]
+    napping = {stack.id for stack in profile.stacks_through("measured")}
+    woken = sum(row["count"] for row in profile.samples
+                if row.stack_id in napping and row.state == "running")
+    truth = profile.printed.queued / profile.summary.wall_seconds
+    assert truth > 0.3
+    shares.assert_near({"woken": woken / main.samples}, {"woken": truth}, main.samples, bias=BIAS)
 
 
 def test_many_busy_threads_get_their_stacks(build, start, attach):
