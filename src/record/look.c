@@ -14,7 +14,7 @@ enum { FEW_THREADS = 8 };
 static void set_unmoved_row(WatchedThread *thread, Row *row)
 {
 	Row *old = thread->looking.unmoved_row;
-	thread->looking.unmoved_row = row ? g_rc_box_acquire(row) : NULL;
+	thread->looking.unmoved_row = acquire_if_any(row);
 	if (old)
 		row_release(old);
 }
@@ -69,9 +69,8 @@ static void read_blocked(WatchedThread *thread, Row *row, const Schedstat *sched
 	if (!copy_blocked_stack(&walk, schedstat, line))
 		return;
 	g_autoptr(RawStack) frames = read_kernel_frames(thread, stat);
-	Schedstat after;
 	row->kernel.wchan = wchan;
-	if (frames && thread_read_schedstat(thread, &after) && same_schedstat(schedstat, &after))
+	if (frames && stood_still(thread, schedstat, line))
 		row->kernel.frames = g_steal_pointer(&frames);
 	row->stack = walk_finish(&walk);
 }
@@ -165,6 +164,9 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 		row->captured_ns = reading_ns;
 	if (thread->process->program.space)
 		describe_wait(thread, row, &line->call, line->pc);
+	if (describes_one_file(row))
+		weigh_description(thread, row, line->sp,
+				  !row->stack || !stood_still(thread, schedstat, line));
 	if (!row->stack) {
 		pending_add_blocked(thread, row, line->sp, line->pc);
 		return;
@@ -208,6 +210,7 @@ static void repeat_pending_wait(WatchedThread *thread)
 	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
 	row->wait = g_rc_box_acquire(waiting->wait);
 	row->syscall = waiting->syscall;
+	row->kernel.wchan = waiting->kernel.wchan;
 	row_set_party(row, waiting->party);
 	pending_add_blocked(thread, row, thread->looking.returning_sp,
 			    thread->looking.returning_pc);

@@ -163,7 +163,6 @@ bool copy_paused(Walk *walk, Syscall *call, GByteArray *buffer)
 	registers_from_ptrace(&pause->registers, &walk->snapshot, call);
 	thread->pausing.call = *call;
 	walk_copy(walk, buffer, pause_read, pause);
-	copy_path_argument(walk, call);
 	return true;
 }
 
@@ -224,6 +223,8 @@ static void collect(WatchedThread *thread)
 	Syscall call;
 	bool copied = copy_paused(&walk, &call, thread->process->sampler->buffers.stack);
 	bool in_syscall = walk.snapshot.in_syscall;
+	if (copied && pausing->kind != PAUSE_WHILE_BLOCKED)
+		copy_path_argument(&walk, &call);
 	if (pausing->kind == PAUSE_WHILE_BLOCKED && in_syscall)
 		thread_read_schedstat(thread, &pausing->when_left);
 	end_pause(thread);

@@ -34,7 +34,7 @@ void pursuits_set_between_shots(Pursuits *pursuits, bool is_between_shots)
 void pursuit_renew(Pursuit *pursuit, WaitRecord *wait)
 {
 	WaitRecord *old = pursuit->wait;
-	pursuit->wait = wait ? g_rc_box_acquire(wait) : NULL;
+	pursuit->wait = acquire_if_any(wait);
 	pursuit->recheck_ns = 0;
 	g_clear_pointer(&old, wait_record_release);
 }

@@ -91,7 +91,7 @@ static RawStack *stack_at(WatchedThread *thread, const Departure *departure)
 		queueing->stack = read_stack(thread, departure);
 		queueing->left_ns = departure->time_ns;
 	}
-	return queueing->stack ? g_rc_box_acquire(queueing->stack) : NULL;
+	return acquire_if_any(queueing->stack);
 }
 
 /* By the log as it is now, so that little time passes before the copy. A wait that began after the

@@ -48,6 +48,8 @@ static void wait_record_clear(void *box)
 {
 	WaitRecord *record = box;
 	wait_clear(&record->wait);
+	g_clear_pointer(&record->trust_in_kind, g_rc_box_release);
+	g_clear_pointer(&record->trust_in_resource, g_rc_box_release);
 	if (record->futex_home.image)
 		kept_names_release(record->futex_home.image, futex_question(record));
 }
@@ -115,8 +117,9 @@ static guint stack_hash(const void *stack)
 static gboolean stacks_equal(const void *first, const void *second)
 {
 	const RawStack *a = first, *b = second;
-	return a->end == b->end && a->count == b->count && a->subject_kind == b->subject_kind &&
-	       !g_strcmp0(a->subject, b->subject) &&
+	return a->end == b->end && a->count == b->count && a->subject.kind == b->subject.kind &&
+	       a->subject.trust == b->subject.trust &&
+	       !g_strcmp0(a->subject.path, b->subject.path) &&
 	       !memcmp(a->locations, b->locations, a->count * sizeof *a->locations);
 }
 
@@ -130,7 +133,8 @@ static void raw_stack_clear(void *box)
 	RawStack *stack = box;
 	g_hash_table_remove(stack->pool, stack);
 	g_hash_table_unref(stack->pool);
-	g_free(stack->subject);
+	g_free(stack->subject.path);
+	g_clear_pointer(&stack->subject.trust, g_rc_box_release);
 	for (uint32_t i = 0; i < stack->count; i++)
 		if (stack->locations[i].image)
 			kept_names_release(stack->locations[i].image,
@@ -143,13 +147,13 @@ void raw_stack_release(RawStack *stack)
 }
 
 static RawStack *intern_stack(Recording *recording, const Location *locations, uint32_t count,
-			      StackEnd end, const char *subject, ResourceKind kind)
+			      StackEnd end, FileSubject subject)
 {
 	RawStack *stack = g_rc_box_alloc(sizeof *stack + count * sizeof *locations);
-	*stack = (RawStack){ .hash = end + (subject ? g_str_hash(subject) : 0),
+	*stack = (RawStack){ .hash = end + g_str_hash(subject.path ?: "") +
+				     g_direct_hash(subject.trust),
 			     .end = end,
-			     .subject = (char *)subject,
-			     .subject_kind = kind,
+			     .subject = subject,
 			     .count = count };
 	for (uint32_t i = 0; i < count; i++) {
 		stack->locations[i] = locations[i];
@@ -164,7 +168,8 @@ static RawStack *intern_stack(Recording *recording, const Location *locations, u
 	for (uint32_t i = 0; i < count; i++)
 		if (locations[i].image)
 			kept_names_hold(locations[i].image, code_question(&locations[i]));
-	stack->subject = g_strdup(subject);
+	stack->subject.path = g_strdup(subject.path);
+	stack->subject.trust = acquire_if_any(subject.trust);
 	stack->pool = g_hash_table_ref(recording->stacks);
 	g_hash_table_add(stack->pool, stack);
 	return stack;
@@ -173,13 +178,12 @@ static RawStack *intern_stack(Recording *recording, const Location *locations, u
 RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
 			  StackEnd end)
 {
-	return intern_stack(recording, locations, count, end, NULL, RESOURCE_OTHER);
+	return intern_stack(recording, locations, count, end, (FileSubject){ 0 });
 }
 
-RawStack *recording_stack_about(Recording *recording, const RawStack *stack, const char *subject,
-				ResourceKind kind)
+RawStack *recording_stack_about(Recording *recording, const RawStack *stack, FileSubject subject)
 {
-	return intern_stack(recording, stack->locations, stack->count, stack->end, subject, kind);
+	return intern_stack(recording, stack->locations, stack->count, stack->end, subject);
 }
 
 void row_set_party(Row *row, PartyRecord *party)

@@ -10,7 +10,7 @@
 
 enum { MAX_ROWS = 2000000 };
 
-/* The next five are reference-counted boxes (g_rc_box_acquire). */
+/* The next six are reference-counted boxes (g_rc_box_acquire). */
 
 typedef struct {
 	ProcessRecord *process;
@@ -22,12 +22,29 @@ typedef struct {
 	uint32_t undecided_in_pass;
 } ThreadRecord;
 
+/* Whether what was looked up too late may be believed. Later samples can change that. */
+typedef struct {
+	bool holds;
+} Trust;
+
+/* NULL stands for what was looked up in time. */
+static inline bool is_trusted(const Trust *trust)
+{
+	return !trust || trust->holds;
+}
+
+/* See subjects.h. */
+typedef struct {
+	char *path; /* may be NULL */
+	ResourceKind kind;
+	Trust *trust;
+} FileSubject;
+
 typedef struct {
 	GHashTable *pool;
 	guint hash;
 	StackEnd end;
-	char *subject; /* see subjects.h; may be NULL */
-	ResourceKind subject_kind;
+	FileSubject subject;
 	uint32_t count;
 	Location locations[];
 } RawStack;
@@ -35,6 +52,7 @@ typedef struct {
 typedef struct {
 	Wait wait;
 	LoadedImage futex_home; /* the image whose data holds the futex, if any */
+	Trust *trust_in_kind, *trust_in_resource;
 } WaitRecord;
 
 typedef struct PartyRecord {
@@ -117,8 +135,7 @@ void recording_free(Recording *recording);
 
 RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
 			  StackEnd end);
-RawStack *recording_stack_about(Recording *recording, const RawStack *stack, const char *subject,
-				ResourceKind kind);
+RawStack *recording_stack_about(Recording *recording, const RawStack *stack, FileSubject subject);
 
 Shot *shot_at(const Recording *recording, uint32_t index);
 void recording_begin_shot(Recording *recording, int64_t time_ns);

@@ -54,17 +54,19 @@ static void take_for_lock(Profile *profile, Sample *sample)
 
 void name_wait(Profile *profile, Symbolizer *symbolizer, const Row *row, Sample *sample)
 {
+	const FileSubject *subject = &row->stack->subject;
 	sample->wchan = row->kernel.wchan;
-	sample->awaited = name_party(profile, symbolizer, row->party);
-	if (row->wait) {
-		sample->wait = row->wait->wait.kind;
+	if (row->wait)
+		sample->wait =
+			is_trusted(row->wait->trust_in_kind) ? row->wait->wait.kind : WAIT_OTHER;
+	if (row->wait && is_trusted(row->wait->trust_in_resource)) {
+		sample->awaited = name_party(profile, symbolizer, row->party);
 		sample->resource =
 			name_resource(profile, symbolizer, row->wait, sample->thread->process);
 		if (row->wait->wait.lead.kind == LEAD_SCRIPT_LOCK && row->party)
 			take_for_lock(profile, sample);
-	} else if (row->stack->subject) {
-		sample->resource =
-			profile_add_resource(profile, &(Resource){ .kind = row->stack->subject_kind,
-								   .label = row->stack->subject });
+	} else if (subject->path && is_trusted(subject->trust)) {
+		sample->resource = profile_add_resource(
+			profile, &(Resource){ .kind = subject->kind, .label = subject->path });
 	}
 }

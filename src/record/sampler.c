@@ -25,6 +25,7 @@ static bool release_thread(WatchedThread *thread)
 	looking_clear(thread);
 	forget_wait(thread);
 	subjects_clear(thread);
+	meanings_clear(&thread->meanings);
 	return true;
 }
 

@@ -15,6 +15,7 @@
 #include "record/hazards.h"
 #include "record/kin.h"
 #include "record/look.h"
+#include "record/meanings.h"
 #include "record/outsiders.h"
 #include "record/pausing.h"
 #include "record/pending.h"
@@ -56,6 +57,7 @@ struct WatchedThread {
 	Looking looking;
 	Awaiting awaiting;
 	Subjects subjects;
+	Meanings meanings;
 };
 
 struct Sampler {

@@ -7,7 +7,6 @@
 #include "process/maps.h"
 #include "wait/waiting.h"
 
-enum { AGREEMENTS_FOR_TRUST = 2 };
 /* Most programs fault once or twice as they start. */
 enum { FAULTING_LOOKS = 4 };
 #define FAULT_MEMORY_NS (50 * NS_PER_MS)
@@ -24,34 +23,19 @@ static bool works_on_descriptor(const SyscallTraits *traits)
 	return traits->awaits == AWAITS_DESCRIPTOR && traits->shape != SHAPE_COPY;
 }
 
-void copy_path_argument(Walk *walk, const Syscall *call)
+static char *look_up_argument(WatchedThread *thread, const Syscall *call)
 {
 	const SyscallTraits *traits = syscall_traits(call->number);
+	uint64_t argument = syscall_argument(call, traits->subject);
 	if (traits->awaits == AWAITS_PATH)
-		walk->path = read_path(address_space_read, walk->thread->process->program.space,
-				       syscall_argument(call, traits->subject));
-	else if (works_on_descriptor(traits))
-		walk->path = task_descriptor_target(&walk->thread->task,
-						    (int)syscall_argument(call, traits->subject));
+		return read_path(address_space_read, thread->process->program.space, argument);
+	return works_on_descriptor(traits) ? task_descriptor_target(&thread->task, (int)argument)
+					   : NULL;
 }
 
-/* What is read after the moment of the sample may be another file's. So it counts only if that
- * argument has always stood for the same. */
-static bool has_always_meant(Subjects *subjects, uint64_t argument, const char *path)
+void copy_path_argument(Walk *walk, const Syscall *call)
 {
-	guint hash = g_str_hash(path ?: "") | 1;
-	for (KnownArgument *known = subjects->known; known < subjects->known + REMEMBERED_ARGUMENTS;
-	     known++) {
-		if (!known->hash || known->argument != argument)
-			continue;
-		known->agreements = known->hash == hash && known->agreements >= 0
-					    ? MIN(known->agreements + 1, AGREEMENTS_FOR_TRUST)
-					    : -1;
-		return known->agreements == AGREEMENTS_FOR_TRUST;
-	}
-	subjects->known[subjects->next++ % REMEMBERED_ARGUMENTS] =
-		(KnownArgument){ argument, hash };
-	return false;
+	walk->path = look_up_argument(walk->thread, call);
 }
 
 static size_t read_copy(void *source, uint64_t address, void *buffer, size_t size)
@@ -65,28 +49,24 @@ static size_t read_copy(void *source, uint64_t address, void *buffer, size_t siz
 	return size;
 }
 
-static char *subject_of_call(Walk *walk, const Syscall *call)
+static FileSubject subject_of_call(Walk *walk, const Syscall *call)
 {
 	WatchedThread *thread = walk->thread;
 	const SyscallTraits *traits = syscall_traits(call->number);
 	uint64_t argument = syscall_argument(call, traits->subject);
-	g_autofree char *path = NULL;
-	if (traits->awaits == AWAITS_PATH) {
-		path = g_steal_pointer(&walk->path)
-			       ?: read_path(read_copy, &walk->snapshot, argument);
-		if (path)
-			return g_steal_pointer(&path);
-		path = read_path(address_space_read, thread->process->program.space, argument);
-	} else if (works_on_descriptor(traits)) {
-		if (walk->path)
-			return *walk->path == '/' ? g_steal_pointer(&walk->path) : NULL;
-		path = task_descriptor_target(&thread->task, (int)argument);
-		if (path && *path != '/')
-			g_clear_pointer(&path, g_free);
-	} else {
-		return NULL;
+	FileSubject subject = { g_steal_pointer(&walk->path), RESOURCE_FILE };
+	if (!subject.path && traits->awaits == AWAITS_PATH)
+		subject.path = read_path(read_copy, &walk->snapshot, argument);
+	if (!subject.path) {
+		subject.path = look_up_argument(thread, call);
+		if (subject.path)
+			subject.trust = meanings_note(
+				&thread->meanings, (MeaningKey){ argument, MEANS_PATH },
+				g_str_hash(subject.path), thread->process->sampler->shot_ns);
 	}
-	return has_always_meant(&thread->subjects, argument, path) ? g_steal_pointer(&path) : NULL;
+	if (subject.path && works_on_descriptor(traits) && *subject.path != '/')
+		g_clear_pointer(&subject.path, g_free);
+	return subject;
 }
 
 static bool faults_often(const WatchedThread *thread)
@@ -146,20 +126,21 @@ RawStack *with_subject(Walk *walk, const Syscall *call, RawStack *stack)
 	const Snapshot *snapshot = &walk->snapshot;
 	if (!stack)
 		return NULL;
-	g_autofree char *subject = NULL;
+	FileSubject subject;
 	if (snapshot->in_syscall) {
 		Syscall made = call ? *call
 				    : registers_made_call(&snapshot->registers, address_space_read,
 							  process->program.space);
 		subject = subject_of_call(walk, &made);
 	} else {
-		subject = faulted_data_file(walk->thread, &snapshot->registers);
+		subject = (FileSubject){ faulted_data_file(walk->thread, &snapshot->registers),
+					 RESOURCE_MAPPED_FILE };
 	}
-	if (!subject)
+	g_autofree char *path = subject.path;
+	if (!path)
 		return stack;
 	g_autoptr(RawStack) plain = stack;
-	return recording_stack_about(process->sampler->recording, plain, subject,
-				     snapshot->in_syscall ? RESOURCE_FILE : RESOURCE_MAPPED_FILE);
+	return recording_stack_about(process->sampler->recording, plain, subject);
 }
 
 void subjects_note_look(WatchedThread *thread, const TaskStat *stat)

@@ -4,19 +4,8 @@
 
 #include "record/walk.h"
 
-enum { REMEMBERED_ARGUMENTS = 4 };
-
-/* What a descriptor or a pointer has stood for */
-typedef struct {
-	uint64_t argument;
-	guint hash; /* of the path */
-	int agreements; /* negative once it has stood for another */
-} KnownArgument;
-
 /* Of a thread */
 typedef struct {
-	KnownArgument known[REMEMBERED_ARGUMENTS];
-	guint next;
 	uint64_t major_faults; /* as of the last look */
 	int faulting_looks; /* lately, before each of which it had more */
 	int64_t faulted_ns, paused_ns;

@@ -112,7 +112,7 @@ static PartyRecord *party_of(WatchedThread *thread)
 static void set_newest_row(Awaiting *awaiting, Row *row)
 {
 	Row *old = awaiting->row;
-	awaiting->row = row ? g_rc_box_acquire(row) : NULL;
+	awaiting->row = acquire_if_any(row);
 	g_clear_pointer(&old, row_release);
 }
 
@@ -131,6 +131,43 @@ void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_
 	pursuit_begin(&thread->awaiting.pursuit, row->wait, thread->process->sampler->shot_ns);
 	row_set_party(row, party_of(thread));
 	set_newest_row(&thread->awaiting, row);
+}
+
+/* A set of descriptors is expected to change, and a lock's address is in the call itself. */
+bool describes_one_file(const Row *row)
+{
+	if (!row->wait)
+		return false;
+	const Wait *wait = &row->wait->wait;
+	switch (syscall_traits(wait->call.number)->awaits) {
+	case AWAITS_DESCRIPTOR:
+	case AWAITS_CONNECTION:
+	case AWAITS_FILE_LOCK:
+	case AWAITS_PATH:
+		return wait->resource.label;
+	case AWAITS_POLL:
+	case AWAITS_SELECT:
+		return wait->resource.label && wait->resource.kind != RESOURCE_POLL_SET &&
+		       wait->resource.kind != RESOURCE_REPLY;
+	default:
+		return false;
+	}
+}
+
+void weigh_description(WatchedThread *thread, Row *row, uint64_t sp, bool is_late)
+{
+	const Wait *wait = &row->wait->wait;
+	Argument subject = syscall_traits(wait->call.number)->subject;
+	uint64_t argument = subject ? syscall_argument(&wait->call, subject) : sp;
+	int64_t shot_ns = thread->process->sampler->shot_ns;
+	Trust *in_kind =
+		meanings_note(&thread->meanings, (MeaningKey){ argument, MEANS_KIND_OF_WAIT },
+			      wait->kind, shot_ns);
+	row->wait->trust_in_kind = is_late ? g_rc_box_acquire(in_kind) : NULL;
+	Trust *in_resource =
+		meanings_note(&thread->meanings, (MeaningKey){ argument, MEANS_RESOURCE },
+			      g_str_hash(wait->resource.label), shot_ns);
+	row->wait->trust_in_resource = is_late ? g_rc_box_acquire(in_resource) : NULL;
 }
 
 static bool waits_equal(const Wait *a, const Wait *b)

@@ -27,6 +27,10 @@ RawStack *read_kernel_frames(WatchedThread *thread, const TaskStat *stat);
 
 /* For a new row: fills in its system call, what it waits on, and for whom. */
 void describe_wait(WatchedThread *thread, Row *row, const Syscall *call, uint64_t pc);
+/* Whether that description rests on a descriptor or a path, which the thread may soon reuse. */
+bool describes_one_file(const Row *row);
+/* For such a row. It is late if the thread moved before the description was complete. */
+void weigh_description(WatchedThread *thread, Row *row, uint64_t sp, bool is_late);
 /* For a thread that has not run since its last row: returns the row of this shot. */
 Row *repeat_wait(WatchedThread *thread, Row *last);
 /* For a thread that may have left its wait. */

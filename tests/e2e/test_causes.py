@@ -52,18 +52,20 @@ def test_a_call_that_queues_for_a_cpu_names_its_file(build, start, launch, disk_
     assert found.get(None, 0) < sum(found.values()) / 2, found
 
 
-def test_a_descriptor_that_is_reused_is_not_given_the_wrong_file(disk):
-    profile = disk("alternate")
+@pytest.mark.parametrize("scene", ["alternate", "alternate_syncs"])
+def test_a_descriptor_that_is_reused_is_not_given_the_wrong_file(disk, scene):
+    profile = disk(scene)
     for function, other in ("store_in_first", "second.dat"), ("store_in_second", "first.dat"):
         found = labels_under(profile, function)
-        wrong = sum(count for label, count in found.items() if label and label.endswith(other))
-        assert found and wrong <= 2, found
+        assert found and not any(label.endswith(other) for label in found if label), found
 
 
 def test_a_sync_says_where_the_kernel_waits(disk, user, tmp_path):
     profile = disk("sync")
     waits = [row for row in profile.samples if row.syscall == "fsync" and row.wchan]
     assert waits
+    named = [row for row in waits if (row.waiting_on or "").endswith("/cold.dat")]
+    assert len(named) > len(waits) / 2
     languages = {frame.language for row in waits
                  for frame in profile.frames_of(profile.stacks[row.stack_id])}
     assert ("kernel" in languages) == (IS_ROOT and not user.is_ordinary)

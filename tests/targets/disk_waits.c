@@ -55,17 +55,17 @@ static NOINLINE void look_up(const char *stem)
 	KEEP_FRAME();
 }
 
-static NOINLINE void store_in_first(void)
+static NOINLINE void store_in_first(bool syncs)
 {
 	int fd = open("first.dat", O_WRONLY | O_CREAT, 0600);
-	store(fd, SIZE / 8, false);
+	store(fd, syncs ? PAGE : SIZE / 8, syncs);
 	close(fd);
 }
 
-static NOINLINE void store_in_second(void)
+static NOINLINE void store_in_second(bool syncs)
 {
 	int fd = open("second.dat", O_WRONLY | O_CREAT, 0600);
-	store(fd, SIZE / 8, false);
+	store(fd, syncs ? PAGE : SIZE / 8, syncs);
 	close(fd);
 }
 
@@ -81,9 +81,10 @@ int main(int argc, char **argv)
 			fault(fd);
 		} else if (!strcmp(scene, "stat")) {
 			look_up("absent.conf");
-		} else if (!strcmp(scene, "alternate")) {
-			store_in_first();
-			store_in_second();
+		} else if (!strcmp(scene, "alternate") || !strcmp(scene, "alternate_syncs")) {
+			bool syncs = !strcmp(scene, "alternate_syncs");
+			store_in_first(syncs);
+			store_in_second(syncs);
 		} else {
 			store(fd, SIZE / 16, !strcmp(scene, "sync"));
 		}
