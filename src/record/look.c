@@ -91,29 +91,23 @@ static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
 	return false;
 }
 
-static Way way_for_blocked_thread(WatchedThread *thread, const Row *row, const TaskStat *stat,
-				  const Syscall *call)
+/* For its registers. `call` is NULL in a page fault. */
+static bool may_pause_in_wait(WatchedThread *thread, const TaskStat *stat, const Syscall *call)
 {
-	bool lacks_registers = row->stack && row->stack->end == END_UNKNOWN_REGISTER &&
-			       row->state == STATE_BLOCKED && !thread_is_held(thread);
-	if (lacks_registers)
-		hazards_check(thread, stat);
+	if (thread_is_held(thread))
+		return false;
+	hazards_check(thread, stat);
 	Facts facts = facts_of(thread);
-	facts.is_blocked = true;
-	facts.lacks_registers = lacks_registers;
-	facts.wait_survives_pause = lacks_registers && wait_survives_pause(thread, call);
-	return choose_way(&facts);
+	facts.is_blocked = facts.lacks_registers = true;
+	facts.wait_survives_pause = !call || wait_survives_pause(thread, call);
+	return choose_way(&facts) == BY_PAUSE_IN_WAIT;
 }
 
 /* Only its registers show the address. It cannot be woken, and stops once the page is there. */
 static void pause_for_fault(WatchedThread *thread, Row *row, const TaskStat *stat, uint64_t pc)
 {
-	if (stat->state != 'D' || thread_is_held(thread) || !is_fault_worth_a_pause(thread, row))
-		return;
-	hazards_check(thread, stat);
-	Facts facts = facts_of(thread);
-	facts.is_blocked = facts.lacks_registers = facts.wait_survives_pause = true;
-	if (choose_way(&facts) == BY_PAUSE_IN_WAIT && begin_pause(thread, PAUSE_IN_FAULT))
+	if (stat->state == 'D' && is_fault_worth_a_pause(thread, row) &&
+	    may_pause_in_wait(thread, stat, NULL) && begin_pause(thread, PAUSE_IN_FAULT))
 		note_pause_for_fault(thread, row, pc);
 }
 
@@ -171,7 +165,8 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 		pending_add_blocked(thread, row, line->sp, line->pc);
 		return;
 	}
-	if (way_for_blocked_thread(thread, row, stat, &line->call) == BY_PAUSE_IN_WAIT) {
+	if (row->stack->end == END_UNKNOWN_REGISTER && row->state == STATE_BLOCKED &&
+	    may_pause_in_wait(thread, stat, &line->call)) {
 		placement_roam(&thread->process->sampler->placement);
 		if (begin_pause(thread, PAUSE_WHILE_BLOCKED)) {
 			await_registers(thread, row, line);

@@ -214,11 +214,6 @@ static void unaccepted_unix(void)
 	unaccepted("unix");
 }
 
-#define SCENE(name)                                                                                \
-	{                                                                                          \
-#name, name                                                                        \
-	}
-
 int main(int argc, char **argv)
 {
 	static const struct {

@@ -12,6 +12,12 @@
 /* After a call, keeps it from becoming a jump. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
+/* A row of a table of named functions. */
+#define SCENE(name)                                                                                \
+	{                                                                                          \
+#name, name                                                                        \
+	}
+
 /* Of short phases, for a machine that is far slower than usual. */
 #ifndef STRETCH
 #define STRETCH 1

@@ -265,11 +265,6 @@ static void exits_beside_a_thread(void)
 	exits_soon();
 }
 
-#define SCENE(name)                                                                                \
-	{                                                                                          \
-#name, name                                                                        \
-	}
-
 int main(int argc, char **argv)
 {
 	static const struct {
