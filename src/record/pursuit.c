@@ -1,11 +1,14 @@
 #include "record/sampler.h"
 
+#include "process/descriptor.h"
 #include "wait/futexes.h"
 
 #define SHORTEST_RECHECK_NS (50 * NS_PER_MS)
 /* To read /proc/locks holds up every file lock of the machine for some milliseconds. */
 #define WAIT_WORTH_LISTING_NS (200 * NS_PER_MS)
 #define LISTING_GAP_NS (10 * NS_PER_S)
+/* A socket's timeout shows only through a descriptor of our own, and matters only to a deadlock. */
+#define WAIT_WORTH_BORROWING_NS (200 * NS_PER_MS)
 
 void pursuits_init(Pursuits *pursuits)
 {
@@ -103,6 +106,22 @@ static pid_t search_for_holder(Pursuit *pursuit, const Waiter *waiter)
 	return pursuit->known_holder;
 }
 
+static bool has_socket_timeout(Pursuit *pursuit, const Waiter *waiter)
+{
+	const Wait *wait = &pursuit->wait->wait;
+	if (!pursuit->has_read_timeout && wait->kind == WAIT_SOCKET && wait->lead.is_decisive &&
+	    has_lasted(pursuit, waiter->sampler, WAIT_WORTH_BORROWING_NS)) {
+		const SyscallTraits *traits = syscall_traits(wait->call.number);
+		Descriptor socket = descriptor_of(
+			waiter->task, (int)syscall_argument(&wait->call, traits->subject));
+		pursuit->has_read_timeout = true;
+		pursuit->has_timeout =
+			socket.inode == wait->resource.inode &&
+			descriptor_socket_facts(waiter->task, &socket, traits->writes).timeout_ns;
+	}
+	return pursuit->has_timeout;
+}
+
 static Party other_end(Pursuit *pursuit, const Waiter *waiter)
 {
 	Sampler *sampler = waiter->sampler;
@@ -117,7 +136,7 @@ static Party other_end(Pursuit *pursuit, const Waiter *waiter)
 	}
 	return (Party){ .role = wait->lead.kind == LEAD_LISTENER ? PARTY_LISTENER : PARTY_PEER,
 			.pid = found->pid,
-			.is_decisive = found->is_alone };
+			.is_decisive = found->is_alone && !has_socket_timeout(pursuit, waiter) };
 }
 
 /* For a holder whose descriptors we may not see, or that has the file by another name. */

@@ -15,6 +15,7 @@ typedef struct {
 	int64_t holder_sought_ns; /* since when: a search can take many shots */
 	uint32_t searches; /* how many were complete when the counterpart was looked up */
 	pid_t known_holder; /* by /proc/locks, or by a search of a script's threads */
+	bool has_read_timeout, has_timeout; /* of a socket */
 } Pursuit;
 
 /* Of a run */

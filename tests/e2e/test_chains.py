@@ -140,6 +140,14 @@ def test_a_pipe_that_another_process_could_read_is_no_deadlock(scene):
     assert last_rows(profile)["talker"].syscall == "write"
 
 
+@pytest.mark.parametrize("shots", [2, 40])
+@pytest.mark.parametrize("options", [[], ["--children"]], ids=["alone", "children"])
+def test_a_cycle_that_a_sockets_timeout_will_end_is_no_deadlock(scene, options, shots):
+    text, profile = scene("socket_with_timeout", *options, shots=shots)
+    assert not profile.deadlocks and "DEADLOCK" not in text
+    assert last_rows(profile)["parties"].awaited_pid in profile.children
+
+
 @pytest.mark.parametrize("name", ["socket_cycle", "file_lock_cycle", "unaccepted_tcp"])
 def test_following_a_wait_wakes_nobody(build, start, attach, tmp_path, name):
     target = start(build("parties.c"), name, tmp_path / "lockfile")

@@ -166,15 +166,27 @@ static void pipe_with_another_reader(void)
 	await_talker(true);
 }
 
-static void socket_cycle(void)
+static void write_to_each_other(time_t timeout)
 {
 	int ends[2];
 	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	CHECK(setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ timeout },
+			 sizeof(struct timeval)));
 	bool is_child = !fork_as("talker");
 	close(ends[is_child]);
 	if (!is_child)
 		ready();
 	write_for_ever(ends[!is_child]);
+}
+
+static void socket_cycle(void)
+{
+	write_to_each_other(0);
+}
+
+static void socket_with_timeout(void)
+{
+	write_to_each_other(60);
 }
 
 static void file_lock_cycle(void)
@@ -220,11 +232,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		SCENE(rwlock),		SCENE(twin_locks),	 SCENE(shared_mutex),
-		SCENE(hidden_holder),	SCENE(many_descriptors), SCENE(join_cycle),
-		SCENE(siblings_child),	SCENE(pipe_cycle),	 SCENE(pipe_with_another_reader),
-		SCENE(socket_cycle),	SCENE(file_lock_cycle),	 SCENE(unaccepted_tcp),
-		SCENE(unaccepted_unix),
+		SCENE(rwlock),		SCENE(twin_locks),	    SCENE(shared_mutex),
+		SCENE(hidden_holder),	SCENE(many_descriptors),    SCENE(join_cycle),
+		SCENE(siblings_child),	SCENE(pipe_cycle),	    SCENE(pipe_with_another_reader),
+		SCENE(socket_cycle),	SCENE(file_lock_cycle),	    SCENE(unaccepted_tcp),
+		SCENE(unaccepted_unix), SCENE(socket_with_timeout),
 	};
 	for (size_t i = 0; argc > 2 && i < sizeof scenes / sizeof *scenes; i++) {
 		path = argv[2];
