@@ -10,15 +10,15 @@ static char *believed(const char *history)
 	g_autoptr(GPtrArray) trusts = g_ptr_array_new_with_free_func(g_rc_box_release);
 	Meanings meanings = { 0 };
 	int64_t shot_ns = 0;
-	for (char **word = words; *word; word++) {
+	for (guint i = 0; words[i]; i++) {
 		Trust *trust = NULL;
-		for (guint64 left = g_ascii_strtoull(*word + 1, NULL, 10); left; left--)
-			trust = meanings_note(&meanings, (MeaningKey){ 3 }, **word, ++shot_ns);
+		for (guint64 left = g_ascii_strtoull(words[i] + 1, NULL, 10); left; left--)
+			trust = meanings_note(&meanings, (MeaningKey){ 3 }, *words[i], ++shot_ns);
 		g_ptr_array_add(trusts, g_rc_box_acquire(trust));
 	}
 	meanings_clear(&meanings);
 	GString *result = g_string_new(NULL);
-	for (guint i = 0; i < trusts->len; i++)
+	for (guint i = 0; words[i]; i++)
 		g_string_append_c(result, is_trusted(trusts->pdata[i]) ? *words[i] : '.');
 	return g_string_free(result, FALSE);
 }
