@@ -35,7 +35,7 @@ ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
 ALL_LIBS = -Wl,--as-needed $(LIBRARY_LIBS) -liberty -lm $(LDLIBS)
 
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(wildcard src/*/*.c)))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c)))
 CORE := $(BUILD)/core.a
 PROGRAM := $(BUILD)/stackshot
 
@@ -60,7 +60,7 @@ $(BUILD)/%.o: %.c Makefile | check-libraries $(GENERATED)
 	@mkdir -p $(@D)
 	$(BRIEFLY)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
--include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)
+-include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/src/*/*/*.d $(BUILD)/tests/*/*.d)
 
 check-libraries: | $(filter deps,$(MAKECMDGOALS))
 	@missing=; \

@@ -1,4 +1,4 @@
-"""Prints rows for src/runtime/LANGUAGE_layouts.inc, measured from interpreters' own headers.
+"""Prints rows for src/runtime/LANGUAGE/LANGUAGE_layouts.inc, measured from interpreters' own headers.
 
     layouts.py perl|ruby|python INTERPRETER...
 
@@ -122,6 +122,7 @@ def python_thread_fields(minor: int) -> Fields:
                       **{"threads.first_interpreter": "runtime_state.interpreters_head",
                          "threads.next_interpreter": "interpreter_state.next",
                          "threads.first": "interpreter_state.threads_head",
+                         "threads.modules": "interpreter_state.imports_modules",
                          "threads.next": "thread_state.next",
                          "threads.pointer": "thread_state.thread_id",
                          "threads.tid": "thread_state.native_thread_id",
@@ -134,6 +135,7 @@ def python_thread_fields(minor: int) -> Fields:
         **offsets("_PyRuntimeState", **{"threads.first_interpreter": "interpreters.head"}),
         **offsets("PyInterpreterState",
                   **{"threads.next_interpreter": "next",
+                     "threads.modules": "imports.modules" if minor >= 12 else "modules",
                      "threads.first": "threads.head" if minor >= 11 else "tstate_head"}),
         **offsets("PyThreadState", **state)}
 
@@ -179,6 +181,23 @@ def python_attribute_fields(minor: int) -> Fields:
     return fields
 
 
+def python_task_fields(minor: int) -> Fields:
+    fields = {
+        **offsets("PyTypeObject", type_name="tp_name", type_base="tp_base"),
+        **offsets("PySetObject", set_mask="mask", set_table="table"),
+        **offsets("PyTupleObject", tuple_items="ob_item"),
+        **offsets("PyFunctionObject", function_code="func_code", function_closure="func_closure"),
+        "state_executing": "FRAME_EXECUTING" if minor >= 10 else "1"}
+    if minor <= 10:
+        return fields | offsets("PyGenObject", coroutine_frame="gi_frame") | offsets(
+            "PyFrameObject", coroutine_state="f_state" if minor == 10 else "f_executing",
+            frame_stack="f_valuestack", frame_top="f_stackdepth" if minor == 10 else "f_stacktop")
+    return {
+        **fields, "state_unstarted": "(unsigned char)FRAME_CREATED",
+        **offsets("PyGenObject", coroutine_frame="gi_iframe", coroutine_state="gi_frame_state"),
+        **offsets("_PyInterpreterFrame", frame_top="stackpointer" if minor >= 14 else "stacktop")}
+
+
 def python_probe(interpreter: str) -> Probe:
     version, flags, include = ask(interpreter, "-c", "import sys, sysconfig; print("
                                   "sys.version_info[1], sys.abiflags, "
@@ -187,7 +206,7 @@ def python_probe(interpreter: str) -> Probe:
     fields = {
         "minor": "PY_MINOR_VERSION", "free_threaded": str(int(free_threaded)),
         **python_thread_fields(minor), **python_frame_fields(minor, free_threaded),
-        **python_attribute_fields(minor),
+        **python_attribute_fields(minor), **python_task_fields(minor),
         **offsets("PyCodeObject", code_file="co_filename", code_first_line="co_firstlineno"),
         **offsets("PyObject", object_type="ob_type"),
         **offsets("PyVarObject", object_size="ob_size"),

@@ -54,9 +54,8 @@ static GPtrArray *copy_frames(Profile *total, const Profile *run)
 	return copies;
 }
 
-static GPtrArray *copy_stacks(Profile *total, const Profile *run)
+static GPtrArray *copy_stacks(Profile *total, const Profile *run, const GPtrArray *frames)
 {
-	g_autoptr(GPtrArray) frames = copy_frames(total, run);
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (Stack, stack, run->stacks) {
 		g_autofree const Frame **copy = g_new(const Frame *, stack->depth);
@@ -124,16 +123,25 @@ static GPtrArray *copy_parties(Profile *total, const Profile *run, const GPtrArr
 
 static void append_samples(Profile *total, const Profile *run)
 {
-	g_autoptr(GPtrArray) stacks = copy_stacks(total, run);
+	g_autoptr(GPtrArray) frames = copy_frames(total, run);
+	g_autoptr(GPtrArray) stacks = copy_stacks(total, run, frames);
 	g_autoptr(GPtrArray) processes = copy_processes(total, run);
 	g_autoptr(GPtrArray) threads = copy_threads(total, run, processes);
 	g_autoptr(GPtrArray) resources = copy_resources(total, run, processes);
 	g_autoptr(GPtrArray) parties = copy_parties(total, run, resources);
-	for (guint i = 0; i < run->samples->len; i++) {
-		Sample sample = *profile_sample(run, i);
+	guint of_threads = run->samples->len;
+	for (guint i = 0; i < of_threads + run->task_samples->len; i++) {
+		Sample sample = i < of_threads
+					? *profile_sample(run, i)
+					: g_array_index(run->task_samples, Sample, i - of_threads);
+		const ProfileThread *thread = sample.thread;
 		sample.shot += total->summary.shots;
 		sample.time += total->summary.wall_seconds;
-		sample.thread = threads->pdata[sample.thread->id];
+		sample.thread = sample.tasks ? profile_add_task_group(
+						       total, processes->pdata[thread->process->id],
+						       thread->name)
+					     : threads->pdata[thread->id];
+		sample.created_by = COPY_OF(frames, sample.created_by);
 		sample.stack = stacks->pdata[sample.stack->id];
 		sample.resource = COPY_OF(resources, sample.resource);
 		sample.awaited = COPY_OF(parties, sample.awaited);
@@ -244,6 +252,7 @@ static bool check_limits(const Profile *total, const Profile *run, GError **erro
 		{ "runs", total->summary.runs + run->summary.runs, LIMIT_RUNS },
 		{ "shots", total->summary.shots + run->summary.shots, LIMIT_SHOTS },
 		{ "sample rows", total->samples->len + run->samples->len, LIMIT_ROWS },
+		{ "rows of tasks", total->task_samples->len + run->task_samples->len, LIMIT_ROWS },
 		{ "resources", total->resources->len + run->resources->len, LIMIT_ROWS },
 		{ "parties", total->parties->len + run->parties->len, LIMIT_ROWS },
 		{ "windows", total->windows->len + run->windows->len, LIMIT_ROWS },

@@ -11,7 +11,8 @@ enum {
 	ASPECT_FUNCTION,
 	ASPECT_COMMAND,
 	ASPECT_TITLE,
-	ASPECT_CALLER
+	ASPECT_CALLER,
+	ASPECT_REASON,
 };
 enum { LONGEST_TITLE = 256 };
 
@@ -87,13 +88,15 @@ static void vote(KeyedRows *votes, OutlineRow *row, const Sample *sample, StackP
 		 const char *work)
 {
 	Mostly *mostly = &row->mostly;
-	uint64_t count = sample->count;
+	uint64_t count = samples_in(sample);
 	if (sample->wait == WAIT_FUTEX && !part->purpose)
 		part->purpose = futex_purpose(sample->stack);
 	if (sample->wait == WAIT_FUTEX && wins(votes, row, ASPECT_FUTEX, part->purpose, count))
 		mostly->futex = part->purpose;
 	if (sample->wait && wins(votes, row, ASPECT_WAIT, sample->wait, count))
 		mostly->wait = sample->wait;
+	if (sample->reason && wins(votes, row, ASPECT_REASON, WORD(sample->reason), count))
+		mostly->reason = sample->reason;
 	const Resource *resource = sample->resource;
 	if (resource && wins(votes, row, ASPECT_RESOURCE, WORD(resource->label), count))
 		mostly->resource = resource;
@@ -142,8 +145,8 @@ void find_what_rows_mostly_do(Outline *outline, const Selection *selection, cons
 		for (uint32_t i = 0; i < outline->rows->len && is_ranked(selection, sample); i++) {
 			OutlineRow *row = outline_row(outline, i);
 			const Frame *caller = part->named_caller[i];
-			if (caller &&
-			    wins(votes, row, ASPECT_CALLER, WORD(caller->function), sample->count))
+			if (caller && wins(votes, row, ASPECT_CALLER, WORD(caller->function),
+					   samples_in(sample)))
 				row->named_caller = caller;
 			if (part->is_in[i] && !row->has_children)
 				vote(votes, row, sample, part, part->work[i]);

@@ -15,6 +15,7 @@ typedef struct {
 	const char *command; /* that a shell's line runs */
 	const char *title; /* of their processes, or its end */
 	bool title_is_cut;
+	const char *reason; /* of tasks */
 } Mostly;
 
 typedef struct {

@@ -36,7 +36,16 @@ static const char *const installed_sources[] = {
 	"/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/share/*", "/nix/store/*",
 	"*/.cargo/*", "*/cargo/registry/*", "*/pkg/mod/*", "*/site-packages/*",
 	"*/dist-packages/*", "*/lib/python[23]*", "*/gems/*", "*/lib/ruby/*", "*/lib/perl5/*",
-	"/usr/local/*/perl/*", "*/node_modules/*", "/usr/bin/*", "/usr/sbin/*", NULL,
+	"/usr/local/*/perl/*", "*/node_modules/*", "/usr/bin/*", "/usr/sbin/*",
+	"*@v*/*.go", "*/vendor/*.go", "*/vendor/*.php", NULL,
+};
+
+/* With -trimpath, the paths of Go's standard library begin with these. */
+static const char *const go_packages[] = {
+	"archive", "bufio", "bytes", "compress", "container", "context", "crypto", "database", "encoding",
+	"errors", "fmt", "hash", "html", "image", "internal", "io", "iter", "log", "maps", "math", "mime",
+	"net", "os", "path", "reflect", "regexp", "runtime", "slices", "sort", "strconv", "strings",
+	"sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", NULL,
 };
 
 /* For what the compiler and the linker put into the user's own file. */
@@ -90,13 +99,35 @@ static Tier judge_module(const Module *module, const char *const *environments)
 		       : TIER_OWN;
 }
 
+/* Go can be installed anywhere. NULL unless a frame shows where. */
+static char *go_sources_of(const Profile *profile)
+{
+	for_each (Frame, frame, profile->frames) {
+		const char *end = g_str_equal(frame->function, "runtime.goexit") && frame->file
+					  ? g_strrstr(frame->file, "/runtime/")
+					  : NULL;
+		if (end)
+			return g_strndup(frame->file, end + 1 - frame->file);
+	}
+	return NULL;
+}
+
+static bool is_of_go_itself(const char *path, const char *go_sources)
+{
+	g_autofree char *first = g_strndup(path, strcspn(path, "/"));
+	return (g_str_has_suffix(path, ".go") || g_str_has_suffix(path, ".s")) &&
+	       (go_sources ? g_str_has_prefix(path, go_sources)
+			   : g_strv_contains(go_packages, first));
+}
+
 /* `known` maps the paths that were seen to their tier plus one. */
-static Tier judge_source(GHashTable *known, const char *path)
+static Tier judge_source(GHashTable *known, const char *path, const char *go_sources)
 {
 	int found = GPOINTER_TO_INT(g_hash_table_lookup(known, path));
 	if (found)
 		return found - 1;
-	Tier tier = matches_any(runtime_sources, path)	   ? TIER_RUNTIME
+	Tier tier = matches_any(runtime_sources, path) || is_of_go_itself(path, go_sources)
+			    ? TIER_RUNTIME
 		    : matches_any(installed_sources, path) ? TIER_LIBRARY
 							   : TIER_OWN;
 	g_hash_table_insert(known, (void *)path, GINT_TO_POINTER(tier + 1));
@@ -122,11 +153,12 @@ Tier *judge_frames_by_path(const Profile *profile)
 	for_each (Module, module, profile->modules)
 		module_tiers[module->id] = judge_module(module, (const char *const *)environments);
 
+	g_autofree char *go_sources = go_sources_of(profile);
 	Tier *tiers = g_new(Tier, profile->frames->len);
 	g_autofree bool *has_own_source = g_new0(bool, profile->modules->len);
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 	for_each (Frame, frame, profile->frames) {
-		Tier tier = frame->file ? judge_source(known, frame->file)
+		Tier tier = frame->file ? judge_source(known, frame->file, go_sources)
 					: judge_without_source(frame);
 		if (frame->module && !is_script_frame(frame)) {
 			has_own_source[frame->module->id] |= frame->file && tier == TIER_OWN;

@@ -36,7 +36,7 @@ static double most_sharers(const Profile *profile)
 static double samples_per_draw(const Selection *selection)
 {
 	const Profile *profile = selection->profile;
-	double most = most_sharers(profile);
+	double most = is_of_tasks(profile) ? 0 : most_sharers(profile);
 	if (most <= 0)
 		return 1;
 	typedef struct {

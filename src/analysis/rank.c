@@ -117,7 +117,7 @@ static void count_threads(Ranking *ranking, const Selection *selection)
 		uint32_t id = ranking->key == RANK_BY_THREAD ? thread->id : thread->process->id;
 		RankedRow *row = keyed_row(ranking->index->table, KEY(id));
 		row->thread = row->thread ? row->thread : thread;
-		row->self_samples = row->samples += sample->count;
+		row->self_samples = row->samples += samples_in(sample);
 	}
 }
 

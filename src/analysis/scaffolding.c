@@ -24,7 +24,7 @@ static KeyedRows *commonest_waits(const Profile *profile)
 			continue;
 		Blocked *wait = keyed_row(waits, KEY(WORD(sample->stack)));
 		wait->stack = sample->stack;
-		wait->samples += sample->count;
+		wait->samples += samples_in(sample);
 		wait->is_idle |= sample->idle;
 		wait->awaits_events |= sample->wait == WAIT_EVENT ||
 				       brings_requests(sample->resource) ||

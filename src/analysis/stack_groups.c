@@ -57,7 +57,7 @@ GPtrArray *group_stacks(const Selection *selection, bool fold_interpreter)
 			**group = (StackGroup){ stack, idle, .rows = g_ptr_array_new() };
 			g_ptr_array_add(groups, *group);
 		}
-		(*group)->samples += sample->count;
+		(*group)->samples += samples_in(sample);
 		g_ptr_array_add((*group)->rows, sample);
 	}
 	g_ptr_array_sort(groups, ranked_and_common_first);

@@ -56,6 +56,8 @@ const Option view_option_table[] = {
 	  set_key },
 	{ "idle", 0, NULL, "rank idle samples too", set_idle },
 	{ "cpu", 0, NULL, "rank only running samples", set_cpu },
+	{ "tasks", 0, NULL, "rank goroutines and asyncio tasks in place of threads", set_true,
+	  offsetof(View, tasks) },
 	{ "thread", 0, "GLOB", "only threads of that name or id", set_glob,
 	  offsetof(View, thread_glob) },
 	{ "focus", 0, "GLOB", "only stacks through that function", set_glob,
@@ -131,9 +133,9 @@ static bool apply_filters(Selection *selection, const View *view)
 	bool all_idle = true;
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const Sample *sample = profile_sample(profile, i);
-		selection->is_ranked[i] = threads[sample->thread->id] &&
-					  stacks[sample->stack->id] &&
-					  (!view->cpu || sample->state == STATE_RUNNING);
+		selection->is_ranked[i] =
+			threads[sample->thread->id] && sample->thread != view->left_out &&
+			stacks[sample->stack->id] && (!view->cpu || sample->state == STATE_RUNNING);
 		all_idle &= sample->idle || !selection->is_ranked[i];
 	}
 	return all_idle;
@@ -141,6 +143,7 @@ static bool apply_filters(Selection *selection, const View *view)
 
 Selection *select_samples(const Profile *profile, const View *view)
 {
+	profile = as_viewed(profile, view);
 	Selection *selection = g_new(Selection, 1);
 	*selection = (Selection){
 		.profile = profile,
@@ -159,10 +162,12 @@ Selection *select_samples(const Profile *profile, const View *view)
 		}
 		if (!selection->is_ranked[i])
 			continue;
-		selection->stack_samples[sample->stack->id] += sample->count;
-		selection->samples += sample->count;
-		selection->stackless_samples += is_stackless(sample->stack) ? sample->count : 0;
-		selection->waiting_samples += sample->state == STATE_RUNNING ? 0 : sample->count;
+		selection->stack_samples[sample->stack->id] += samples_in(sample);
+		selection->samples += samples_in(sample);
+		selection->stackless_samples +=
+			is_stackless(sample->stack) ? samples_in(sample) : 0;
+		selection->waiting_samples +=
+			sample->state == STATE_RUNNING ? 0 : samples_in(sample);
 		selection->shots += cover_shots(&covered, sample);
 	}
 	selection->draws = count_draws(selection);

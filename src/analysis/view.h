@@ -19,8 +19,9 @@ extern const char *const rank_key_names[RANK_KEY_COUNT];
 /* All zeros is the default view. */
 typedef struct {
 	RankKey by;
-	bool idle, cpu, stacks, all, unmasked;
+	bool idle, cpu, tasks, stacks, all, unmasked;
 	char *thread_glob, *focus_glob;
+	const ProfileThread *left_out; /* no option sets this */
 } View;
 
 extern const Option view_option_table[];
@@ -36,9 +37,14 @@ bool view_set(View *view, const char *name, const char *value, GError **error);
 void view_clear(View *view);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
+static inline const Profile *as_viewed(const Profile *profile, const View *view)
+{
+	return view->tasks ? profile_of_tasks(profile) : profile;
+}
+
 /* The samples that a view ranks. */
 typedef struct {
-	const Profile *profile;
+	const Profile *profile; /* as it is viewed */
 	bool *is_ranked; /* for each row of profile->samples */
 	uint64_t *stack_samples; /* for each stack, its ranked samples */
 	bool *is_left_idle; /* for each row: it would be ranked, were it not idle */

@@ -30,6 +30,7 @@ static const char *const names[] = {
 	[WARNING_SCRIPT_FRAMES_MISSING] = "script_frames_missing",
 	[WARNING_SCRIPT_FRAMES_UNVALIDATED] = "script_frames_unvalidated",
 	[WARNING_TOO_MANY_SCRIPT_FRAMES] = "too_many_script_frames",
+	[WARNING_UNSEEN_WAITS] = "unseen_waits",
 	[WARNING_JIT_FLAGS] = "jit_flags",
 	[WARNING_JIT_LINES] = "jit_lines",
 	[WARNING_NO_PERF_MAP] = "no_perf_map",

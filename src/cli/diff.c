@@ -27,6 +27,7 @@ static OptionGroup diff_options(View *view)
 		{ "by", 0, "KEY", "compare by site (default), function or module" },
 		{ "idle", 0, NULL, "compare idle samples too" },
 		{ "cpu", 0, NULL, "compare only running samples" },
+		{ "tasks", 0, NULL, "compare goroutines and asyncio tasks in place of threads" },
 		{ "thread", 0, "GLOB", "only threads of that name or id" },
 		{ "focus", 0, "GLOB", "only stacks through that function" },
 		{ "all", 0, NULL, "every row, nothing folded" },

@@ -10,11 +10,11 @@ static const char *const side_words[] = { "first", "second" };
 static double variance_per_shot(const Selection *selection)
 {
 	uint32_t shots = selection->profile->summary.shots;
-	g_autofree int32_t *steps = g_new0(int32_t, shots + 1);
+	g_autofree double *steps = g_new0(double, shots + 1);
 	for_each_sample (sample, selection->profile)
 		if (is_ranked(selection, sample)) {
-			steps[sample->shot]++;
-			steps[sample->shot + sample->count]--;
+			steps[sample->shot] += (double)samples_per_shot(sample);
+			steps[sample->shot + sample->count] -= (double)samples_per_shot(sample);
 		}
 	double mean = (double)selection->samples / shots, squares = 0, threads = 0;
 	for (uint32_t shot = 0; shot < shots; shot++) {

@@ -14,7 +14,8 @@ char *run_title(const Profile *profile)
 char *thread_title(const ProfileThread *thread)
 {
 	g_autofree char *name = printable(thread->name ? thread->name : "thread");
-	return g_strdup_printf("%s (tid %d)", name, thread->tid);
+	return thread->tid ? g_strdup_printf("%s (tid %d)", name, thread->tid)
+			   : g_strconcat("tasks of ", name, NULL);
 }
 
 char *process_title(const ProfileProcess *process)
@@ -44,7 +45,8 @@ static gboolean samples_are_alike(const void *left, const void *right)
 {
 	const Sample *a = left, *b = right;
 	return a->thread == b->thread && a->stack == b->stack && a->state == b->state &&
-	       a->syscall == b->syscall && waiting_on(a) == waiting_on(b) && a->idle == b->idle;
+	       a->syscall == b->syscall && waiting_on(a) == waiting_on(b) &&
+	       a->reason == b->reason && a->idle == b->idle;
 }
 
 GArray *total_ranked_samples(const Selection *selection)
@@ -61,7 +63,7 @@ GArray *total_ranked_samples(const Selection *selection)
 			position = g_array_append_val(totals, total)->len;
 			g_hash_table_insert(positions, sample, GUINT_TO_POINTER(position));
 		}
-		g_array_index(totals, SampleTotal, position - 1).count += sample->count;
+		g_array_index(totals, SampleTotal, position - 1).count += samples_in(sample);
 	}
 	return totals;
 }

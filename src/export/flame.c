@@ -130,7 +130,7 @@ static void sort_and_merge(GPtrArray *paths)
 
 Flame *flame_new(const Report *report)
 {
-	const Profile *profile = report->profile;
+	const Profile *profile = as_viewed(report->profile, report->view);
 	Flame *flame = g_new0(Flame, 1);
 	flame->paths = g_ptr_array_new_with_free_func(g_free);
 	flame->labels = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, label_free);

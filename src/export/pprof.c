@@ -167,7 +167,8 @@ static void add_sample(Encoder *encoder, const SampleTotal *total, double period
 	g_autofree char *pid = g_strdup_printf("%d", row->thread->process->pid);
 	g_autofree char *tid = g_strdup_printf("%d", row->thread->tid);
 	add_label(encoder, sample, "pid", pid);
-	add_label(encoder, sample, "tid", tid);
+	add_label(encoder, sample, "tid", row->tasks ? NULL : tid);
+	add_label(encoder, sample, "reason", row->reason);
 	add_label(encoder, sample, "thread", row->thread->name);
 	add_label(encoder, sample, "state", thread_state_names[row->state]);
 	add_label(encoder, sample, "syscall", row->syscall);
@@ -280,7 +281,7 @@ static bool write_gzipped(const GString *bytes, FILE *out, GError **error)
 
 bool write_pprof(const Report *report, FILE *out, GError **error)
 {
-	const Profile *profile = report->profile;
+	const Profile *profile = as_viewed(report->profile, report->view);
 	g_autoptr(GString) message = g_string_new(NULL);
 	g_autoptr(GHashTable) strings = id_table_new();
 	g_autoptr(GHashTable) functions = id_table_new();

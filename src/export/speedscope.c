@@ -84,7 +84,8 @@ static void write_all_threads(Writer *writer, const Selection *selection)
 	g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
 	for_each (Stack, stack, selection->profile->stacks)
 		extend(stretches, stack, selection->stack_samples[stack->id]);
-	write_profile(writer, "All threads", stretches);
+	write_profile(writer, is_of_tasks(selection->profile) ? "All tasks" : "All threads",
+		      stretches);
 }
 
 static void write_profiles(Writer *writer, const Selection *selection)
@@ -96,7 +97,8 @@ static void write_profiles(Writer *writer, const Selection *selection)
 		g_ptr_array_add(by_thread, g_array_new(FALSE, FALSE, sizeof(Stretch)));
 	for_each_sample (sample, profile)
 		if (is_ranked(selection, sample))
-			extend(by_thread->pdata[sample->thread->id], sample->stack, sample->count);
+			extend(by_thread->pdata[sample->thread->id], sample->stack,
+			       samples_in(sample));
 
 	g_autoptr(Ranking) threads = rank(selection, RANK_BY_THREAD);
 	if (threads->rows->len != 1)

@@ -111,7 +111,7 @@ static void write_header(FILE *out, const Profile *profile, const Flame *flame,
 bool write_svg(const Report *report, FILE *out, GError **error)
 {
 	g_autoptr(Flame) flame = flame_new(report);
-	g_autofree Tier *tiers = judge_frames(report->profile);
+	g_autofree Tier *tiers = judge_frames(as_viewed(report->profile, report->view));
 	Layout layout = lay_out(flame);
 	write_header(out, report->profile, flame, &layout);
 	fputs("<svg x='1%' width='98%'>\n", out);

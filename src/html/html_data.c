@@ -252,25 +252,28 @@ static void write_samples(Data *data)
 	for_each_sample (sample, data->subject->profile) {
 		if (!is_ranked(data->included, sample))
 			continue;
-		char *wait = mostly_label(&(Mostly){ sample->wait, sample->resource });
+		char *wait = mostly_label(
+			&(Mostly){ sample->wait, sample->resource, .reason = sample->reason });
 		table_row(&data->writer,
-			  json_pack("[IIoiiiio]", (json_int_t)sample->shot,
+			  json_pack("[IIoiiiioI]", (json_int_t)sample->shot,
 				    (json_int_t)sample->count, real_value(MAX(sample->time, 0)),
 				    sample->thread->id, sample->stack->id, lane_state(sample),
-				    sample->idle, taken_value(wait)));
+				    sample->idle, taken_value(wait),
+				    (json_int_t)samples_per_shot(sample)));
 	}
 	table_end(&data->writer);
 }
 
 void write_html_data(const Report *report, FILE *out)
 {
-	const Profile *profile = report->profile;
+	const Profile *profile = as_viewed(report->profile, report->view);
 	g_autoptr(Selection) selection = select_samples(profile, report->view);
 	g_autofree Tier *tiers = judge_frames(profile);
 	g_autofree Place *places = place_stacks(profile, tiers);
 	Subject subject = { profile, report->view, selection, tiers, places };
 
 	View widest = { .idle = true,
+			.tasks = report->view->tasks,
 			.thread_glob = report->view->thread_glob,
 			.focus_glob = report->view->focus_glob };
 	g_autoptr(Selection) included = select_samples(profile, &widest);

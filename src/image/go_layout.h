@@ -14,7 +14,8 @@ typedef struct {
 	uint64_t count, text, names, units, files, pc_values, functions;
 	uint64_t module[MODULE_WORDS]; /* zeros if it was not found */
 	uint64_t function_data; /* gofunc; 0 if unknown */
-	bool sought_function_data;
+	bool sought_function_data, sought_wrapper_kind;
+	uint8_t wrapper_kind; /* 0 if unknown */
 } GoLayout;
 
 /* NULL for an image that is not Go's. Valid as long as the image. */

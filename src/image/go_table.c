@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
 	FunctionRecord record;
 	Range code;
-	uint8_t flags, funcdata_count;
+	uint8_t kind, flags, funcdata_count;
 	uint64_t pcdata; /* the address of its offsets, which those of funcdata follow */
 } Function;
 
@@ -60,6 +60,7 @@ static bool read_function(const GoLayout *table, uint64_t index, Function *funct
 		return false;
 	uint64_t start = function_start(table, index), end = function_start(table, index + 1);
 	*function = (Function){ .code = { start, end - start },
+				.kind = bytes[size - 4],
 				.flags = bytes[size - 3],
 				.funcdata_count = bytes[size - 1],
 				.pcdata = address + size };
@@ -113,22 +114,6 @@ static uint32_t value_at(const GoLayout *table, const Function *function, uint32
 			return value;
 	}
 	return ABSENT;
-}
-
-bool image_go_frame_at(Image *image, uint64_t address, GoFrame *frame)
-{
-	const GoLayout *table = image_go_layout(image);
-	Function function;
-	if (!table || !find_function(table, address, &function))
-		return false;
-	*frame = (GoFrame){
-		.name = read_string(table, table->names + function.record.name),
-		.code = function.code,
-		.frame_size = value_at(table, &function, function.record.sp_table, address),
-		.is_top = function.flags & FLAG_TOP_FRAME,
-		.writes_sp = function.flags & FLAG_WRITES_SP,
-	};
-	return frame->name && frame->frame_size <= INT32_MAX;
 }
 
 static uint32_t inline_tree_offset(const GoLayout *table, const Function *function)
@@ -222,6 +207,62 @@ static uint64_t add_inlined_calls(GArray *calls, GoLayout *table, const Function
 	return address;
 }
 
+static bool find_named(const GoLayout *table, const char *name, Function *function)
+{
+	for (uint64_t i = 0; table && i < table->count; i++)
+		if (read_function(table, i, function) &&
+		    !g_strcmp0(read_string(table, table->names + function->record.name), name))
+			return true;
+	return false;
+}
+
+Range image_go_function_named(Image *image, const char *name)
+{
+	Function function;
+	return find_named(image_go_layout(image), name, &function) ? function.code : (Range){ 0 };
+}
+
+/* The number of that kind changes with each release, but this function has always been one. */
+static bool is_wrapper(GoLayout *table, const Function *function)
+{
+	Function known;
+	if (function->kind && !table->sought_wrapper_kind) {
+		table->wrapper_kind =
+			find_named(table, "runtime.deferreturn", &known) ? known.kind : 0;
+		table->sought_wrapper_kind = true;
+	}
+	return function->kind && function->kind == table->wrapper_kind;
+}
+
+static bool has_inlined_call(const GoLayout *table, const Function *function, uint64_t address)
+{
+	return inline_tree_offset(table, function) != ABSENT &&
+	       value_at(table, function,
+			read_u32(table, function->pcdata + 4 * PCDATA_INLINE_INDEX),
+			address) != ABSENT;
+}
+
+bool image_go_frame_at(Image *image, uint64_t address, GoFrame *frame)
+{
+	static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic",
+						"runtime.sigpanic0", NULL };
+	GoLayout *table = image_go_layout(image);
+	Function function;
+	if (!table || !find_function(table, address, &function))
+		return false;
+	*frame = (GoFrame){
+		.name = read_string(table, table->names + function.record.name),
+		.code = function.code,
+		.frame_size = value_at(table, &function, function.record.sp_table, address),
+		.is_top = function.flags & FLAG_TOP_FRAME,
+		.writes_sp = function.flags & FLAG_WRITES_SP,
+		.is_wrapper = is_wrapper(table, &function) &&
+			      !has_inlined_call(table, &function, address),
+	};
+	frame->is_injected = frame->name && g_strv_contains(injected, frame->name);
+	return frame->name && frame->frame_size <= INT32_MAX;
+}
+
 GArray *image_go_calls_at(Image *image, uint64_t address)
 {
 	GoLayout *table = image_go_layout(image);
@@ -231,7 +272,8 @@ GArray *image_go_calls_at(Image *image, uint64_t address)
 		return NULL;
 	GArray *calls = g_array_new(FALSE, FALSE, sizeof(GoCall));
 	address = add_inlined_calls(calls, table, &function, address);
-	add_call(calls, table, &function, frame.name, address);
+	if (!calls->len || !is_wrapper(table, &function))
+		add_call(calls, table, &function, frame.name, address);
 	return calls;
 }
 

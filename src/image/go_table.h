@@ -14,6 +14,8 @@ typedef struct {
 	uint32_t frame_size;
 	bool is_top; /* nothing called it: goexit, mstart, rt0_go */
 	bool writes_sp; /* it switches stacks, so frame_size may mislead: systemstack, morestack */
+	bool is_injected; /* a signal handler has faked its call, from any instruction */
+	bool is_wrapper; /* the compiler made it, and Go's own tracebacks leave it out */
 } GoFrame;
 
 /* False for code that Go's tools did not build, such as the C of a cgo program. */
@@ -26,5 +28,7 @@ typedef struct {
 
 /* Of GoCall, the innermost inlined call first; NULL where image_go_frame_at is false. */
 GArray *image_go_calls_at(Image *image, uint64_t address);
+/* Of size 0 if there is none. It is quick for the runtime's own, which come first. */
+Range image_go_function_named(Image *image, const char *name);
 /* Of Symbol. The caller frees the array. */
 GArray *image_go_symbols(Image *image);

@@ -134,6 +134,8 @@ static char *resource_remark(const Mostly *mostly)
 char *mostly_label(const Mostly *mostly)
 {
 	const Resource *resource = mostly->resource;
+	if (mostly->reason)
+		return shortened(mostly->reason, NAME_WIDTH);
 	if (mostly->futex == FUTEX_FOR_INTERPRETER ||
 	    resource_kind(resource) == RESOURCE_INTERPRETER_LOCK)
 		return g_strdup("waiting for the interpreter's global lock");
@@ -158,9 +160,10 @@ char *title_label(const Mostly *mostly)
 char *thread_label(const ProfileThread *thread)
 {
 	GString *label = g_string_new(NULL);
-	g_string_printf(label, "%d", thread->tid);
+	if (thread->tid)
+		g_string_printf(label, "%d", thread->tid);
 	if (thread->name && *thread->name)
-		append_name(label, " ", thread->name, NAME_WIDTH);
+		append_name(label, thread->tid ? " " : "", thread->name, NAME_WIDTH);
 	return g_string_free(label, FALSE);
 }
 

@@ -46,6 +46,17 @@ Phrase duration(double seconds)
 	return seconds < 3 * 3600 ? in_unit(seconds / 60, "min") : in_unit(seconds / 3600, "h");
 }
 
+Phrase grouped(uint64_t count)
+{
+	return count < 1000 ? phrase("%" PRIu64, count)
+			    : phrase("%s,%03" PRIu64, grouped(count / 1000).text, count % 1000);
+}
+
+Phrase mean_number(double mean)
+{
+	return mean < 99.95 ? phrase("%.1f", mean) : grouped(llround(mean));
+}
+
 Phrase counted(uint64_t count, const char *noun)
 {
 	const char *plural = g_str_has_suffix(noun, "s") ? "es" : "s";

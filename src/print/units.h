@@ -14,5 +14,9 @@ Phrase percent(double fraction);
 Phrase percent_range(double low, double high);
 /* "81 us", "0.2 ms", "250 ms", "2.5 s", "95 s", "12 min", "3.1 h" */
 Phrase duration(double seconds);
+/* "3,012" */
+Phrase grouped(uint64_t count);
+/* "0.4", "15.0", "3,012" */
+Phrase mean_number(double mean);
 /* "1 thread", "65 threads", "2 processes" */
 Phrase counted(uint64_t count, const char *noun);

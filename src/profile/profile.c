@@ -4,9 +4,6 @@
 
 #include "profile/secrets.h"
 
-const char *const language_names[] = {
-	"native", "perl", "ruby", "python", "jit", "kernel", "shell"
-};
 const char *const stack_end_names[] = {
 	"root",		"no_unwind_info",   "bad_unwind_info",
 	"unknown_code", "unknown_register", "unreadable_stack",
@@ -29,7 +26,8 @@ const char *const window_outcome_names[] = { "kept", "cancelled", "too_fast", "u
 /* Each table maps the fields that identify a row, as GBytes, to the row. */
 struct ProfileIndex {
 	GStringChunk *strings;
-	GHashTable *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles;
+	GHashTable *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles,
+		*task_groups;
 };
 
 static GHashTable *index_new(void)
@@ -88,10 +86,14 @@ Profile *profile_new(void)
 	profile->titles = g_ptr_array_new_with_free_func(g_free);
 	profile->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 	profile->windows = g_array_new(FALSE, FALSE, sizeof(Window));
+	profile->task_samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+	profile->task_groups = g_ptr_array_new_with_free_func(g_free);
+	profile->of_tasks = g_new(Profile, 1);
 	profile->warnings = warnings_new();
 	profile->index = g_new(struct ProfileIndex, 1);
 	*profile->index = (struct ProfileIndex){
 		g_string_chunk_new(1 << 14),
+		index_new(),
 		index_new(),
 		index_new(),
 		index_new(),
@@ -118,6 +120,7 @@ void profile_free(Profile *profile)
 	g_hash_table_unref(profile->index->resources);
 	g_hash_table_unref(profile->index->parties);
 	g_hash_table_unref(profile->index->titles);
+	g_hash_table_unref(profile->index->task_groups);
 	g_free(profile->index);
 	g_ptr_array_unref(profile->modules);
 	g_ptr_array_unref(profile->frames);
@@ -129,6 +132,9 @@ void profile_free(Profile *profile)
 	g_ptr_array_unref(profile->titles);
 	g_array_unref(profile->samples);
 	g_array_unref(profile->windows);
+	g_array_unref(profile->task_samples);
+	g_ptr_array_unref(profile->task_groups);
+	g_free(profile->of_tasks);
 	warnings_free(profile->warnings);
 	g_strfreev(profile->summary.command);
 	g_free(profile);
@@ -240,6 +246,32 @@ ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *proces
 	return thread;
 }
 
+const ProfileThread *profile_add_task_group(Profile *profile, const ProfileProcess *process,
+					    const char *root)
+{
+	const void *key[] = { process, profile_intern(profile, root) };
+	bool added;
+	ProfileThread *group = find_or_add(profile->task_groups, profile->index->task_groups, key,
+					   sizeof key, sizeof *group, &added);
+	if (added)
+		*group = (ProfileThread){ group->id, process, 0, 0, key[1], -1, -1 };
+	return group;
+}
+
+const Profile *profile_of_tasks(const Profile *profile)
+{
+	if (is_of_tasks(profile))
+		return profile;
+	Profile *tasks = profile->of_tasks;
+	*tasks = *profile;
+	tasks->whole = profile;
+	tasks->samples = profile->task_samples;
+	tasks->threads = profile->task_groups;
+	/* That is of threads, and most tasks have none. */
+	tasks->summary.unseen_running_seconds = 0;
+	return tasks;
+}
+
 const Resource *profile_add_resource(Profile *profile, const Resource *resource)
 {
 	if (!resource)
@@ -316,7 +348,8 @@ void profile_add_sample(Profile *profile, const Sample *sample)
 	Sample row = *sample;
 	row.syscall = profile_intern(profile, sample->syscall);
 	row.wchan = profile_intern(profile, sample->wchan);
-	g_array_append_val(profile->samples, row);
+	row.reason = profile_intern(profile, sample->reason);
+	g_array_append_val(row.tasks ? profile->task_samples : profile->samples, row);
 }
 
 static int by_shot(const void *a, const void *b)
@@ -325,13 +358,20 @@ static int by_shot(const void *a, const void *b)
 }
 
 /* Sorting takes memory, and is seldom needed. */
-void profile_sort_samples(Profile *profile)
+static void sort_by_shot(GArray *samples)
 {
-	for (guint i = 1; i < profile->samples->len; i++)
-		if (by_shot(profile_sample(profile, i - 1), profile_sample(profile, i)) > 0) {
-			g_array_sort(profile->samples, by_shot);
+	const Sample *rows = (Sample *)samples->data;
+	for (guint i = 1; i < samples->len; i++)
+		if (by_shot(&rows[i - 1], &rows[i]) > 0) {
+			g_array_sort(samples, by_shot);
 			return;
 		}
+}
+
+void profile_sort_samples(Profile *profile)
+{
+	sort_by_shot(profile->samples);
+	sort_by_shot(profile->task_samples);
 }
 
 void profile_set_command(char ***field, char *const *command)

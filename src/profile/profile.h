@@ -4,18 +4,8 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "profile/languages.h"
 #include "profile/waits.h"
-
-typedef enum {
-	LANGUAGE_NATIVE,
-	LANGUAGE_PERL,
-	LANGUAGE_RUBY,
-	LANGUAGE_PYTHON,
-	LANGUAGE_JIT,
-	LANGUAGE_KERNEL,
-	LANGUAGE_SHELL,
-	LANGUAGE_COUNT,
-} Language;
 
 /* Why a walk ended. Only a stack that ends at its root is complete. */
 typedef enum {
@@ -41,7 +31,6 @@ typedef enum {
 } WindowOutcome;
 
 /* As the JSON spells them. */
-extern const char *const language_names[LANGUAGE_COUNT];
 extern const char *const stack_end_names[END_COUNT];
 extern const char *const window_outcome_names[WINDOW_OUTCOME_COUNT];
 
@@ -110,7 +99,8 @@ typedef struct {
 	const char *text;
 } Title;
 
-/* One thread in `count` consecutive shots, between which it did not run. */
+/* One thread in `count` consecutive shots, between which it did not run. Or so many tasks, not
+ * always the same ones, that stood at one stack in each of those shots. */
 typedef struct {
 	uint32_t shot, count;
 	double time; /* seconds from the start of the run */
@@ -124,6 +114,11 @@ typedef struct {
 	const Title *title;
 	bool idle;
 	int window;
+
+	uint32_t tasks; /* 0 for a thread */
+	bool is_unbroken; /* their wait lasted throughout the run */
+	const char *reason; /* such as "chan receive"; NULL for a task that is on a thread */
+	const Frame *created_by; /* a go statement, or NULL */
 } Sample;
 
 typedef struct {
@@ -171,7 +166,7 @@ typedef struct {
 	const char *folder; /* the one that holds the run, without links, if the run is ours */
 } Origin;
 
-typedef struct {
+typedef struct Profile {
 	Origin origin;
 	Summary summary;
 	WindowSummary window_summary;
@@ -179,6 +174,12 @@ typedef struct {
 	GPtrArray *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles;
 	GArray *samples; /* of Sample, in order of shot */
 	GArray *windows; /* of Window */
+	/* Goroutines and asyncio tasks. A group is those of a process that began in one function,
+	 * and stands where a thread would, with a tid of 0. */
+	GArray *task_samples;
+	GPtrArray *task_groups;
+	struct Profile *of_tasks; /* see profile_of_tasks */
+	const struct Profile *whole; /* NULL but in that */
 	Warnings *warnings;
 	struct ProfileIndex *index;
 	struct Secrets *secrets; /* see secrets.h */
@@ -203,15 +204,37 @@ const Stack *profile_add_stack(Profile *profile, const Frame *const *frames, uin
 ProfileProcess *profile_add_process(Profile *profile, uint32_t run, int pid, uint32_t reuse);
 ProfileThread *profile_add_thread(Profile *profile, const ProfileProcess *process, int tid,
 				  uint32_t tid_reuse);
+const ProfileThread *profile_add_task_group(Profile *profile, const ProfileProcess *process,
+					    const char *root);
 /* These take NULL too. The rows that they point to must be the profile's own. */
 const Resource *profile_add_resource(Profile *profile, const Resource *resource);
 const Party *profile_add_party(Profile *profile, const Party *party);
 const Title *profile_add_title(Profile *profile, const char *text);
 
+/* To the task samples, if it has tasks. */
 void profile_add_sample(Profile *profile, const Sample *sample);
 /* By shot, should they have been added in another order. */
 void profile_sort_samples(Profile *profile);
 void profile_set_command(char ***field, char *const *command);
+
+/* The same run with its tasks as its samples, and their groups as its threads. It is borrowed. */
+const Profile *profile_of_tasks(const Profile *profile);
+
+static inline bool is_of_tasks(const Profile *profile)
+{
+	return profile->whole;
+}
+
+/* What a row weighs in each of its shots, and in all of them. */
+static inline uint64_t samples_per_shot(const Sample *sample)
+{
+	return MAX(sample->tasks, 1);
+}
+
+static inline uint64_t samples_in(const Sample *sample)
+{
+	return sample->count * samples_per_shot(sample);
+}
 
 static inline Sample *profile_sample(const Profile *profile, size_t index)
 {
@@ -251,8 +274,7 @@ static inline bool is_stackless(const Stack *stack)
 
 static inline bool is_script_frame(const Frame *frame)
 {
-	return frame->language != LANGUAGE_NATIVE && frame->language != LANGUAGE_JIT &&
-	       frame->language != LANGUAGE_KERNEL;
+	return language_traits[frame->language].is_script;
 }
 
 /* The index of the innermost frame outside the kernel. */

@@ -101,7 +101,7 @@ void adjust_pace(Recorder *recorder, bool was_late)
 	pace->load.shots++;
 	pace->load.late_shots += was_late;
 	uint32_t most_shots = CLAMP(2 * schedule->wanted_shots, FEWEST_SHOTS_TO_THIN, MAX_SHOTS);
-	bool too_many_rows = recording->rows->len >= MAX_ROWS;
+	bool too_many_rows = recording->rows->len + recording->task_rows->len >= MAX_ROWS;
 	if (recorder->sampler->costs.over_budget && !recorder->options->rate_hz) {
 		pace->slowed_for_pauses = true;
 		slow_down(recorder);

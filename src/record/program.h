@@ -3,7 +3,7 @@
 
 #include "mend/transfer.h"
 #include "record/parts.h"
-#include "runtime/jit_map.h"
+#include "runtime/perf_map/jit_map.h"
 #include "runtime/runtime.h"
 
 typedef struct {

@@ -217,11 +217,37 @@ void row_release(Row *row)
 	g_rc_box_release_full(row, row_clear);
 }
 
+TaskSite *task_site_copy(const TaskSite *borrowed)
+{
+	TaskSite *site = g_rc_box_new(TaskSite);
+	*site = *borrowed;
+	site->process = g_rc_box_acquire(site->process);
+	site->stack = g_rc_box_acquire(site->stack);
+	site->creator = acquire_if_any(site->creator);
+	site->reason = g_strdup(site->reason);
+	return site;
+}
+
+static void task_site_clear(void *box)
+{
+	TaskSite *site = box;
+	process_record_release(site->process);
+	raw_stack_release(site->stack);
+	g_clear_pointer(&site->creator, raw_stack_release);
+	g_free(site->reason);
+}
+
+void task_site_release(TaskSite *site)
+{
+	g_rc_box_release_full(site, task_site_clear);
+}
+
 Recording *recording_new(bool has_windows)
 {
 	Recording *recording = g_new0(Recording, 1);
 	recording->shots = g_array_new(FALSE, FALSE, sizeof(Shot));
 	recording->rows = g_ptr_array_new();
+	recording->task_rows = g_array_new(FALSE, FALSE, sizeof(TaskRow));
 	recording->undecided =
 		has_windows ? g_ptr_array_new_with_free_func((GDestroyNotify)row_release) : NULL;
 	recording->stacks = g_hash_table_new(stack_hash, stacks_equal);
@@ -233,6 +259,7 @@ void recording_free(Recording *recording)
 	recording_clear(recording);
 	g_array_unref(recording->shots);
 	g_ptr_array_unref(recording->rows);
+	g_array_unref(recording->task_rows);
 	g_clear_pointer(&recording->undecided, g_ptr_array_unref);
 	g_hash_table_unref(recording->stacks);
 	g_free(recording);
@@ -304,6 +331,36 @@ Row *recording_repeat_row(Recording *recording, Row *last, WaitRecord *wait, Par
 	return row;
 }
 
+void recording_add_tasks(Recording *recording, TaskSite *site)
+{
+	GArray *rows = recording->task_rows;
+	uint32_t shot = recording->shots->len - 1;
+	TaskRow *last =
+		site->last_row < rows->len ? &g_array_index(rows, TaskRow, site->last_row) : NULL;
+	if (last && last->site == site && last->tasks == site->tasks &&
+	    last->shot + last->count == shot) {
+		last->count++;
+		return;
+	}
+	site->last_row = rows->len;
+	g_array_append_vals(rows, &(TaskRow){ shot, 1, site->tasks, g_rc_box_acquire(site) }, 1);
+}
+
+static void keep_task_rows(GArray *rows, const uint32_t *picked_before)
+{
+	guint kept = 0;
+	for (guint i = 0; i < rows->len; i++) {
+		TaskRow row = g_array_index(rows, TaskRow, i);
+		row.count = picked_before[row.shot + row.count] - picked_before[row.shot];
+		row.shot = picked_before[row.shot];
+		if (row.count)
+			g_array_index(rows, TaskRow, row.site->last_row = kept++) = row;
+		else
+			task_site_release(row.site);
+	}
+	g_array_set_size(rows, kept);
+}
+
 void recording_decide(Recording *recording, Row *row, bool keep)
 {
 	row->undecided = false;
@@ -330,6 +387,7 @@ static void keep_shots(Recording *recording, const uint32_t *picked_before)
 			row_release(row);
 	}
 	g_ptr_array_set_size(recording->rows, (gint)kept);
+	keep_task_rows(recording->task_rows, picked_before);
 
 	recording->counted_shots = kept = 0;
 	for (guint i = 0; i < recording->shots->len; i++) {

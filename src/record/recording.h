@@ -3,6 +3,7 @@
  * questions that naming will ask, never the file. */
 #pragma once
 
+#include "analysis/task_samples.h"
 #include "process/address_space.h"
 #include "profile/location.h"
 #include "record/process_record.h"
@@ -115,6 +116,28 @@ void row_release(Row *row);
 void row_set_party(Row *row, PartyRecord *party);
 void row_set_setting(Row *row, char *title, ScriptLines *lines);
 
+/* Where some of a process's tasks stand. A reference-counted box. */
+typedef struct {
+	ProcessRecord *process;
+	RawStack *stack, *creator; /* these and the next four are as in a TaskPlace */
+	char *reason;
+	uint32_t own;
+	bool is_ready, is_on_thread;
+
+	uint32_t tasks, old_tasks; /* in the shot that is being taken */
+	TaskHistory history;
+	int64_t unbroken_ns;
+	guint last_row; /* which thinning may have moved */
+} TaskSite;
+
+TaskSite *task_site_copy(const TaskSite *borrowed);
+void task_site_release(TaskSite *site);
+
+typedef struct {
+	uint32_t shot, count, tasks;
+	TaskSite *site;
+} TaskRow;
+
 typedef struct {
 	int64_t time_ns;
 	double weight; /* in proportion to the time that it stands for */
@@ -125,6 +148,7 @@ typedef struct {
 typedef struct {
 	GArray *shots; /* of Shot */
 	GPtrArray *rows; /* of Row, by shot */
+	GArray *task_rows; /* of TaskRow, likewise */
 	GPtrArray *undecided; /* of Row; NULL without windows */
 	uint32_t counted_shots, passes;
 	GHashTable *stacks;
@@ -145,6 +169,8 @@ void recording_weigh_shots(Recording *recording, double newest, double more_for_
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state);
 /* Says that a thread is where it was in `last`, by counting that row again if possible. */
 Row *recording_repeat_row(Recording *recording, Row *last, WaitRecord *wait, PartyRecord *party);
+/* Those that the site has in the newest shot. */
+void recording_add_tasks(Recording *recording, TaskSite *site);
 /* Keeps or drops a row that was undecided. */
 void recording_decide(Recording *recording, Row *row, bool keep);
 

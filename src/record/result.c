@@ -95,32 +95,43 @@ static void add_picks(Profile *profile, Sample sample, bool is_one_shot)
 		profile_add_sample(profile, &sample);
 }
 
-static void add_samples(Naming *naming, const Recorder *recorder)
+/* Of the first of a row's shots that was picked. There must be one. */
+static int64_t first_pick_ns(const Recording *recording, const uint32_t *picked_before,
+			     uint32_t shot)
+{
+	while (picked_before[shot + 1] == picked_before[shot])
+		shot++;
+	return shot_at(recording, shot)->time_ns;
+}
+
+static double seconds_into_run(const Recorder *recorder, int64_t time_ns)
+{
+	return (double)MAX(time_ns - recorder->start_ns, 0) / 1e9;
+}
+
+static void add_samples(Naming *naming, const Recorder *recorder, const uint32_t *picked_before)
 {
 	const Recording *recording = recorder->sampler->recording;
-	g_autofree uint32_t *picked_before =
-		recording_pick_shots(recording, recorder->schedule.wanted_shots);
 	naming->profile->summary.shots = picked_before[recording->shots->len];
 	naming->profile->summary.independent_shots =
 		count_independent(picked_before, recording->shots->len);
 	for_each (const Row, row, recording->rows) {
 		if (!row->count || !row->stack || row->undecided)
 			continue;
-		uint32_t first = row->shot, shot = picked_before[first];
-		uint32_t count = picked_before[first + row->count] - shot;
+		uint32_t shot = picked_before[row->shot];
+		uint32_t count = picked_before[row->shot + row->count] - shot;
 		if (!count)
 			continue;
-		while (picked_before[first + 1] == shot)
-			first++;
-		int64_t time_ns =
-			recorder->windows ? row->captured_ns : shot_at(recording, first)->time_ns;
+		int64_t time_ns = recorder->windows
+					  ? row->captured_ns
+					  : first_pick_ns(recording, picked_before, row->shot);
 		NamedThread *named = name_thread(naming, row->thread);
 		named->samples += count;
 		named->running_samples += row->state == STATE_RUNNING ? count : 0;
 		Sample sample = {
 			.shot = shot,
 			.count = count,
-			.time = (double)MAX(time_ns - recorder->start_ns, 0) / 1e9,
+			.time = seconds_into_run(recorder, time_ns),
 			.thread = named->thread,
 			.stack = name_stack(naming, row),
 			.state = row->state,
@@ -133,6 +144,54 @@ static void add_samples(Naming *naming, const Recorder *recorder)
 		add_picks(naming->profile, sample, row->count == 1);
 	}
 	profile_sort_samples(naming->profile);
+}
+
+static TaskKind name_task_site(Naming *naming, const TaskSite *site)
+{
+	Symbolizer *symbolizer = naming->symbolizer;
+	const RawStack *raw = site->stack;
+	symbolize_more(symbolizer, raw->locations, raw->count);
+	if (!raw->count)
+		symbolize_unseen(symbolizer, raw->end);
+	const Stack *stack = symbolize_finish(symbolizer, raw->end);
+	sampled_stacks_add_frames(naming->sampled, site->process, stack->frames, stack->depth);
+	/* Only a script's task has callers, and each of those locations is one frame. */
+	uint32_t own_depth = stack->depth - (raw->count - site->own);
+	Sample sample = {
+		.thread =
+			profile_add_task_group(naming->profile, name_process(naming, site->process),
+					       task_root(stack, own_depth)->function),
+		.stack = stack,
+		.state = site->is_ready ? STATE_RUNNING : STATE_BLOCKED,
+		.window = NO_WINDOW,
+		.reason = site->reason,
+		.created_by = site->creator
+				      ? symbolize_innermost(symbolizer, site->creator->locations)
+				      : NULL,
+	};
+	return (TaskKind){ sample, own_depth, site->is_on_thread, site->history };
+}
+
+static void add_tasks(Naming *naming, const Recorder *recorder, const uint32_t *picked_before)
+{
+	const Recording *recording = recorder->sampler->recording;
+	g_autoptr(KeyedRows) kinds = keyed_rows_new(sizeof(TaskKind));
+	g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(TaskCount));
+	for (guint i = 0; i < recording->task_rows->len; i++) {
+		const TaskRow *row = &g_array_index(recording->task_rows, TaskRow, i);
+		uint32_t shot = picked_before[row->shot];
+		TaskCount count = { shot, picked_before[row->shot + row->count] - shot,
+				    row->tasks };
+		if (!count.count)
+			continue;
+		count.time = seconds_into_run(recorder,
+					      first_pick_ns(recording, picked_before, row->shot));
+		count.kind = keyed_row(kinds, KEY(WORD(row->site)));
+		if (!count.kind->own_depth)
+			*count.kind = name_task_site(naming, row->site);
+		g_array_append_val(counts, count);
+	}
+	add_task_samples(naming->profile, kinds->rows, counts);
 }
 
 Profile *recorder_profile(Recorder *recorder, GError **error)
@@ -152,9 +211,12 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(KeyedRows) stacks = keyed_rows_new(sizeof(Stack *));
 	g_autoptr(ParentWaits) parent_waits = parent_waits_new(recorder->sampler->recording);
 	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
-	add_samples(&(Naming){ profile, symbolizer, threads, processes, uses, stacks, parent_waits,
-			       sampled },
-		    recorder);
+	Naming naming = { profile, symbolizer, threads,	     processes,
+			  uses,	   stacks,     parent_waits, sampled };
+	g_autofree uint32_t *picked_before =
+		recording_pick_shots(recorder->sampler->recording, recorder->schedule.wanted_shots);
+	add_samples(&naming, recorder, picked_before);
+	add_tasks(&naming, recorder, picked_before);
 	quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
 

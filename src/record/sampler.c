@@ -39,6 +39,7 @@ static void process_free(void *element)
 	WatchedProcess *process = element;
 	forget_threads(process, release_thread);
 	threads_clear(&process->threads);
+	task_watch_clear(&process->tasks);
 	program_close(&process->program);
 	setting_clear(&process->setting);
 	process_record_release(process->record);
@@ -190,10 +191,13 @@ void sampler_shoot(Sampler *sampler)
 	placement_forget_busy(&sampler->placement);
 	for (guint i = 0; i < sampler->processes->len; i++) {
 		WatchedProcess *process = sampler->processes->pdata[i];
+		/* First if it can be, so as not to hold up the threads' pending stacks. */
+		look_at_tasks(process);
 		if (sampler->options->method == METHOD_PAUSE_ALL)
 			shoot_all_at_once(process);
 		else
 			shoot_one_by_one(process);
+		look_at_tasks(process);
 		if (sampler->follows_children && !offspring_were_listed(process))
 			watch_children(process);
 	}
@@ -329,6 +333,8 @@ void sampler_abandon_pending(Sampler *sampler)
 void sampler_reset(Sampler *sampler)
 {
 	recording_clear(sampler->recording);
+	for_each (WatchedProcess, process, sampler->processes)
+		task_watch_clear(&process->tasks);
 	roster_reset(sampler);
 	sampler->accounts = (Accounts){ 0 };
 	costs_reset(&sampler->costs);

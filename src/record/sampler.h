@@ -24,6 +24,7 @@
 #include "record/run_names.h"
 #include "record/setting.h"
 #include "record/subjects.h"
+#include "record/tasks.h"
 #include "record/ticks.h"
 #include "record/tracing.h"
 #include "record/waits.h"
@@ -38,6 +39,7 @@ struct WatchedProcess {
 	Program program;
 	ProcessHazards hazards;
 	Setting setting;
+	TaskWatch tasks;
 };
 
 struct WatchedThread {

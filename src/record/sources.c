@@ -29,8 +29,8 @@ void sampled_stacks_free(SampledStacks *sampled)
 	g_free(sampled);
 }
 
-static void add_frames(SampledStacks *sampled, ProcessRecord *process, const Frame *const *frames,
-		       uint32_t count)
+void sampled_stacks_add_frames(SampledStacks *sampled, ProcessRecord *process,
+			       const Frame *const *frames, uint32_t count)
 {
 	GHashTable *set = g_hash_table_lookup(sampled->frames, process);
 	if (!set)
@@ -50,9 +50,10 @@ void sampled_stacks_add(SampledStacks *sampled, const Row *row, const Stack *sta
 	uint32_t at = stack->depth;
 	for (const ScriptLines *lines = row->lines; lines; lines = lines->outer)
 		at -= lines->frames->count;
-	add_frames(sampled, row->thread->process, stack->frames, at);
+	sampled_stacks_add_frames(sampled, row->thread->process, stack->frames, at);
 	for (const ScriptLines *lines = row->lines; lines; lines = lines->outer) {
-		add_frames(sampled, lines->shell, stack->frames + at, lines->frames->count);
+		sampled_stacks_add_frames(sampled, lines->shell, stack->frames + at,
+					  lines->frames->count);
 		at += lines->frames->count;
 	}
 }

@@ -14,6 +14,8 @@ typedef struct SampledStacks SampledStacks;
 SampledStacks *sampled_stacks_new(void);
 void sampled_stacks_free(SampledStacks *sampled);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampledStacks, sampled_stacks_free)
+void sampled_stacks_add_frames(SampledStacks *sampled, ProcessRecord *process,
+			       const Frame *const *frames, uint32_t count);
 void sampled_stacks_add(SampledStacks *sampled, const Row *row, const Stack *stack);
 
 /* Fills in the quotes of the profile's frames. Once the run has ended, no root stays held. */

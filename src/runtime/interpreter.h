@@ -3,16 +3,18 @@
  * `walk` collects pointers, and `name` turns one frame's pointers into text. */
 #pragma once
 
+#include "arch/snapshot.h"
 #include "image/image.h"
 #include "profile/profile.h"
 #include "runtime/memory.h"
+#include "runtime/tasks.h"
 
 enum { MAX_SCRIPT_FRAMES = 65536 };
 
 /* Where an interpreter is loaded. */
 typedef struct {
 	Memory *memory;
-	/* The address in the process, or 0. */
+	/* The address in the process, or 0. A name with a leading dot is a section of any file. */
 	uint64_t (*find_symbol)(void *context, const char *name);
 	void *context;
 	Range writable_data;
@@ -30,6 +32,7 @@ typedef struct {
 	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
 	bool is_main;
 	Range stack; /* what it uses of its own; of size 0 if that is not known */
+	Registers registers; /* none is known of a thread that has moved on */
 } ThreadIdentity;
 
 /* All that `name` needs. Equal keys have equal names until the objects behind them are freed. */
@@ -75,6 +78,15 @@ typedef struct {
 	bool is_transient; /* its objects may be freed and their addresses reused at any moment */
 } FrameText;
 
+/* What a language needs in order to report its tasks. */
+typedef struct {
+	const TaskSink *sink;
+	ReadFunction read;
+	void *source;
+	const Frame *(*frame_of)(void *context, const FrameKey *key); /* NULL if it has no name */
+	void *context;
+} ScriptTasks;
+
 typedef enum {
 	OPEN_DONE,
 	OPEN_UNKNOWN_VERSION,
@@ -83,7 +95,6 @@ typedef enum {
 
 typedef struct {
 	Language language;
-	const char *title; /* "Perl" */
 	const char *versions; /* those that it can read, for a message */
 	const char *signature; /* a function that only it defines, and only runs scripts with */
 	size_t state_size;
@@ -107,6 +118,8 @@ typedef struct {
 	bool (*lock_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
 	/* The same for a lock of the script's own, by searching all threads. May be NULL. */
 	void (*guard_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
+	/* May be NULL. */
+	TasksResult (*read_tasks)(void *state, const Host *host, const ScriptTasks *out);
 	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
 	 */
 	const char *trampoline_prefix;

@@ -84,22 +84,22 @@ static void warn_of_unvalidated(const InterpreterStats *stats, Profile *profile)
 			"%.0f%% of the samples in which %s was running (%" PRIu64 " of %" PRIu64
 			") have native frames only: the script had moved on before it could be "
 			"read. Short calls suffer most. Leave out --no-pause to see them all.",
-			MAX(1, 100.0 * (double)missing / (double)all), stats->language->title,
-			missing, all);
+			MAX(1, 100.0 * (double)missing / (double)all),
+			language_traits[stats->language->language].title, missing, all);
 }
 
 void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 {
 	const Reader *language = stats->language;
+	const char *title = language_traits[language->language].title;
 	const Module *interpreter = stats->files->modules->pdata[0];
-	g_autofree char *name =
-		g_strdup_printf("%s%s%s (%s)", language->title, *stats->version ? " " : "",
-				stats->version, interpreter->path);
+	g_autofree char *name = g_strdup_printf("%s%s%s (%s)", title, *stats->version ? " " : "",
+						stats->version, interpreter->path);
 	if (stats->refusal == OPEN_UNKNOWN_VERSION)
 		warnings_add(profile->warnings, WARNING_UNKNOWN_INTERPRETER,
 			     "%s is a version that stackshot does not know, so only native frames "
 			     "are shown. It reads %s %s.",
-			     name, language->title, language->versions);
+			     name, title, language->versions);
 	else if (is_unreadable(stats))
 		warnings_add(profile->warnings, WARNING_UNREADABLE_INTERPRETER,
 			     "%s is not laid out as stackshot expects of that version, so only "
@@ -117,7 +117,7 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 			profile->warnings, WARNING_JIT_LINES,
 			"Time in code that %s's JIT has compiled is shown by method, since the "
 			"line that it is on cannot be read. Run without the JIT to see lines.",
-			language->title);
+			title);
 
 	if (stats->still.read || stats->moving.read)
 		for_each (Module, file, stats->files->modules)

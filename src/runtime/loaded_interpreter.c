@@ -23,10 +23,24 @@ const LoadedImage *find_interpreter(const Reader *language, const GArray *images
 	return NULL;
 }
 
+static uint64_t find_section(AddressSpace *space, const char *name)
+{
+	g_autoptr(GArray) images = address_space_images(space);
+	Range section;
+	for (guint i = 0; i < images->len; i++) {
+		const LoadedImage *loaded = &g_array_index(images, LoadedImage, i);
+		if (image_section(loaded->image, name, &section))
+			return section.address + loaded->bias;
+	}
+	return 0;
+}
+
 /* A program gets its own copy of a library's variables that it uses, and that is the live one. */
 static uint64_t find_symbol(void *context, const char *name)
 {
 	const LoadedInterpreter *interpreter = context;
+	if (*name == '.')
+		return find_section(interpreter->space, name);
 	uint64_t address = loaded_symbol(interpreter->file, name);
 	const Symbol *copy = image_symbol_named(interpreter->program.image, name);
 	return address && copy && copy->is_exported && !copy->is_function

@@ -2,32 +2,60 @@
 
 #include <string.h>
 
-enum {
-	PAGE_BYTES = 4096,
-	CACHED_PAGES = 64,
-	FETCH_COST = 100,
-};
+enum { PAGE_BYTES = 4096, FETCH_COST = 100, NO_SLOT = 0, MOST_PAGES_AT_ONCE = 256 };
+
+typedef struct {
+	uint64_t address;
+	uint32_t size, next; /* the next with this hash */
+	bool was_used;
+} Slot;
 
 struct Memory {
 	ReadFunction read;
 	void *source;
 	int64_t budget_per_look, budget;
-	size_t fetched, latest;
-	uint64_t addresses[CACHED_PAGES];
-	size_t sizes[CACHED_PAGES];
-	uint8_t pages[CACHED_PAGES][PAGE_BYTES];
+	uint32_t capacity, fetched, latest; /* slots are numbered from 1 */
+	uint32_t *firsts; /* by hash */
+	Slot *slots;
+	uint8_t *pages;
 };
 
-Memory *memory_new(int64_t budget_per_look)
+Memory *memory_new(int64_t budget_per_look, uint32_t pages)
 {
-	Memory *memory = g_new0(Memory, 1);
-	memory->budget_per_look = budget_per_look;
+	Memory *memory = g_new(Memory, 1);
+	*memory = (Memory){ .budget_per_look = budget_per_look,
+			    .capacity = pages,
+			    .firsts = g_new0(uint32_t, pages),
+			    .slots = g_new0(Slot, pages + 1),
+			    .pages = g_malloc_n(pages + 1, PAGE_BYTES) };
 	return memory;
 }
 
 void memory_free(Memory *memory)
 {
+	if (!memory)
+		return;
+	g_free(memory->firsts);
+	g_free(memory->slots);
+	g_free(memory->pages);
 	g_free(memory);
+}
+
+static uint32_t *first_for(const Memory *memory, uint64_t page)
+{
+	return &memory->firsts[page / PAGE_BYTES & (memory->capacity - 1)];
+}
+
+static uint8_t *bytes_of(const Memory *memory, uint32_t slot)
+{
+	return memory->pages + (size_t)slot * PAGE_BYTES;
+}
+
+static void forget_pages(Memory *memory)
+{
+	for (uint32_t slot = 1; slot <= memory->fetched; slot++)
+		*first_for(memory, memory->slots[slot].address) = NO_SLOT;
+	memory->fetched = memory->latest = NO_SLOT;
 }
 
 void memory_begin_look(Memory *memory, ReadFunction read, void *source)
@@ -35,7 +63,7 @@ void memory_begin_look(Memory *memory, ReadFunction read, void *source)
 	memory->read = read;
 	memory->source = source;
 	memory->budget = memory->budget_per_look;
-	memory->fetched = memory->latest = 0;
+	forget_pages(memory);
 }
 
 bool memory_is_exhausted(const Memory *memory)
@@ -43,46 +71,112 @@ bool memory_is_exhausted(const Memory *memory)
 	return memory->budget < 0;
 }
 
-static size_t slot_of(Memory *memory, uint64_t page)
+static uint32_t add_slot(Memory *memory, uint64_t page, size_t size)
 {
-	size_t count = MIN(memory->fetched, CACHED_PAGES);
-	if (count && memory->addresses[memory->latest] == page)
-		return memory->latest;
-	for (size_t slot = 0; slot < count; slot++)
-		if (memory->addresses[slot] == page)
-			return slot;
+	uint32_t *first = first_for(memory, page);
+	memory->slots[++memory->fetched] = (Slot){ page, MIN(size, PAGE_BYTES), *first };
+	return *first = memory->fetched;
+}
 
-	size_t slot = memory->fetched++ % CACHED_PAGES;
+static uint32_t slot_of(Memory *memory, uint64_t page)
+{
+	for (uint32_t slot = *first_for(memory, page); slot; slot = memory->slots[slot].next) {
+		if (memory->slots[slot].address == page)
+			return slot;
+		memory->budget--;
+	}
+	if (memory->fetched == memory->capacity)
+		forget_pages(memory);
 	memory->budget -= FETCH_COST;
-	memory->addresses[slot] = page;
-	memory->sizes[slot] = memory->read(memory->source, page, memory->pages[slot], PAGE_BYTES);
-	return slot;
+	uint8_t *bytes = bytes_of(memory, memory->fetched + 1);
+	return add_slot(memory, page, memory->read(memory->source, page, bytes, PAGE_BYTES));
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void memory_list_pages(const Memory *memory, GArray *pages)
+{
+	g_array_set_size(pages, 0);
+	for (const Slot *slot = memory->slots + 1; slot <= memory->slots + memory->fetched; slot++)
+		if (slot->was_used && slot->size)
+			g_array_append_val(pages, slot->address);
+	g_array_sort(pages, by_address);
+}
+
+void memory_fetch_pages(Memory *memory, const GArray *pages)
+{
+	const uint64_t *wanted = (uint64_t *)pages->data;
+	guint total = MIN(pages->len, memory->capacity - memory->fetched);
+	for (guint i = 0, count; i < total; i += count) {
+		count = 1;
+		while (count < MOST_PAGES_AT_ONCE && i + count < total &&
+		       wanted[i + count] == wanted[i] + (uint64_t)count * PAGE_BYTES)
+			count++;
+		size_t size = memory->read(memory->source, wanted[i],
+					   bytes_of(memory, memory->fetched + 1),
+					   (size_t)count * PAGE_BYTES);
+		for (guint page = 0; page < size / PAGE_BYTES; page++)
+			add_slot(memory, wanted[i + page], PAGE_BYTES);
+	}
+}
+
+/* NULL if they cannot be read. They must lie in one page. */
+static inline const uint8_t *find_bytes(Memory *memory, uint64_t address, size_t size)
+{
+	size_t offset = address % PAGE_BYTES;
+	uint64_t page = address - offset;
+	if (--memory->budget < 0 || !page)
+		return NULL;
+	if (memory->slots[memory->latest].address != page) {
+		memory->latest = slot_of(memory, page);
+		memory->slots[memory->latest].was_used = true;
+	}
+	return memory->slots[memory->latest].size >= offset + size
+		       ? bytes_of(memory, memory->latest) + offset
+		       : NULL;
 }
 
 bool memory_read(Memory *memory, uint64_t address, void *buffer, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		size_t offset = (address + done) % PAGE_BYTES;
-		size_t part = MIN(size - done, PAGE_BYTES - offset);
-		uint64_t page = address + done - offset;
-		bool may_read = --memory->budget >= 0 && page != 0;
-		if (may_read)
-			memory->latest = slot_of(memory, page);
-		if (!may_read || memory->sizes[memory->latest] < offset + part) {
+	for (size_t done = 0, part; done < size; done += part) {
+		part = MIN(size - done, PAGE_BYTES - (address + done) % PAGE_BYTES);
+		const uint8_t *bytes = find_bytes(memory, address + done, part);
+		if (!bytes) {
 			memset(buffer, 0, size);
 			return false;
 		}
-		memcpy((uint8_t *)buffer + done, memory->pages[memory->latest] + offset, part);
-		done += part;
+		memcpy((uint8_t *)buffer + done, bytes, part);
 	}
 	return true;
 }
 
-static uint64_t peek_bytes(Memory *memory, uint64_t address, size_t size)
+size_t memory_read_some(void *memory, uint64_t address, void *buffer, size_t size)
+{
+	size_t in_page = MIN(size, PAGE_BYTES - address % PAGE_BYTES);
+	if (memory_read(memory, address, buffer, size))
+		return size;
+	return memory_read(memory, address, buffer, in_page) ? in_page : 0;
+}
+
+static inline uint64_t peek_bytes(Memory *memory, uint64_t address, size_t size)
 {
 	uint64_t value = 0;
-	memory_read(memory, address, &value, size);
+	if (address % PAGE_BYTES + size > PAGE_BYTES) {
+		memory_read(memory, address, &value, size);
+		return value;
+	}
+	const uint8_t *bytes = find_bytes(memory, address, size);
+	if (bytes)
+		memcpy(&value, bytes, size);
 	return value;
+}
+
+uint16_t peek16(Memory *memory, uint64_t address)
+{
+	return peek_bytes(memory, address, 2);
 }
 
 uint64_t peek(Memory *memory, uint64_t address)

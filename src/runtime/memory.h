@@ -9,9 +9,10 @@
 typedef struct Memory Memory;
 
 /* A read from a copy costs 1, and fetching a page 100. This much takes tens of milliseconds. */
-enum { USUAL_LOOK_BUDGET = 4000000 };
+enum { USUAL_LOOK_BUDGET = 4000000, USUAL_LOOK_PAGES = 256 };
 
-Memory *memory_new(int64_t budget_per_look);
+/* It holds so many pages, a power of 2, and then starts afresh. */
+Memory *memory_new(int64_t budget_per_look, uint32_t pages);
 void memory_free(Memory *memory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
 
@@ -19,11 +20,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
 void memory_begin_look(Memory *memory, ReadFunction read, void *source);
 bool memory_is_exhausted(const Memory *memory);
 
+/* For looks that need thousands of pages, mostly the same ones: neighbours are fetched together.
+ * `pages` is an array of uint64_t. */
+void memory_list_pages(const Memory *memory, GArray *pages);
+void memory_fetch_pages(Memory *memory, const GArray *pages);
+
+/* As a ReadFunction. */
+size_t memory_read_some(void *memory, uint64_t address, void *buffer, size_t size);
 /* On failure the buffer is all zeros. */
 bool memory_read(Memory *memory, uint64_t address, void *buffer, size_t size);
 
 uint64_t peek(Memory *memory, uint64_t address);
 uint32_t peek32(Memory *memory, uint64_t address);
+uint16_t peek16(Memory *memory, uint64_t address);
 uint8_t peek8(Memory *memory, uint64_t address);
 /* A bit field that starts `bit` bits into the structure and lies within two bytes. */
 uint32_t peek_bits(Memory *memory, uint64_t structure, uint32_t bit, uint32_t width);

@@ -1,9 +1,11 @@
 #include "runtime/runtime.h"
 
 #include "analysis/futex.h"
-#include "runtime/loaded_shell.h"
+#include "image/go_table.h"
+#include "runtime/go/goroutines.h"
 #include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
+#include "runtime/shell/loaded_shell.h"
 #include "runtime/thread_pointers.h"
 
 static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader };
@@ -24,6 +26,7 @@ struct Runtime {
 	uint32_t generation; /* of the mappings that were searched */
 	LoadedInterpreter *interpreters[LANGUAGES];
 	LoadedShell *shell;
+	Goroutines *goroutines;
 	ThreadPointers *threads;
 	ScriptPaths *paths; /* NULL until there is an interpreter */
 };
@@ -38,7 +41,7 @@ Runtimes *runtimes_new(FramePool *pool)
 {
 	Runtimes *runtimes = g_new(Runtimes, 1);
 	*runtimes =
-		(Runtimes){ pool, memory_new(USUAL_LOOK_BUDGET),
+		(Runtimes){ pool, memory_new(USUAL_LOOK_BUDGET, USUAL_LOOK_PAGES),
 			    g_ptr_array_new_with_free_func(interpreter_stats_free), profile_new() };
 	return runtimes;
 }
@@ -77,6 +80,7 @@ void runtime_free(Runtime *runtime)
 	for (size_t i = 0; i < LANGUAGES; i++)
 		loaded_interpreter_free(runtime->interpreters[i]);
 	loaded_shell_free(runtime->shell);
+	goroutines_free(runtime->goroutines);
 	thread_pointers_free(runtime->threads);
 	script_paths_free(runtime->paths);
 	g_free(runtime);
@@ -104,6 +108,11 @@ static void search_images(Runtime *runtime)
 		runtime->shell =
 			loaded_shell_new(runtime->space, g_array_index(images, LoadedImage, 0),
 					 runtimes->memory, runtimes->shells);
+	for (guint i = 0; i < images->len && !runtime->goroutines; i++)
+		if (image_is_go(g_array_index(images, LoadedImage, i).image))
+			runtime->goroutines = goroutines_new(g_array_index(images, LoadedImage, i),
+							     runtimes->memory, address_space_read,
+							     runtime->space);
 	bool found_any = false;
 	for (size_t i = 0; i < LANGUAGES; i++) {
 		const LoadedImage *file = find_interpreter(languages[i], images);
@@ -231,6 +240,8 @@ static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t ti
 	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
 	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
 	thread.is_main = tid == runtime->inner_pid;
+	if (!moving)
+		thread.registers = snapshot->registers;
 	thread.stack = own_stack(runtime->space, &thread, snapshot, moving);
 	ScriptStack *script = g_new(ScriptStack, 1);
 	*script = (ScriptStack){ language, moving ? script_read_moving(interpreter->reader, &thread)
@@ -271,6 +282,40 @@ static Location location_of(Runtime *runtime, Language language, KnownFrame *kno
 						path ?: known->file, has_line ? known->line : 0);
 	}
 	return (Location){ .named = *pooled };
+}
+
+bool runtime_may_have_tasks(const Runtime *runtime)
+{
+	for (size_t i = 0; i < LANGUAGES; i++)
+		if (is_readable(runtime->interpreters[i]) && languages[i]->read_tasks)
+			return true;
+	return runtime->goroutines;
+}
+
+typedef struct {
+	Runtime *runtime;
+	Language language;
+} Pooler;
+
+static const Frame *pool_frame(void *context, KnownFrame *known)
+{
+	const Pooler *pooler = context;
+	return location_of(pooler->runtime, pooler->language, known, true).named;
+}
+
+TasksResult runtime_read_tasks(Runtime *runtime, const TaskSink *sink)
+{
+	TasksResult result =
+		runtime->goroutines ? goroutines_read(runtime->goroutines, sink) : TASKS_ABSENT;
+	for (size_t i = 0; i < LANGUAGES; i++) {
+		if (!is_readable(runtime->interpreters[i]))
+			continue;
+		TasksResult more =
+			script_read_tasks(runtime->interpreters[i]->reader, sink, pool_frame,
+					  &(Pooler){ runtime, languages[i]->language });
+		result = MAX(result, more);
+	}
+	return result;
 }
 
 /* Compiled code notes its position only before some calls, so the innermost frame's may be old. */

@@ -1,10 +1,11 @@
-/* Frames of Perl, Ruby, Python and bash, read from outside and placed among the native ones. */
+/* The frames and the tasks of languages that have a runtime, read from outside. */
 #pragma once
 
 #include "process/address_space.h"
 #include "profile/location.h"
 #include "runtime/frame_pool.h"
-#include "runtime/shell.h"
+#include "runtime/shell/shell.h"
+#include "runtime/tasks.h"
 #include "unwind/unwind.h"
 
 /* What is known of all the interpreters in a run, including those that have exited. */
@@ -37,6 +38,10 @@ pid_t runtime_guard_holder(Runtime *runtime, uint64_t futex);
 bool runtime_is_shell(const Runtime *runtime);
 /* For a shell: as loaded_shell_lines. */
 GArray *runtime_shell_lines(Runtime *runtime, const ShellChild *child);
+
+/* As of the last runtime_prepare, too. */
+bool runtime_may_have_tasks(const Runtime *runtime);
+TasksResult runtime_read_tasks(Runtime *runtime, const TaskSink *sink);
 
 typedef struct ScriptStack ScriptStack;
 

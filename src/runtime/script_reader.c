@@ -136,11 +136,12 @@ static KnownFrame *add_known(ScriptReader *reader, const FrameKey *key, bool is_
 	return known;
 }
 
-static bool name_frame(ScriptReader *reader, const FrameKey *key, ScriptFrame *frame)
+static bool name_frame(ScriptReader *reader, const FrameKey *key, bool may_trust,
+		       ScriptFrame *frame)
 {
 	KnownFrame *known = g_hash_table_lookup(reader->known, key);
 	bool is_checked = known && known->checked_in_look == reader->look;
-	frame->is_on_trust = known && !is_checked && !known->is_unstable &&
+	frame->is_on_trust = may_trust && known && !is_checked && !known->is_unstable &&
 			     known->confirmations >= CONFIRMATIONS_FOR_TRUST;
 	if (!is_checked && !frame->is_on_trust) {
 		if (!read_text(reader, key))
@@ -164,7 +165,8 @@ static bool name_frames(ScriptReader *reader, ScriptFrames *script, bool may_dro
 		ScriptFrame *frame = &script->frames[i];
 		frame->starts_loop = raw->starts_loop;
 		frame->loop_stack_address = raw->loop_stack_address;
-		if (key_equal(&raw->key, &(FrameKey){ 0 }) || name_frame(reader, &raw->key, frame))
+		if (key_equal(&raw->key, &(FrameKey){ 0 }) ||
+		    name_frame(reader, &raw->key, true, frame))
 			continue;
 		if (i > 0 || !may_drop_leaf || script->count == 1)
 			return false;
@@ -266,6 +268,34 @@ ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex)
 	if (reader->language->guard_holder)
 		reader->language->guard_holder(reader->state, futex, &holder);
 	return holder;
+}
+
+typedef struct {
+	ScriptReader *reader;
+	const Frame *(*pool)(void *context, KnownFrame *known);
+	void *context;
+} TaskNamer;
+
+static const Frame *name_task_frame(void *context, const FrameKey *key)
+{
+	const TaskNamer *namer = context;
+	ScriptFrame frame = { 0 };
+	if (!name_frame(namer->reader, key, false, &frame) || !frame.known)
+		return NULL;
+	const Frame *pooled = namer->pool(namer->context, frame.known);
+	known_frame_release(frame.known);
+	return pooled;
+}
+
+TasksResult script_read_tasks(ScriptReader *reader, const TaskSink *sink,
+			      const Frame *(*pool)(void *context, KnownFrame *known), void *context)
+{
+	if (!reader->language->read_tasks)
+		return TASKS_ABSENT;
+	begin_look(reader);
+	ScriptTasks out = { sink, reader->read, reader->source, name_task_frame,
+			    &(TaskNamer){ reader, pool, context } };
+	return reader->language->read_tasks(reader->state, reader->host, &out);
 }
 
 /* Objects that are gone by now, as when the process has exited, were not yet gone when their frame

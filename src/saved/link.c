@@ -11,7 +11,7 @@ typedef struct {
 	GPtrArray *frames, *stacks, *resources,
 		*parties; /* the profile's row for each in the file */
 	GArray *name_bytes; /* of size_t, for each of the file's frames */
-	uint64_t spelt_out_bytes;
+	uint64_t spelt_out_bytes, task_samples;
 } Linker;
 
 typedef bool (*LinkFunction)(Linker *linker, void *row, guint index, GError **error);
@@ -223,18 +223,22 @@ static void migrate_wait(Profile *profile, const SampleLinks *links, Sample *sam
 	sample->resource = profile_add_resource(profile, &resource);
 }
 
+static bool check_shots(const Linker *linker, const Sample *sample, GError **error)
+{
+	if (!sample->count)
+		return fail(error, "count is 0, and must be at least 1");
+	return check_index(sample->count > 1 ? "its last shot" : "shot", end_shot(sample) - 1,
+			   linker->profile->summary.shots, "shots", error);
+}
+
 static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 {
 	const SampleLinks *links = row;
 	Profile *profile = linker->profile;
 	Sample *sample = profile_sample(profile, index);
-	if (!sample->count)
-		return fail(error, "count is 0, and must be at least 1");
 	if (!check_run(linker, links->run, error) ||
 	    !check_index("stack_id", links->stack_id, linker->stacks->len, "stacks", error) ||
-	    !check_index(sample->count > 1 ? "its last shot" : "shot",
-			 sample->shot + sample->count - 1, profile->summary.shots, "shots",
-			 error) ||
+	    !check_shots(linker, sample, error) ||
 	    (sample->window != NO_WINDOW &&
 	     !check_index("window", sample->window, profile->windows->len, "windows", error)) ||
 	    !find_wait(linker, links->resource_id, links->party_id, &sample->resource,
@@ -249,6 +253,33 @@ static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 	return true;
 }
 
+static bool link_tasks(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedTasks *saved = row;
+	Profile *profile = linker->profile;
+	Sample sample = saved->sample;
+	if (!sample.tasks)
+		return fail(error, "tasks is 0, and must be at least 1");
+	if (!check_run(linker, saved->run, error) || !check_shots(linker, &sample, error) ||
+	    !check_index("stack_id", saved->stack_id, linker->stacks->len, "stacks", error) ||
+	    (saved->created_by != NOT_GIVEN &&
+	     !check_index("created_by", saved->created_by, linker->frames->len, "frames", error)) ||
+	    !find_wait(linker, saved->resource_id, NOT_GIVEN, &sample.resource, &sample.awaited,
+		       error))
+		return false;
+	linker->task_samples += samples_in(&sample);
+	if (linker->task_samples > LIMIT_TASK_SAMPLES)
+		return fail(error, "the tasks pass the limit of %g samples", LIMIT_TASK_SAMPLES);
+	sample.thread = profile_add_task_group(
+		profile, profile_add_process(profile, saved->run, saved->pid, saved->reuse),
+		saved->root);
+	sample.stack = linker->stacks->pdata[saved->stack_id];
+	if (saved->created_by != NOT_GIVEN)
+		sample.created_by = linker->frames->pdata[saved->created_by];
+	profile_add_sample(profile, &sample);
+	return true;
+}
+
 static bool link_table(Linker *linker, TableId id, GError **error)
 {
 	static const LinkFunction link[] = {
@@ -257,6 +288,7 @@ static bool link_table(Linker *linker, TableId id, GError **error)
 		[TABLE_FRAMES] = link_frame,	   [TABLE_STACKS] = link_stack,
 		[TABLE_WINDOWS] = link_window,	   [TABLE_SAMPLES] = link_sample,
 		[TABLE_RESOURCES] = link_resource, [TABLE_PARTIES] = link_party,
+		[TABLE_TASKS] = link_tasks,
 	};
 	GArray *rows = linker->run->tables[id];
 	if (!rows)

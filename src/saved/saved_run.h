@@ -53,6 +53,13 @@ typedef struct {
 } SavedSample;
 
 typedef struct {
+	uint32_t run, reuse, stack_id;
+	int pid, resource_id, created_by;
+	const char *root;
+	Sample sample;
+} SavedTasks;
+
+typedef struct {
 	int id;
 	Window window;
 } SavedWindow;
@@ -68,6 +75,7 @@ typedef enum {
 	TABLE_RESOURCES,
 	TABLE_PARTIES,
 	TABLE_SAMPLES, /* of SampleLinks; the rest of each row goes straight into the profile */
+	TABLE_TASKS,
 	TABLE_COUNT,
 } TableId;
 

@@ -217,6 +217,31 @@ static const Field sample_fields[] = {
 };
 #undef ROW
 
+#define ROW SavedTasks
+static const ROW blank_tasks = { .resource_id = NOT_GIVEN,
+				 .created_by = NOT_GIVEN,
+				 .sample = { .count = 1, .window = NO_WINDOW } };
+static const Field tasks_fields[] = {
+	{ "shot", FIELD_INT32, AT(sample.shot), LIMIT_SHOTS, REQUIRED },
+	{ "count", FIELD_INT32, AT(sample.count), LIMIT_SHOTS },
+	{ "time", FIELD_NUMBER, AT(sample.time), LIMIT_SECONDS, REQUIRED },
+	{ "run", FIELD_INT32, AT(run), LIMIT_RUNS },
+	{ "pid", FIELD_INT32, AT(pid), INT32_MAX, REQUIRED },
+	{ "reuse", FIELD_INT32, AT(reuse), INT32_MAX },
+	{ "tasks", FIELD_INT32, AT(sample.tasks), LIMIT_TASKS, REQUIRED },
+	{ "root", FIELD_TEXT, AT(root), 0, REQUIRED },
+	{ "stack_id", FIELD_INT32, AT(stack_id), INT32_MAX, REQUIRED },
+	{ "created_by", FIELD_INT32, AT(created_by), INT32_MAX },
+	{ "state", FIELD_CHOICE, AT(sample.state), STATE_COUNT, REQUIRED, thread_state_names },
+	{ "wait", FIELD_CHOICE, AT(sample.wait), WAIT_COUNT, .names = wait_kind_names },
+	{ "reason", FIELD_TEXT, AT(sample.reason) },
+	{ "resource_id", FIELD_INT32, AT(resource_id), INT32_MAX },
+	{ "idle", FIELD_BOOL, AT(sample.idle) },
+	{ "throughout", FIELD_BOOL, AT(sample.is_unbroken) },
+	{ NULL },
+};
+#undef ROW
+
 static void clear_process(void *row)
 {
 	g_strfreev(((ProfileProcess *)row)->command);
@@ -240,4 +265,5 @@ const SavedTable saved_tables[] = {
 	[TABLE_RESOURCES] = { "resources", ROWS(resource), LIMIT_ROWS },
 	[TABLE_PARTIES] = { "parties", ROWS(party), LIMIT_ROWS },
 	[TABLE_SAMPLES] = { "samples", ROWS(sample), LIMIT_ROWS, REQUIRED },
+	[TABLE_TASKS] = { "task_samples", ROWS(tasks), LIMIT_ROWS },
 };

@@ -20,17 +20,23 @@ typedef struct {
 
 static void add_up(Document *document)
 {
-	for_each_sample (sample, document->profile) {
+	for_each_sample (sample, document->selection->profile) {
 		Totals *totals[] = { &document->all, &document->stacks[sample->stack->id],
-				     &document->threads[sample->thread->id],
 				     &document->processes[sample->thread->process->id] };
 		for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
-			totals[i]->samples += sample->count;
+			totals[i]->samples += samples_in(sample);
 			totals[i]->ranked +=
-				is_ranked(document->selection, sample) ? sample->count : 0;
+				is_ranked(document->selection, sample) ? samples_in(sample) : 0;
 		}
 		if (sample->stack->end != END_ROOT)
-			document->incomplete_samples += sample->count;
+			document->incomplete_samples += samples_in(sample);
+	}
+	bool ranks_threads = !is_of_tasks(document->selection->profile);
+	for_each_sample (sample, document->profile) {
+		Totals *totals = &document->threads[sample->thread->id];
+		totals->samples += sample->count;
+		totals->ranked +=
+			ranks_threads && is_ranked(document->selection, sample) ? sample->count : 0;
 	}
 }
 
@@ -86,6 +92,7 @@ static json_t *view_record(const View *view)
 {
 	return RECORD({ "by", json_string(rank_key_names[view->by]) },
 		      { "idle", json_boolean(view->idle) }, { "cpu", json_boolean(view->cpu) },
+		      { "tasks", json_boolean(view->tasks) },
 		      { "thread", text_value(view->thread_glob) },
 		      { "focus", text_value(view->focus_glob) });
 }
@@ -117,7 +124,7 @@ static json_t *ranked_record(const RankedRow *row, RankKey key)
 
 static void write_sites(Document *document)
 {
-	g_autofree Tier *tiers = judge_frames(document->profile);
+	g_autofree Tier *tiers = judge_frames(document->selection->profile);
 	g_autoptr(Outline) outline = outline_new(document->selection, tiers);
 	g_autofree bool *notable = g_new0(bool, outline->sites->rows->len);
 	for (guint i = 0; i < outline->rows->len; i++)
@@ -300,6 +307,24 @@ static json_t *sample_record(const Sample *sample)
 		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) });
 }
 
+static json_t *task_sample_record(const Sample *sample)
+{
+	const ProfileProcess *process = sample->thread->process;
+	return RECORD(
+		{ "shot", json_integer(sample->shot) }, { "count", json_integer(sample->count) },
+		{ "time", json_real(MAX(sample->time, 0)) }, { "run", json_integer(process->run) },
+		{ "pid", json_integer(process->pid) }, { "reuse", json_integer(process->reuse) },
+		{ "tasks", json_integer(sample->tasks) },
+		{ "root", text_value(sample->thread->name) },
+		{ "stack_id", json_integer(sample->stack->id) },
+		{ "created_by", ID_OF(sample->created_by) },
+		{ "state", json_string(thread_state_names[sample->state]) },
+		{ "wait", text_value(wait_kind_names[sample->wait]) },
+		{ "reason", text_value(sample->reason) },
+		{ "resource_id", ID_OF(sample->resource) }, { "idle", json_boolean(sample->idle) },
+		{ "throughout", json_boolean(sample->is_unbroken) });
+}
+
 static void write_recording(Document *document)
 {
 	JsonWriter *writer = &document->writer;
@@ -322,6 +347,11 @@ static void write_recording(Document *document)
 	table_begin(writer, "samples");
 	for_each_sample (sample, document->profile)
 		table_row(writer, sample_record(sample));
+	table_end(writer);
+	table_begin(writer, "task_samples");
+	const Profile *tasks = profile_of_tasks(document->profile);
+	for_each_sample (sample, tasks)
+		table_row(writer, task_sample_record(sample));
 	table_end(writer);
 }
 

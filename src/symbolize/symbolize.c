@@ -186,6 +186,11 @@ const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end)
 	return stack;
 }
 
+const Frame *symbolize_innermost(Symbolizer *symbolizer, const Location *location)
+{
+	return frames_at(symbolizer, location->image, location->address)->pdata[0];
+}
+
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address)
 {
 	return g_strdup(ask(symbolizer, image, (Question){ ABOUT_VARIABLE, address })->variable);

@@ -16,6 +16,8 @@ void symbolize_more(Symbolizer *symbolizer, const Location *locations, size_t co
 void symbolize_unseen(Symbolizer *symbolizer, StackEnd end);
 const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end);
 
+/* For a location in an image. */
+const Frame *symbolize_innermost(Symbolizer *symbolizer, const Location *location);
 /* The variable at this place, as "ledger" or "accounts+0x28"; NULL if there is none. */
 char *symbolize_variable(Symbolizer *symbolizer, Image *image, uint64_t address);
 

@@ -4,6 +4,7 @@
 
 #include "print/labels.h"
 #include "print/units.h"
+#include "text/tasks.h"
 
 enum { FEW_SHOTS = 20, MAX_PARTS = 4, FEW_SAMPLES = 10 };
 
@@ -62,7 +63,7 @@ static void state_cost(GString *line, const Summary *summary)
 
 static void describe_run(GString *line, const Selection *selection, const View *view)
 {
-	const Profile *profile = selection->profile;
+	const Profile *profile = selection->profile->whole ?: selection->profile;
 	const Summary *summary = &profile->summary;
 	name_target(line, summary);
 	g_string_append_printf(line, ": %s", counted(summary->shots, "shot").text);
@@ -117,7 +118,7 @@ static uint64_t count_samples(const Profile *profile, bool idle_only)
 {
 	uint64_t samples = 0;
 	for_each_sample (sample, profile)
-		samples += sample->idle || !idle_only ? sample->count : 0;
+		samples += sample->idle || !idle_only ? samples_in(sample) : 0;
 	return samples;
 }
 
@@ -129,7 +130,8 @@ static bool is_plain(const View *view)
 static bool is_nearly_idle(const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
-	return is_plain(view) && selection->samples && !selection->includes_idle &&
+	return is_plain(view) && !is_of_tasks(profile) && selection->samples &&
+	       !selection->includes_idle &&
 	       selection->shots <= LITTLE_WORK * profile->summary.shots &&
 	       count_samples(profile, true);
 }
@@ -153,7 +155,8 @@ static double share_awaiting_requests(const Selection *selection)
 static void describe_idleness(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
-	if (!is_plain(view) || profile->summary.shots < 2 || !selection->samples)
+	if (!is_plain(view) || is_of_tasks(profile) || profile->summary.shots < 2 ||
+	    !selection->samples)
 		return;
 	if (selection->includes_idle)
 		g_string_append(line, "Every thread was idle, so all are ranked.");
@@ -174,6 +177,26 @@ static void describe_children(GString *line, const Selection *selection, const V
 	for_each (const Warning, warning, selection->profile->warnings->all)
 		if (warning_is(warning, WARNING_CHILDREN_LEFT_OUT) && !line->len)
 			g_string_append(line, warning->message);
+}
+
+static void describe_unseen_waits(GString *line, const Selection *selection, const View *view)
+{
+	for_each (const Warning, warning, selection->profile->warnings->all)
+		if (warning_is(warning, WARNING_UNSEEN_WAITS))
+			g_string_append_printf(line, "%s%s", line->len ? " " : "",
+					       warning->message);
+}
+
+static void describe_task_counts(GString *line, const Selection *selection, const View *view)
+{
+	const Profile *profile = selection->profile;
+	if (!profile->task_samples->len)
+		return;
+	describe_tasks(line, profile_of_tasks(profile));
+	if (!is_of_tasks(profile))
+		g_string_append(line, profile->summary.shots > 1 ? " --tasks ranks them." : "");
+	else if (selection->includes_idle && is_plain(view) && profile->summary.shots > 1)
+		g_string_append(line, " So all are ranked.");
 }
 
 static void describe_view(GString *line, const Selection *selection, const View *view)
@@ -220,8 +243,8 @@ static void describe_waits(GString *line, const Selection *selection, const View
 		part->samples += is_ranked(selection, sample) ? sample->count : 0;
 		idle.samples += is_left_idle(selection, sample) ? sample->count : 0;
 	}
-	if (selection->profile->summary.shots < 2 || is_too_idle_to_rank(selection, view) ||
-	    2 * running.samples >= selection->samples)
+	if (selection->profile->summary.shots < 2 || is_of_tasks(selection->profile) ||
+	    is_too_idle_to_rank(selection, view) || 2 * running.samples >= selection->samples)
 		return;
 	g_qsort_with_data(waits, G_N_ELEMENTS(waits), sizeof *waits, larger_part_first, NULL);
 	g_string_append(line, "Mostly waiting: ");
@@ -301,7 +324,13 @@ static bool is_fleeting(const Summary *summary)
 static void describe_support(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
-	if (!profile->samples->len && profile->window_summary.description)
+	if (is_of_tasks(profile) && !profile->samples->len)
+		g_string_append(
+			line,
+			profile->window_summary.description
+				? "Tasks are not sampled within windows; leave out --tasks."
+				: "No goroutines or asyncio tasks were seen; leave out --tasks to rank the threads.");
+	else if (!profile->samples->len && profile->window_summary.description)
 		g_string_append(line,
 				"No shot fell inside a kept window, so there is nothing to rank.");
 	else if (!profile->samples->len || is_fleeting(&profile->summary))
@@ -322,19 +351,42 @@ static void describe_support(GString *line, const Selection *selection, const Vi
 				       counted(selection->shots, "shot").text);
 }
 
-GStrv heading_lines(const Selection *selection, const View *view)
+typedef void (*LineWriter)(GString *line, const Selection *selection, const View *view);
+
+static GStrv lines_by(const LineWriter *writers, const Selection *selection, const View *view)
 {
-	static void (*const writers[])(GString *, const Selection *, const View *) = {
-		describe_run,	     describe_children, describe_idleness,  describe_windows,
-		describe_view,	     describe_waits,	describe_imbalance, describe_starving,
-		describe_incomplete, describe_support,
-	};
 	g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
-	for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
+	for (; *writers; writers++) {
 		g_autoptr(GString) line = g_string_new(NULL);
-		writers[i](line, selection, view);
+		(*writers)(line, selection, view);
 		if (line->len)
 			g_strv_builder_add(lines, line->str);
 	}
 	return g_strv_builder_end(lines);
+}
+
+GStrv heading_lines(const Selection *selection, const View *view)
+{
+	static const LineWriter writers[] = {
+		describe_run,
+		describe_children,
+		describe_unseen_waits,
+		describe_idleness,
+		describe_windows,
+		describe_view,
+		describe_waits,
+		describe_task_counts,
+		describe_imbalance,
+		describe_starving,
+		describe_incomplete,
+		describe_support,
+		NULL,
+	};
+	return lines_by(writers, selection, view);
+}
+
+GStrv later_heading_lines(const Selection *selection, const View *view)
+{
+	static const LineWriter writers[] = { describe_waits, describe_incomplete, NULL };
+	return lines_by(writers, selection, view);
 }

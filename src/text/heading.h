@@ -9,3 +9,5 @@ GStrv heading_lines(const Selection *selection, const View *view);
 
 /* Nearly all was idle, and the rest is only a handful of samples. */
 bool is_too_idle_to_rank(const Selection *selection, const View *view);
+/* For the threads, where the tasks have come first. */
+GStrv later_heading_lines(const Selection *selection, const View *view);

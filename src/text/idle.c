@@ -9,7 +9,7 @@
 #include "print/units.h"
 #include "text/parties.h"
 
-enum { IDLE_ROWS_SHOWN = 12, MAX_NAME_WIDTH = 36 };
+enum { IDLE_ROWS_SHOWN = 12, IDLE_TASK_ROWS_SHOWN = 5, MAX_NAME_WIDTH = 36 };
 
 typedef struct {
 	Place place;
@@ -52,10 +52,10 @@ static char *name_glob(const IdleGroup *group)
 static void add_sample(KeyedRows *groups, const Subject *subject, const Sample *sample)
 {
 	IdleGroup *group =
-		count_at_place(groups, 0, &subject->places[sample->stack->id], sample->count);
+		count_at_place(groups, 0, &subject->places[sample->stack->id], samples_in(sample));
 	group->resource = group->resource ?: sample->resource;
 	if (resource_label(sample->resource) == resource_label(group->resource))
-		group->samples_alike += sample->count;
+		group->samples_alike += samples_in(sample);
 	if (!group->waiter && sample->awaited)
 		group->waiter = sample;
 	if (sample->awaited && sample->awaited->pid == group->waiter->awaited->pid &&
@@ -83,14 +83,16 @@ void print_idle(Page *page, const Subject *subject)
 {
 	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(IdleGroup));
 	for_each_sample (sample, subject->profile)
-		if (is_left_idle(subject->selection, sample))
+		if (is_left_idle(subject->selection, sample) && !sample->is_unbroken)
 			add_sample(groups, subject, sample);
 	if (!groups->rows->len)
 		return;
 	g_ptr_array_sort(groups->rows, larger_place_first);
 	guint count = groups->rows->len;
 	if (!subject->view->all)
-		g_ptr_array_set_size(groups->rows, MIN(count, IDLE_ROWS_SHOWN));
+		g_ptr_array_set_size(groups->rows,
+				     MIN(count, is_of_tasks(subject->profile) ? IDLE_TASK_ROWS_SHOWN
+									      : IDLE_ROWS_SHOWN));
 	int name_width = 0;
 	for_each (IdleGroup, group, groups->rows) {
 		g_autofree char *name = name_glob(group);
@@ -103,7 +105,10 @@ void print_idle(Page *page, const Subject *subject)
 		double threads =
 			(double)group->place.samples / MAX(subject->profile->summary.shots, 1);
 		g_autofree char *name = name_glob(group), *site = place_label(&group->place);
-		if (threads < 0.5)
+		if (is_of_tasks(subject->profile))
+			page_print(page, STYLE_PLAIN, "%7s  ",
+				   threads < 0.5 ? "<1" : grouped(llround(threads)).text);
+		else if (threads < 0.5)
 			page_print(page, STYLE_PLAIN, "  <1 thread   ");
 		else
 			page_print(page, STYLE_PLAIN, "%4.0f %-7s  ", round(threads),
@@ -127,7 +132,7 @@ void print_few_samples(Page *page, const Subject *subject)
 	for_each_sample (sample, subject->profile)
 		if (is_ranked(subject->selection, sample))
 			count_at_place(places, 0, &subject->places[sample->stack->id],
-				       sample->count);
+				       samples_in(sample));
 	g_ptr_array_sort(places->rows, larger_place_first);
 	page_end_line(page);
 	page_say(page, STYLE_PLAIN, "At work, too few to rank (--all):");

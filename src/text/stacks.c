@@ -8,6 +8,7 @@
 #include "print/labels.h"
 #include "print/units.h"
 #include "text/parties.h"
+#include "text/tasks.h"
 
 enum {
 	THREADS_NAMED = 4,
@@ -138,6 +139,45 @@ static void print_threads(Page *page, const Subject *subject, const StackGroup *
 			 counted(count - WAITS_NAMED, "other wait").text);
 }
 
+typedef struct {
+	const Sample *first;
+	uint64_t samples;
+} TaskCompany;
+
+static void print_tasks(Page *page, const Subject *subject, const StackGroup *group)
+{
+	g_autoptr(KeyedRows) companies = keyed_rows_new(sizeof(TaskCompany));
+	for_each (Sample, sample, group->rows) {
+		TaskCompany *company = keyed_row(companies, KEY(sample->state, WORD(sample->reason),
+								WORD(sample->created_by),
+								sample->thread->process->id));
+		*company = (TaskCompany){ company->first ?: sample,
+					  company->samples + samples_in(sample) };
+	}
+	const char *noun = task_noun(group->stack);
+	for_each (TaskCompany, company, companies->rows) {
+		const Sample *sample = company->first;
+		g_autoptr(GString) line = g_string_new(NULL);
+		if (is_dump(subject))
+			g_string_append(line, counted(company->samples, noun).text);
+		else
+			g_string_printf(line, "%s %ss on average",
+					mean_number((double)company->samples /
+						    subject->profile->summary.shots)
+						.text,
+					noun);
+		if (subject->profile->processes->len > 1)
+			g_string_append_printf(line, " of pid %d", sample->thread->process->pid);
+		g_string_append_printf(line, ": %s%s",
+				       sample->reason ?: thread_state_names[sample->state],
+				       is_dump(subject) && sample->idle ? " (idle)" : "");
+		g_autofree char *creator =
+			sample->created_by ? line_label(sample->created_by, NULL) : NULL;
+		page_say(page, STYLE_STRONG, "%s%s%s", line->str, creator ? "; created by " : "",
+			 creator ?: "");
+	}
+}
+
 /* Leaf first. */
 static GPtrArray *frames_to_list(const Subject *subject, const Stack *stack)
 {
@@ -179,12 +219,25 @@ static void print_frame(Page *page, const Subject *subject, const GPtrArray *fra
 	page_end_line(page);
 }
 
+/* How Go parks a goroutine is the same in all, and its own dumps leave that out too. */
+static guint first_to_list(const Subject *subject, const GPtrArray *frames)
+{
+	guint first = 0;
+	bool is_parked = is_of_tasks(subject->profile) &&
+			 g_str_equal(((Frame *)frames->pdata[0])->function, "runtime.gopark");
+	while (is_parked && first + 2 < frames->len &&
+	       g_str_has_prefix(((Frame *)frames->pdata[first + 1])->function, "runtime."))
+		first++;
+	return first;
+}
+
 static void print_frames(Page *page, const Subject *subject, const Stack *stack)
 {
 	g_autoptr(GPtrArray) frames = frames_to_list(subject, stack);
 	Tier best = subject->tiers[subject->places[stack->id].frame->id];
 	bool folds = !subject->view->all;
-	for (guint at = 0, lines = 0, period; at < frames->len; lines++) {
+	guint first = folds ? first_to_list(subject, frames) : 0;
+	for (guint at = first, lines = 0, period; at < frames->len; lines++) {
 		guint repeated = folds ? repeated_frames(frames, at, &period) : 0;
 		if (repeated) {
 			page_say(page, STYLE_FAINT, "       the %s above, %u more times",
@@ -230,7 +283,10 @@ void print_stacks(Page *page, const Subject *subject, uint32_t most)
 		page_end_line(page);
 		if (!is_dump(subject))
 			print_weight(page, subject, group);
-		print_threads(page, subject, group);
+		if (is_of_tasks(subject->profile))
+			print_tasks(page, subject, group);
+		else
+			print_threads(page, subject, group);
 		print_frames(page, subject, group->stack);
 	}
 	if (!left_out)

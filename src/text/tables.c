@@ -10,15 +10,32 @@ enum { ROWS_SHOWN = 18, COMMANDS_SHOWN = 5, MIN_COUNT_WIDTH = 5, COMMAND_LINE_WI
 
 static const double SMALLEST_SHOWN = 0.01;
 
+/* Of tasks, how many there were on average. */
+static Phrase count_of(const Subject *subject, uint64_t samples)
+{
+	if (is_of_tasks(subject->profile))
+		return mean_number((double)samples / MAX(subject->profile->summary.shots, 1));
+	Phrase count;
+	g_snprintf(count.text, sizeof count.text, "%" PRIu64, samples);
+	return count;
+}
+
+static const char *count_title(const Subject *subject)
+{
+	return is_of_tasks(subject->profile) ? " tasks" : "n";
+}
+
 static int count_width(const Subject *subject)
 {
-	return MAX(g_snprintf(NULL, 0, "%" PRIu64, subject->selection->samples), MIN_COUNT_WIDTH);
+	return MAX(text_width(count_of(subject, subject->selection->samples).text),
+		   MIN_COUNT_WIDTH + is_of_tasks(subject->profile));
 }
 
 void print_share_titles(Page *page, const Subject *subject)
 {
 	page_end_line(page);
-	page_print(page, STYLE_FAINT, "share  95%% range%*s  ", count_width(subject), "n");
+	page_print(page, STYLE_FAINT, "share  95%% range%*s  ", count_width(subject),
+		   count_title(subject));
 }
 
 void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code)
@@ -26,8 +43,8 @@ void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_o
 	double share = share_of(subject->selection, samples);
 	Interval range = range_of(subject->selection, samples, is_of_code);
 	page_print(page, STYLE_STRONG, "%5s", percent(share).text);
-	page_print(page, STYLE_FAINT, " %8s  %*" PRIu64 "  ",
-		   percent_range(range.low, range.high).text, count_width(subject), samples);
+	page_print(page, STYLE_FAINT, " %8s  %*s  ", percent_range(range.low, range.high).text,
+		   count_width(subject), count_of(subject, samples).text);
 }
 
 static bool has_self_column(RankKey key)
@@ -127,8 +144,12 @@ void print_ranking(Page *page, const Subject *subject)
 	g_autofree bool *shown = choose_rows(subject, ranking);
 	print_share_titles(page, subject);
 	if (has_self_column(key))
-		page_print(page, STYLE_FAINT, " self %*s  ", count_width(subject), "n");
-	page_say(page, STYLE_FAINT, "%s", key == RANK_BY_SITE ? "call site" : rank_key_names[key]);
+		page_print(page, STYLE_FAINT, " self %*s  ", count_width(subject),
+			   count_title(subject));
+	page_say(page, STYLE_FAINT, "%s",
+		 key == RANK_BY_SITE					  ? "call site"
+		 : key == RANK_BY_THREAD && is_of_tasks(subject->profile) ? "where they began"
+									  : rank_key_names[key]);
 
 	uint32_t left_out = 0;
 	for_each (RankedRow, row, ranking->rows) {
@@ -139,8 +160,8 @@ void print_ranking(Page *page, const Subject *subject)
 		print_share(page, subject, row->samples, row->frame && !is_miss(row->frame));
 		if (has_self_column(key)) {
 			page_print(page, STYLE_STRONG, "%5s", percent(row->self_fraction).text);
-			page_print(page, STYLE_FAINT, " %*" PRIu64 "  ", count_width(subject),
-				   row->self_samples);
+			page_print(page, STYLE_FAINT, " %*s  ", count_width(subject),
+				   count_of(subject, row->self_samples).text);
 		}
 		g_autofree char *label = row_label(subject, row, key);
 		page_print(page, STYLE_PLAIN, "%s", label);

@@ -3,6 +3,7 @@
 
 #include "text/heading.h"
 #include "text/sections.h"
+#include "text/tasks.h"
 
 enum {
 	SCREEN_LINES = 24,
@@ -22,17 +23,68 @@ static void print_warnings(Page *page, const Profile *profile)
 {
 	int shown = 0;
 	for_each (const Warning, warning, profile->warnings->all) {
-		/* The heading says the first two, and the third only follows from the user's
-		 * options.
-		 */
+		/* The heading says the first three, and the last only follows from the user's
+		 * options. */
 		if (warning_is(warning, WARNING_TOO_SHORT) ||
 		    warning_is(warning, WARNING_CHILDREN_LEFT_OUT) ||
+		    warning_is(warning, WARNING_UNSEEN_WAITS) ||
 		    warning_is(warning, WARNING_PARTIAL_RUN))
 			continue;
 		if (shown++ == 0)
 			page_end_line(page);
 		page_say(page, STYLE_NOTE, "Note: %s", warning->message);
 	}
+}
+
+/* The members of a Subject are borrowed, and this owns them. */
+typedef struct {
+	Subject subject;
+	View view;
+} Study;
+
+static void study_free(Study *study)
+{
+	const Subject *subject = &study->subject;
+	chains_free((Chains *)subject->chains);
+	outline_free((Outline *)subject->outline);
+	g_free((Place *)subject->places);
+	g_free((Tier *)subject->tiers);
+	selection_free((Selection *)subject->selection);
+	g_free(study);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Study, study_free)
+
+static Study *study_new(const Profile *run, View view)
+{
+	Study *study = g_new(Study, 1);
+	study->view = view;
+	Selection *selection = select_samples(run, &view);
+	const Profile *profile = selection->profile;
+	Tier *tiers = judge_frames(profile);
+	Place *places = place_stacks(profile, tiers);
+	bool has_outline = view.by == RANK_BY_SITE && !view.all && !view.stacks;
+	Outline *outline = has_outline ? outline_new(selection, tiers) : NULL;
+	study->subject = (Subject){ profile,
+				    &study->view,
+				    selection,
+				    tiers,
+				    places,
+				    outline,
+				    outline ? chains_new(outline, selection, places) : NULL };
+	return study;
+}
+
+/* So that a crowd that only looks busy buries nothing but itself. */
+static void print_without_crowd(Page *page, const Subject *subject)
+{
+	View view = *subject->view;
+	view.left_out = subject->outline && view.tasks ? find_crowd(subject->selection) : NULL;
+	if (!view.left_out)
+		return;
+	g_autoptr(Study) rest = study_new(subject->profile, view);
+	page_end_line(page);
+	page_print(page, STYLE_PLAIN, "Without those that began in %s:", view.left_out->name);
+	print_outline(page, &rest->subject, 0);
 }
 
 static void print_rankings(Page *page, const Subject *subject)
@@ -42,6 +94,8 @@ static void print_rankings(Page *page, const Subject *subject)
 	g_auto(Page) findings = page_new(page->colour, page->columns);
 	print_lock_holders(&findings, subject);
 	print_slowest_windows(&findings, subject);
+	print_without_crowd(&findings, subject);
+	print_unbroken_waits(&findings, subject);
 	g_auto(Page) idle = page_new(page->colour, page->columns);
 	print_idle(&idle, subject);
 
@@ -61,30 +115,57 @@ static void print_rankings(Page *page, const Subject *subject)
 		print_stacks(page, subject, FOCUS_STACKS_SHOWN);
 }
 
+static void print_body(Page *page, const Subject *subject)
+{
+	if (subject->selection->samples && subject->view->stacks) {
+		print_stacks(page, subject, STACKS_SHOWN);
+	} else if (subject->outline && is_too_idle_to_rank(subject->selection, subject->view)) {
+		print_idle(page, subject);
+		print_few_samples(page, subject);
+	} else if (subject->selection->samples) {
+		print_rankings(page, subject);
+	}
+}
+
+static void print_threads_after_tasks(Page *page, const Subject *threads)
+{
+	page_end_line(page);
+	page_say(page, STYLE_STRONG, "The threads:");
+	g_auto(GStrv) lines = later_heading_lines(threads->selection, threads->view);
+	for (char **line = lines; *line; line++)
+		page_say(page, STYLE_PLAIN, "%s", *line);
+	print_body(page, threads);
+}
+
+/* Unless the view asks for something of the threads. */
+static Study *study_leading_tasks(const Subject *threads)
+{
+	View view = *threads->view;
+	const Profile *profile = threads->profile;
+	bool is_dump = view.stacks && profile->summary.shots == 1;
+	if (!profile->task_samples->len || view.tasks || view.by != RANK_BY_SITE || view.cpu ||
+	    view.thread_glob || (!is_dump && (view.idle || view.stacks)))
+		return NULL;
+	view.tasks = true;
+	g_autoptr(Study) tasks = study_new(profile, view);
+	return is_dump || tasks_lead(tasks->subject.selection, threads->selection)
+		       ? g_steal_pointer(&tasks)
+		       : NULL;
+}
+
 bool write_text(const Report *report, FILE *out, GError **error)
 {
-	const Profile *profile = report->profile;
-	g_autoptr(Selection) selection = select_samples(profile, report->view);
-	g_autofree Tier *tiers = judge_frames(profile);
-	g_autofree Place *places = place_stacks(profile, tiers);
-	const View *view = report->view;
-	bool has_outline = view->by == RANK_BY_SITE && !view->all && !view->stacks;
-	g_autoptr(Outline) outline = has_outline ? outline_new(selection, tiers) : NULL;
-	g_autoptr(Chains) chains = has_outline ? chains_new(outline, selection, places) : NULL;
-	Subject subject = { profile, view, selection, tiers, places, outline, chains };
+	g_autoptr(Study) asked = study_new(report->profile, *report->view);
+	g_autoptr(Study) tasks = study_leading_tasks(&asked->subject);
+	const Subject *first = tasks ? &tasks->subject : &asked->subject;
 
 	g_auto(Page) page = page_new(report->colour, report->columns);
-	print_wait_cycles(&page, &subject);
-	print_heading(&page, &subject);
-	if (selection->samples && view->stacks) {
-		print_stacks(&page, &subject, STACKS_SHOWN);
-	} else if (has_outline && is_too_idle_to_rank(selection, view)) {
-		print_idle(&page, &subject);
-		print_few_samples(&page, &subject);
-	} else if (selection->samples) {
-		print_rankings(&page, &subject);
-	}
-	print_warnings(&page, profile);
+	print_wait_cycles(&page, &asked->subject);
+	print_heading(&page, first);
+	print_body(&page, first);
+	if (tasks && asked->subject.selection->samples)
+		print_threads_after_tasks(&page, &asked->subject);
+	print_warnings(&page, report->profile);
 	fwrite(page.text->str, 1, page.text->len, out);
 	return true;
 }

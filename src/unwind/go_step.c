@@ -20,12 +20,9 @@ static bool is_root(const GoFrame *go)
 static StepResult step_by_frame_size(const FrameWalk *walk, const Cursor *frame, const GoFrame *go,
 				     Cursor *caller)
 {
-	/* A signal handler fakes a call of these, from any instruction. */
-	static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic",
-						"runtime.sigpanic0", NULL };
 	uint64_t slot = cursor_sp(frame) + go->frame_size, saved_fp;
 	StepResult step = step_through_slot(walk, frame, slot, caller);
-	caller->in_call = !is_named(go, injected);
+	caller->in_call = !go->is_injected;
 	if (go->frame_size && read_stack_word(walk, slot - WORD_BYTES, &saved_fp))
 		register_set(&caller->registers, REGISTER_FP, saved_fp);
 	return step;

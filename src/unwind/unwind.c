@@ -90,6 +90,13 @@ static void append_frame(GArray *frames, const Cursor *cursor)
 	g_array_append_val(frames, frame);
 }
 
+static bool is_go_wrapper(const Cursor *frame)
+{
+	GoFrame go;
+	return frame->image && image_go_frame_at(frame->image, frame->address, &go) &&
+	       go.is_wrapper;
+}
+
 bool check_unwinder(GError **error)
 {
 	return cfi_step_works() ||
@@ -110,16 +117,17 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 	if (!is_code)
 		return END_UNKNOWN_CODE;
 
-	for (int switches = 0;;) {
+	for (int switches = 0, steps = 0;;) {
 		Cursor caller = { 0 };
 		StepResult step = step_to_caller(&walk, &frame, &caller);
 		if (step != STEPPED)
 			return step;
 		if (cursor_sp(&caller) <= cursor_sp(&frame) && ++switches > MAX_STACK_SWITCHES)
 			return END_BAD_UNWIND_INFO;
-		if (frames->len == MAX_FRAMES)
+		if (++steps == MAX_FRAMES)
 			return END_TOO_DEEP;
-		append_frame(frames, &caller);
+		if (!is_go_wrapper(&caller))
+			append_frame(frames, &caller);
 		frame = caller;
 	}
 }

@@ -22,7 +22,7 @@ def test_every_warning_has_one_row_in_the_manual():
 
 
 def test_every_warning_has_a_name_and_can_be_given():
-    used = {name for path in ROOT.glob("src/*/*.c") if path.parent.name != "base"
+    used = {name for path in ROOT.glob("src/**/*.c") if path.parent.name != "base"
             for name in re.findall(r"\bWARNING_[A-Z0-9_]+", path.read_text())}
     assert used == set(codes_in_source())
 

@@ -21,7 +21,7 @@ def test_committed_offsets_equal_those_of_the_headers(interpreter):
         return
     assert made.returncode == 0, made.stderr
     _, row = made.stdout.split("\n", 1)
-    committed = (ROOT / f"src/runtime/{language}_layouts.inc").read_text()
+    committed = (ROOT / f"src/runtime/{language}/{language}_layouts.inc").read_text()
     assert row.startswith("{ ") and row in committed
 
 

@@ -1,6 +1,6 @@
 /* A perf map says the same whether it is read whole or in two pieces. */
-#include "runtime/jit_name.h"
-#include "runtime/perf_map.h"
+#include "runtime/perf_map/jit_name.h"
+#include "runtime/perf_map/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,7 +4,7 @@ TEST_PACKAGES += perl libperl-dev ruby ruby-dev python3-dev binutils
 RUNTIMES_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackshot/runtimes
 fetched = $(foreach version,$2,$(RUNTIMES_CACHE)/$1-$(version)/bin/$1)
 write_layouts = $(PYTHON) contrib/layouts/layouts.py $1 $2 >$(BUILD)/layouts.inc && \
-	mv $(BUILD)/layouts.inc src/runtime/$1_layouts.inc
+	mv $(BUILD)/layouts.inc src/runtime/$1/$1_layouts.inc
 
 .PHONY: fetch-runtimes test-runtimes layouts
 fetch-runtimes:

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "runtime/python_layout.h"
-#include "runtime/ruby_layout.h"
+#include "runtime/python/python_layout.h"
+#include "runtime/ruby/ruby_layout.h"
 #include "runtime/script_reader.h"
 
 enum { CONSTANTS_ADDRESS = 0x7000000, MADE_UP_THREAD = 0x1000, MADE_UP_BUDGET = 20000 };
@@ -121,7 +121,7 @@ static void explore_made_up_process(const uint8_t *bytes, size_t size)
 	uint8_t variant = bytes[0] / 3;
 	MadeUpProcess process = { bytes + 1, (size - 1) / 8 * 8, constants_for(variant),
 				  variant & 16 };
-	g_autoptr(Memory) memory = memory_new(MADE_UP_BUDGET);
+	g_autoptr(Memory) memory = memory_new(MADE_UP_BUDGET, USUAL_LOOK_PAGES);
 	Host host = { memory, find_made_up_symbol, &process, { 0x3000, 128 }, 32 };
 	read_made_up_scripts(languages[bytes[0] % 3], &host, &process);
 	name_made_up_frame(languages[bytes[0] % 3], &host, &process);

@@ -2,8 +2,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "runtime/jit_name.h"
-#include "runtime/perf_map.h"
+#include "runtime/perf_map/jit_name.h"
+#include "runtime/perf_map/perf_map.h"
 
 #undef fail
 #include <cmocka.h>

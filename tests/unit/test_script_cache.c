@@ -37,7 +37,7 @@ static Host host;
 static int set_up(void **state)
 {
 	code = (typeof(code)){ .address = 8, .name = "first" };
-	host.memory = memory_new(USUAL_LOOK_BUDGET);
+	host.memory = memory_new(USUAL_LOOK_BUDGET, USUAL_LOOK_PAGES);
 	*state = script_reader_new(&toy, &host, NULL, NULL);
 	g_autoptr(GString) version = g_string_new(NULL);
 	return script_reader_open(*state, version) != OPEN_DONE;

@@ -104,7 +104,7 @@ static void check_damaged(const Reader *language, char **command, const char *fu
 	ImageCache *cache = image_cache_new();
 	AddressSpace *space = address_space_open(pid, pid, cache);
 	GArray *images = address_space_images(space);
-	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET / 20);
+	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET / 20, USUAL_LOOK_PAGES);
 	g_autoptr(GPtrArray) all_stats = g_ptr_array_new_with_free_func(interpreter_stats_free);
 	LoadedInterpreter *interpreter =
 		loaded_interpreter_new(language, space, *find_interpreter(language, images),

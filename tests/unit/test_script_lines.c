@@ -1,6 +1,6 @@
 /* Line tables are written here from a known line for each instruction, and must give it back. */
-#include "runtime/python_layout.h"
-#include "runtime/ruby_layout.h"
+#include "runtime/python/python_layout.h"
+#include "runtime/ruby/ruby_layout.h"
 
 #include "unit.h"
 
@@ -75,7 +75,7 @@ static void check_python_table(uint32_t minor, GRand *random)
 			lines[count++] = has_line ? line : 0;
 	}
 
-	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET);
+	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET, USUAL_LOOK_PAGES);
 	for (int i = 0; i < count; i++) {
 		memory_begin_look(memory, read_table, table);
 		assert_int_equal(python_line_at(memory, minor, (Range){ TABLE_ADDRESS, table->len },
@@ -94,7 +94,7 @@ static void python_tables_give_each_instruction_its_line(void **state)
 static void rubys_rank_counts_the_entries_so_far(void **state)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
-	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET);
+	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET, USUAL_LOOK_PAGES);
 	for (int round = 1; round <= ROUNDS; round++) {
 		struct {
 			uint64_t listed[6];

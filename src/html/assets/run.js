@@ -38,9 +38,9 @@ function loadRun(data) {
 		thread.process = data.processes[thread.process];
 		thread.samples = [];
 	}
-	data.samples = data.samples.map(([shot, count, time, thread, stack, state, idle, wait]) => {
+	data.samples = data.samples.map(([shot, count, time, thread, stack, state, idle, wait, width]) => {
 		const sample = {
-			shot, count, time, state, idle, wait,
+			shot, count, time, state, idle, wait, width,
 			thread: data.threads[thread],
 			stack: data.stacks[stack],
 		};
@@ -124,7 +124,7 @@ function selectSamples({ scope, range, thread }) {
 	};
 	let covered = 0;
 	for (const sample of candidates) {
-		const count = endOf(sample) - startOf(sample);
+		const count = (endOf(sample) - startOf(sample)) * sample.width;
 		if (sample.idle && scope !== "idle" && !allIdle) {
 			selection.idle += count;
 			continue;

@@ -38,7 +38,7 @@ class TimelinePanel {
 
 	static busiestFirst() {
 		const work = ({ samples }) =>
-			samples.reduce((sum, { idle, count }) => sum + (idle ? 0 : count), 0);
+			samples.reduce((sum, { idle, count, width }) => sum + (idle ? 0 : count * width), 0);
 		return run.threads.filter(thread => thread.samples.length)
 			.map(thread => [work(thread), thread])
 			.sort((a, b) => b[0] - a[0]).map(([, thread]) => thread);
@@ -88,7 +88,7 @@ class TimelinePanel {
 			const end = Math.min(scale * timeOfShot(next),
 				scale * timeOfShot(next - 1) + Math.max(1, scale * this.longestShot));
 			for (let x = Math.floor(start); x < end && x < column.length; x++)
-				column[x] += Math.min(end, x + 1) - Math.max(start, x);
+				column[x] += sample.width * (Math.min(end, x + 1) - Math.max(start, x));
 		}
 		return columns;
 	}

@@ -1,0 +1,131 @@
+#include "text/tasks.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "print/labels.h"
+#include "print/units.h"
+
+enum { CROWD = 100, UNBROKEN_SHOWN = 4 };
+static const double NEARLY_ALL = 0.9;
+/* Mean numbers of tasks */
+static const double LITTLE_WORK = 0.1, BUSY_LOOP = 0.8;
+
+static bool is_of_asyncio(const Stack *stack)
+{
+	return stack->frames[stack->depth - 1]->language == LANGUAGE_PYTHON;
+}
+
+const char *task_noun(const Stack *stack)
+{
+	return is_of_asyncio(stack) ? "task" : "goroutine";
+}
+
+static double per_shot(const Profile *profile, uint64_t samples)
+{
+	return (double)samples / MAX(profile->summary.shots, 1);
+}
+
+void describe_tasks(GString *line, const Profile *tasks)
+{
+	uint64_t at_work = 0, unbroken = 0, idle = 0, ready = 0;
+	const Stack *typical = profile_sample(tasks, 0)->stack;
+	for_each_sample (sample, tasks) {
+		*(sample->is_unbroken ? &unbroken
+		  : sample->idle      ? &idle
+				      : &at_work) += samples_in(sample);
+		typical = is_of_asyncio(sample->stack) ? sample->stack : typical;
+		ready += sample->state == STATE_RUNNING && sample->reason ? samples_in(sample) : 0;
+	}
+	bool is_dump = tasks->summary.shots == 1;
+	double mean = per_shot(tasks, at_work);
+	g_string_append_printf(line, "%s %s%s at work%s",
+			       is_dump ? grouped(at_work).text : mean_number(mean).text,
+			       task_noun(typical), is_dump && at_work == 1 ? "" : "s",
+			       is_dump ? "" : " on average");
+	if (per_shot(tasks, ready) >= 1)
+		g_string_append_printf(line, " (%s ready to run)",
+				       mean_number(per_shot(tasks, ready)).text);
+	if (unbroken)
+		g_string_append_printf(line, ", %s waiting throughout",
+				       grouped(llround(MAX(per_shot(tasks, unbroken), 1))).text);
+	g_string_append_printf(line, ", %s idle.", grouped(llround(per_shot(tasks, idle))).text);
+}
+
+/* A loop that is always busy has no time to wake its tasks, so their waits are its doing. */
+bool tasks_lead(const Selection *tasks, const Selection *threads)
+{
+	uint64_t parked = 0, in_loop = 0;
+	for_each_sample (sample, tasks->profile) {
+		if (sample->idle)
+			continue;
+		if (sample->state == STATE_BLOCKED && sample->reason)
+			parked += samples_in(sample);
+		else if (!sample->reason && is_of_asyncio(sample->stack))
+			in_loop += samples_in(sample);
+	}
+	uint64_t running = threads->samples - threads->waiting_samples;
+	return per_shot(tasks->profile, parked) >= LITTLE_WORK && 2 * parked >= running &&
+	       per_shot(tasks->profile, in_loop) < BUSY_LOOP;
+}
+
+const ProfileThread *find_crowd(const Selection *tasks)
+{
+	g_autoptr(Ranking) groups = rank(tasks, RANK_BY_THREAD);
+	const RankedRow *first = groups->rows->len ? groups->rows->pdata[0] : NULL;
+	return first && first->fraction >= NEARLY_ALL &&
+			       per_shot(tasks->profile, first->samples) >= CROWD &&
+			       per_shot(tasks->profile, tasks->samples - first->samples) >=
+				       LITTLE_WORK
+		       ? first->thread
+		       : NULL;
+}
+
+typedef struct {
+	Place place;
+	const char *reason;
+	uint64_t first_shot, at_first, last_shot, at_last;
+} Unbroken;
+
+static void add_unbroken(KeyedRows *waits, const Subject *subject, const Sample *sample)
+{
+	Unbroken *wait =
+		count_at_place(waits, 0, &subject->places[sample->stack->id], samples_in(sample));
+	if (!wait->at_first)
+		wait->first_shot = sample->shot;
+	wait->reason = sample->reason;
+	wait->at_first += sample->shot == wait->first_shot ? sample->tasks : 0;
+	if (end_shot(sample) > wait->last_shot)
+		wait->at_last = 0;
+	wait->last_shot = MAX(wait->last_shot, end_shot(sample));
+	wait->at_last += end_shot(sample) == wait->last_shot ? sample->tasks : 0;
+}
+
+void print_unbroken_waits(Page *page, const Subject *subject)
+{
+	g_autoptr(KeyedRows) waits = keyed_rows_new(sizeof(Unbroken));
+	for_each_sample (sample, subject->profile)
+		if (sample->is_unbroken && is_left_idle(subject->selection, sample))
+			add_unbroken(waits, subject, sample);
+	g_ptr_array_sort(waits->rows, larger_place_first);
+	guint shown = 0;
+	for_each (Unbroken, wait, waits->rows) {
+		if (shown == UNBROKEN_SHOWN && !subject->view->all) {
+			page_say(page, STYLE_FAINT, "and %u more (--all)",
+				 waits->rows->len - shown);
+			return;
+		}
+		if (shown++ == 0) {
+			page_end_line(page);
+			page_say(page, STYLE_PLAIN, "Waiting throughout, not ranked (--idle):");
+		}
+		g_autofree char *site = place_label(&wait->place),
+				*reason = printable(wait->reason ?: "");
+		page_print(page, STYLE_PLAIN, "%7s  %s", grouped(wait->at_last).text, site);
+		page_print(page, STYLE_NOTE, "  %s", reason);
+		if (wait->at_last > wait->at_first)
+			page_print(page, STYLE_NOTE, "; grew from %s",
+				   grouped(wait->at_first).text);
+		page_end_line(page);
+	}
+}
