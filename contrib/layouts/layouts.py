@@ -1,6 +1,6 @@
 """Prints rows for src/runtime/LANGUAGE/LANGUAGE_layouts.inc, measured from interpreters' own headers.
 
-    layouts.py perl|ruby|python INTERPRETER...
+    layouts.py perl|ruby|python|php INTERPRETER...
 
 Each field is a C expression. It is compiled with the headers that the interpreter has installed,
 and the program that results prints the row. Rows that are equal are printed once.
@@ -223,8 +223,18 @@ def python_probe(interpreter: str) -> Probe:
     return Probe(source, [include, f"{include}/internal", f"{include}/internal/mimalloc"], fields)
 
 
+def php_probe(interpreter: str) -> Probe:
+    includes = ask(f"{Path(interpreter).parent}/php-config", "--includes")[0].split()
+    fields = {
+        "minor": "PHP_MINOR_VERSION",
+        **offsets("zend_executor_globals", current_frame="current_execute_data"),
+        **offsets("zend_op_array", function_file="filename"),
+        "flag_from_c": "ZEND_CALL_TOP"}
+    return Probe('#include "php.h"\n', [flag.removeprefix("-I") for flag in includes], fields)
+
+
 PROBES: dict[str, Callable[[str], Probe]] = {
-    "perl": perl_probe, "ruby": ruby_probe, "python": python_probe}
+    "perl": perl_probe, "ruby": ruby_probe, "python": python_probe, "php": php_probe}
 
 
 def measure(probe: Probe) -> list[int]:

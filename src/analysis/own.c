@@ -29,7 +29,8 @@ static const char *const runtime_sources[] = {
 	"*/include/c++/*", "*/lib/gcc/*", "*/lib/clang/*", "/usr/include/*bits/*", "*/sysdeps/*",
 	"/rustc/*", "/rust/deps/*", "/usr/src/rustc*", "*/library/std/src/*",
 	"*/library/core/src/*", "*/library/alloc/src/*", "/usr/local/go/src/*",
-	"/usr/lib/go*/src/*", "/usr/share/go-*/src/*", "<frozen *", "<internal:*", "node:*", NULL,
+	"/usr/lib/go*/src/*", "/usr/share/go-*/src/*", "<frozen *", "<internal:*", "node:*",
+	"java/*.java", "javax/*.java", "jdk/*.java", "sun/*.java", NULL,
 };
 
 static const char *const installed_sources[] = {
@@ -37,7 +38,11 @@ static const char *const installed_sources[] = {
 	"*/.cargo/*", "*/cargo/registry/*", "*/pkg/mod/*", "*/site-packages/*",
 	"*/dist-packages/*", "*/lib/python[23]*", "*/gems/*", "*/lib/ruby/*", "*/lib/perl5/*",
 	"/usr/local/*/perl/*", "*/node_modules/*", "/usr/bin/*", "/usr/sbin/*",
-	"*@v*/*.go", "*/vendor/*.go", "*/vendor/*.php", NULL,
+	"*@v*/*.go", "*/vendor/*.go", "*/vendor/*.php", "com/sun/*.java", "jakarta/*", "kotlin*/*.kt",
+	"scala/*", "org/apache/*", "org/eclipse/*", "org/springframework/*", "org/hibernate/*",
+	"org/postgresql/*", "org/slf4j/*", "org/junit/*", "io/netty/*", "io/grpc/*", "com/google/*",
+	"com/fasterxml/*", "com/mysql/*", "com/zaxxer/*", "ch/qos/*", "okhttp3/*", "okio/*",
+	"reactor/*.java", NULL,
 };
 
 /* With -trimpath, the paths of Go's standard library begin with these. */

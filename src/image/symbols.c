@@ -116,10 +116,11 @@ static int visibility(const Symbol *symbol)
 
 static void search_table(const SymbolTable *table, const char *name, Symbol *best)
 {
+	size_t length = strlen(name) + (g_str_has_suffix(name, "*") ? -1 : 1);
 	for (size_t i = 0; i < table->count; i++) {
 		GElf_Sym entry;
 		const char *candidate = symbol_table_entry(table, i, &entry);
-		if (!candidate || !is_definition(&entry) || strcmp(candidate, name) != 0)
+		if (!candidate || !is_definition(&entry) || strncmp(candidate, name, length) != 0)
 			continue;
 		Symbol symbol = symbol_from(table, i, &entry);
 		if (!best->name || visibility(&symbol) > visibility(best))

@@ -20,6 +20,7 @@ const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const c
 /* For assembly without .size: the label before the address, and the code up to the next symbol. */
 const Symbol *image_label_before(Image *image, uint64_t address, Range *code);
 /* A symbol that the image defines. Cheap enough to try on every module while sampling.
+ * A name that ends in * stands for any that begins so.
  * The address of a thread-local variable is its offset in the image's TLS block. */
 const Symbol *image_symbol_named(Image *image, const char *name);
 /* Whether it imports this function of a library, or has it linked in statically. Just as cheap. */

@@ -6,13 +6,13 @@ const char *const language_names[] = {
 
 const LanguageTraits language_traits[] = {
 	[LANGUAGE_NATIVE] = { "native code" },
-	[LANGUAGE_PERL] = { "Perl", .is_script = true },
-	[LANGUAGE_RUBY] = { "Ruby", .is_script = true },
-	[LANGUAGE_PYTHON] = { "Python", .is_script = true },
+	[LANGUAGE_PERL] = { "Perl", "perl", .is_script = true },
+	[LANGUAGE_RUBY] = { "Ruby", "ruby", .is_script = true },
+	[LANGUAGE_PYTHON] = { "Python", "python", .is_script = true },
 	[LANGUAGE_JIT] = { "JIT code" },
 	[LANGUAGE_KERNEL] = { "the kernel" },
-	[LANGUAGE_SHELL] = { "bash", .is_script = true },
-	[LANGUAGE_JAVA] = { "Java", .is_script = true },
-	[LANGUAGE_JAVASCRIPT] = { "V8", .is_script = true },
-	[LANGUAGE_PHP] = { "PHP", .is_script = true },
+	[LANGUAGE_SHELL] = { "bash", "bash", .is_script = true },
+	[LANGUAGE_JAVA] = { "Java", "java", .is_script = true },
+	[LANGUAGE_JAVASCRIPT] = { "V8", "node", .is_script = true },
+	[LANGUAGE_PHP] = { "PHP", "php", .is_script = true },
 };

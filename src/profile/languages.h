@@ -19,6 +19,7 @@ typedef enum {
 
 typedef struct {
 	const char *title; /* for a message */
+	const char *program; /* how the name of the one that runs it begins */
 	/* A runtime runs it, whose own native frames the reports fold away. */
 	bool is_script;
 } LanguageTraits;

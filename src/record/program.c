@@ -69,8 +69,7 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	note_run_name(thread);
 	if (sampler->runtimes)
 		program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
-	program->jit = jit_map_new(program->space, inner_pid, process->record->command,
-				   sampler->pool, sampler->warnings);
+	program->jit = jit_map_new(program->space, inner_pid, sampler->pool, sampler->warnings);
 }
 
 void glimpse_program(WatchedProcess *child, const Program *parents)

@@ -70,6 +70,14 @@ static pid_t holder_in_memory(const Waiter *waiter, const Wait *wait)
 	const Program *program = waiter->process ? &waiter->process->program : NULL;
 	if (!program || !program->space)
 		return 0;
+	EngineLock lock;
+	if (wait->lead.kind == LEAD_RUNTIME_LOCK)
+		return program->runtime &&
+				       runtime_awaited_lock(program->runtime, wait->lead.id, &lock,
+							    NULL) &&
+				       lock.holder != wait->lead.id
+			       ? lock.holder
+			       : 0;
 	if (wait->lead.kind == LEAD_INTERPRETER)
 		return program->runtime
 			       ? runtime_lock_holder(program->runtime, wait->resource.address)
@@ -184,6 +192,7 @@ static Party follow_lead(Pursuit *pursuit, const Waiter *waiter)
 	case LEAD_INHERITING_MUTEX:
 	case LEAD_RWLOCK:
 	case LEAD_INTERPRETER:
+	case LEAD_RUNTIME_LOCK:
 		return thread_party(waiter, PARTY_HOLDER, holder_in_memory(waiter, wait));
 	case LEAD_SCRIPT_LOCK:
 		return thread_party(waiter, PARTY_HOLDER, search_for_holder(pursuit, waiter));

@@ -81,6 +81,22 @@ static void explain_script_futex(const WatchedProcess *process, const Frame *scr
 	}
 }
 
+static void explain_runtime_lock(WatchedThread *thread, Wait *wait)
+{
+	EngineLock lock;
+	g_autoptr(GString) label = g_string_new(NULL);
+	if (!runtime_awaited_lock(thread->process->program.runtime, inner_tid(thread), &lock,
+				  label))
+		return;
+	wait->kind = WAIT_LOCK;
+	wait->resource = (Resource){ .kind = RESOURCE_LOCK,
+				     .label = g_strdup(label->str),
+				     .address = lock.address };
+	wait->lead = (Lead){ LEAD_RUNTIME_LOCK,
+			     lock.has_no_time_limit || !syscall_argument(&wait->call, FOURTH),
+			     inner_tid(thread) };
+}
+
 static Wait explain(WatchedThread *thread, const Row *row, const Syscall *call, uint64_t pc)
 {
 	WatchedProcess *process = thread->process;
@@ -94,8 +110,12 @@ static Wait explain(WatchedThread *thread, const Row *row, const Syscall *call, 
 		name_joined_thread(process, &wait);
 	if (wait.resource.kind == RESOURCE_FUTEX && is_openmp_lock(program, &wait, pc))
 		wait.resource.kind = RESOURCE_LOCK;
+	const Frame *script =
+		wait.resource.kind == RESOURCE_FUTEX ? innermost_script_frame(row->stack) : NULL;
+	if (script)
+		explain_runtime_lock(thread, &wait);
 	if (wait.resource.kind == RESOURCE_FUTEX && program->runs_scripts)
-		explain_script_futex(process, innermost_script_frame(row->stack), &wait);
+		explain_script_futex(process, script, &wait);
 	if (brings_requests(&wait.resource) && threads > MOST_THREADS_TO_FOLLOW_CLIENTS)
 		wait.lead.kind = LEAD_NONE;
 	thread->awaiting.explained_ns = process->sampler->shot_ns;

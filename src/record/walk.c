@@ -79,11 +79,13 @@ static void unwind_snapshot(Walk *walk)
 	CodeMap code = {
 		.find = find_code,
 		.context = walk,
-		.trust_frame_pointers = jit_map_keeps_frame_pointers(process->program.jit),
+		.trust_frame_pointers = jit_map_exists(process->program.jit),
 		.read_code = address_space_read,
 		.code_source = process->program.space,
 		.has_code_at = has_code_at,
 	};
+	if (process->program.runtime)
+		runtime_join_walk(process->program.runtime, &code);
 	walk->frames = g_array_sized_new(FALSE, FALSE, sizeof(NativeFrame), 64);
 	walk->end = unwind(&walk->snapshot, &code, walk->frames);
 }
@@ -181,10 +183,10 @@ static void renew_script_name(const Walk *walk)
 	WatchedThread *thread = walk->thread;
 	Walking *walking = walking_of(thread);
 	int64_t shot_ns = thread->process->sampler->shot_ns;
-	if (!script_stack_has_frames(walk->script) ||
-	    (walking->named_ns && shot_ns - walking->named_ns < NAME_LIFETIME_NS))
+	if (walking->named_ns && shot_ns - walking->named_ns < NAME_LIFETIME_NS)
 		return;
-	char *name = runtime_thread_name(thread->process->program.runtime, walk->script);
+	char *name = runtime_thread_name(thread->process->program.runtime, inner_tid(thread),
+					 walk->script);
 	if (!name)
 		return;
 	walking->named_ns = shot_ns;
@@ -205,15 +207,15 @@ RawStack *walk_finish(Walk *walk)
 	for (guint i = 0; i < walk->frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(walk->frames, NativeFrame, i);
 		const Frame *named =
-			frame->image ? NULL
-				     : jit_map_frame_at(process->program.jit, frame->address);
+			frame->image || frame->notes.kind
+				? NULL
+				: jit_map_frame_at(process->program.jit, frame->address);
 		g_array_index(locations, Location, i) =
 			(Location){ frame->image, named ? 0 : frame->address, named };
 	}
-	if (process->program.runtime)
-		runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
-				   locations);
-	renew_script_name(walk);
+	if (process->program.runtime && runtime_interleave(process->program.runtime, walk->script,
+							   walk->frames, walk->end, locations))
+		renew_script_name(walk);
 	Recording *recording = process->sampler->recording;
 	guint known = g_hash_table_size(recording->stacks);
 	RawStack *stack =

@@ -27,7 +27,7 @@ static guint frame_hash(const void *data)
 static gboolean frame_equal(const void *left, const void *right)
 {
 	const Frame *a = left, *b = right;
-	return a->language == b->language && a->line == b->line &&
+	return a->language == b->language && a->line == b->line && a->inlined == b->inlined &&
 	       g_str_equal(a->function, b->function) && g_str_equal(a->full_name, b->full_name) &&
 	       g_strcmp0(a->file, b->file) == 0;
 }
@@ -61,6 +61,7 @@ const Frame *frame_pool_add(FramePool *pool, const Frame *frame)
 			 .full_name = intern(pool, frame->full_name),
 			 .file = intern(pool, frame->file),
 			 .line = frame->line,
+			 .inlined = frame->inlined,
 			 .address = NO_ADDRESS,
 			 .offset = NO_ADDRESS,
 			 .language = frame->language };
@@ -79,17 +80,18 @@ static const char *limit_evals(FramePool *pool, const char *file)
 	return file;
 }
 
-const Frame *frame_pool_add_script(FramePool *pool, Language language, const char *function,
-				   const char *file, uint32_t line)
+const Frame *frame_pool_add_script(FramePool *pool, const Frame *frame)
 {
-	g_autofree char *valid_function = g_utf8_make_valid(function, -1);
+	Language language = frame->language;
+	const char *file = frame->file ?: "";
+	g_autofree char *valid_function = g_utf8_make_valid(frame->function, -1);
+	g_autofree char *valid_name = g_utf8_make_valid(frame->full_name ?: frame->function, -1);
 	g_autofree char *valid_file =
 		g_utf8_make_valid(language == LANGUAGE_PERL ? limit_evals(pool, file) : file, -1);
-	Frame wanted = { .function = valid_function,
-			 .full_name = valid_function,
-			 .file = *file ? valid_file : NULL,
-			 .line = line,
-			 .language = language };
+	Frame wanted = *frame;
+	wanted.function = valid_function;
+	wanted.full_name = valid_name;
+	wanted.file = *file ? valid_file : NULL;
 	const Frame *known = g_hash_table_lookup(pool->frames, &wanted);
 	if (known)
 		return known;
@@ -101,7 +103,7 @@ const Frame *frame_pool_add_script(FramePool *pool, Language language, const cha
 			&(Frame){ .function = other, .full_name = other, .language = language });
 	}
 	pool->script_frames++;
-	pool->script_bytes += strlen(valid_function) + strlen(valid_file);
+	pool->script_bytes += strlen(valid_name) + strlen(valid_file);
 	return frame_pool_add(pool, &wanted);
 }
 

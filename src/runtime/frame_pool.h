@@ -12,8 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FramePool, frame_pool_free)
 
 /* Keeps its names, file, line and language. The strings may be any bytes. */
 const Frame *frame_pool_add(FramePool *pool, const Frame *frame);
-/* The same within a limit, as a script can make code for hours. `file` is "" for a method in C. */
-const Frame *frame_pool_add_script(FramePool *pool, Language language, const char *function,
-				   const char *file, uint32_t line);
+/* The same within a limit, as a script can make code for hours. The full name may be NULL, and the
+ * file "" too. */
+const Frame *frame_pool_add_script(FramePool *pool, const Frame *frame);
 /* If that limit was reached. */
 void frame_pool_warn(const FramePool *pool, Warnings *warnings);

@@ -90,6 +90,7 @@ typedef struct {
 typedef enum {
 	OPEN_DONE,
 	OPEN_UNKNOWN_VERSION,
+	OPEN_TOO_EARLY, /* its code runs, but has yet to set up what we need */
 	OPEN_FAILED, /* which is normal while the file is still being loaded */
 } OpenResult;
 
@@ -125,4 +126,4 @@ typedef struct {
 	const char *trampoline_prefix;
 } Reader;
 
-extern const Reader perl_reader, ruby_reader, python_reader;
+extern const Reader perl_reader, ruby_reader, python_reader, php_reader;

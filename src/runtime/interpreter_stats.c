@@ -15,8 +15,8 @@ void interpreter_stats_add_file(InterpreterStats *stats, const Image *image)
 			   image_build_id(image));
 }
 
-InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, const Reader *language,
-				       const Image *image)
+InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, Language language,
+				       const char *known_versions, const Image *image)
 {
 	g_autofree char *path = g_utf8_make_valid(image_path(image), -1);
 	for_each (InterpreterStats, known, all_stats) {
@@ -26,7 +26,8 @@ InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, const Reader *langu
 			return known;
 	}
 	InterpreterStats *stats = g_new(InterpreterStats, 1);
-	*stats = (InterpreterStats){ language, g_strdup(""), .files = profile_new() };
+	*stats = (InterpreterStats){ language, known_versions, g_strdup(""),
+				     .files = profile_new() };
 	interpreter_stats_add_file(stats, image);
 	g_ptr_array_add(all_stats, stats);
 	return stats;
@@ -73,7 +74,7 @@ static void warn_of_unvalidated(const InterpreterStats *stats, Profile *profile)
 		bool is_in_interpreter = false, has_script = false;
 		for (uint32_t i = 0; i < stack->depth; i++) {
 			is_in_interpreter |= stack->frames[i]->module == interpreter;
-			has_script |= stack->frames[i]->language == stats->language->language;
+			has_script |= stack->frames[i]->language == stats->language;
 		}
 		all += is_in_interpreter || has_script ? running[stack->id] : 0;
 		missing += is_in_interpreter && !has_script ? running[stack->id] : 0;
@@ -85,13 +86,25 @@ static void warn_of_unvalidated(const InterpreterStats *stats, Profile *profile)
 			") have native frames only: the script had moved on before it could be "
 			"read. Short calls suffer most. Leave out --no-pause to see them all.",
 			MAX(1, 100.0 * (double)missing / (double)all),
-			language_traits[stats->language->language].title, missing, all);
+			language_traits[stats->language].title, missing, all);
+}
+
+static void describe_engine(const InterpreterStats *stats, const char *name, Profile *profile)
+{
+	if (stats->lacks_lines)
+		warnings_add(
+			profile->warnings, WARNING_UNKNOWN_INTERPRETER,
+			"%s is a version that stackshot does not know, so its functions have no lines, and inlined ones count as their callers. It knows %s.",
+			name, stats->known_versions);
+	if (stats->coarse_lines && 100 * stats->coarse > TOLERATED_PERCENT * stats->still.read)
+		warnings_add(profile->warnings, WARNING_JIT_LINES, "%s", stats->coarse_lines);
+	if (stats->unseen_waits)
+		warnings_add(profile->warnings, WARNING_UNSEEN_WAITS, "%s", stats->unseen_waits);
 }
 
 void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 {
-	const Reader *language = stats->language;
-	const char *title = language_traits[language->language].title;
+	const char *title = language_traits[stats->language].title;
 	const Module *interpreter = stats->files->modules->pdata[0];
 	g_autofree char *name = g_strdup_printf("%s%s%s (%s)", title, *stats->version ? " " : "",
 						stats->version, interpreter->path);
@@ -99,7 +112,7 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 		warnings_add(profile->warnings, WARNING_UNKNOWN_INTERPRETER,
 			     "%s is a version that stackshot does not know, so only native frames "
 			     "are shown. It reads %s %s.",
-			     name, title, language->versions);
+			     name, title, stats->known_versions);
 	else if (is_unreadable(stats))
 		warnings_add(profile->warnings, WARNING_UNREADABLE_INTERPRETER,
 			     "%s is not laid out as stackshot expects of that version, so only "
@@ -118,6 +131,8 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 			"Time in code that %s's JIT has compiled is shown by method, since the "
 			"line that it is on cannot be read. Run without the JIT to see lines.",
 			title);
+
+	describe_engine(stats, name, profile);
 
 	if (stats->still.read || stats->moving.read)
 		for_each (Module, file, stats->files->modules)

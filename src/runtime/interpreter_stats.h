@@ -8,18 +8,23 @@ typedef struct {
 } ReadCounts;
 
 typedef struct {
-	const Reader *language;
+	Language language;
+	const char *known_versions;
 	char *version;
 	OpenResult refusal; /* OPEN_DONE unless it ran and could not be opened */
 	ReadCounts still, moving; /* of the samples that were in a script, or may have been */
 	uint64_t not_started;
 	bool had_stale_line;
+	/* Of an Engine */
+	bool lacks_lines;
+	uint64_t coarse;
+	const char *coarse_lines, *unseen_waits;
 	Profile *files; /* only its modules: the interpreter, and programs that just start it */
 } InterpreterStats;
 
 /* Finds or adds the one for this file, in an array that interpreter_stats_free empties. */
-InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, const Reader *language,
-				       const Image *image);
+InterpreterStats *interpreter_stats_of(GPtrArray *all_stats, Language language,
+				       const char *known_versions, const Image *image);
 void interpreter_stats_free(void *data);
 void interpreter_stats_add_file(InterpreterStats *stats, const Image *image);
 

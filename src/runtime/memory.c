@@ -220,3 +220,14 @@ bool memory_append_c_string(Memory *memory, uint64_t address, GString *text)
 	}
 	return false;
 }
+
+void append_wide_or_latin(const GString *bytes, bool is_wide, GString *text)
+{
+	g_autofree char *wide = is_wide ? g_utf16_to_utf8((gunichar2 *)bytes->str,
+							  (glong)bytes->len / 2, NULL, NULL, NULL)
+					: NULL;
+	if (is_wide)
+		g_string_append(text, wide ?: "?");
+	for (gsize i = 0; !is_wide && i < bytes->len; i++)
+		g_string_append_unichar(text, (uint8_t)bytes->str[i]);
+}

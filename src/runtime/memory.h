@@ -42,3 +42,5 @@ enum { MAX_TEXT_BYTES = 4096 };
 /* These fail for text past the limit. */
 bool memory_append_text(Memory *memory, uint64_t address, uint64_t size, GString *text);
 bool memory_append_c_string(Memory *memory, uint64_t address, GString *text);
+/* From UTF-16 or Latin-1, as Java and JavaScript keep their strings. */
+void append_wide_or_latin(const GString *bytes, bool is_wide, GString *text);

@@ -23,7 +23,7 @@ bool has_frame_in(const GArray *native_frames, const Image *image)
 
 bool is_running_script(const LoadedInterpreter *interpreter, const GArray *native_frames)
 {
-	Image *image = interpreter->file.image;
+	Image *image = interpreter->loaded.file.image;
 	const Symbol *runner = image_symbol_named(image, interpreter->language->signature);
 	return runner &&
 	       has_frame_within(native_frames, image, (Range){ runner->address, runner->size });
@@ -46,10 +46,10 @@ static GHashTable *biases_of_methods(AddressSpace *space, const ScriptFrames *sc
 OutlineFrame *outline_native_frames(const LoadedInterpreter *interpreter,
 				    const ScriptFrames *script, const GArray *native_frames)
 {
-	LoadedImage file = interpreter->file;
+	LoadedImage file = interpreter->loaded.file;
 	const LoopCode *loop = loop_code_of(file.image, script->loop_code - file.bias,
 					    script->loop_restarter - file.bias);
-	g_autoptr(GHashTable) biases = biases_of_methods(interpreter->space, script);
+	g_autoptr(GHashTable) biases = biases_of_methods(interpreter->loaded.space, script);
 	OutlineFrame *outline_frames = g_new(OutlineFrame, native_frames->len);
 	for (guint i = 0; i < native_frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
@@ -106,7 +106,7 @@ bool stacks_fit(const LoadedInterpreter *interpreter, const ScriptFrames *script
 	for (size_t i = 0; i + 1 < native->count; i++) {
 		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
 		must_be_there |=
-			native->frames[i].is_loop || frame->image != interpreter->file.image;
+			native->frames[i].is_loop || frame->image != interpreter->loaded.file.image;
 		/* Its return address is just below its caller's sp. */
 		if (must_be_there && !is_unchanged(changes, frame[1].sp - 8))
 			return false;

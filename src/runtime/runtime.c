@@ -3,12 +3,14 @@
 #include "analysis/futex.h"
 #include "image/go_table.h"
 #include "runtime/go/goroutines.h"
+#include "runtime/loaded_engine.h"
 #include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
 #include "runtime/shell/loaded_shell.h"
 #include "runtime/thread_pointers.h"
 
-static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader };
+static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_reader,
+					   &php_reader };
 enum { LANGUAGES = G_N_ELEMENTS(languages) };
 
 struct Runtimes {
@@ -26,6 +28,7 @@ struct Runtime {
 	uint32_t generation; /* of the mappings that were searched */
 	LoadedInterpreter *interpreters[LANGUAGES];
 	LoadedShell *shell;
+	LoadedEngine *engine;
 	Goroutines *goroutines;
 	ThreadPointers *threads;
 	ScriptPaths *paths; /* NULL until there is an interpreter */
@@ -80,6 +83,7 @@ void runtime_free(Runtime *runtime)
 	for (size_t i = 0; i < LANGUAGES; i++)
 		loaded_interpreter_free(runtime->interpreters[i]);
 	loaded_shell_free(runtime->shell);
+	loaded_engine_free(runtime->engine);
 	goroutines_free(runtime->goroutines);
 	thread_pointers_free(runtime->threads);
 	script_paths_free(runtime->paths);
@@ -115,10 +119,10 @@ static void search_images(Runtime *runtime)
 							     runtime->space);
 	bool found_any = false;
 	for (size_t i = 0; i < LANGUAGES; i++) {
-		const LoadedImage *file = find_interpreter(languages[i], images);
+		const LoadedImage *file = find_image_with(languages[i]->signature, images);
 		LoadedInterpreter **known = &runtime->interpreters[i];
-		if (*known && (!file || file->image != (*known)->file.image ||
-			       file->bias != (*known)->file.bias))
+		if (*known && (!file || file->image != (*known)->loaded.file.image ||
+			       file->bias != (*known)->loaded.file.bias))
 			g_clear_pointer(known, loaded_interpreter_free);
 		if (file && !*known)
 			*known = loaded_interpreter_new(languages[i], runtime->space, *file,
@@ -126,10 +130,13 @@ static void search_images(Runtime *runtime)
 							runtimes->memory, runtimes->all_stats);
 		found_any |= file != NULL;
 	}
+	if (!runtime->engine)
+		runtime->engine = loaded_engine_new(runtime->space, images, runtimes->memory,
+						    runtimes->all_stats);
+	if (!runtime->paths && (found_any || runtime->engine))
+		runtime->paths = script_paths_new(runtime->space);
 	if (!found_any)
 		return;
-	if (!runtime->paths)
-		runtime->paths = script_paths_new(runtime->space);
 	memory_begin_look(runtimes->memory, address_space_read, runtime->space);
 	thread_pointers_find_lists(runtime->threads,
 				   &(Host){ runtimes->memory, find_libc_symbol, images });
@@ -265,10 +272,11 @@ ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapsh
 	return script;
 }
 
-char *runtime_thread_name(Runtime *runtime, const ScriptStack *script)
+char *runtime_thread_name(Runtime *runtime, pid_t tid, const ScriptStack *script)
 {
-	const LoadedInterpreter *interpreter =
-		script ? runtime->interpreters[script->language] : NULL;
+	if (!script_stack_has_frames(script))
+		return loaded_engine_thread_name(runtime->engine, tid);
+	const LoadedInterpreter *interpreter = runtime->interpreters[script->language];
 	return is_readable(interpreter) ? script_thread_name(interpreter->reader, script->frames)
 					: NULL;
 }
@@ -278,8 +286,11 @@ static Location location_of(Runtime *runtime, Language language, KnownFrame *kno
 	const Frame **pooled = has_line ? &known->pooled : &known->pooled_without_line;
 	if (!*pooled) {
 		g_autofree char *path = script_paths_find(runtime->paths, known->file);
-		*pooled = frame_pool_add_script(runtime->runtimes->pool, language, known->function,
-						path ?: known->file, has_line ? known->line : 0);
+		*pooled = frame_pool_add_script(runtime->runtimes->pool,
+						&(Frame){ .function = known->function,
+							  .file = path ?: known->file,
+							  .line = has_line ? known->line : 0,
+							  .language = language });
 	}
 	return (Location){ .named = *pooled };
 }
@@ -344,7 +355,7 @@ static bool insert_frames(Runtime *runtime, const ScriptStack *script, const Nat
 	g_autofree Location *natives = g_memdup2(locations->data, native->count * sizeof *natives);
 	const Reader *language = languages[script->language];
 	bool is_stale = leaf_line_is_stale(frames, native, natives), has_shown = false;
-	runtime->interpreters[script->language]->stats->had_stale_line |= is_stale;
+	runtime->interpreters[script->language]->loaded.stats->had_stale_line |= is_stale;
 	g_array_set_size(locations, 0);
 	size_t next = 0;
 	for (size_t i = 0; i <= frames->count; i++) {
@@ -365,14 +376,14 @@ static bool insert_frames(Runtime *runtime, const ScriptStack *script, const Nat
 static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const ScriptStack *script,
 			const GArray *native_frames, StackEnd end, GArray *locations)
 {
-	InterpreterStats *stats = interpreter->stats;
+	InterpreterStats *stats = interpreter->loaded.stats;
 	ReadCounts *tally = script->changes ? &stats->moving : &stats->still;
 	const ScriptFrames *frames = script->frames;
 	if (frames->result != WALK_DONE) {
 		bool has_started = frames->result == WALK_FAILED ||
 				   is_running_script(interpreter, native_frames);
 		*(has_started ? &tally->failed : &stats->not_started) +=
-			has_frame_in(native_frames, interpreter->file.image);
+			has_frame_in(native_frames, interpreter->loaded.file.image);
 		return;
 	}
 
@@ -405,16 +416,30 @@ static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const 
 		tally->read += insert_frames(runtime, script, &native, locations);
 }
 
-void runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
+void runtime_join_walk(Runtime *runtime, CodeMap *code)
+{
+	loaded_engine_join_walk(runtime->engine, code);
+}
+
+bool runtime_awaited_lock(Runtime *runtime, pid_t tid, EngineLock *lock, GString *label)
+{
+	return loaded_engine_awaited_lock(runtime->engine, tid, lock, label);
+}
+
+bool runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
 			StackEnd end, GArray *locations)
 {
 	for (size_t i = 0; i < LANGUAGES; i++) {
 		LoadedInterpreter *interpreter = runtime->interpreters[i];
 		if (!interpreter || interpreter->is_refused)
 			continue;
-		if (!interpreter->is_open && has_frame_in(native_frames, interpreter->file.image))
+		if (!interpreter->is_open &&
+		    has_frame_in(native_frames, interpreter->loaded.file.image))
 			loaded_interpreter_open(interpreter, true);
 		else if (interpreter->is_open && script && script->language == i)
 			join_stacks(runtime, interpreter, script, native_frames, end, locations);
 	}
+	return loaded_engine_name_frames(runtime->engine, runtime->runtimes->pool, runtime->paths,
+					 native_frames, locations) ||
+	       script_stack_has_frames(script);
 }

@@ -3,6 +3,7 @@
 
 #include "process/address_space.h"
 #include "profile/location.h"
+#include "runtime/engine.h"
 #include "runtime/frame_pool.h"
 #include "runtime/shell/shell.h"
 #include "runtime/tasks.h"
@@ -34,6 +35,9 @@ pid_t runtime_lock_holder(Runtime *runtime, uint64_t futex);
 /* The same for a lock that a script has made itself, which is dear to find out. */
 pid_t runtime_guard_holder(Runtime *runtime, uint64_t futex);
 
+/* Whether the runtime has this thread waiting for one of its locks. `label` may be NULL. */
+bool runtime_awaited_lock(Runtime *runtime, pid_t tid, EngineLock *lock, GString *label);
+
 /* As of the last runtime_prepare. */
 bool runtime_is_shell(const Runtime *runtime);
 /* For a shell: as loaded_shell_lines. */
@@ -54,9 +58,12 @@ void script_stack_free(ScriptStack *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_free)
 
 /* What the script calls its thread, or NULL. `script` may be NULL. */
-char *runtime_thread_name(Runtime *runtime, const ScriptStack *script);
+char *runtime_thread_name(Runtime *runtime, pid_t tid, const ScriptStack *script);
 
+/* Before each walk. */
+void runtime_join_walk(Runtime *runtime, CodeMap *code);
 /* Called after the thread has resumed, for every sample that is kept. `locations` holds a Location
- * for each NativeFrame, and gets the script's frames in between. `script` may be NULL. */
-void runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
+ * for each NativeFrame, and gets the script's frames in between. `script` may be NULL. Returns
+ * whether there are any. */
+bool runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
 			StackEnd end, GArray *locations);

@@ -5,9 +5,12 @@
 
 #include "process/task.h"
 
+enum { MOST_REMEMBERED = 20000 };
+
 struct ScriptPaths {
 	const AddressSpace *space;
 	char *first_directory, *inherited_directory;
+	GHashTable *found; /* by name */
 };
 
 static char *working_directory(const AddressSpace *space)
@@ -25,7 +28,8 @@ static char *inherited_directory(const AddressSpace *space)
 ScriptPaths *script_paths_new(const AddressSpace *space)
 {
 	ScriptPaths *paths = g_new(ScriptPaths, 1);
-	*paths = (ScriptPaths){ space, working_directory(space), inherited_directory(space) };
+	*paths = (ScriptPaths){ space, working_directory(space), inherited_directory(space),
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
 	return paths;
 }
 
@@ -35,6 +39,7 @@ void script_paths_free(ScriptPaths *paths)
 		return;
 	g_free(paths->first_directory);
 	g_free(paths->inherited_directory);
+	g_hash_table_unref(paths->found);
 	g_free(paths);
 }
 
@@ -59,4 +64,16 @@ char *script_paths_find(const ScriptPaths *paths, const char *name)
 	return find_in(paths, paths->first_directory, name)
 		       ?: find_in(paths, current, name)
 				  ?: find_in(paths, paths->inherited_directory, name);
+}
+
+const char *script_paths_recall(ScriptPaths *paths, const char *name)
+{
+	char *path = g_hash_table_lookup(paths->found, name);
+	if (path)
+		return path;
+	if (g_hash_table_size(paths->found) >= MOST_REMEMBERED)
+		g_hash_table_remove_all(paths->found);
+	path = script_paths_find(paths, name) ?: g_strdup(name);
+	g_hash_table_insert(paths->found, g_strdup(name), path);
+	return path;
 }

@@ -12,3 +12,5 @@ void script_paths_free(ScriptPaths *paths);
 
 /* The absolute path in the process's world. NULL if `name` is no relative name of a file. */
 char *script_paths_find(const ScriptPaths *paths, const char *name);
+/* The same as it was first found, or else the name. Valid until the next call. */
+const char *script_paths_recall(ScriptPaths *paths, const char *name);

@@ -42,6 +42,7 @@ static bool cached_only_called_directly(Image *image, Range function)
 static bool leads_to_root(const FrameWalk *walk, Cursor frame, uint64_t slot, uint64_t *root_sp)
 {
 	FrameWalk trial = *walk;
+	trial.notes = &(FrameNotes){ 0 };
 	trial.is_trial = true;
 	register_set(&frame.registers, REGISTER_FP, slot - WORD_BYTES);
 	for (int i = 0; i < MAX_TRIAL_FRAMES; i++) {

@@ -7,7 +7,7 @@
 enum { CALL_ALIGNMENT = 16, MAX_CALL_BYTES = 8, MAX_WORK_BYTES = 8 << 20 };
 
 /* One frame. */
-typedef struct {
+typedef struct Cursor {
 	Registers registers;
 	bool in_call; /* the pc is a return address, not where the thread was interrupted */
 	Image *image;
@@ -15,7 +15,7 @@ typedef struct {
 	uint64_t address; /* in the image: inside the instruction that the frame is executing */
 } Cursor;
 
-typedef struct {
+typedef struct FrameWalk {
 	const Snapshot *snapshot;
 	const CodeMap *code;
 	/* Bytes of code and tables analysed so far, of which a hostile file could demand any
@@ -23,11 +23,15 @@ typedef struct {
 	uint64_t *work;
 	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
 	bool is_trial;
+	bool is_checking; /* likewise, of a hook that tries a step ahead */
+	FrameNotes *notes; /* for the hook to fill in */
 } FrameWalk;
 
 /* A step either fills in the caller's registers and `in_call`, or gives a StackEnd. */
 typedef StackEnd StepResult;
 #define STEPPED END_COUNT
+/* From a hook, which thereby leaves the frame to the usual ways. */
+#define NOT_ITS_FRAME END_MISSED
 
 static inline uint64_t cursor_sp(const Cursor *cursor)
 {

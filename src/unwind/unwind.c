@@ -63,15 +63,25 @@ static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Curs
 	return step == END_NO_UNWIND_INFO ? step_to_start_code(walk, frame, caller) : step;
 }
 
-StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+static StepResult step_as_usual(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
-	if (*walk->work > MAX_WORK_BYTES)
-		return END_TOO_DEEP;
 	StepResult step = frame->image ? step_in_image(walk, frame, caller)
 				       : step_out_of_trampoline(walk, frame, caller);
 	if (walk->code->trust_frame_pointers &&
 	    step == (frame->image ? END_NO_UNWIND_INFO : END_UNKNOWN_CODE))
 		step = step_out_of_jit_code(walk, frame, caller);
+	return step;
+}
+
+StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	const CodeMap *code = walk->code;
+	if (*walk->work > MAX_WORK_BYTES)
+		return END_TOO_DEEP;
+	StepResult step =
+		code->step ? code->step(code->engine, walk, frame, caller) : NOT_ITS_FRAME;
+	if (step == NOT_ITS_FRAME)
+		step = step_as_usual(walk, frame, caller);
 	if (step != STEPPED)
 		return step;
 	step = locate_caller(walk, caller);
@@ -119,6 +129,7 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 
 	for (int switches = 0, steps = 0;;) {
 		Cursor caller = { 0 };
+		walk.notes = &g_array_index(frames, NativeFrame, frames->len - 1).notes;
 		StepResult step = step_to_caller(&walk, &frame, &caller);
 		if (step != STEPPED)
 			return step;

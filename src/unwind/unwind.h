@@ -7,6 +7,18 @@
 
 enum { MAX_FRAMES = 65536 };
 
+struct FrameWalk;
+struct Cursor;
+/* A runtime's own way to step out of a frame, which is tried before all others. See step.h. */
+typedef StackEnd (*StepHook)(void *engine, const struct FrameWalk *walk, const struct Cursor *frame,
+			     struct Cursor *caller);
+
+/* What a hook found in a frame, and will need in order to name it. */
+typedef struct {
+	int kind; /* 0 for a frame that is not its own */
+	uint64_t words[5];
+} FrameNotes;
+
 typedef struct {
 	/* False for an address that is not executable. *image is NULL for code in no file. */
 	bool (*find)(void *context, uint64_t address, Image **image, uint64_t *bias);
@@ -18,12 +30,15 @@ typedef struct {
 	void *code_source;
 	/* Optional. As `find` says, but for any word, which is no sign that there is new code. */
 	bool (*has_code_at)(void *context, uint64_t address);
+	StepHook step; /* optional */
+	void *engine;
 } CodeMap;
 
 typedef struct {
 	Image *image; /* NULL for code in no file */
 	uint64_t address; /* in the image, else in the process; inside the call, for a caller */
 	uint64_t sp;
+	FrameNotes notes;
 } NativeFrame;
 
 /* Fails if no stack could be walked with the libraries that are installed. */

@@ -13,6 +13,7 @@ typedef enum {
 	LEAD_RWLOCK,
 	LEAD_INTERPRETER,
 	LEAD_SCRIPT_LOCK,
+	LEAD_RUNTIME_LOCK, /* such as Java's; the id is the waiter's own */
 	LEAD_THREAD,
 	LEAD_CHILD,
 	LEAD_PIPE,

@@ -115,13 +115,21 @@ static void old_addresses_are_forgotten(void **state)
 	assert_false(script->frames[0].is_on_trust);
 }
 
+static const Frame *pooled(FramePool *pool, Language language, const char *function,
+			   const char *file, uint32_t line)
+{
+	return frame_pool_add_script(
+		pool,
+		&(Frame){ .function = function, .file = file, .line = line, .language = language });
+}
+
 static void the_pool_stops_growing(void **state)
 {
 	g_autoptr(FramePool) pool = frame_pool_new();
 	g_autoptr(Warnings) warnings = warnings_new();
 	for (int i = 0; i < 1000; i++) {
 		g_autofree char *file = g_strdup_printf("(eval %d)", i);
-		assert_string_equal(frame_pool_add_script(pool, LANGUAGE_PERL, "f", file, 1)->file,
+		assert_string_equal(pooled(pool, LANGUAGE_PERL, "f", file, 1)->file,
 				    i < 100 ? file : "(eval)");
 	}
 	frame_pool_warn(pool, warnings);
@@ -129,10 +137,10 @@ static void the_pool_stops_growing(void **state)
 
 	const Frame *last = NULL;
 	for (uint32_t line = 1; line < 120000; line++)
-		last = frame_pool_add_script(pool, LANGUAGE_RUBY, "f\xff", "a.rb", line);
+		last = pooled(pool, LANGUAGE_RUBY, "f\xff", "a.rb", line);
 	assert_string_equal(last->function, "[other script code]");
-	assert_ptr_equal(frame_pool_add_script(pool, LANGUAGE_RUBY, "g", "b.rb", 1), last);
-	assert_int_equal(frame_pool_add_script(pool, LANGUAGE_RUBY, "f\xff", "a.rb", 7)->line, 7);
+	assert_ptr_equal(pooled(pool, LANGUAGE_RUBY, "g", "b.rb", 1), last);
+	assert_int_equal(pooled(pool, LANGUAGE_RUBY, "f\xff", "a.rb", 7)->line, 7);
 	frame_pool_warn(pool, warnings);
 	assert_int_equal(warnings->all->len, 1);
 	assert_non_null(strstr(warnings_at(warnings, 0)->message, "(100000)"));

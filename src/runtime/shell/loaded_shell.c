@@ -1,7 +1,7 @@
 #include "runtime/shell/loaded_shell.h"
 
 #include "profile/location.h"
-#include "runtime/loaded_interpreter.h"
+#include "runtime/loaded_runtime.h"
 #include "runtime/script_paths.h"
 
 enum { MOST_READS = 4 };
@@ -12,7 +12,6 @@ struct LoadedShell {
 	Image *label;
 	Profile *files;
 	ScriptPaths *paths; /* NULL until it has shown a script */
-	GHashTable *found_paths; /* by the shell's name for each */
 };
 
 static uint64_t find_symbol(void *program, const char *name)
@@ -28,9 +27,7 @@ LoadedShell *loaded_shell_new(AddressSpace *space, LoadedImage program, Memory *
 	    !shell_open(&shell, &(Host){ memory, find_symbol, &program }))
 		return NULL;
 	LoadedShell *loaded = g_new(LoadedShell, 1);
-	*loaded = (LoadedShell){ space, shell, image_ref_label(program.image), files,
-				 .found_paths = g_hash_table_new_full(g_str_hash, g_str_equal,
-								      g_free, g_free) };
+	*loaded = (LoadedShell){ space, shell, image_ref_label(program.image), files };
 	return loaded;
 }
 
@@ -40,7 +37,6 @@ void loaded_shell_free(LoadedShell *shell)
 		return;
 	image_unref_label(shell->label);
 	script_paths_free(shell->paths);
-	g_hash_table_unref(shell->found_paths);
 	g_free(shell);
 }
 
@@ -84,12 +80,7 @@ static const char *path_of(LoadedShell *shell, const char *file)
 		profile_add_module(shell->files, image_name(shell->label), image_path(shell->label),
 				   image_build_id(shell->label));
 	}
-	char *path = g_hash_table_lookup(shell->found_paths, file);
-	if (!path) {
-		path = script_paths_find(shell->paths, file) ?: g_strdup(file);
-		g_hash_table_insert(shell->found_paths, g_strdup(file), path);
-	}
-	return path;
+	return script_paths_recall(shell->paths, file);
 }
 
 GArray *loaded_shell_lines(LoadedShell *shell, FramePool *pool, const ShellChild *child)
@@ -102,8 +93,10 @@ GArray *loaded_shell_lines(LoadedShell *shell, FramePool *pool, const ShellChild
 	for (guint i = 0; i < frames->len; i++) {
 		const ShellFrame *frame = &g_array_index(frames, ShellFrame, i);
 		g_array_index(locations, Location, i).named =
-			frame_pool_add_script(pool, LANGUAGE_SHELL, frame->function,
-					      path_of(shell, frame->file), frame->line);
+			frame_pool_add_script(pool, &(Frame){ .function = frame->function,
+							      .file = path_of(shell, frame->file),
+							      .line = frame->line,
+							      .language = LANGUAGE_SHELL });
 	}
 	return locations;
 }
