@@ -4,6 +4,7 @@
 #include "analysis/idle.h"
 #include "analysis/keyed.h"
 #include "analysis/stack_waits.h"
+#include "analysis/unseen_waits.h"
 #include "profile/secrets.h"
 #include "record/inherited.h"
 #include "record/left_out.h"
@@ -230,6 +231,7 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 				    profile->warnings);
 	if (recorder->sampler->runtimes)
 		runtimes_describe(recorder->sampler->runtimes, profile);
+	warn_of_unseen_waits(profile);
 	name_programs_as_run(recorder->sampler->run_names, profile);
 	identify_waits_by_stack(profile);
 	mark_idle_samples(profile);

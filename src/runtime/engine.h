@@ -32,7 +32,7 @@ typedef struct {
 	Language language;
 	const char *versions; /* those that it can read, for a message */
 	const char *signature; /* a symbol that only it defines */
-	const char *coarse_lines, *unseen_waits; /* what the report says of those; may be NULL */
+	const char *coarse_lines; /* what the report says of those */
 	size_t state_size;
 
 	/* As a Reader's. After OPEN_UNKNOWN_VERSION it still names frames, but gives no lines. */
@@ -41,6 +41,8 @@ typedef struct {
 	StepHook step;
 	/* For a frame in which `step` left notes. False if they are not what they should be. */
 	bool (*name)(void *state, const NativeFrame *frame, EngineNames *names);
+	/* What the report must say of waits that have no thread, by what has been read; or NULL. */
+	const char *(*unseen_waits)(void *state);
 	/* These may be NULL. `tid` is in the process's own namespace. */
 	bool (*thread_name)(void *state, int tid, GString *name);
 	bool (*awaited_lock)(void *state, int tid, EngineLock *lock, GString *label);

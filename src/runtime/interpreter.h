@@ -3,6 +3,7 @@
  * `walk` collects pointers, and `name` turns one frame's pointers into text. */
 #pragma once
 
+#include "analysis/unseen_waits.h"
 #include "arch/snapshot.h"
 #include "image/image.h"
 #include "profile/profile.h"
@@ -119,6 +120,8 @@ typedef struct {
 	bool (*lock_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
 	/* The same for a lock of the script's own, by searching all threads. May be NULL. */
 	void (*guard_holder)(void *state, uint64_t futex, ThreadIdentity *holder);
+	/* What the report must say of waits that have no thread, or NULL. May be NULL. */
+	const char *(*unseen_waits)(void *state, char **environment);
 	/* May be NULL. */
 	TasksResult (*read_tasks)(void *state, const Host *host, const ScriptTasks *out);
 	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.

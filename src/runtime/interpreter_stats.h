@@ -15,10 +15,11 @@ typedef struct {
 	ReadCounts still, moving; /* of the samples that were in a script, or may have been */
 	uint64_t not_started;
 	bool had_stale_line;
+	const char *unseen_waits;
 	/* Of an Engine */
 	bool lacks_lines;
 	uint64_t coarse;
-	const char *coarse_lines, *unseen_waits;
+	const char *coarse_lines;
 	Profile *files; /* only its modules: the interpreter, and programs that just start it */
 } InterpreterStats;
 

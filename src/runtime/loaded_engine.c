@@ -30,7 +30,6 @@ LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memor
 		engine->loaded.stats = interpreter_stats_of(all_stats, engines[i]->language,
 							    engines[i]->versions, file->image);
 		engine->loaded.stats->coarse_lines = engines[i]->coarse_lines;
-		engine->loaded.stats->unseen_waits = engines[i]->unseen_waits;
 		loaded_runtime_note_starter(&engine->loaded);
 		return engine;
 	}
@@ -87,6 +86,12 @@ void loaded_engine_join_walk(LoadedEngine *engine, CodeMap *code)
 	code->engine = engine->state;
 }
 
+static void note_unseen_waits(const LoadedEngine *engine)
+{
+	InterpreterStats *stats = engine->loaded.stats;
+	stats->unseen_waits = stats->unseen_waits ?: engine->kind->unseen_waits(engine->state);
+}
+
 typedef struct {
 	Language language;
 	FramePool *pool;
@@ -127,6 +132,7 @@ bool loaded_engine_name_frames(LoadedEngine *engine, FramePool *pool, ScriptPath
 		stats->not_started += has_frame_in(native_frames, NULL);
 		return false;
 	}
+	note_unseen_waits(engine);
 	guint count = locations->len, next = 0;
 	g_autofree Location *before = g_memdup2(locations->data, count * sizeof *before);
 	Namer namer = { engine->kind->language, pool, paths, g_array_set_size(locations, 0) };
@@ -159,9 +165,9 @@ char *loaded_engine_thread_name(LoadedEngine *engine, int tid)
 		return NULL;
 	begin_look(engine);
 	g_autoptr(GString) name = g_string_new(NULL);
-	return engine->kind->thread_name(engine->state, tid, name) && *name->str
-		       ? g_strdup(name->str)
-		       : NULL;
+	bool has_name = engine->kind->thread_name(engine->state, tid, name);
+	note_unseen_waits(engine);
+	return has_name && *name->str ? g_strdup(name->str) : NULL;
 }
 
 bool loaded_engine_awaited_lock(LoadedEngine *engine, int tid, EngineLock *lock, GString *label)

@@ -52,6 +52,10 @@ void loaded_interpreter_open(LoadedInterpreter *interpreter, bool has_run)
 	if (interpreter->is_open || interpreter->is_refused) {
 		InterpreterStats *stats = interpreter->loaded.stats;
 		stats->refusal = result;
+		if (interpreter->is_open && !stats->unseen_waits)
+			stats->unseen_waits = script_unseen_waits(
+				interpreter->reader,
+				address_space_thread(interpreter->loaded.space));
 		g_free(stats->version);
 		stats->version = g_strdup(version->str);
 	}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "process/task.h"
+
 enum {
 	CONFIRMATIONS_FOR_TRUST = 2,
 	MAX_KNOWN_FRAMES = 8192,
@@ -268,6 +270,12 @@ ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex)
 	if (reader->language->guard_holder)
 		reader->language->guard_holder(reader->state, futex, &holder);
 	return holder;
+}
+
+const char *script_unseen_waits(ScriptReader *reader, pid_t tid)
+{
+	g_auto(GStrv) environment = reader->language->unseen_waits ? read_environment(tid) : NULL;
+	return environment ? reader->language->unseen_waits(reader->state, environment) : NULL;
 }
 
 typedef struct {

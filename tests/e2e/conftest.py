@@ -49,6 +49,26 @@ def build(tmp_path_factory):
     return compile_target
 
 
+@pytest.fixture(scope="session")
+def go_build(tmp_path_factory):
+    """`home` is the folder of another `go`."""
+    directory = tmp_path_factory.mktemp("go")
+    flags = {"plain": [], "stripped": ["-ldflags=-s -w"],
+             "trimmed-pie": ["-trimpath", "-buildmode=pie", "-ldflags=-s -w"]}
+
+    def compile_target(source, kind, home=Path(shutil.which("go") or "go").parent):
+        program = directory / home.parent.name / kind / Path(source).stem
+        environment = {**os.environ, "GOCACHE": str(directory / "cache"), "GOPATH": str(directory),
+                       "GOFLAGS": "", "GOPROXY": "off", "CC": "gcc",
+                       "CGO_ENABLED": str(int('import "C"' in (TARGETS / source).read_text()))}
+        if not program.exists():
+            subprocess.run([home / "go", "build", *flags[kind], "-o", program, source],
+                           cwd=TARGETS, env=environment, check=True)
+        return program
+
+    return compile_target
+
+
 @pytest.fixture
 def start():
     """Starts a target, waits until it prints "ready", and ends it after the test."""

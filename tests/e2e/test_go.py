@@ -1,32 +1,12 @@
 """Go programs have no .eh_frame, and stripped ones nothing but their own table."""
-import os
-import subprocess
-
 import pytest
 
-from harness import TARGETS, THOROUGH, marked_line
+from harness import THOROUGH, marked_line
 from stack_checks import assert_complete, contains, describe, walked
 
-BUILDS = {"plain": [], "stripped": ["-ldflags=-s -w"]}
-if THOROUGH:  # it compiles the whole standard library again
-    BUILDS["pie"] = ["-buildmode=pie", "-ldflags=-s -w"]
+# A position-independent one has the whole standard library compiled again.
+BUILDS = ["plain", "stripped"] + ["trimmed-pie"] * THOROUGH
 CALLERS = ("main.mid", "main.main", "runtime.main", "runtime.goexit")
-
-
-@pytest.fixture(scope="session")
-def go_build(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("go")
-    environment = {**os.environ, "GOCACHE": str(directory / "cache"), "GOPATH": str(directory),
-                   "GOFLAGS": "", "GOPROXY": "off", "CGO_ENABLED": "1", "CC": "gcc"}
-
-    def compile_target(source, kind):
-        program = directory / f"{source}.{kind}"
-        if not program.exists():
-            subprocess.run(["go", "build", *BUILDS[kind], "-o", program, source], cwd=TARGETS,
-                           env=environment, check=True)
-        return program
-
-    return compile_target
 
 
 def lines_of(profile, function):

@@ -5,13 +5,13 @@ from collections import namedtuple
 from harness import Profile, run
 
 TextRow = namedtuple("TextRow", "share samples label")
-ROW = re.compile(r" *[<>]?(\d+)% +\d+-\d+% +(\d+)  (.*)")
+ROW = re.compile(r" *[<>]?(\d+)% +\d+-\d+% +([\d.,]+)  (.*)")
 ChainLine = namedtuple("ChainLine", "share text")
 CHAIN_LINE = re.compile(r" *[<>]?(\d+)% {18,}(.*)")
 
 
 def rows_of(text):
-    return [TextRow(int(match[1]) / 100, int(match[2]), match[3])
+    return [TextRow(int(match[1]) / 100, float(match[2].replace(",", "")), match[3])
             for match in map(ROW.fullmatch, text.splitlines()) if match]
 
 

@@ -32,6 +32,12 @@ static void java_close(void *state)
 	keyed_rows_free(java->fields);
 }
 
+static const char *java_unseen_waits(void *state)
+{
+	return ((Java *)state)->has_virtual_threads ? UNSEEN_WAITS_OF("Java's virtual threads")
+						    : NULL;
+}
+
 const Engine java_engine = {
 	.language = LANGUAGE_JAVA,
 	.versions = "8 to 25",
@@ -45,6 +51,7 @@ const Engine java_engine = {
 	.close = java_close,
 	.step = java_step,
 	.name = java_name,
+	.unseen_waits = java_unseen_waits,
 	.thread_name = java_thread_name,
 	.awaited_lock = java_awaited_lock,
 };

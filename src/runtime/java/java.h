@@ -10,6 +10,7 @@ typedef struct {
 	VmTables vm;
 	uint32_t major;
 	bool has_exact_lines, has_narrow_oops, has_narrow_classes, has_compact_headers;
+	bool has_virtual_threads;
 	GHashTable *threads; /* JavaThreads, by id */
 	uint64_t last_owner; /* of a monitor, which its other waiters are about to ask for */
 	KeyedRows *fields; /* offsets, by class and name */
@@ -66,6 +67,7 @@ uint64_t object_in_handle(const Java *java, uint64_t handle);
 /* The address of an instance's field. `name` must be a literal. */
 uint64_t field_of(Java *java, uint64_t object, const char *name);
 uint64_t object_in_field(Java *java, uint64_t object, const char *name);
+bool is_of_class(const Java *java, uint64_t object, const char *name);
 bool append_java_string(Java *java, uint64_t string, GString *text);
 
 /* java_threads.c */

@@ -102,7 +102,7 @@ uint64_t object_in_field(Java *java, uint64_t object, const char *name)
 	return narrow ? GET(java, 0, oop_base) + (narrow << GET(java, 0, oop_shift) % 32) : 0;
 }
 
-static bool is_of_class(const Java *java, uint64_t object, const char *name)
+bool is_of_class(const Java *java, uint64_t object, const char *name)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	return append_class_name(java, class_of(java, object), text) &&

@@ -201,6 +201,17 @@ static bool ruby_lock_holder(void *state, uint64_t futex, ThreadIdentity *holder
 	return true;
 }
 
+/* From 3.3, threads can share native ones, and have none while they wait. */
+static const char *ruby_unseen_waits(void *state, char **environment)
+{
+	const RubyLayout *layout = ((Ruby *)state)->layout;
+	bool can_share = layout->major > 3 || layout->minor >= 3;
+	return can_share && g_ascii_strtoll(g_environ_getenv(environment, "RUBY_MN_THREADS") ?: "",
+					    NULL, 10) > 0
+		       ? UNSEEN_WAITS_OF("Ruby's M:N threads (RUBY_MN_THREADS)")
+		       : NULL;
+}
+
 const Reader ruby_reader = {
 	.language = LANGUAGE_RUBY,
 	.versions = "3.1 to 4.0",
@@ -209,6 +220,7 @@ const Reader ruby_reader = {
 	.always_in_loop = true,
 	.open = ruby_open,
 	.close = ruby_close,
+	.unseen_waits = ruby_unseen_waits,
 	.walk = ruby_walk,
 	.name = ruby_name,
 	.lock_holder = ruby_lock_holder,
