@@ -135,6 +135,8 @@ Chains *chains_new(const Outline *outline, const Selection *selection, const Pla
 
 void chains_free(Chains *chains)
 {
+	if (!chains)
+		return;
 	for (uint32_t row = 0; row < OUTLINE_MAX_ROWS; row++)
 		g_ptr_array_unref(chains->roots[row].children);
 	for_each (Link, link, chains->links->rows)

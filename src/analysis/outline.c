@@ -11,6 +11,8 @@ static const double SAME_SAMPLES = 0.98;
 static const double NESTED = 0.9;
 /* A row with this much of everything says nothing, if its children account for so much of it. */
 static const double NEARLY_ALL = 0.85, EXPLAINED = 0.7;
+/* A site has a task in this share of the shots, if that is where a contended lock is held. */
+static const double HELD = 0.2;
 /* The smallest share that is shown; a flat profile goes on to the next. */
 static const double thresholds[] = { 0.05, 0.02, 0.01 };
 
@@ -162,6 +164,42 @@ static void add_children(Outline *outline, const Tree *tree, int parent, uint32_
 	}
 }
 
+/* Nothing records which task holds a lock, but it is most likely further on in the same function.
+ */
+static const RankedRow *likely_holder(const Outline *outline, const RankedRow *waiter,
+				      const Selection *selection)
+{
+	static const char *const locks[] = { "sync.(*Mutex).*Lock", "*__aenter__", "*acquire",
+					     NULL };
+	if (!waiter->callee || !matches_any(locks, waiter->callee->function))
+		return NULL;
+	for_each (RankedRow, site, outline->sites->rows)
+		if (site->frame->function == waiter->frame->function &&
+		    site->frame->file == waiter->frame->file &&
+		    site->frame->line > waiter->frame->line)
+			return site->samples >= HELD * selection->shots &&
+					       site->fraction < outline->threshold
+				       ? site
+				       : NULL;
+	return NULL;
+}
+
+/* It is one task among all those that it holds up, and so too small to be shown otherwise. */
+static void add_likely_holder(Outline *outline, const Selection *selection)
+{
+	for (guint i = 0; i < outline->rows->len && outline->rows->len < OUTLINE_MAX_ROWS; i++) {
+		OutlineRow waiter = *outline_row(outline, i);
+		OutlineRow holder = { waiter.has_children
+					      ? NULL
+					      : likely_holder(outline, waiter.site, selection),
+				      waiter.indent };
+		if (holder.site) {
+			g_array_insert_val(outline->rows, i + 1, holder);
+			return;
+		}
+	}
+}
+
 static void count_left_out(Outline *outline, const Tree *tree, const Selection *selection)
 {
 	uint64_t largest = tree->candidates->largest_rejected;
@@ -190,6 +228,8 @@ Outline *outline_new(const Selection *selection, const Tier *tiers)
 	drop_trunk(&tree);
 	fold_to_fit(&tree);
 	add_children(outline, &tree, NO_PARENT, 0);
+	if (is_of_tasks(selection->profile))
+		add_likely_holder(outline, selection);
 	count_left_out(outline, &tree, selection);
 	find_what_rows_mostly_do(outline, selection, tiers);
 	return outline;

@@ -222,5 +222,8 @@ uint32_t innermost_own_frame(const Tier *tiers, const Stack *stack)
 	bool is_runtime = tiers[stack->frames[best]->id] >= TIER_RUNTIME;
 	if (i < stack->depth && (is_runtime || is_nameless(stack->frames[best])))
 		return i;
+	for (i = 0; is_runtime && i < stack->depth; i++)
+		if (is_script_frame(stack->frames[i]) && stack->frames[i]->line)
+			return i;
 	return is_runtime ? caller_of_libc(stack) : best;
 }

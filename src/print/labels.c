@@ -134,7 +134,7 @@ static char *resource_remark(const Mostly *mostly)
 char *mostly_label(const Mostly *mostly)
 {
 	const Resource *resource = mostly->resource;
-	if (mostly->reason)
+	if (mostly->reason && mostly->wait != WAIT_LOCK)
 		return shortened(mostly->reason, NAME_WIDTH);
 	if (mostly->futex == FUTEX_FOR_INTERPRETER ||
 	    resource_kind(resource) == RESOURCE_INTERPRETER_LOCK)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/task_samples.h"
 #include "print/labels.h"
 #include "print/units.h"
 #include "text/parties.h"
@@ -17,6 +18,7 @@ typedef struct {
 	size_t common_length; /* of all the names */
 	bool names_differ;
 	const Resource *resource; /* of the first sample */
+	const char *reason; /* likewise */
 	uint64_t samples_alike; /* in its label */
 	const Sample *waiter; /* the first that has a party */
 	uint64_t samples_for_party; /* for that one */
@@ -51,8 +53,12 @@ static char *name_glob(const IdleGroup *group)
 
 static void add_sample(KeyedRows *groups, const Subject *subject, const Sample *sample)
 {
-	IdleGroup *group =
-		count_at_place(groups, 0, &subject->places[sample->stack->id], samples_in(sample));
+	Place place = subject->places[sample->stack->id];
+	/* Deep in a runtime, all tasks are parked in the same way. */
+	if (sample->tasks && subject->tiers[place.frame->id] >= TIER_RUNTIME)
+		place = (Place){ task_root(sample->stack, sample->stack->depth) };
+	IdleGroup *group = count_at_place(groups, 0, &place, samples_in(sample));
+	group->reason = group->reason ?: sample->reason;
 	group->resource = group->resource ?: sample->resource;
 	if (resource_label(sample->resource) == resource_label(group->resource))
 		group->samples_alike += samples_in(sample);
@@ -69,6 +75,8 @@ static void add_sample(KeyedRows *groups, const Subject *subject, const Sample *
 static char *remark_on(const IdleGroup *group, const Profile *profile)
 {
 	const Resource *resource = group->resource;
+	if (group->reason)
+		return printable(group->reason);
 	bool is_telling = resource_kind(resource) == RESOURCE_POLL_SET || brings_requests(resource);
 	if (is_telling && group->samples_alike > group->place.samples / 2)
 		return mostly_label(&(Mostly){ .resource = resource });
@@ -79,11 +87,18 @@ static char *remark_on(const IdleGroup *group, const Profile *profile)
 	return g_strconcat("waits for ", party, NULL);
 }
 
+/* Every Go program has these. */
+static bool is_gos_own(const Sample *sample)
+{
+	return sample->tasks && g_str_has_prefix(sample->thread->name, "runtime.");
+}
+
 void print_idle(Page *page, const Subject *subject)
 {
 	g_autoptr(KeyedRows) groups = keyed_rows_new(sizeof(IdleGroup));
 	for_each_sample (sample, subject->profile)
-		if (is_left_idle(subject->selection, sample) && !sample->is_unbroken)
+		if (is_left_idle(subject->selection, sample) && !sample->is_unbroken &&
+		    (subject->view->all || !is_gos_own(sample)))
 			add_sample(groups, subject, sample);
 	if (!groups->rows->len)
 		return;
@@ -113,9 +128,11 @@ void print_idle(Page *page, const Subject *subject)
 		else
 			page_print(page, STYLE_PLAIN, "%4.0f %-7s  ", round(threads),
 				   threads < 1.5 ? "thread" : "threads");
-		int site_column = page->column + name_width + 2;
-		page_print(page, STYLE_PLAIN, "%s", name);
-		page_pad(page, site_column, 2);
+		if (!is_of_tasks(subject->profile)) {
+			int site_column = page->column + name_width + 2;
+			page_print(page, STYLE_PLAIN, "%s", name);
+			page_pad(page, site_column, 2);
+		}
 		page_print(page, STYLE_PLAIN, "%s", site);
 		g_autofree char *remark = remark_on(group, subject->profile);
 		if (remark)

@@ -26,30 +26,39 @@ static double per_shot(const Profile *profile, uint64_t samples)
 	return (double)samples / MAX(profile->summary.shots, 1);
 }
 
+static Phrase whole_number(const Profile *tasks, uint64_t samples)
+{
+	return grouped(llround(MAX(per_shot(tasks, samples), samples > 0)));
+}
+
 void describe_tasks(GString *line, const Profile *tasks)
 {
-	uint64_t at_work = 0, unbroken = 0, idle = 0, ready = 0;
+	uint64_t at_work = 0, stuck = 0, ready = 0, listed = 0, idle = 0;
 	const Stack *typical = profile_sample(tasks, 0)->stack;
 	for_each_sample (sample, tasks) {
-		*(sample->is_unbroken ? &unbroken
-		  : sample->idle      ? &idle
-				      : &at_work) += samples_in(sample);
-		typical = is_of_asyncio(sample->stack) ? sample->stack : typical;
+		*(!sample->idle		? &at_work
+		  : sample->is_unbroken ? &listed
+					: &idle) += samples_in(sample);
+		stuck += !sample->idle && sample->is_unbroken ? samples_in(sample) : 0;
 		ready += sample->state == STATE_RUNNING && sample->reason ? samples_in(sample) : 0;
+		typical = is_of_asyncio(sample->stack) ? sample->stack : typical;
 	}
-	bool is_dump = tasks->summary.shots == 1;
-	double mean = per_shot(tasks, at_work);
-	g_string_append_printf(line, "%s %s%s at work%s",
-			       is_dump ? grouped(at_work).text : mean_number(mean).text,
-			       task_noun(typical), is_dump && at_work == 1 ? "" : "s",
-			       is_dump ? "" : " on average");
-	if (per_shot(tasks, ready) >= 1)
-		g_string_append_printf(line, " (%s ready to run)",
-				       mean_number(per_shot(tasks, ready)).text);
-	if (unbroken)
+	if (tasks->summary.shots == 1)
+		g_string_append_printf(line, "%s at work",
+				       counted(at_work, task_noun(typical)).text);
+	else
+		g_string_append_printf(line, "%s %ss at work on average",
+				       mean_number(per_shot(tasks, at_work)).text,
+				       task_noun(typical));
+	if (2 * stuck > at_work)
+		g_string_append_printf(line, " (%s in one wait throughout)",
+				       whole_number(tasks, stuck).text);
+	else if (per_shot(tasks, ready) >= 1)
+		g_string_append_printf(line, " (%s ready to run)", whole_number(tasks, ready).text);
+	if (listed)
 		g_string_append_printf(line, ", %s waiting throughout",
-				       grouped(llround(MAX(per_shot(tasks, unbroken), 1))).text);
-	g_string_append_printf(line, ", %s idle.", grouped(llround(per_shot(tasks, idle))).text);
+				       whole_number(tasks, listed).text);
+	g_string_append_printf(line, ", %s idle.", whole_number(tasks, idle).text);
 }
 
 /* A loop that is always busy has no time to wake its tasks, so their waits are its doing. */

@@ -163,7 +163,8 @@ bool write_text(const Report *report, FILE *out, GError **error)
 	print_wait_cycles(&page, &asked->subject);
 	print_heading(&page, first);
 	print_body(&page, first);
-	if (tasks && asked->subject.selection->samples)
+	if (tasks && asked->subject.selection->samples &&
+	    (asked->view.stacks || !is_too_idle_to_rank(asked->subject.selection, &asked->view)))
 		print_threads_after_tasks(&page, &asked->subject);
 	print_warnings(&page, report->profile);
 	fwrite(page.text->str, 1, page.text->len, out);

@@ -1,6 +1,7 @@
 """The interpreters that are tested: Debian's, and those that `make test-runtimes` has fetched."""
 import ctypes
 import os
+import shutil
 import subprocess
 from collections import namedtuple
 from pathlib import Path
@@ -44,6 +45,16 @@ def for_each(*languages):
     chosen = [interpreter for interpreter in [*DEBIAN.values(), *fetched()]
               if interpreter.language in (languages or ENDINGS)]
     return pytest.mark.parametrize("interpreter", chosen, ids=[each.name for each in chosen])
+
+
+def for_each_version(runtime):
+    """Runs a test with each `home` of a runtime: the folder that has its programs."""
+    cache = os.environ.get("STACKSHOT_RUNTIMES")
+    homes = {runtime: Path(shutil.which(runtime) or "/usr/bin/absent").parent}
+    if cache:
+        homes |= {folder.name: folder / "bin"
+                  for folder in sorted(Path(cache).glob(f"{runtime}-*"))}
+    return pytest.mark.parametrize("home", homes.values(), ids=homes.keys())
 
 
 def allow_tracing():

@@ -64,7 +64,8 @@ def java_frames(profile, stack):
                                    ("-XX:-UseCompressedOops", "-XX:-TieredCompilation", "-Xbatch")],
                          ids=["plain", "interpreted", "old-flags", "wide"])
 def test_blocked_threads_equal_jstack(java, attach, home, flags):
-    target = java(home, "blocked", *flags)
+    target = java(home, "blocked", *flags, "-XX:CompileCommand=quiet",
+                  "-XX:CompileCommand=dontinline,Scenes::parkIf")
     profile = attach(target, shots=3)
     found = {row.tid: profile.stacks[row.stack_id] for row in profile.samples}
     expected = jstack(home, target.pid)

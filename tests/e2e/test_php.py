@@ -55,7 +55,7 @@ def test_a_worker_of_fpm(start, attach, tmp_path):
     master = start("timeout", 100, program, "-n", "-F", "-R", "-y", tmp_path / "fpm.conf",
                    ready=False)
     try:
-        wait_for(lambda: len(descendants(master.pid)) == 3)
+        wait_for(lambda: len([*descendants(master.pid)]) == 3)
         idle = attach(master, shots=5, options=["--children"])
         assert not any(frame.language == "php" for frame in idle.frames)
         values = {"SCRIPT_FILENAME": TARGETS / SOURCE, "REQUEST_METHOD": "GET",

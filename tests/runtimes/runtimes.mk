@@ -7,13 +7,18 @@ fetched = $(foreach version,$2,$(RUNTIMES_CACHE)/$1-$(version)/bin/$1)
 write_layouts = $(PYTHON) contrib/layouts/layouts.py $1 $2 >$(BUILD)/layouts.inc && \
 	mv $(BUILD)/layouts.inc src/runtime/$1/$1_layouts.inc
 
+RUNTIME_TESTS ?= $(wildcard tests/e2e/test_script*.py) \
+	$(patsubst %,tests/e2e/test_%.py,java node php goroutines asyncio unseen_waits)
+
 .PHONY: fetch-runtimes test-runtimes layouts
 fetch-runtimes:
 	tests/runtimes/install $(RUNTIMES_CACHE)
 
 test-runtimes: all fetch-runtimes
 	STACKSHOT=$(abspath $(PROGRAM)) STACKSHOT_RUNTIMES=$(RUNTIMES_CACHE) \
-		$(PYTHON) -m pytest $(PYTEST_FLAGS) tests/e2e/test_script*.py
+		$(PYTHON) -m pytest $(PYTEST_FLAGS) -m "not alone" $(RUNTIME_TESTS)
+	STACKSHOT=$(abspath $(PROGRAM)) STACKSHOT_RUNTIMES=$(RUNTIMES_CACHE) \
+		$(PYTHON) -m pytest -m alone $(RUNTIME_TESTS)
 
 layouts: fetch-runtimes
 	@mkdir -p $(BUILD)

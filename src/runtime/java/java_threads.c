@@ -54,8 +54,10 @@ static uint64_t object_of_thread(Java *java, int tid)
 
 bool java_thread_name(void *state, int tid, GString *name)
 {
-	return append_java_string(
-		state, object_in_field(state, object_of_thread(state, tid), "name"), name);
+	Java *java = state;
+	uint64_t thread = object_of_thread(java, tid);
+	java->has_virtual_threads |= is_of_class(java, thread, "jdk.internal.misc.CarrierThread");
+	return append_java_string(java, object_in_field(java, thread, "name"), name);
 }
 
 static bool has_in_lock_stack(const Java *java, uint64_t thread, uint64_t object)

@@ -18,7 +18,7 @@ enum { LAST_MARKER = 128 };
 /* Those of Node 18, 20, 22, 24, 25 and 26 */
 static const V8Version versions[] = {
 	{ 10, 2, 32, false, 128, 16, 24, 48, 40 },
-	{ 11, 3, 32, false, 128, 16, 24, 56, 48 },
+	{ 11, 3, 32, true, 16, 16, 24, 48, 56 },
 	{ 12, 4, 24, true, 32, 8, 16, 48, 52, false, OLD_OPERANDS, 0, 16 },
 	{ 13, 6, 24, true, 32, 8, 16, 52, 56, false, NEW_OPERANDS, 4, 16 },
 	{ 14, 1, 24, true, 32, 8, 16, 52, 56, false, NEW_OPERANDS, 4, 16 },
@@ -195,7 +195,7 @@ static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 	uint64_t function = v8_as(v8, noted[NOTED_FUNCTION], 0);
 	uint64_t shared =
 		v8_as(v8, v8_word(v8, function, v8->is.function_shared), v8->is.type_shared);
-	Code code = frame->image || !v8->version
+	Code code = frame->image || !v8->version || is_marker(noted[NOTED_CONTEXT])
 			    ? (Code){ CODE_NONE }
 			    : code_at(v8, noted[NOTED_PC] - in_call, v8_word(v8, shared, 0));
 	if (code.kind >= CODE_MAGLEV)
@@ -221,17 +221,21 @@ static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 	return name_function(v8, shared, position, false, names);
 }
 
+static const char *v8_unseen_waits(void *state)
+{
+	return "JavaScript that waits in an await, or for a callback, is not seen: only the event loop's wait is.";
+}
+
 const Engine v8_engine = {
 	.language = LANGUAGE_JAVASCRIPT,
 	.versions = "those of Node 18, 20, 22 and 24 to 26",
 	.signature = "v8dbg_HeapObjectTag",
 	.coarse_lines =
 		"In JavaScript that V8's middle tier (Maglev) has compiled, a function's own time has no line, and includes what was inlined there.",
-	.unseen_waits =
-		"JavaScript that waits in an await or for a callback is not seen: only the event loop's wait is.",
 	.state_size = sizeof(V8),
 	.open = v8_open,
 	.close = v8_close,
 	.step = v8_step,
 	.name = v8_name,
+	.unseen_waits = v8_unseen_waits,
 };

@@ -3,7 +3,7 @@
 
 #include "runtime/address_table.h"
 
-enum { CODE_ALIGNMENT = 32, MOST_CODE_BYTES = 4 << 20, CODE_OF_INSTRUCTIONS = 8, KIND_MASK = 15 };
+enum { CODE_ALIGNMENT = 16, MOST_CODE_BYTES = 512 << 10, CODE_OF_INSTRUCTIONS = 8, KIND_MASK = 15 };
 enum { MAPS_SPAN = 16 << 20, INLINING_BYTES = 16 };
 enum { WIDE, EXTRA_WIDE };
 
@@ -67,7 +67,7 @@ int64_t bytecode_in_baseline(const V8 *v8, const Code *code, uint64_t bytecodes,
 	uint64_t first = bytecodes - 1 + v8->is.bytecodes_data, at = first,
 		 end = v8_take_number(v8, &lengths);
 	if (offset < end)
-		return 0;
+		return -1;
 	while (lengths.size) {
 		end += v8_take_number(v8, &lengths);
 		if (offset < end)

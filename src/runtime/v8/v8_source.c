@@ -25,7 +25,7 @@ static uint64_t unfold_sign(uint64_t number)
 SourcePlace place_in_table(const V8 *v8, uint64_t table, int64_t code_offset)
 {
 	SourcePlace place = { NO_POSITION, NOT_INLINED };
-	uint64_t offset = v8->version->has_two_position_flags ? -1 : 0, raw = 0;
+	uint64_t offset = -1, raw = 0;
 	for (Range bytes = v8_bytes(v8, table); bytes.size;) {
 		offset += v8_take_number(v8, &bytes) >> (1 + v8->version->has_two_position_flags);
 		raw += unfold_sign(v8_take_number(v8, &bytes));
@@ -53,8 +53,7 @@ int32_t position_of_bytecode(const V8 *v8, uint64_t bytecodes, int64_t offset)
 	uint64_t table = v8_word(v8, bytecodes, v8->version->bytecodes_positions);
 	int32_t type = v8_type(v8, table);
 	bool is_table = type == v8->is.type_bytes || type == v8->is.type_trusted_bytes;
-	return is_table && offset >= -1 ? place_in_table(v8, table, MAX(offset, 0)).offset
-					: NO_POSITION;
+	return is_table && offset >= -1 ? place_in_table(v8, table, offset).offset : NO_POSITION;
 }
 
 void forget_scripts(V8 *v8)

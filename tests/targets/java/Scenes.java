@@ -74,7 +74,7 @@ public class Scenes {
         warm.await();
         Thread.sleep(100);
         // A second class undoes the code in which that thread is parked.
-        sink = measure(new Square(), false);
+        Class.forName("Scenes$Square");
     }
 
     static synchronized void audit() throws Exception {
