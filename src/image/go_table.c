@@ -133,8 +133,9 @@ static const char *read_inlined_call(const GoLayout *table, const Function *func
 		tree + (table->is_1_20 ? 16 * (uint64_t)index + 4 : 20 * (uint64_t)index + 12);
 	uint64_t name = table->names + read_u32(table, fields), before;
 	*caller = function->code.address + read_u32(table, fields + 4);
-	bool starts_name = name > table->names && name < table->units &&
-			   image_read_number(table->image, name - 1, 1, &before) && !before;
+	bool starts_name = name == table->names ||
+			   (name < table->units &&
+			    image_read_number(table->image, name - 1, 1, &before) && !before);
 	return starts_name && range_contains(function->code, *caller) ? read_string(table, name)
 								      : NULL;
 }
@@ -151,11 +152,14 @@ static bool leads_to_inline_trees(const GoLayout *table, uint64_t function_data)
 		uint32_t offset = inline_tree_offset(table, &function);
 		if (offset == ABSENT)
 			continue;
-		if (!read_inlined_call(table, &function, function_data + offset, 0, &caller))
+		const char *name =
+			read_inlined_call(table, &function, function_data + offset, 0, &caller);
+		if (!name)
 			return false;
-		seen++;
+		/* Zeros would stand for the first name. */
+		seen += name != read_string(table, table->names);
 	}
-	return true;
+	return seen;
 }
 
 static uint64_t function_data_of(GoLayout *table)

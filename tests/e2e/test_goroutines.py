@@ -122,7 +122,7 @@ def test_every_table_and_export_takes_tasks(scene, tmp_path):
     assert "main.repeat.func1" in rows_of(
         run("report", saved, "--tasks", "--by", "thread").stdout)[0].label
     assert "main.lookup" in run("diff", saved, saved, "--tasks", "--all").stdout
-    assert "mutex.Lock()" in run("annotate", saved, "main.lookup", "--tasks").stdout
+    assert "mutex.Lock()" in run("annotate", "main.lookup", saved, "--tasks").stdout
 
     merged = Profile(run("report", saved, saved, "--tasks", "--json").stdout)
     assert merged.summary.ranked_samples == 2 * total

@@ -16,8 +16,9 @@ TURBOFAN, MAGLEV = "OptimizeFunctionOnNextCall", "OptimizeMaglevOnNextCall"
 each_node = for_each_version("node")
 
 
-def version_of(home):
-    return int(subprocess.check_output([home / "node", "-p", "parseInt(process.versions.node)"]))
+def has_maglev(home):
+    asked = [home / "node", "-p", "process.config.variables.v8_enable_maglev"]
+    return subprocess.check_output(asked, text=True).strip() == "1"
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def assert_same(expected, frames):
 @each_node
 @pytest.mark.parametrize("tier", ["interpreter", "baseline", "optimized"])
 def test_frames_and_lines_equal_the_scripts_own(node, attach, home, tier):
-    optimizers = [TURBOFAN, MAGLEV] if version_of(home) >= 22 else [TURBOFAN]
+    optimizers = [TURBOFAN, MAGLEV] if has_maglev(home) else [TURBOFAN]
     for argument in optimizers if tier == "optimized" else [tier]:
         target = node(home, "stop", argument, flags=["--maglev"] * (argument == MAGLEV))
         expected, frames, _ = stop_of(target, attach)

@@ -21,7 +21,7 @@ static const V8Version versions[] = {
 	{ 11, 3, 32, true, 16, 16, 24, 48, 56 },
 	{ 12, 4, 24, true, 32, 8, 16, 48, 52, false, OLD_OPERANDS, 0, 16 },
 	{ 13, 6, 24, true, 32, 8, 16, 52, 56, false, NEW_OPERANDS, 4, 16 },
-	{ 14, 1, 24, true, 32, 8, 16, 52, 56, false, NEW_OPERANDS, 4, 16 },
+	{ 14, 1, 24, true, 32, 8, 16, 52, 56, true, NEW_OPERANDS, 4, 16 },
 	{ 14, 6, 24, true, 32, 8, 16, 52, 56, true, NEW_OPERANDS, 4, 16 },
 };
 
