@@ -129,6 +129,21 @@ FutexPurpose futex_purpose(const Stack *stack)
 	return script && awaits_python_queue(stack) ? FUTEX_FOR_WORK : FUTEX_FOR_UNKNOWN;
 }
 
+JvmWait jvm_wait(const Stack *stack)
+{
+	static const char *const asked[] = { "*.wait*", "*.park*", "*.sleep*", "*.take*", NULL };
+	uint32_t index = entry_of(stack) + 1;
+	const Module *module = index < stack->depth ? stack->frames[index]->module : NULL;
+	if (!module || !g_str_equal(module->name, "libjvm.so"))
+		return JVM_WAIT_OTHER;
+	while (index < stack->depth && stack->frames[index]->language != LANGUAGE_JAVA)
+		index++;
+	if (index == stack->depth)
+		return stack->end == END_ROOT ? JVM_WAIT_OF_SERVICE : JVM_WAIT_OTHER;
+	return matches_any(asked, stack->frames[index]->function) ? JVM_WAIT_OTHER
+								  : JVM_WAIT_IMPOSED;
+}
+
 bool is_join(const Stack *stack)
 {
 	static const char *const joins[] = { "*pthread_*join*", "*_join",  "join",

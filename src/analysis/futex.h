@@ -20,6 +20,14 @@ FutexPurpose python_purpose(const Frame *script);
 /* Whether it waits for other threads to finish, or to catch up. */
 bool is_join(const Stack *stack);
 
+typedef enum {
+	JVM_WAIT_OTHER,
+	JVM_WAIT_OF_SERVICE, /* a compiler, a collector or the like, which runs no Java */
+	JVM_WAIT_IMPOSED, /* on Java that did not ask to wait, as by a collection */
+} JvmWait;
+
+JvmWait jvm_wait(const Stack *stack);
+
 /* For a stack that sleeps or polls: whether that is a runtime's way to wait for work. Go's monitor
  * thread naps, and one of Ruby's waiting threads polls for signals. */
 bool is_runtime_at_rest(const Stack *stack);

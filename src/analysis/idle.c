@@ -119,13 +119,26 @@ static bool is_held_up(const Sample *sample)
 	       (sample->resource && sample->resource->counts.ignores_client);
 }
 
+/* Node's main thread waits for work only in its event loop, with no JavaScript on its stack. */
+static bool blocks_event_loop(const Sample *sample)
+{
+	for (uint32_t i = 0;
+	     sample->thread->tid == sample->thread->process->pid && i < sample->stack->depth; i++)
+		if (sample->stack->frames[i]->language == LANGUAGE_JAVASCRIPT)
+			return sample->wait == WAIT_FUTEX || sample->wait == WAIT_EVENT;
+	return false;
+}
+
 static Activity activity_of(const Judge *judge, const Sample *sample)
 {
-	if (sample->state != STATE_BLOCKED || is_held_up(sample))
+	if (sample->state != STATE_BLOCKED || is_held_up(sample) || blocks_event_loop(sample))
 		return BUSY;
 	if (brings_requests(sample->resource) ||
 	    resource_kind(sample->resource) == RESOURCE_BARRIER)
 		return WAITS_FOR_WORK;
+	JvmWait in_jvm = sample->wait == WAIT_FUTEX ? jvm_wait(sample->stack) : JVM_WAIT_OTHER;
+	if (in_jvm != JVM_WAIT_OTHER)
+		return in_jvm == JVM_WAIT_OF_SERVICE ? WAITS_FOR_WORK : BUSY;
 	if (judge->inside_work && judge->inside_work[sample->stack->id])
 		return BUSY;
 	const ProfileProcess *process = sample->thread->process;

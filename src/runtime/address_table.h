@@ -1,4 +1,5 @@
-/* An address for each thread, to save a search. Threads come and go, so it is emptied when full. */
+/* An address for each thread, or the like, to save a search. Those come and go, so it is emptied
+ * when full. */
 #pragma once
 
 #include "base/base.h"

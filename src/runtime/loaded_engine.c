@@ -112,7 +112,7 @@ static void add_frame(void *context, const EngineFrame *frame)
 			 .language = frame->is_stub ? LANGUAGE_NATIVE : namer->language };
 	g_array_append_vals(namer->locations,
 			    &(Location){ .named = frame_pool_add_script(namer->pool, &wanted) }, 1);
-	namer->has_named |= !frame->is_stub;
+	namer->has_named |= frame->file != NULL;
 }
 
 static bool is_location_of(const Location *location, const NativeFrame *frame)
@@ -150,8 +150,13 @@ bool loaded_engine_name_frames(LoadedEngine *engine, FramePool *pool, ScriptPath
 		next += is_ours;
 		if (is_ours && engine->kind->name(engine->state, frame, &names) && locations->len)
 			continue;
-		g_array_append_val(g_array_set_size(locations, length), before[i]);
-		has_failed |= is_ours && i > 0 && !frame->image;
+		g_array_set_size(locations, length);
+		/* Left out, it would seem that its caller had made its call. */
+		if (is_ours && i > 0)
+			add_frame(&namer, &(EngineFrame){ "[unknown]" });
+		else
+			g_array_append_val(locations, before[i]);
+		has_failed |= is_ours && i > 0;
 	}
 	stats->still.read += namer.has_named && !has_failed;
 	stats->still.failed += has_failed;

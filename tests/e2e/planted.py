@@ -22,7 +22,8 @@ def wrong_calls(profile, language):
                  if frame.language == language]
         ours = [(i, name) for i, name in enumerate(names) if re.fullmatch("a(_.)*", name)]
         count += stack.samples if ours else 0
-        if any(name != "a" and names[i + 1:i + 2] not in ([name[:-2]], [] if not stack.complete
-                                                          else None) for i, name in ours):
+        callers = [*names[1:], "the root" if stack.complete else "[unknown]"]
+        if any(name != "a" and callers[i] not in (name[:-2], "[unknown]") for i, name in ours):
             wrong.append((stack.samples, names))
+    assert profile.function("[unknown]").samples < 0.02 * count
     return count, wrong

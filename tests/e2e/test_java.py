@@ -162,4 +162,5 @@ def test_the_stacks_of_javac_reach_main(launch, tmp_path, home):
     first, last = whole.index(True), len(whole) - whole[::-1].index(True)
     broken = [describe(profile, stack)[:300] for stack, is_whole
               in list(zip(stacks, whole))[first:last] if not is_whole and stack.end != "missed"]
+    assert not [text for text in broken if text.startswith("root")]
     assert last - first > 500 and len(broken) <= 0.01 * (last - first), broken[:20]

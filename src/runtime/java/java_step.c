@@ -202,6 +202,41 @@ static StepResult step_out_of_interpreter(Java *java, const FrameWalk *walk, con
 	return sender_sp > fp ? STEPPED : END_BAD_UNWIND_INFO;
 }
 
+/* The VM calls some itself. C1 pushes the arguments of others, so its frame is then not the usual
+ * size. */
+static bool is_caller_of_stub(Java *java, const FrameWalk *walk, Cursor *caller)
+{
+	Blob blob = blob_at(java, cursor_pc(caller));
+	if (!blob.kind)
+		return is_return_address(walk, cursor_pc(caller));
+	if (!could_return_to(java, walk, cursor_pc(caller), false))
+		return false;
+	if (goes_on(java, walk, caller))
+		return true;
+	caller->in_call = false;
+	return blob.kind == BLOB_METHOD && goes_on(java, walk, caller);
+}
+
+/* The barrier at a method's entry has one more word above its frame. */
+static bool leave_barrier(Java *java, const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	uint64_t fp = register_or_0(frame, REGISTER_FP);
+	return fp && stack_word(walk, fp + WORD_BYTES) == UINT64_MAX &&
+	       leave_by_slot(java, walk, frame, fp + 2 * WORD_BYTES, false, false, caller) ==
+		       STEPPED &&
+	       goes_on(java, walk, caller);
+}
+
+/* While it has the VM patch its caller, it keeps its sp in a register. */
+static bool leave_adapter(Java *java, const FrameWalk *walk, const Cursor *frame, const Blob *blob,
+			  Cursor *caller)
+{
+	return frame->in_call && g_str_has_prefix(blob->name, "I2C") &&
+	       leave_by_slot(java, walk, frame, register_or_0(frame, REGISTER_R13), false, true,
+			     caller) == STEPPED &&
+	       goes_on(java, walk, caller);
+}
+
 static bool leave_stub_at_leaf(Java *java, const FrameWalk *walk, const Cursor *leaf,
 			       const Blob *blob, Cursor *caller)
 {
@@ -209,8 +244,7 @@ static bool leave_stub_at_leaf(Java *java, const FrameWalk *walk, const Cursor *
 						 NULL };
 	if (!matches_any(frameless, blob->name))
 		return step_out_of_jit_code(walk, leaf, caller) == STEPPED &&
-		       could_return_to(java, walk, cursor_pc(caller), false) &&
-		       goes_on(java, walk, caller);
+		       is_caller_of_stub(java, walk, caller);
 	return (g_str_has_prefix(blob->name, "I2C") &&
 		leave_between_frames(java, walk, leaf, REGISTER_R13, REGISTER_RAX, caller)) ||
 	       (leave_by_slot(java, walk, leaf, cursor_sp(leaf), false, true, caller) == STEPPED &&
@@ -242,6 +276,9 @@ static StepResult step_out_of_stub(Java *java, const FrameWalk *walk, const Curs
 		return STEPPED;
 	if (leave_by_size(java, walk, frame, blob, caller) == STEPPED &&
 	    goes_on(java, walk, caller))
+		return STEPPED;
+	if (leave_barrier(java, walk, frame, caller) ||
+	    leave_adapter(java, walk, frame, blob, caller))
 		return STEPPED;
 	StepResult step = frame->in_call ? leave_by_frame_pointer(java, walk, frame, false, caller)
 					 : END_NO_UNWIND_INFO;

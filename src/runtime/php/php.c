@@ -48,6 +48,9 @@ static OpenResult php_open(void *state, const Host *host, GString *version)
 	if (!memory_append_c_string(host->memory, peek(host->memory, module + MODULE_VERSION),
 				    version))
 		return OPEN_FAILED;
+	/* At first it is that of the engine, which is 4 in PHP 8. */
+	if (version->str[0] == '4')
+		version->str[0] = '8';
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
 		g_autofree char *prefix = g_strdup_printf("8.%u.", layouts[i].minor);
 		if (g_str_has_prefix(version->str, prefix))

@@ -1,19 +1,27 @@
-/* Reads the await chain of each asyncio task. All are copied in one go; those that differ from the
- * last shot may have been caught in the middle of a step, and are read until two reads agree. */
+/* Takes a shot of asyncio's tasks while their loop runs. To copy ten thousand takes milliseconds,
+ * in which a busy task moves on, so the lively ones are read first, a few at a time, until two
+ * reads agree. The one large copy then only has to show that the rest are where they were. */
 #include "runtime/python/asyncio.h"
 
-enum { SWEEP_PAGES = 1 << 16, SWEEP_BUDGET = 200 * MAX_TASKS, ATTEMPTS = 4 };
-/* A task's own fields follow those of a future. */
-enum { FIRST_TASK_FIELD = 9, LAST_TASK_FIELD = 20 };
+enum { SWEEP_PAGES = 1 << 16, SWEEP_BUDGET = 200 * MAX_TASKS, BATCH = 16, ATTEMPTS = 4 };
+/* A task that is born, or moves twice in quick succession, is lively for a while. */
+#define SUCCESSION_NS (250 * NS_PER_MS)
+#define LIVELY_NS NS_PER_S
+#define LISTING_GAP_NS NS_PER_S
 
 static Asyncio *asyncio_new(const Python *python)
 {
 	Asyncio *asyncio = g_new(Asyncio, 1);
-	*asyncio = (Asyncio){ *python, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-			      .tasks = g_array_new(FALSE, FALSE, sizeof(SeenTask)),
-			      .keys = g_array_new(FALSE, FALSE, sizeof(FrameKey)),
-			      .turns = g_hash_table_new(NULL, NULL) };
+	*asyncio =
+		(Asyncio){ *python, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+			   .tasks = g_ptr_array_new(), .by_handle = g_hash_table_new(NULL, NULL) };
 	return asyncio;
+}
+
+static void task_free(KnownTask *task)
+{
+	g_array_unref(task->keys);
+	g_free(task);
 }
 
 void asyncio_free(Asyncio *asyncio)
@@ -22,178 +30,113 @@ void asyncio_free(Asyncio *asyncio)
 		return;
 	if (asyncio->is_found)
 		memory_free(asyncio->python.memory);
+	for_each (KnownTask, task, asyncio->tasks)
+		task_free(task);
 	g_array_unref(asyncio->pages);
-	g_array_unref(asyncio->tasks);
-	g_array_unref(asyncio->keys);
-	g_hash_table_unref(asyncio->turns);
+	g_ptr_array_unref(asyncio->tasks);
+	g_hash_table_unref(asyncio->by_handle);
 	g_free(asyncio);
 }
 
 typedef struct {
-	enum { SUSPENDED, UNSTARTED, EXECUTING, FINISHED } state;
-	FrameKey key;
-	uint64_t awaited;
-} Coroutine;
+	Asyncio *asyncio;
+	const ScriptTasks *out;
+	int64_t time_ns;
+	bool is_first;
+} TaskShot;
 
-static Coroutine read_old_coroutine(const Python *python, uint64_t object)
+static void begin_look(const TaskShot *shot)
 {
-	const PythonLayout *layout = python->layout;
-	Memory *memory = python->memory;
-	uint64_t frame = peek(memory, object + layout->coroutine_frame);
-	if (!frame)
-		return (Coroutine){ FINISHED };
-	uint64_t bottom = peek(memory, frame + layout->frame_stack);
-	uint64_t top = layout->minor == 9
-			       ? peek(memory, frame + layout->frame_top)
-			       : bottom + 8 * (uint64_t)peek32(memory, frame + layout->frame_top);
-	bool is_executing =
-		peek8(memory, frame + layout->coroutine_state) == layout->state_executing;
-	FrameKey key = python_key_of(python, frame);
-	return (Coroutine){ is_executing		? EXECUTING
-			    : (int32_t)key.position < 0 ? UNSTARTED
-							: SUSPENDED,
-			    key, top > bottom ? peek(memory, top - 8) : 0 };
+	memory_begin_look(shot->asyncio->python.memory, shot->out->read, shot->out->source);
 }
 
-/* What a suspended one awaits is on top of its stack. */
-static Coroutine read_coroutine(const Python *python, uint64_t object)
+static void note_change(const TaskShot *shot, KnownTask *task, bool is_newborn)
 {
-	const PythonLayout *layout = python->layout;
-	Memory *memory = python->memory;
-	if (layout->minor <= 10)
-		return read_old_coroutine(python, object);
-	uint8_t state = peek8(memory, object + layout->coroutine_state);
-	if ((int8_t)state > (int8_t)layout->state_executing)
-		return (Coroutine){ FINISHED };
-	uint64_t frame = object + layout->coroutine_frame, locals = frame + layout->frame_locals;
-	FrameKey key = python_key_of(python, frame);
-	if (state == layout->state_executing || state == layout->state_unstarted) {
-		/* Until its first line it would have no name. */
-		uint64_t first =
-			2 * (uint64_t)peek32(memory, key.code + layout->code_first_traceable);
-		key = (FrameKey){ key.code, key.code + layout->code_instructions + first };
-		return (Coroutine){ state == layout->state_executing ? EXECUTING : UNSTARTED, key };
+	if (!shot->is_first && (is_newborn || shot->time_ns - task->changed_ns < SUCCESSION_NS))
+		task->lively_until_ns = shot->time_ns + LIVELY_NS;
+	task->changed_ns = shot->is_first ? 0 : shot->time_ns;
+}
+
+/* Returns whether it is as it was last read, or needs no second read. */
+static bool read_closely(const TaskShot *shot, CallbackSearch *search, KnownTask *task,
+			 bool is_first_read)
+{
+	TaskState before = task->seen;
+	uint64_t id = task->id;
+	task->seen = read_task(shot->asyncio, task, g_array_set_size(task->keys, 0));
+	if (task->seen.state == TASK_OVER)
+		return true;
+	task->id = identify_task(shot->asyncio, task->seen.address);
+	find_outer_futures(search, task);
+	bool is_same =
+		task->seen.turn == before.turn && task->id == id && task->seen.state != TASK_MISSED;
+	if (!is_same && is_first_read)
+		note_change(shot, task, task->id != id);
+	return is_same || task->seen.state == TASK_RUNNING;
+}
+
+static void read_batch(const TaskShot *shot, KnownTask **tasks, guint count)
+{
+	for (int attempt = 0; attempt <= ATTEMPTS && count; attempt++) {
+		begin_look(shot);
+		g_autoptr(CallbackSearch) search = callback_search_new(shot->asyncio);
+		guint left = 0;
+		for (guint i = 0; i < count; i++)
+			if (!read_closely(shot, search, tasks[i], attempt == 0))
+				tasks[left++] = tasks[i];
+		count = left;
 	}
-	uint64_t top = layout->minor >= 14
-			       ? peek(memory, frame + layout->frame_top)
-			       : locals + 8 * (uint64_t)peek32(memory, frame + layout->frame_top);
-	uint64_t bottom =
-		locals + 8 * (uint64_t)peek32(memory, key.code + layout->code_local_count);
-	return (Coroutine){ SUSPENDED, key, top > bottom ? python_reference(memory, top - 8) : 0 };
+	while (count--)
+		tasks[count]->seen = (TaskState){ TASK_MISSED };
 }
 
-/* No header has the layout of a task. */
-static void probe_for_coroutine(Asyncio *asyncio, uint64_t task)
+/* It empties the array. */
+static void read_in_batches(const TaskShot *shot, GPtrArray *tasks)
 {
-	for (uint32_t i = FIRST_TASK_FIELD; !asyncio->task_coroutine && i <= LAST_TASK_FIELD; i++)
-		if (kind_of_object(asyncio, object_field(asyncio, task, i)) == OBJECT_COROUTINE)
-			asyncio->task_coroutine = i;
+	for (guint first = 0; first < tasks->len; first += BATCH)
+		read_batch(shot, (KnownTask **)tasks->pdata + first,
+			   MIN(tasks->len - first, BATCH));
+	g_ptr_array_set_size(tasks, 0);
 }
 
-/* A future gives its callbacks up when it is done. */
-static bool is_pending(Asyncio *asyncio, uint64_t future)
+/* Adds those that have moved. */
+static void sweep(const TaskShot *shot, const GPtrArray *quiet, GPtrArray *moved)
 {
-	ObjectKind kind = kind_of_object(asyncio, future);
-	if (kind != OBJECT_FUTURE && kind != OBJECT_TASK)
-		return future;
-	return object_field(asyncio, future, FUTURE_FIRST_CALLBACK) ||
-	       object_field(asyncio, future, FUTURE_MORE_CALLBACKS);
-}
-
-static void read_task(Asyncio *asyncio, SeenTask *task)
-{
-	probe_for_coroutine(asyncio, task->address);
-	*task = (SeenTask){ task->address, .first_key = asyncio->keys->len };
-	if (!asyncio->task_coroutine)
-		return;
-	uint64_t object = object_field(asyncio, task->address, asyncio->task_coroutine);
-	task->callback = object_field(asyncio, task->address, FUTURE_FIRST_CALLBACK)
-				 ?: object_field(asyncio, task->address, FUTURE_MORE_CALLBACKS);
-	task->awaited = object_field(asyncio, task->address, asyncio->task_coroutine - 1);
-	task->state = is_pending(asyncio, task->awaited) ? TASK_WAITING : TASK_READY;
-	task->turn = mix_word(task->awaited, task->state);
-	while (task->keys < MAX_TASK_FRAMES) {
-		if (kind_of_object(asyncio, object) == OBJECT_WRAPPER)
-			object = object_field(asyncio, object, 0);
-		if (kind_of_object(asyncio, object) != OBJECT_COROUTINE)
-			break;
-		Coroutine coroutine = read_coroutine(&asyncio->python, object);
-		if (coroutine.state == FINISHED || (coroutine.state == EXECUTING && task->keys)) {
-			task->state = task->keys ? TASK_MISSED : TASK_OVER;
-			return;
-		}
-		g_array_append_val(asyncio->keys, coroutine.key);
-		task->keys++;
-		if (coroutine.state == EXECUTING) {
-			task->state = TASK_RUNNING;
-			task->turn = coroutine.key.code;
-			return;
-		}
-		task->turn =
-			mix_word(mix_word(task->turn, coroutine.key.code), coroutine.key.position);
-		object = coroutine.awaited;
+	Asyncio *asyncio = shot->asyncio;
+	begin_look(shot);
+	memory_fetch_pages(asyncio->python.memory, asyncio->pages);
+	g_autoptr(CallbackSearch) search = callback_search_new(asyncio);
+	for_each (KnownTask, task, quiet) {
+		TaskState seen = read_task(asyncio, task, NULL);
+		if (seen.turn == task->seen.turn && seen.state == task->seen.state &&
+		    seen.state != TASK_MISSED)
+			find_outer_futures(search, task);
+		else
+			g_ptr_array_add(moved, task);
 	}
-	if (!task->keys)
-		task->state = TASK_OVER;
+	memory_list_pages(asyncio->python.memory, asyncio->pages);
 }
 
-static bool is_settled(const Asyncio *asyncio, const SeenTask *task)
+static void forget_ended(Asyncio *asyncio)
 {
-	return task->state == TASK_OVER || task->state == TASK_RUNNING ||
-	       (task->state != TASK_MISSED &&
-		g_hash_table_lookup(asyncio->turns, GSIZE_TO_POINTER(task->address)) ==
-			GSIZE_TO_POINTER(task->turn));
-}
-
-static void note_turn(Asyncio *asyncio, const SeenTask *task)
-{
-	g_hash_table_insert(asyncio->turns, GSIZE_TO_POINTER(task->address),
-			    GSIZE_TO_POINTER(task->turn));
-}
-
-static void settle_tasks(Asyncio *asyncio, const ScriptTasks *out)
-{
-	g_autoptr(GPtrArray) unsettled = g_ptr_array_new();
-	if (g_hash_table_size(asyncio->turns) > 2 * asyncio->tasks->len + 1024)
-		g_hash_table_remove_all(asyncio->turns);
-	for (guint i = 0; i < asyncio->tasks->len; i++)
-		if (!is_settled(asyncio, &g_array_index(asyncio->tasks, SeenTask, i)))
-			g_ptr_array_add(unsettled, &g_array_index(asyncio->tasks, SeenTask, i));
-	for (int attempt = 0; attempt < ATTEMPTS && unsettled->len; attempt++) {
-		memory_begin_look(asyncio->python.memory, out->read, out->source);
-		gint left = 0;
-		for_each (SeenTask, task, unsettled) {
-			SeenTask before = *task;
-			read_task(asyncio, task);
-			task->parent = before.parent;
-			task->has_children = before.has_children && before.awaited == task->awaited;
-			if (task->state == TASK_MISSED ||
-			    (task->turn != before.turn && task->state != TASK_OVER &&
-			     task->state != TASK_RUNNING))
-				unsettled->pdata[left++] = task;
-			else
-				note_turn(asyncio, task);
+	gint kept = 0;
+	for_each (KnownTask, task, asyncio->tasks) {
+		if (task->seen.state != TASK_OVER) {
+			asyncio->tasks->pdata[kept++] = task;
+			continue;
 		}
-		g_ptr_array_set_size(unsettled, left);
+		g_hash_table_remove(asyncio->by_handle, GSIZE_TO_POINTER(task->handle));
+		task_free(task);
 	}
-	for_each (SeenTask, task, unsettled)
-		task->state = TASK_MISSED;
+	g_ptr_array_set_size(asyncio->tasks, kept);
 }
 
-/* One that has moved on since it was found awaiting this task no longer stands above it. */
-static const SeenTask *parent_of(const SeenTask *task)
+static bool add_frames(const KnownTask *task, const ScriptTasks *out, GArray *locations)
 {
-	const SeenTask *parent = task->parent;
-	return parent && parent->has_children && parent->state != TASK_MISSED ? parent : NULL;
-}
-
-static bool add_frames(const Asyncio *asyncio, const SeenTask *task, const ScriptTasks *out,
-		       GArray *locations)
-{
-	for (guint i = task->keys; i-- > 0;) {
-		Location location = { .named = out->frame_of(out->context,
-							     &g_array_index(asyncio->keys, FrameKey,
-									    task->first_key + i)) };
+	for (guint i = task->keys->len; i-- > 0;) {
+		Location location = { .named = out->frame_of(
+					      out->context,
+					      &g_array_index(task->keys, FrameKey, i)) };
 		if (!location.named)
 			return false;
 		g_array_append_val(locations, location);
@@ -201,33 +144,50 @@ static bool add_frames(const Asyncio *asyncio, const SeenTask *task, const Scrip
 	return true;
 }
 
-static void report(const Asyncio *asyncio, const SeenTask *task, const ScriptTasks *out,
-		   GArray *locations)
+static void report(const KnownTask *task, const ScriptTasks *out, GArray *locations)
 {
 	const TaskSink *sink = out->sink;
-	uint64_t turn = task->state == TASK_MISSED ? 0 : mix_word(task->turn, task->has_children);
-	for (const SeenTask *outer = parent_of(task); turn && outer; outer = parent_of(outer))
-		turn = mix_word(turn, outer->turn);
-	if (task->state == TASK_OVER || sink->stays(sink->context, task->address, turn))
+	uint64_t turn = mix_word(task->seen.turn, task->has_children);
+	for (const KnownTask *outer = task->parent; outer; outer = outer->parent)
+		turn = mix_word(turn, outer->seen.turn);
+	if (sink->stays(sink->context, task->id, turn))
 		return;
 	if (task->has_children) {
-		sink->add(sink->context, task->address, turn, NULL);
+		sink->add(sink->context, task->id, turn, NULL);
 		return;
 	}
 	g_array_set_size(locations, 0);
-	bool is_named = task->state != TASK_MISSED;
-	const SeenTask *outer = task;
-	for (; is_named && outer && locations->len < MAX_TASK_FRAMES; outer = parent_of(outer))
-		is_named = add_frames(asyncio, outer, out, locations);
+	bool is_named = task->seen.state != TASK_MISSED;
+	const KnownTask *outer = task;
+	for (; is_named && outer && locations->len < MAX_TASK_FRAMES; outer = outer->parent)
+		is_named = add_frames(outer, out, locations);
 	TaskPlace place = { (Location *)locations->data,
 			    locations->len,
-			    task->keys,
-			    outer || task->keys == MAX_TASK_FRAMES ? END_TOO_DEEP : END_ROOT,
-			    task->state != TASK_WAITING,
-			    task->state == TASK_RUNNING };
+			    task->keys->len,
+			    outer || task->keys->len == MAX_TASK_FRAMES ? END_TOO_DEEP : END_ROOT,
+			    task->seen.state != TASK_WAITING,
+			    task->seen.state == TASK_RUNNING };
 	if (!is_named)
 		place = (TaskPlace){ .end = END_MISSED, .is_ready = true };
-	sink->add(sink->context, task->address, is_named ? turn : 0, &place);
+	sink->add(sink->context, task->id, is_named ? turn : 0, &place);
+}
+
+static void read_all(const TaskShot *shot)
+{
+	Asyncio *asyncio = shot->asyncio;
+	g_autoptr(GPtrArray) lively = g_ptr_array_new();
+	g_autoptr(GPtrArray) quiet = g_ptr_array_sized_new(asyncio->tasks->len);
+	for_each (KnownTask, task, asyncio->tasks)
+		g_ptr_array_add(!task->id || shot->time_ns < task->lively_until_ns ||
+						asyncio->tasks->len <= BATCH
+					? lively
+					: quiet,
+				task);
+	read_in_batches(shot, lively);
+	sweep(shot, quiet, lively);
+	read_in_batches(shot, lively);
+	forget_ended(asyncio);
+	link_parents(asyncio->tasks);
 }
 
 TasksResult python_read_tasks(void *state, const Host *host, const ScriptTasks *out)
@@ -239,21 +199,16 @@ TasksResult python_read_tasks(void *state, const Host *host, const ScriptTasks *
 			return TASKS_ABSENT;
 		asyncio->python.memory = memory_new(SWEEP_BUDGET, SWEEP_PAGES);
 	}
-	Memory *memory = asyncio->python.memory;
-	memory_begin_look(memory, out->read, out->source);
-	memory_fetch_pages(memory, asyncio->pages);
-	if (!list_tasks(asyncio))
+	TaskShot shot = { asyncio, out, now_ns(), !asyncio->listed_ns };
+	bool is_thorough = shot.time_ns - asyncio->listed_ns > LISTING_GAP_NS;
+	asyncio->listed_ns = is_thorough ? shot.time_ns : asyncio->listed_ns;
+	begin_look(&shot);
+	list_new_tasks(asyncio, is_thorough);
+	if (asyncio->tasks->len > MAX_TASKS)
 		return TASKS_TOO_MANY;
-	g_array_set_size(asyncio->keys, 0);
-	for (guint i = 0; i < asyncio->tasks->len; i++)
-		read_task(asyncio, &g_array_index(asyncio->tasks, SeenTask, i));
-	find_parents(asyncio);
-	if (memory_is_exhausted(memory))
-		return TASKS_TOO_MANY;
-	memory_list_pages(memory, asyncio->pages);
-	settle_tasks(asyncio, out);
+	read_all(&shot);
 	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(Location));
-	for (guint i = 0; i < asyncio->tasks->len; i++)
-		report(asyncio, &g_array_index(asyncio->tasks, SeenTask, i), out, locations);
+	for_each (KnownTask, task, asyncio->tasks)
+		report(task, out, locations);
 	return TASKS_READ;
 }

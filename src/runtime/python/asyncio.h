@@ -15,14 +15,25 @@ typedef enum {
 	OBJECT_SET,
 } ObjectKind;
 
-typedef struct SeenTask {
-	uint64_t address, turn;
-	uint64_t awaited, callback; /* a future; its own first callback */
-	guint first_key, keys; /* root first */
+enum { MOST_OUTER_FUTURES = 4 };
+
+/* What one read of a task gives. */
+typedef struct {
 	enum { TASK_OVER, TASK_WAITING, TASK_READY, TASK_RUNNING, TASK_MISSED } state;
-	struct SeenTask *parent;
+	uint64_t address, turn, awaited;
+} TaskState;
+
+typedef struct KnownTask {
+	uint64_t handle; /* a weak reference to it, or else the task */
+	bool is_weak;
+	uint64_t id;
+	TaskState seen;
+	GArray *keys; /* of FrameKey, root first */
+	uint64_t outer_futures[MOST_OUTER_FUTURES]; /* by which another task could await it */
+	int64_t changed_ns, lively_until_ns;
+	struct KnownTask *parent;
 	bool has_children;
-} SeenTask;
+} KnownTask;
 
 enum { REMEMBERED_TYPES = 256 };
 
@@ -40,9 +51,12 @@ typedef struct Asyncio {
 		uint64_t type;
 		ObjectKind kind;
 	} types[REMEMBERED_TYPES];
-	GArray *tasks, *keys; /* of SeenTask and FrameKey */
-	GHashTable *turns; /* by address, those that two reads have agreed on */
+	GPtrArray *tasks; /* of KnownTask, which it owns */
+	GHashTable *by_handle;
+	int64_t listed_ns; /* when all were */
 } Asyncio;
+
+enum { FUTURE_FIRST_CALLBACK = 1, FUTURE_MORE_CALLBACKS = 3 };
 
 /* asyncio_objects.c */
 ObjectKind kind_of_object(Asyncio *asyncio, uint64_t object);
@@ -50,10 +64,20 @@ ObjectKind kind_of_object(Asyncio *asyncio, uint64_t object);
 uint64_t object_field(const Asyncio *asyncio, uint64_t object, uint32_t index);
 /* Returns whether the process has imported asyncio. It seldom looks. */
 bool find_asyncio(Asyncio *asyncio, const Host *host);
-/* Fills `tasks` with their addresses. False if there are too many. */
-bool list_tasks(Asyncio *asyncio);
+/* Adds the tasks that are not known yet. Unless `is_thorough`, it may look only among the newest.
+ */
+void list_new_tasks(Asyncio *asyncio, bool is_thorough);
 
-enum { FUTURE_FIRST_CALLBACK = 1, FUTURE_MORE_CALLBACKS = 3 };
+/* asyncio_chain.c; `keys` may be NULL. */
+TaskState read_task(Asyncio *asyncio, const KnownTask *task, GArray *keys);
+/* Tells a task from an earlier one at its address. */
+uint64_t identify_task(const Asyncio *asyncio, uint64_t address);
 
 /* asyncio_parents.c */
-void find_parents(Asyncio *asyncio);
+typedef struct CallbackSearch CallbackSearch;
+CallbackSearch *callback_search_new(Asyncio *asyncio);
+void callback_search_free(CallbackSearch *search);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallbackSearch, callback_search_free)
+void find_outer_futures(CallbackSearch *search, KnownTask *task);
+/* Goes by what has been read. */
+void link_parents(const GPtrArray *tasks);

@@ -4,12 +4,13 @@
 enum {
 	MOST_BASES = 16,
 	MOST_SET_SLOTS = 8 * MAX_TASKS,
-	SET_ENTRY_BYTES = 16,
+	SET_ENTRIES_AT_ONCE = 256,
 	MOST_OFFSET = 1 << 20
 };
 /* Words of the table that the module publishes for debuggers, from 3.14 */
 enum { PUBLISHED_NODE = 6, PUBLISHED_INTERPRETER_LIST = 8, PUBLISHED_THREAD_LIST = 12 };
 enum { SEARCH_ONE_PART_IN = 100 };
+#define REMOVED_HASH UINT64_MAX
 #define SEARCH_GAP_NS (10 * NS_PER_MS)
 
 static ObjectKind kind_of_type(const Python *python, uint64_t type)
@@ -119,55 +120,65 @@ bool find_asyncio(Asyncio *asyncio, const Host *host)
 	return asyncio->is_found;
 }
 
-static void add_task(Asyncio *asyncio, uint64_t address)
+/* Returns whether it is new. */
+static bool add_task(Asyncio *asyncio, uint64_t handle, bool is_weak)
 {
-	if (kind_of_object(asyncio, address) == OBJECT_TASK)
-		g_array_append_vals(asyncio->tasks, &(SeenTask){ address }, 1);
+	if (g_hash_table_contains(asyncio->by_handle, GSIZE_TO_POINTER(handle)) ||
+	    asyncio->tasks->len > MAX_TASKS ||
+	    kind_of_object(asyncio, is_weak ? object_field(asyncio, handle, 0) : handle) !=
+		    OBJECT_TASK)
+		return false;
+	KnownTask *task = g_new(KnownTask, 1);
+	*task = (KnownTask){ handle, is_weak, .keys = g_array_new(FALSE, FALSE, sizeof(FrameKey)) };
+	g_ptr_array_add(asyncio->tasks, task);
+	g_hash_table_add(asyncio->by_handle, GSIZE_TO_POINTER(handle));
+	return true;
 }
 
 static void list_set(Asyncio *asyncio, uint64_t set, bool is_weak)
 {
 	const Python *python = &asyncio->python;
-	uint64_t table = peek(python->memory, set + python->layout->set_table);
-	uint64_t last = peek(python->memory, set + python->layout->set_mask);
-	for (uint64_t i = 0;
-	     table && i <= MIN(last, MOST_SET_SLOTS) && !memory_is_exhausted(python->memory); i++) {
-		uint64_t key = peek(python->memory, table + i * SET_ENTRY_BYTES);
-		if (key)
-			add_task(asyncio, is_weak ? object_field(asyncio, key, 0) : key);
-	}
-}
-
-/* A task that ends meanwhile takes its links with it, so then the rest is found from behind. */
-static void list_ring(Asyncio *asyncio, uint64_t head)
-{
-	Memory *memory = asyncio->python.memory;
-	for (uint64_t link = 0; link <= 8; link += 8) {
-		uint64_t before = head, node = peek(memory, head + link);
-		for (; node && node != head && peek(memory, node + 8 - link) == before &&
-		       asyncio->tasks->len <= MAX_TASKS;
-		     node = peek(memory, node + link)) {
-			add_task(asyncio, node - asyncio->task_node);
-			before = node;
-		}
-		if (node == head)
+	uint64_t table = set ? peek(python->memory, set + python->layout->set_table) : 0;
+	uint64_t last = MIN(peek(python->memory, set + python->layout->set_mask), MOST_SET_SLOTS);
+	struct {
+		uint64_t key, hash;
+	} entries[SET_ENTRIES_AT_ONCE];
+	for (uint64_t i = 0; table && i <= last; i += SET_ENTRIES_AT_ONCE) {
+		size_t count = MIN(last + 1 - i, SET_ENTRIES_AT_ONCE);
+		if (!memory_read(python->memory, table + i * sizeof *entries, entries,
+				 count * sizeof *entries))
 			return;
+		for (size_t j = 0; j < count; j++)
+			if (entries[j].key && entries[j].hash != REMOVED_HASH)
+				add_task(asyncio, entries[j].key, is_weak);
 	}
 }
 
-bool list_tasks(Asyncio *asyncio)
+/* From the newest. A task that ends meanwhile takes its links with it. */
+static void list_ring(Asyncio *asyncio, uint64_t head, bool is_thorough)
+{
+	enum { NEXT = 0, PREVIOUS = 8, KNOWN_IN_A_ROW = 64 };
+	Memory *memory = asyncio->python.memory;
+	int known = 0;
+	for (uint64_t node = peek(memory, head + PREVIOUS);
+	     node && node != head && (is_thorough || known < KNOWN_IN_A_ROW);) {
+		known = add_task(asyncio, node - asyncio->task_node, false) ? 0 : known + 1;
+		uint64_t before = peek(memory, node + PREVIOUS);
+		node = peek(memory, before + NEXT) == node ? before : 0;
+	}
+}
+
+void list_new_tasks(Asyncio *asyncio, bool is_thorough)
 {
 	const Python *python = &asyncio->python;
-	g_array_set_size(asyncio->tasks, 0);
-	if (asyncio->task_node) {
-		uint64_t interpreter = main_interpreter(python);
-		list_ring(asyncio, interpreter + asyncio->interpreter_list);
-		for (uint64_t state = peek(python->memory, interpreter + python->threads.first);
-		     state; state = peek(python->memory, state + python->threads.next))
-			list_ring(asyncio, state + asyncio->thread_list);
-	} else {
+	if (!asyncio->task_node) {
 		list_set(asyncio, asyncio->scheduled, true);
 		list_set(asyncio, asyncio->eager, false);
+		return;
 	}
-	return asyncio->tasks->len <= MAX_TASKS;
+	uint64_t interpreter = main_interpreter(python);
+	list_ring(asyncio, interpreter + asyncio->interpreter_list, is_thorough);
+	for (uint64_t state = peek(python->memory, interpreter + python->threads.first); state;
+	     state = peek(python->memory, state + python->threads.next))
+		list_ring(asyncio, state + asyncio->thread_list, is_thorough);
 }

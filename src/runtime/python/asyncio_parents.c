@@ -2,18 +2,40 @@
  * lead. Only asyncio's own callbacks are followed, since a program's can hold any future. */
 #include "runtime/python/asyncio.h"
 
+#include <string.h>
+
 enum { MOST_STEPS = 6, MOST_ITEMS = 16 };
 
+/* The futures that were found */
 typedef struct {
+	uint64_t futures[MOST_OUTER_FUTURES];
+	int count;
+} Found;
+
+struct CallbackSearch {
 	Asyncio *asyncio;
-	GHashTable *waiters; /* of SeenTask, by the future that it awaits */
-	GHashTable *found; /* the same by callback or task group, with NULL for none */
+	GHashTable *found; /* of Found, by a callback's variables or its task group */
 	GHashTable *is_own_code; /* plus 1 */
-} Search;
+};
 
-static SeenTask *follow_callbacks(Search *search, uint64_t future, int steps);
+CallbackSearch *callback_search_new(Asyncio *asyncio)
+{
+	CallbackSearch *search = g_new(CallbackSearch, 1);
+	*search = (CallbackSearch){ asyncio, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				    g_hash_table_new(NULL, NULL) };
+	return search;
+}
 
-static bool is_asyncios(Search *search, uint64_t function)
+void callback_search_free(CallbackSearch *search)
+{
+	g_hash_table_unref(search->found);
+	g_hash_table_unref(search->is_own_code);
+	g_free(search);
+}
+
+static void follow_callbacks(CallbackSearch *search, uint64_t future, int steps, Found *found);
+
+static bool is_asyncios(CallbackSearch *search, uint64_t function)
 {
 	static const char *const files[] = { "*/asyncio/tasks.py", "*/asyncio/taskgroups.py",
 					     NULL };
@@ -34,77 +56,88 @@ static bool is_asyncios(Search *search, uint64_t function)
 	return known - 1;
 }
 
-/* A task among a callback's variables is the parent or a sibling, and leads astray. */
-static SeenTask *follow_future(Search *search, uint64_t object, int steps)
+static void add_future(Found *found, uint64_t future)
 {
-	if (kind_of_object(search->asyncio, object) != OBJECT_FUTURE)
-		return NULL;
-	return g_hash_table_lookup(search->waiters, GSIZE_TO_POINTER(object))
-		       ?: follow_callbacks(search, object, steps - 1);
+	if (found->count < MOST_OUTER_FUTURES)
+		found->futures[found->count++] = future;
 }
 
-static SeenTask *follow_tuple(Search *search, uint64_t tuple, bool has_cells, int steps)
+/* A task among a callback's variables is the parent or a sibling, and leads astray. */
+static void follow_future(CallbackSearch *search, uint64_t object, int steps, Found *found)
+{
+	if (kind_of_object(search->asyncio, object) != OBJECT_FUTURE)
+		return;
+	add_future(found, object);
+	follow_callbacks(search, object, steps - 1, found);
+}
+
+static void follow_tuple(CallbackSearch *search, uint64_t tuple, bool has_cells, int steps,
+			 Found *found)
 {
 	const Python *python = &search->asyncio->python;
 	uint64_t count = peek(python->memory, tuple + python->layout->object_size);
-	SeenTask *parent = NULL;
-	for (uint64_t i = 0; !parent && i < MIN(count, MOST_ITEMS); i++) {
+	for (uint64_t i = 0; i < MIN(count, MOST_ITEMS); i++) {
 		uint64_t item = peek(python->memory, tuple + python->layout->tuple_items + 8 * i);
-		parent = follow_future(
-			search, has_cells ? object_field(search->asyncio, item, 0) : item, steps);
+		follow_future(search, has_cells ? object_field(search->asyncio, item, 0) : item,
+			      steps, found);
 	}
-	return parent;
 }
 
-static SeenTask *follow_callback(Search *search, uint64_t callback, int steps)
+static void follow_callback(CallbackSearch *search, uint64_t callback, int steps, Found *found)
 {
 	Asyncio *asyncio = search->asyncio;
 	const Python *python = &asyncio->python;
 	ObjectKind kind = kind_of_object(asyncio, callback);
 	bool is_bound = kind == OBJECT_METHOD || kind == OBJECT_PARTIAL;
 	if (!is_asyncios(search, is_bound ? object_field(asyncio, callback, 0) : callback))
-		return NULL;
+		return;
 	uint64_t holder =
 		is_bound ? object_field(asyncio, callback, 1)
 			 : peek(python->memory, callback + python->layout->function_closure);
-	void *parent = NULL;
-	if (g_hash_table_lookup_extended(search->found, GSIZE_TO_POINTER(holder), NULL, &parent))
-		return parent;
-	g_hash_table_insert(search->found, GSIZE_TO_POINTER(holder), NULL);
-	if (kind == OBJECT_METHOD)
-		parent = follow_future(
-			search, python_attribute(python, holder, "_on_completed_fut"), steps);
-	else
-		parent = follow_tuple(search, holder, kind == OBJECT_FUNCTION, steps);
-	g_hash_table_insert(search->found, GSIZE_TO_POINTER(holder), parent);
-	return parent;
+	Found *known = g_hash_table_lookup(search->found, GSIZE_TO_POINTER(holder));
+	if (!known) {
+		g_hash_table_insert(search->found, GSIZE_TO_POINTER(holder),
+				    known = g_new0(Found, 1));
+		if (kind == OBJECT_METHOD)
+			follow_future(search, python_attribute(python, holder, "_on_completed_fut"),
+				      steps, known);
+		else
+			follow_tuple(search, holder, kind == OBJECT_FUNCTION, steps, known);
+	}
+	for (int i = 0; known != found && i < known->count; i++)
+		add_future(found, known->futures[i]);
 }
 
-static SeenTask *follow_callbacks(Search *search, uint64_t future, int steps)
+static void follow_callbacks(CallbackSearch *search, uint64_t future, int steps, Found *found)
 {
 	Asyncio *asyncio = search->asyncio;
 	const Python *python = &asyncio->python;
-	if (!steps)
-		return NULL;
-	SeenTask *parent = follow_callback(
-		search, object_field(asyncio, future, FUTURE_FIRST_CALLBACK), steps);
-	uint64_t list = object_field(asyncio, future, FUTURE_MORE_CALLBACKS);
+	uint64_t first = object_field(asyncio, future, FUTURE_FIRST_CALLBACK);
+	if (first && steps)
+		follow_callback(search, first, steps, found);
+	uint64_t list = steps ? object_field(asyncio, future, FUTURE_MORE_CALLBACKS) : 0;
 	uint64_t count = list ? object_field(asyncio, list, 0) : 0;
-	for (uint64_t i = 0; !parent && i < MIN(count, MOST_ITEMS); i++) {
+	for (uint64_t i = 0; i < MIN(count, MOST_ITEMS); i++) {
 		uint64_t pair = peek(python->memory, object_field(asyncio, list, 1) + 8 * i);
-		parent = follow_callback(
-			search, peek(python->memory, pair + python->layout->tuple_items), steps);
+		follow_callback(search, peek(python->memory, pair + python->layout->tuple_items),
+				steps, found);
 	}
-	return parent;
 }
 
-static bool is_live(const SeenTask *task)
+void find_outer_futures(CallbackSearch *search, KnownTask *task)
 {
-	return task->state != TASK_OVER && task->state != TASK_MISSED;
+	Found found = { 0 };
+	uint64_t address = task->seen.address;
+	if (object_field(search->asyncio, address, FUTURE_FIRST_CALLBACK) ||
+	    object_field(search->asyncio, address, FUTURE_MORE_CALLBACKS)) {
+		add_future(&found, address);
+		follow_callbacks(search, address, MOST_STEPS, &found);
+	}
+	memcpy(task->outer_futures, found.futures, sizeof found.futures);
 }
 
 /* Tasks can await each other, and are then left as they are. */
-static bool descends_from(const SeenTask *task, const SeenTask *ancestor)
+static bool descends_from(const KnownTask *task, const KnownTask *ancestor)
 {
 	for (int i = 0; task && i < MAX_TASK_FRAMES; i++, task = task->parent)
 		if (task == ancestor)
@@ -112,26 +145,29 @@ static bool descends_from(const SeenTask *task, const SeenTask *ancestor)
 	return task != NULL;
 }
 
-void find_parents(Asyncio *asyncio)
+void link_parents(const GPtrArray *tasks)
 {
-	SeenTask *tasks = (SeenTask *)asyncio->tasks->data;
-	guint count = asyncio->tasks->len;
 	g_autoptr(GHashTable) waiters = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) is_own_code = g_hash_table_new(NULL, NULL);
-	Search search = { asyncio, waiters, found, is_own_code };
-	for (guint i = 0; i < count; i++)
-		if (tasks[i].state == TASK_WAITING)
-			g_hash_table_insert(waiters, GSIZE_TO_POINTER(tasks[i].awaited), &tasks[i]);
-	for (guint i = 0; i < count && g_hash_table_size(waiters); i++) {
-		SeenTask *task = &tasks[i];
-		if (!is_live(task) || !task->callback)
-			continue;
-		SeenTask *parent = g_hash_table_lookup(waiters, GSIZE_TO_POINTER(task->address))
-					   ?: follow_callbacks(&search, task->address, MOST_STEPS);
-		if (parent && !descends_from(parent, task)) {
-			task->parent = parent;
-			parent->has_children = true;
-		}
+	for_each (KnownTask, task, tasks) {
+		task->parent = NULL;
+		task->has_children = false;
+		for (int i = 0; i < MOST_OUTER_FUTURES && task->outer_futures[i]; i++)
+			g_hash_table_insert(waiters, GSIZE_TO_POINTER(task->outer_futures[i]),
+					    NULL);
 	}
+	for_each (KnownTask, task, tasks)
+		if (task->seen.state == TASK_WAITING &&
+		    g_hash_table_contains(waiters, GSIZE_TO_POINTER(task->seen.awaited)))
+			g_hash_table_insert(waiters, GSIZE_TO_POINTER(task->seen.awaited), task);
+	for_each (KnownTask, task, tasks)
+		for (int i = 0; i < MOST_OUTER_FUTURES && task->outer_futures[i] && !task->parent;
+		     i++) {
+			KnownTask *parent = g_hash_table_lookup(
+				waiters, GSIZE_TO_POINTER(task->outer_futures[i]));
+			if (parent && task->seen.state != TASK_MISSED &&
+			    !descends_from(parent, task)) {
+				task->parent = parent;
+				parent->has_children = true;
+			}
+		}
 }

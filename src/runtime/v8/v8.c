@@ -79,7 +79,7 @@ static void read_bytecode_sizes(V8 *v8, const Host *host)
 static OpenResult v8_open(void *state, const Host *host, GString *version)
 {
 	V8 *v8 = state;
-	*v8 = (V8){ host->memory, .code_starts = address_table_new(),
+	*v8 = (V8){ host->memory, .code_starts = address_table_new(), .owners = address_table_new(),
 		    .scripts = keyed_rows_new(sizeof(GArray *)) };
 	for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
 		memory_read(host->memory, host_symbol(host, constants[i].glob),
@@ -108,6 +108,7 @@ static void v8_close(void *state)
 	forget_scripts(v8);
 	keyed_rows_free(v8->scripts);
 	g_hash_table_unref(v8->code_starts);
+	g_hash_table_unref(v8->owners);
 }
 
 static uint64_t word_below(const FrameWalk *walk, uint64_t fp, uint64_t distance)
@@ -187,6 +188,18 @@ static int32_t position_in_interpreter(const V8 *v8, uint64_t bytecodes, uint64_
 				    is_current ? current : small_integer(offsets) - first);
 }
 
+/* The frame's function may have been moved since, and another put in its place. Bytecodes seldom
+ * are. */
+static uint64_t owner_of(V8 *v8, uint64_t bytecodes, uint64_t shared)
+{
+	if (bytecodes_of(v8, shared) != bytecodes)
+		shared = v8_as(v8, recall_address(v8->owners, bytecodes), v8->is.type_shared);
+	if (bytecodes_of(v8, shared) != bytecodes)
+		return 0;
+	remember_address(v8->owners, bytecodes, shared);
+	return shared;
+}
+
 static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 {
 	V8 *v8 = state;
@@ -200,13 +213,12 @@ static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 			    : code_at(v8, noted[NOTED_PC] - in_call, v8_word(v8, shared, 0));
 	if (code.kind >= CODE_MAGLEV)
 		return name_optimized(v8, &code, noted[NOTED_PC], in_call, names);
-	if (!noted[NOTED_FUNCTION] || (!shared && code.kind == CODE_STUB))
-		return name_stub(v8, noted[NOTED_CONTEXT], names);
-
-	/* The function may have been moved since, and another put in its place. */
 	uint64_t bytecodes = v8_as(v8, noted[NOTED_BYTECODES], v8->is.type_bytecodes);
-	if (!shared || (v8->version && bytecodes && bytecodes_of(v8, shared) &&
-			bytecodes != bytecodes_of(v8, shared)))
+	if (!noted[NOTED_FUNCTION] || (!shared && !bytecodes && code.kind == CODE_STUB))
+		return name_stub(v8, noted[NOTED_CONTEXT], names);
+	if (bytecodes && v8->version)
+		shared = owner_of(v8, bytecodes, shared);
+	if (!shared)
 		return false;
 	int32_t position = NO_POSITION;
 	if (code.kind == CODE_BASELINE && bytecodes)

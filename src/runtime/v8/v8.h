@@ -36,6 +36,7 @@ typedef struct {
 	uint64_t instructions_map; /* 0 until one has been seen */
 	uint8_t bytecode_sizes[3][256]; /* by the width of the operands; zeros if unknown */
 	GHashTable *code_starts; /* by pc */
+	GHashTable *owners; /* SharedFunctionInfos, by their bytecodes */
 	KeyedRows *scripts; /* of GArray *: where the lines of each end */
 	size_t known_lines;
 } V8;
