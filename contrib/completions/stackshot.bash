@@ -5,7 +5,7 @@ _stackshot_options() {
 	local target="-p --pid -c --command"
 	local sampling="-n --shots -r --rate -d --duration --delay --children --no-children
 		--no-pause --pause-all --native-only --seed"
-	local filters="--by --idle --cpu --thread --focus --all --unmasked"
+	local filters="--by --idle --cpu --tasks --thread --focus --all --unmasked"
 	local windows="--during --begin --end --cancel --slower-than --window-scope"
 	local names="--debug-dir --debuginfod"
 	local json="-j --json" files="-o --output --format"

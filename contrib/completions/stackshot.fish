@@ -55,6 +55,7 @@ set -l filters -c stackshot -n '__stackshot_in main top report annotate diff'
 complete $filters -l by -x -a 'site function module' -d 'What to rank'
 complete $filters -l idle -d 'Idle samples too'
 complete $filters -l cpu -d 'Only running samples'
+complete $filters -l tasks -d 'goroutines and asyncio tasks in place of threads'
 complete $filters -l thread -x -d 'Only threads of that name or id'
 complete $filters -l focus -x -d 'Only stacks through that function'
 

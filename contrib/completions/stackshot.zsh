@@ -46,6 +46,7 @@ _stackshot() {
 		"--by=[what to rank]:key:($keys)"
 		'(--cpu)--idle[idle samples too]'
 		'(--idle)--cpu[only running samples]'
+		'--tasks[goroutines and asyncio tasks in place of threads]'
 		'--thread=[only threads of that name or id]:glob: '
 		'--focus=[only stacks through that function]:glob: '
 		$whole

@@ -67,8 +67,7 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	if (!program->space)
 		return;
 	note_run_name(thread);
-	if (sampler->runtimes)
-		program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
+	program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
 	program->jit = jit_map_new(program->space, inner_pid, sampler->pool, sampler->warnings);
 }
 

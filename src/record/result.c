@@ -229,8 +229,7 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 				 g_hash_table_iter_next(&each, NULL, (void **)&named);)
 		check_running_share(named->record, named->running_samples, named->samples,
 				    profile->warnings);
-	if (recorder->sampler->runtimes)
-		runtimes_describe(recorder->sampler->runtimes, profile);
+	runtimes_describe(recorder->sampler->runtimes, profile);
 	warn_of_unseen_waits(profile);
 	name_programs_as_run(recorder->sampler->run_names, profile);
 	identify_waits_by_stack(profile);

@@ -57,7 +57,7 @@ Sampler *sampler_new(const RecordOptions *options)
 	sampler->pool = frame_pool_new();
 	sampler->warnings = warnings_new();
 	sampler->images = image_cache_new();
-	sampler->runtimes = options->native_only ? NULL : runtimes_new(sampler->pool);
+	sampler->runtimes = runtimes_new(options->native_only ? NULL : sampler->pool);
 	sampler->run_names = run_names_new();
 	sampler->outsiders = outsiders_new();
 	sampler->processes = g_ptr_array_new_with_free_func(process_free);
@@ -91,7 +91,7 @@ void sampler_free(Sampler *sampler)
 	kin_clear(&sampler->kin);
 	roster_clear(&sampler->roster);
 	recording_free(sampler->recording);
-	g_clear_pointer(&sampler->runtimes, runtimes_free);
+	runtimes_free(sampler->runtimes);
 	image_cache_free(sampler->images);
 	frame_pool_free(sampler->pool);
 	warnings_free(sampler->warnings);

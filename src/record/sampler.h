@@ -70,7 +70,7 @@ struct Sampler {
 	FramePool *pool;
 	Warnings *warnings;
 	ImageCache *images;
-	Runtimes *runtimes; /* NULL with --native-only */
+	Runtimes *runtimes;
 
 	GPtrArray *processes; /* of WatchedProcess */
 	GHashTable *processes_by_pid;

@@ -84,8 +84,7 @@ static void unwind_snapshot(Walk *walk)
 		.code_source = process->program.space,
 		.has_code_at = has_code_at,
 	};
-	if (process->program.runtime)
-		runtime_join_walk(process->program.runtime, &code);
+	runtime_join_walk(process->program.runtime, &code);
 	walk->frames = g_array_sized_new(FALSE, FALSE, sizeof(NativeFrame), 64);
 	walk->end = unwind(&walk->snapshot, &code, walk->frames);
 }
@@ -94,9 +93,8 @@ static void capture_script(Walk *walk, bool moving)
 {
 	WatchedThread *thread = walk->thread;
 	walk->generation = address_space_generation(thread->process->program.space);
-	if (thread->process->program.runtime)
-		walk->script = runtime_capture(thread->process->program.runtime, inner_tid(thread),
-					       &walk->snapshot, moving);
+	walk->script = runtime_capture(thread->process->program.runtime, inner_tid(thread),
+				       &walk->snapshot, moving);
 }
 
 static bool fits_copy(const Walk *walk)
@@ -207,14 +205,15 @@ RawStack *walk_finish(Walk *walk)
 	for (guint i = 0; i < walk->frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(walk->frames, NativeFrame, i);
 		const Frame *named =
-			frame->image || frame->notes.kind
+			frame->image || (frame->notes.kind &&
+					 !process->sampler->options->native_only)
 				? NULL
 				: jit_map_frame_at(process->program.jit, frame->address);
 		g_array_index(locations, Location, i) =
 			(Location){ frame->image, named ? 0 : frame->address, named };
 	}
-	if (process->program.runtime && runtime_interleave(process->program.runtime, walk->script,
-							   walk->frames, walk->end, locations))
+	if (runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
+			       locations))
 		renew_script_name(walk);
 	Recording *recording = process->sampler->recording;
 	guint known = g_hash_table_size(recording->stacks);

@@ -14,7 +14,7 @@ static const Reader *const languages[] = { &python_reader, &ruby_reader, &perl_r
 enum { LANGUAGES = G_N_ELEMENTS(languages) };
 
 struct Runtimes {
-	FramePool *pool;
+	FramePool *pool; /* NULL where only native frames are wanted */
 	Memory *memory;
 	GPtrArray *all_stats;
 	Profile *shells; /* only its modules */
@@ -66,7 +66,8 @@ void runtimes_describe(const Runtimes *runtimes, Profile *profile)
 	for_each (Module, shell, runtimes->shells->modules)
 		profile_add_module(profile, shell->name, shell->path, shell->build_id)
 			->is_interpreter = true;
-	frame_pool_warn(runtimes->pool, profile->warnings);
+	if (runtimes->pool)
+		frame_pool_warn(runtimes->pool, profile->warnings);
 }
 
 Runtime *runtime_new(Runtimes *runtimes, AddressSpace *space, pid_t inner_pid)
@@ -108,6 +109,11 @@ static void search_images(Runtime *runtime)
 {
 	Runtimes *runtimes = runtime->runtimes;
 	g_autoptr(GArray) images = address_space_images(runtime->space);
+	if (!runtime->engine)
+		runtime->engine = loaded_engine_new(runtime->space, images, runtimes->memory,
+						    runtimes->all_stats);
+	if (!runtimes->pool)
+		return;
 	if (!runtime->shell && images->len)
 		runtime->shell =
 			loaded_shell_new(runtime->space, g_array_index(images, LoadedImage, 0),
@@ -130,9 +136,6 @@ static void search_images(Runtime *runtime)
 							runtimes->memory, runtimes->all_stats);
 		found_any |= file != NULL;
 	}
-	if (!runtime->engine)
-		runtime->engine = loaded_engine_new(runtime->space, images, runtimes->memory,
-						    runtimes->all_stats);
 	if (!runtime->paths && (found_any || runtime->engine))
 		runtime->paths = script_paths_new(runtime->space);
 	if (!found_any)
@@ -429,6 +432,8 @@ bool runtime_awaited_lock(Runtime *runtime, pid_t tid, EngineLock *lock, GString
 bool runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArray *native_frames,
 			StackEnd end, GArray *locations)
 {
+	if (!runtime->runtimes->pool)
+		return false;
 	for (size_t i = 0; i < LANGUAGES; i++) {
 		LoadedInterpreter *interpreter = runtime->interpreters[i];
 		if (!interpreter || interpreter->is_refused)

@@ -12,6 +12,7 @@
 /* What is known of all the interpreters in a run, including those that have exited. */
 typedef struct Runtimes Runtimes;
 
+/* Without a pool it gives no frames, and only helps the unwinder through an engine's. */
 Runtimes *runtimes_new(FramePool *pool);
 void runtimes_free(Runtimes *runtimes);
 /* Adds warnings, and marks the modules that are interpreters. The samples must be in already. */

@@ -63,6 +63,16 @@ def test_frames_and_lines_equal_the_scripts_own(node, attach, home, tier):
 
 
 @each_node
+def test_native_only_still_walks_through_them(node, attach, home):
+    target = node(home, "stop", TURBOFAN)
+    target.stdout.readline()
+    profile = attach(target, shots=5, options=["--native-only"])
+    assert {frame.language for frame in profile.frames} == {"native"}
+    assert all(stack.complete for stack in profile.stacks)
+    assert profile.stacks_through("node::Start")
+
+
+@each_node
 def test_a_process_that_was_started_with_the_old_flags(node, attach, home):
     target = node(home, "stop", "interpreter",
                   flags=["--perf-basic-prof", "--interpreted-frames-native-stack"])

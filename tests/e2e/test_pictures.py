@@ -9,7 +9,7 @@ from browser import Browser
 from harness import Profile, run, wait_for
 from scripted_runs import (AWKWARD_NAMES, ScriptedRun, awkward_run, crowded_run, large_run,
                            server_run)
-from textreport import chain_of
+from textreport import chain_of, rows_of
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -88,6 +88,15 @@ def test_a_live_page_has_the_rows_of_the_text_and_their_source(browser, build, t
     assert_same_rows(browser, text)
     assert browser.text("#summary p") == text.splitlines()[0]
     assert "usleep((useconds_t)(seconds * 1e6));" in browser.texts("#ranking .source")
+
+
+def test_a_page_of_tasks_has_the_rows_of_the_text(browser, go_build, start, tmp_path):
+    target = start(go_build("go_tasks.go", "stripped"), "mutex", 1000)
+    text = run("-p", target.pid, "-n", 25, "-r", 100, "--tasks", "-o", tmp_path / "run.html").stdout
+    rows = ranking(browser.open(tmp_path / "run.html"))
+    assert [round(samples / 25, 1) for _, _, samples, _ in rows] == [
+        row.samples for row in rows_of(text)]
+    assert "sync.(*Mutex).Lock" in rows[0][-1]
 
 
 @pytest.mark.parametrize("view", [(), ("--idle",), ("--cpu",), ("--thread", "worker")], ids=str)

@@ -45,7 +45,7 @@ def as_ruby_shows(frames, version):
 def stops_of(profile, interpreter, stop):
     """The stacks at the line that waits, and their script frames from its caller outwards."""
     waits = marked_line(interpreter.script("backtraces"), "WAITS")
-    for stack in profile.stacks:
+    for stack in filter(lambda stack: stack.samples, profile.stacks):
         frames = [(frame.function, frame.file, frame.line)
                   for frame in script_frames(profile, stack)]
         for i, (name, _, line) in enumerate(frames):

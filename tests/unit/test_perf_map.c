@@ -67,7 +67,6 @@ static void names_are_made_short(void **state)
 		    5);
 	assert_name("Script:~ file:///a.mjs:1:1", "(anonymous)", "/a.mjs", 1);
 	assert_name("Builtin:ArrayMap", "Builtin:ArrayMap", "", 0);
-	assert_name("java.lang.String[] shop.Cart.names(int, long)", "shop.Cart.names", "", 0);
 	assert_name("StubRoutines (1)", "StubRoutines (1)", "", 0);
 }
 

@@ -73,9 +73,9 @@ static void read_with_damage(const LoadedInterpreter *interpreter, const ThreadI
 			     const char *function)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(5);
-	Damage damage = { interpreter->space, random };
-	g_autoptr(ScriptReader) reader =
-		script_reader_new(interpreter->language, &interpreter->host, read_damaged, &damage);
+	Damage damage = { interpreter->loaded.space, random };
+	g_autoptr(ScriptReader) reader = script_reader_new(
+		interpreter->language, &interpreter->loaded.host, read_damaged, &damage);
 	g_autoptr(GString) version = g_string_new(NULL);
 	assert_int_equal(script_reader_open(reader, version), OPEN_DONE);
 	int failures = 0;
@@ -106,9 +106,9 @@ static void check_damaged(const Reader *language, char **command, const char *fu
 	GArray *images = address_space_images(space);
 	g_autoptr(Memory) memory = memory_new(USUAL_LOOK_BUDGET / 20, USUAL_LOOK_PAGES);
 	g_autoptr(GPtrArray) all_stats = g_ptr_array_new_with_free_func(interpreter_stats_free);
-	LoadedInterpreter *interpreter =
-		loaded_interpreter_new(language, space, *find_interpreter(language, images),
-				       g_array_index(images, LoadedImage, 0), memory, all_stats);
+	LoadedInterpreter *interpreter = loaded_interpreter_new(
+		language, space, *find_image_with(language->signature, images),
+		g_array_index(images, LoadedImage, 0), memory, all_stats);
 	ThreadPointers *pointers = thread_pointers_new();
 	memory_begin_look(memory, address_space_read, space);
 	thread_pointers_find_lists(pointers, &(Host){ memory, find_in_any_image, images });

@@ -23,7 +23,7 @@ static char *space_before_path(char *text)
 
 /* "JS:*fib /srv/app.js:12:3". The mark tells the compiler's tier, which is left out so that a
  * function has one row. */
-static bool parse_v8(char *text, Frame *frame)
+static void parse_v8(char *text, Frame *frame)
 {
 	static const char *const kinds[] = { "JS:",	"LazyCompile:",		"Function:",
 					     "Script:", "InterpretedFunction:", "Eval:" };
@@ -31,7 +31,7 @@ static bool parse_v8(char *text, Frame *frame)
 	while (i < G_N_ELEMENTS(kinds) && !g_str_has_prefix(text, kinds[i]))
 		i++;
 	if (i == G_N_ELEMENTS(kinds))
-		return false;
+		return;
 	text += strlen(kinds[i]);
 	text += strspn(text, "*~^+'");
 
@@ -45,25 +45,12 @@ static bool parse_v8(char *text, Frame *frame)
 		frame->line = line;
 	}
 	frame->function = frame->full_name = *text ? text : "(anonymous)";
-	return true;
-}
-
-/* "long shop.Cart.total(int, java.lang.String)" */
-static void parse_java(char *text, Frame *frame)
-{
-	char *method = text + strcspn(text, " ("), *arguments = strchr(method, '(');
-	if (*method++ != ' ' || !arguments || !g_str_has_suffix(arguments, ")") ||
-	    memchr(method, ' ', arguments - method) || !memchr(method, '.', arguments - method))
-		return;
-	*arguments = '\0';
-	frame->function = method;
 }
 
 const Frame *jit_frame_named(FramePool *pool, const char *name)
 {
 	Frame frame = { .function = name, .full_name = name, .language = LANGUAGE_JIT };
 	g_autofree char *parts = g_strdup(name);
-	if (!parse_v8(parts, &frame))
-		parse_java(parts, &frame);
+	parse_v8(parts, &frame);
 	return frame_pool_add(pool, &frame);
 }

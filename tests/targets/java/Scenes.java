@@ -175,6 +175,7 @@ public class Scenes {
         switch (arguments[0]) {
         case "blocked": blocked(); break;
         case "deadlock": deadlock(); break;
+        case "everything": deadlock(); blocked(); break;
         case "churn": start("churn", Scenes::churn); break;
         case "virtual": virtual(); break;
         case "busy": start("busy", () -> spin(Long.MAX_VALUE)); break;
