@@ -1,4 +1,4 @@
-"""Prints rows for src/runtime/LANGUAGE/LANGUAGE_layouts.inc, measured from interpreters' own headers.
+"""Prints rows for src/runtime/LANGUAGE/LANGUAGE_layouts.inc, from interpreters' own headers.
 
     layouts.py perl|ruby|python|php INTERPRETER...
 

@@ -38,7 +38,8 @@ function loadRun(data) {
 		thread.process = data.processes[thread.process];
 		thread.samples = [];
 	}
-	data.samples = data.samples.map(([shot, count, time, thread, stack, state, idle, wait, width]) => {
+	data.samples = data.samples.map((row) => {
+		const [shot, count, time, thread, stack, state, idle, wait, width] = row;
 		const sample = {
 			shot, count, time, state, idle, wait, width,
 			thread: data.threads[thread],

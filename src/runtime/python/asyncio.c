@@ -172,6 +172,11 @@ static void report(const KnownTask *task, const ScriptTasks *out, GArray *locati
 	sink->add(sink->context, task->id, is_named ? turn : 0, &place);
 }
 
+static int by_handle(const void *left, const void *right)
+{
+	return COMPARE((*(KnownTask *const *)left)->handle, (*(KnownTask *const *)right)->handle);
+}
+
 static void read_all(const TaskShot *shot)
 {
 	Asyncio *asyncio = shot->asyncio;
@@ -206,6 +211,9 @@ TasksResult python_read_tasks(void *state, const Host *host, const ScriptTasks *
 	list_new_tasks(asyncio, is_thorough);
 	if (asyncio->tasks->len > MAX_TASKS)
 		return TASKS_TOO_MANY;
+	/* Neighbours in memory are then read together, which the CPU's caches reward. */
+	if (is_thorough)
+		g_ptr_array_sort(asyncio->tasks, by_handle);
 	read_all(&shot);
 	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(Location));
 	for_each (KnownTask, task, asyncio->tasks)
