@@ -46,6 +46,10 @@ void warn_of_unseen_waits(Profile *profile)
 {
 	for_each (Frame, frame, profile->frames)
 		warn(profile, shown_by_frame(frame));
+	/* Such a thread begins as a fiber does. */
+	for_each (const Warning, warning, profile->warnings->all)
+		if (g_str_equal(warning->message, UNSEEN_RUBY_THREADS))
+			return;
 	for_each (Stack, stack, profile->stacks)
 		warn(profile, is_ruby_fiber(stack) ? ruby_fibers : NULL);
 }

@@ -7,5 +7,7 @@
 	"Waiting is not seen in " things                                                           \
 	", so the shares leave it out and may blame the wrong code."
 
+#define UNSEEN_RUBY_THREADS UNSEEN_WAITS_OF("Ruby's M:N threads (RUBY_MN_THREADS)")
+
 /* Warns of those that the stacks show to be in use. Interpreters must have been marked. */
 void warn_of_unseen_waits(Profile *profile);

@@ -1,5 +1,8 @@
 #include "unwind/first_frame.h"
 
+#include <string.h>
+
+#include "image/symbols.h"
 #include "unwind/address_facts.h"
 #include "unwind/known_code.h"
 #include "unwind/way_out.h"
@@ -30,6 +33,15 @@ bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const C
 	Image *image;
 	return find_known_code(walk, pc, &image, &bias) && image &&
 	       image_way_out(image, pc - bias, false, walk->work)->kind == WAY_NONE;
+}
+
+bool is_first_frame_of_greenlet(const Cursor *frame)
+{
+	if (!frame->in_call || !g_str_has_prefix(image_name(frame->image), "_greenlet."))
+		return false;
+	const Symbol *symbol = image_symbol_at(frame->image, frame->address);
+	return symbol &&
+	       (strstr(symbol->name, "g_initialstub") || strstr(symbol->name, "inner_bootstrap"));
 }
 
 StepResult step_to_start_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)

@@ -46,6 +46,8 @@ static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 
 static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
+	if (is_first_frame_of_greenlet(frame))
+		return END_ROOT;
 	GoFrame go;
 	if (image_go_frame_at(frame->image, frame->address, &go))
 		return is_in_signal_return(frame->image, frame->address)

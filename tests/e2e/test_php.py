@@ -83,6 +83,15 @@ def test_planted_shares_and_the_lines_of_a_loop(shares, launch, home):
     assert profile.share_of_line(SOURCE, "COUNTS") > 0.05 < profile.share_of_line(SOURCE, "ADDS")
 
 
+@pytest.mark.alone
+def test_compiled_code_has_its_shares_and_no_stale_line(shares, launch):
+    settings = ["enable_cli=1", "jit=function", "jit_buffer_size=16M", "file_update_protection=0"]
+    profile = launch("/usr/bin/php", *[f"-dopcache.{setting}" for setting in settings],
+                     TARGETS / SOURCE, "shares", 3, options=["-r", 700])
+    assert_planted_shares(shares, profile, "Shop\\{}".format)
+    assert sum(profile.share_of_line(SOURCE, mark) for mark in ["COUNTS", "ADDS"]) < 0.05
+
+
 @each_php
 def test_committed_offsets_equal_those_of_the_headers(home):
     made = subprocess.check_output([sys.executable, ROOT / "contrib/layouts/layouts.py", "php",

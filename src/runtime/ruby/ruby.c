@@ -208,7 +208,7 @@ static const char *ruby_unseen_waits(void *state, char **environment)
 	bool can_share = layout->major > 3 || layout->minor >= 3;
 	return can_share && g_ascii_strtoll(g_environ_getenv(environment, "RUBY_MN_THREADS") ?: "",
 					    NULL, 10) > 0
-		       ? UNSEEN_WAITS_OF("Ruby's M:N threads (RUBY_MN_THREADS)")
+		       ? UNSEEN_RUBY_THREADS
 		       : NULL;
 }
 
