@@ -25,7 +25,7 @@ static const char *const go_locks[] = { "sync.(*Mutex).*ock*", "sync.(*RWMutex).
 
 static const char *const waits_for_work[] = {
 	"runtime.chanrecv*", "runtime.selectgo", "runtime.block", "time.Sleep", "sync.(*).Wait",
-	"*.Accept*", "*.Serve", "*.ServeTLS", "*.ListenAndServe*", "*.Run", "*.Read*", "*.Scan", "*.Recv*",
+	"*.Accept*", "*.Serve", "*.ServeTLS", "*.ListenAndServe*", "*.Run", "*.Read*", "*.Scan*", "*.Recv*",
 	"*.Decode", "sleep", "*Queue.get", "get", "*wait", "*serve_forever", "*serve", "*sock_accept",
 	"*Reader.read*", "read*", "*recv", "*receive*", "*__anext__", NULL,
 };

@@ -43,6 +43,14 @@ void describe_tasks(GString *line, const Profile *tasks)
 		ready += sample->state == STATE_RUNNING && sample->reason ? samples_in(sample) : 0;
 		typical = is_of_asyncio(sample->stack) ? sample->stack : typical;
 	}
+	if (at_work && stuck == at_work) {
+		g_string_append_printf(
+			line,
+			"No %s was at work: %s in one wait throughout, which is rest or a hang, and %s idle.",
+			task_noun(typical), whole_number(tasks, stuck).text,
+			whole_number(tasks, idle).text);
+		return;
+	}
 	if (tasks->summary.shots == 1)
 		g_string_append_printf(line, "%s at work",
 				       counted(at_work, task_noun(typical)).text);

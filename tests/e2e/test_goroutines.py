@@ -96,6 +96,12 @@ def test_a_leak_is_listed_with_its_growth_and_not_ranked(scene):
     assert not any("main.inlined" in row.label for row in rows_of(text))
 
 
+def test_where_nothing_moves_the_heading_says_so_and_the_waits_are_ranked(scene):
+    text, _ = scene("parked")
+    assert re.search(r"No goroutine was at work: \d+ in one wait throughout", text), text
+    assert any("sync.(*Mutex).Lock" in row.label for row in rows_of(text)), text
+
+
 def test_one_shot_lists_them_grouped(scene):
     text, _ = scene("parked", shots=1)
     assert re.search(r"10 goroutines: chan receive; created by main.parkEverywhere.*\n.*chanrecv1"
