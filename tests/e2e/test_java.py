@@ -148,6 +148,23 @@ def test_no_wrong_name_under_collection_and_deoptimisation(java, attach, home):
 
 
 @each_java
+def test_a_copy_that_waits_for_a_page_keeps_its_callers(java, start, attach, disk_folder, home):
+    path = disk_folder / "mapped"
+    path.write_bytes(bytes(8 << 20))
+    target = java(home, "copies", f"-Dfile={path}")
+    # A direct write takes the pages out of the cache.
+    start("timeout", 20, "sh", "-c", 'while dd if=/dev/zero of="$0" bs=8M count=1 status=none '
+          "oflag=direct conv=notrunc; do :; done", path, ready=False)
+    profile = attach(target, shots=300)
+    (tid,) = [thread.tid for thread in profile.threads if thread.name == "copies"]
+    stacks = [profile.stacks[row.stack_id] for row in profile.samples
+              if row.tid == tid and row.state == "blocked"]
+    whole = ["Scenes.copies" in profile.names_of(stack) for stack in stacks
+             if stack.end != "missed"]
+    assert sum(whole) > max(5, 0.9 * len(whole)), {describe(profile, stack) for stack in stacks}
+
+
+@each_java
 @pytest.mark.alone
 def test_the_stacks_of_javac_reach_main(launch, tmp_path, home):
     for number in range(150):

@@ -6,7 +6,7 @@
 
 /* Of an interpreted frame, in bytes below its frame pointer */
 enum { SENDER_SP = 8, LAST_SP = 16, METHOD = 24, POSITION = 64, POSITION_IN_JDK_8 = 56 };
-enum { MOST_INSTRUCTIONS = 100, MOST_ARGUMENT_BYTES = 4096 };
+enum { MOST_INSTRUCTIONS = 100, MOST_ARGUMENT_BYTES = 4096, MOST_PUSHED_BY_STUB = 8 };
 
 static uint64_t register_or_0(const Cursor *frame, Register which)
 {
@@ -237,14 +237,32 @@ static bool leave_adapter(Java *java, const FrameWalk *walk, const Cursor *frame
 	       goes_on(java, walk, caller);
 }
 
+/* A thread that waits for a page shows no frame pointer. Such a stub, which copies or sums, has
+ * pushed the caller's and a few registers, so nothing stale lies below its return address. */
+static bool leave_faulting_stub(Java *java, const FrameWalk *walk, const Cursor *leaf,
+				Cursor *caller)
+{
+	for (uint64_t i = 1;
+	     i <= MOST_PUSHED_BY_STUB && !register_is_known(&leaf->registers, REGISTER_FP); i++) {
+		uint64_t slot = cursor_sp(leaf) + i * WORD_BYTES;
+		if (step_through_slot(walk, leaf, slot, caller) != STEPPED)
+			return false;
+		register_set(&caller->registers, REGISTER_FP, stack_word(walk, slot - WORD_BYTES));
+		if (is_caller_of_stub(java, walk, caller))
+			return true;
+	}
+	return false;
+}
+
 static bool leave_stub_at_leaf(Java *java, const FrameWalk *walk, const Cursor *leaf,
 			       const Blob *blob, Cursor *caller)
 {
 	static const char *const frameless[] = { "vtable chunks", "InlineCacheBuffer", "*dapters",
 						 NULL };
 	if (!matches_any(frameless, blob->name))
-		return step_out_of_jit_code(walk, leaf, caller) == STEPPED &&
-		       is_caller_of_stub(java, walk, caller);
+		return (step_out_of_jit_code(walk, leaf, caller) == STEPPED &&
+			is_caller_of_stub(java, walk, caller)) ||
+		       leave_faulting_stub(java, walk, leaf, caller);
 	return (g_str_has_prefix(blob->name, "I2C") &&
 		leave_between_frames(java, walk, leaf, REGISTER_R13, REGISTER_RAX, caller)) ||
 	       (leave_by_slot(java, walk, leaf, cursor_sp(leaf), false, true, caller) == STEPPED &&

@@ -1,6 +1,9 @@
 // Scenes SCENE: prints "ready" once the scene is set. It compiles as Java 8.
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Paths;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -164,6 +167,13 @@ public class Scenes {
         }
     }
 
+    static void copies() throws Exception {
+        FileChannel file = FileChannel.open(Paths.get(System.getProperty("file")));
+        ByteBuffer mapped = file.map(FileChannel.MapMode.READ_ONLY, 0, file.size());
+        for (byte[] copy = new byte[mapped.capacity()]; ; )
+            mapped.duplicate().get(copy);
+    }
+
     static void virtual() throws Exception {
         ExecutorService threads = (ExecutorService) Executors.class
             .getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
@@ -177,6 +187,7 @@ public class Scenes {
         case "deadlock": deadlock(); break;
         case "everything": deadlock(); blocked(); break;
         case "churn": start("churn", Scenes::churn); break;
+        case "copies": start("copies", Scenes::copies); break;
         case "virtual": virtual(); break;
         case "busy": start("busy", () -> spin(Long.MAX_VALUE)); break;
         case "shares": shares(Double.parseDouble(arguments[1])); return;
