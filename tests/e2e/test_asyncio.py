@@ -79,9 +79,10 @@ def test_the_running_task_has_its_threads_frames_under_its_parent(scene, tmp_pat
     text, profile = record(tmp_path / "run.json", "-p", scene(interpreter, "renders")[0].pid,
                            "-n", 60, "-r", 100)
 
-    def is_rendering(row):
-        names = profile.names_of(profile.stacks[row.stack_id])
-        return row.state == "running" and names[-2:] == ["render", "renders"] and len(names) > 2
+    def names(row):
+        return profile.names_of(profile.stacks[row.stack_id]) if row.state == "running" else []
 
-    assert mean_tasks(profile, is_rendering) > 0.7
+    assert mean_tasks(profile, lambda row: names(row)[-2:] == ["render", "renders"]) > 0.8
+    assert any(len(names(row)) > 2 and names(row)[-2:] == ["render", "renders"]
+               for row in profile.task_samples)
     assert "render  tasks.py" in rows_of(text)[0].label and "The threads:" not in text, text
