@@ -212,7 +212,7 @@ static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 			    ? (Code){ CODE_NONE }
 			    : code_at(v8, noted[NOTED_PC] - in_call, v8_word(v8, shared, 0));
 	if (code.kind >= CODE_MAGLEV)
-		return name_optimized(v8, &code, noted[NOTED_PC], in_call, names);
+		return name_optimized(v8, &code, noted[NOTED_PC], in_call, shared, names);
 	uint64_t bytecodes = v8_as(v8, noted[NOTED_BYTECODES], v8->is.type_bytecodes);
 	if (!noted[NOTED_FUNCTION] || (!shared && !bytecodes && code.kind == CODE_STUB))
 		return name_stub(v8, noted[NOTED_CONTEXT], names);

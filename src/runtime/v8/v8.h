@@ -36,7 +36,7 @@ typedef struct {
 	uint64_t instructions_map; /* 0 until one has been seen */
 	uint8_t bytecode_sizes[3][256]; /* by the width of the operands; zeros if unknown */
 	GHashTable *code_starts; /* by pc */
-	GHashTable *owners; /* SharedFunctionInfos, by their bytecodes */
+	GHashTable *owners; /* SharedFunctionInfos, by their bytecodes or optimized code */
 	KeyedRows *scripts; /* of GArray *: where the lines of each end */
 	size_t known_lines;
 } V8;
@@ -99,7 +99,9 @@ typedef struct {
 Code code_at(V8 *v8, uint64_t pc, uint64_t any_map);
 /* Negative if it is not known. */
 int64_t bytecode_in_baseline(const V8 *v8, const Code *code, uint64_t bytecodes, uint64_t offset);
-bool name_optimized(V8 *v8, const Code *code, uint64_t pc, bool in_call, EngineNames *names);
+/* `in_frame` is the SharedFunctionInfo that the frame itself leads to, or 0. */
+bool name_optimized(V8 *v8, const Code *code, uint64_t pc, bool in_call, uint64_t in_frame,
+		    EngineNames *names);
 
 /* v8_maglev.c */
 typedef struct {

@@ -134,10 +134,17 @@ static bool name_by_translation(V8 *v8, const Code *code, uint64_t outermost, ui
 	return true;
 }
 
-bool name_optimized(V8 *v8, const Code *code, uint64_t pc, bool in_call, EngineNames *names)
+bool name_optimized(V8 *v8, const Code *code, uint64_t pc, bool in_call, uint64_t in_frame,
+		    EngineNames *names)
 {
 	uint64_t outermost =
 		shared_in(v8, v8_element(v8, code->details, v8->is.deopt_inlinings - 1));
+	/* Node 18 strips code that it has given up, perhaps since the sample was taken. */
+	if (!outermost)
+		return in_frame &&
+		       in_frame == recall_address(v8->owners, code->instructions.address) &&
+		       name_function(v8, in_frame, NO_POSITION, false, names);
+	remember_address(v8->owners, code->instructions.address, outermost);
 	uint64_t offset = pc - code->instructions.address;
 	/* A frame whose code has been given up returns to one of the exits at its end. */
 	uint32_t first_exit =
