@@ -258,8 +258,14 @@ static void fill_party(WatchedThread *thread)
 	if (!row || !may_have_news)
 		return;
 	PartyRecord *party = party_of(thread);
-	if (party && (row->count == 1 || holds_for_earlier_shots(row->party, party)))
+	if (party && (row->count == 1 || holds_for_earlier_shots(row->party, party))) {
 		row_set_party(row, party);
+	} else if (party && !row->party) {
+		/* It was found late. Who it is holds for those shots, though not what it does. */
+		PartyRecord stateless = { party->party };
+		stateless.party.has_state = stateless.party.is_decisive = false;
+		row->party = party_record_copy(&stateless);
+	}
 }
 
 static void fill_parties(Sampler *sampler)

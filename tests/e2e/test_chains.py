@@ -148,6 +148,12 @@ def test_a_cycle_that_a_sockets_timeout_will_end_is_no_deadlock(scene, options, 
     assert last_rows(profile)["parties"].awaited_pid in profile.children
 
 
+def test_a_party_is_named_though_the_shots_left_no_time_to_search(scene):
+    text, profile = scene("socket_cycle", "-r", 10000, shots=3)
+    assert last_rows(profile)["parties"].awaited_pid in profile.children
+    assert f"talker (pid {profile.children[0]})" in text, text
+
+
 @pytest.mark.parametrize("name", ["socket_cycle", "file_lock_cycle", "unaccepted_tcp"])
 def test_following_a_wait_wakes_nobody(build, start, attach, tmp_path, name):
     target = start(build("parties.c"), name, tmp_path / "lockfile")
