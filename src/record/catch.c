@@ -7,8 +7,9 @@ enum { SHORTEST_NAP_US = 70, LONGEST_NAP_US = 250 };
 /* A thread that is runnable will get its turn; one that has blocked may not run for long. */
 enum { WEIGHT_IF_RUNNABLE = 1, WEIGHT_IF_BLOCKED = 4 };
 enum { YIELDS = 8, LATE_CHECKS_TO_EXPLAIN = 8 };
-/* No visit meets a burst that is spent in the kernel and ends in a wait. */
-enum { OVERDUE_SHOTS = 3 };
+/* No visit meets a burst that is spent in the kernel and ends in a wait. But at a high rate, a few
+ * shots leave time for only a few visits, which can all fail by chance. */
+enum { OVERDUE_SHOTS = 3, OVERDUE_VISITS = 16 };
 #define OVERDUE_NS (4 * NS_PER_MS)
 #define POLLING_NS (100 * NS_PER_US)
 #define FRESH_SLICE_NS (300 * NS_PER_US)
@@ -32,6 +33,7 @@ bool catching_is_due(const WatchedThread *thread)
 bool catching_is_overdue(const WatchedThread *thread)
 {
 	return thread->pending.running->len >= OVERDUE_SHOTS &&
+	       thread->catching.vain_visits >= OVERDUE_VISITS &&
 	       pending_running_age(thread, thread->process->sampler->shot_ns) > OVERDUE_NS;
 }
 
@@ -123,6 +125,7 @@ static void attempt(WatchedThread *thread, int cpu, int64_t woke_ns, int64_t nap
 	Schedstat schedstat;
 	TaskStat stat;
 	catching->attempts += WEIGHT_IF_RUNNABLE;
+	catching->vain_visits += catching->vain_visits < OVERDUE_VISITS;
 	catching->woke_ns = woke_ns;
 	if (!thread_read_schedstat(thread, &schedstat) || !thread_read_stat(thread, &stat) ||
 	    !confirm_program(thread, &stat))
@@ -130,8 +133,9 @@ static void attempt(WatchedThread *thread, int cpu, int64_t woke_ns, int64_t nap
 	if (stat.state != 'R')
 		catching->attempts += WEIGHT_IF_BLOCKED - WEIGHT_IF_RUNNABLE;
 	else if (can_be_paused_here(&stat, cpu) &&
-		 stands_at_a_fair_spot(thread, &schedstat, nap_ns))
-		pause_if_still_safe(thread, &stat, PAUSE_ORDINARY);
+		 stands_at_a_fair_spot(thread, &schedstat, nap_ns) &&
+		 pause_if_still_safe(thread, &stat, PAUSE_ORDINARY))
+		catching->vain_visits = 0;
 }
 
 /* Returns whether the thread could be paused at once, because it has been waiting for this CPU

@@ -11,6 +11,7 @@ enum { MOST_ATTEMPTS = 96 };
 typedef struct {
 	int attempts; /* since it was last seen running; one that found it blocked counts as several
 		       */
+	int vain_visits; /* in a row */
 	Schedstat when_seen, when_displaced, before_nap;
 	int64_t woke_ns; /* from that nap */
 	int late_checks; /* in a row, that came too long after it */

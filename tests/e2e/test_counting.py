@@ -110,7 +110,12 @@ def test_short_system_calls_get_their_share_and_no_more(shares, user, naps):
     """At this rate several shots share a pause, so it takes longer to get enough draws."""
     profile = user.launch(user.build("../bench/chatty.c"), 8, *naps, options=OFTEN)
     bias = BIAS_OF_TICKS_AT_SWITCHES if naps and profile.summary.ticks else BIAS
-    assert_requests_agree(shares, profile, *own_timings(profile), bias)
+    undisturbed, held_up = own_timings(profile)
+    assert_requests_agree(shares, profile, undisturbed, held_up, bias)
+    if not profile.summary.ticks:
+        # A visit holds the thread up in its call, but no sample may be taken of that.
+        shares.assert_near({"reply": profile.function("reply").fraction},
+                           {"reply": undisturbed["reply"]}, profile.summary.pauses)
 
 
 def test_so_they_do_with_no_pause(shares, build, launch):
