@@ -97,7 +97,7 @@ static uint32_t entry_of(const Stack *stack)
 static bool waits_for_gil(const Stack *stack, uint32_t entry)
 {
 	return entry + 1 < stack->depth && is_in_cpython(stack->frames[entry + 1]) &&
-	       g_pattern_match_simple("*pthread_cond_*", stack->frames[entry]->function);
+	       matches_wildcards("*pthread_cond_*", stack->frames[entry]->function);
 }
 
 /* The idle workers of a process pool queue for the lock under which one of them awaits a job. */

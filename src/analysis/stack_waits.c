@@ -49,7 +49,7 @@ static void mark_barriers(Profile *profile, const OpenmpPlace *places)
 		bool is_spinning = sample->state == STATE_RUNNING && place->function &&
 				   (!place->is_in_region ||
 				    g_hash_table_contains(functions, place->function) ||
-				    g_pattern_match_simple("*barrier*", place->function));
+				    matches_wildcards("*barrier*", place->function));
 		if (!is_spinning &&
 		    !(place->function && resource_kind(sample->resource) == RESOURCE_FUTEX))
 			continue;

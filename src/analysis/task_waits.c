@@ -34,7 +34,7 @@ static const char *const waits_for_work[] = {
 bool is_asyncio_frame(const Frame *frame)
 {
 	return frame->language == LANGUAGE_PYTHON &&
-	       g_pattern_match_simple("*/asyncio/*", frame->file ?: "");
+	       matches_wildcards("*/asyncio/*", frame->file ?: "");
 }
 
 /* A plain `get` is a queue's only in asyncio. */
@@ -61,8 +61,8 @@ void explain_task_wait(Sample *sample)
 		sample->reason = is_stackless(sample->stack) ? NULL : "ready to run";
 	} else if (leaf->language == LANGUAGE_PYTHON) {
 		const AwaitRule *rule = awaits;
-		while (!g_pattern_match_simple(rule->file, leaf->file ?: "") ||
-		       !g_pattern_match_simple(rule->function, leaf->function))
+		while (!matches_wildcards(rule->file, leaf->file ?: "") ||
+		       !matches_wildcards(rule->function, leaf->function))
 			rule++;
 		sample->reason = rule->reason;
 		sample->wait = rule->wait;

@@ -10,7 +10,7 @@ static const char *shown_by_frame(const Frame *frame)
 	if (frame->module && g_str_has_prefix(frame->module->name, "_greenlet."))
 		return "greenlets";
 	if (frame->language == LANGUAGE_PYTHON &&
-	    g_pattern_match_simple("*/trio/_core/*", frame->file ?: ""))
+	    matches_wildcards("*/trio/_core/*", frame->file ?: ""))
 		return "Trio's tasks";
 	if (frame->language == LANGUAGE_PHP && g_str_has_prefix(frame->function, "Fiber::"))
 		return "PHP's fibers";

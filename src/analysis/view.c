@@ -87,8 +87,8 @@ void view_clear(View *view)
 
 bool function_matches(const char *glob, const Frame *frame)
 {
-	return g_pattern_match_simple(glob, frame->function) ||
-	       (frame->full_name && g_pattern_match_simple(glob, frame->full_name));
+	return matches_wildcards(glob, frame->function) ||
+	       (frame->full_name && matches_wildcards(glob, frame->full_name));
 }
 
 /* For each thread, whether its name or id matches. */
@@ -98,8 +98,8 @@ static bool *match_threads(const Profile *profile, const char *glob)
 	for_each (ProfileThread, thread, profile->threads) {
 		char id[16];
 		g_snprintf(id, sizeof id, "%d", thread->tid);
-		matches[thread->id] = !glob || g_pattern_match_simple(glob, id) ||
-				      (thread->name && g_pattern_match_simple(glob, thread->name));
+		matches[thread->id] = !glob || matches_wildcards(glob, id) ||
+				      (thread->name && matches_wildcards(glob, thread->name));
 	}
 	return matches;
 }

@@ -70,6 +70,14 @@ char *printable(const char *text)
 	return g_string_free(result, FALSE);
 }
 
+/* GLib's matcher aborts on what is not UTF-8. */
+bool matches_wildcards(const char *pattern, const char *text)
+{
+	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+	g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+	return g_pattern_match_simple(valid_pattern, valid_text);
+}
+
 bool matches_any(const char *const *globs, const char *text)
 {
 	for (; text && *globs; globs++)

@@ -49,6 +49,21 @@ static inline int steal_descriptor(int *fd)
 	     item##_next != item##_end && (item = *item##_next++);)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* A binary search: for how many of the indices below `count` the condition holds. Those must come
+ * first. count_leading(i, array->len, starts[i] <= address) */
+#define count_leading(index, count, condition)                                                     \
+	({                                                                                         \
+		size_t index##_low = 0, index##_high = (count);                                    \
+		while (index##_low < index##_high) {                                               \
+			size_t index = index##_low + (index##_high - index##_low) / 2;             \
+			if (condition)                                                             \
+				index##_low = (index) + 1;                                         \
+			else                                                                       \
+				index##_high = (index);                                            \
+		}                                                                                  \
+		index##_low;                                                                       \
+	})
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define NS_PER_US INT64_C(1000)
@@ -65,6 +80,8 @@ void sleep_until(int64_t deadline_ns);
  * target cannot move the cursor or start a line. */
 char *printable(const char *text);
 
+/* Only * and ? are special, since names have brackets. Both may be any bytes. */
+bool matches_wildcards(const char *pattern, const char *text);
 /* The globs end with NULL. No text matches none. */
 bool matches_any(const char *const *globs, const char *text);
 

@@ -15,7 +15,7 @@ static Match match_globs(const GPtrArray *globs, const char *const *names, GHash
 	Match best = MATCH_NONE;
 	for_each (char, glob, globs)
 		for (const char *const *name = names; *name; name++)
-			if (g_pattern_match_simple(glob, *name)) {
+			if (matches_wildcards(glob, *name)) {
 				g_hash_table_add(matched, glob);
 				best = MAX(best,
 					   strpbrk(glob, "*?") ? MATCH_WILDCARD : MATCH_LITERAL);

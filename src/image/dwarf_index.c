@@ -80,14 +80,7 @@ static void sort_spans(GArray *spans)
 static const Span *span_at(const GArray *spans, uint64_t address)
 {
 	const Span *all = (const Span *)spans->data;
-	size_t low = 0, high = spans->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = count_leading(i, spans->len, all[i].start <= address);
 	while (low-- > 0 && all[low].reach > address)
 		if (all[low].end > address)
 			return &all[low];

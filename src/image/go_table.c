@@ -70,14 +70,7 @@ static bool read_function(const GoLayout *table, uint64_t index, Function *funct
 
 static bool find_function(const GoLayout *table, uint64_t address, Function *function)
 {
-	uint64_t low = 0, high = table->count;
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		if (function_start(table, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = count_leading(i, table->count, function_start(table, i) <= address);
 	return low && read_function(table, low - 1, function) &&
 	       range_contains(function->code, address);
 }

@@ -231,15 +231,7 @@ int symbol_compare_aliases(const Symbol *a, const Symbol *b, const char *preferr
 
 static size_t count_up_to(const Symbol *symbols, size_t count, uint64_t address)
 {
-	size_t low = 0, high = count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, count, symbols[i].address <= address);
 }
 
 const Symbol *image_symbol_at_preferring(Image *image, uint64_t address, const char *preferred)

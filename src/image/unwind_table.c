@@ -158,14 +158,7 @@ static Row row_at(const Table *table, size_t index)
 
 static bool table_find(const Table *table, uint64_t address, UnwindEntry *entry)
 {
-	size_t low = 0, high = table->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (row_at(table, middle).code_address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = count_leading(i, table->count, row_at(table, i).code_address <= address);
 	uint64_t next;
 	return low > 0 &&
 	       cfi_entry_at(&table->section, row_at(table, low - 1).entry_offset, entry, &next) &&

@@ -58,15 +58,7 @@ static GArray *list_code(ProcessView *view, const Maps *maps)
 /* The index of the first that ends above the address. */
 static size_t code_index(const GArray *code, uint64_t address)
 {
-	size_t low = 0, high = code->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (code_at_index(code, middle)->mapping->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, code->len, code_at_index(code, i)->mapping->end <= address);
 }
 
 static bool is_same_mapping(const Mapping *a, const Mapping *b)

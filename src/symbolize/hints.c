@@ -17,7 +17,7 @@ static bool is_language_runtime(const Module *module)
 		"libgfortran*", "libgomp*",    "libc.musl*", "[*",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (g_pattern_match_simple(patterns[i], module->name))
+		if (matches_wildcards(patterns[i], module->name))
 			return true;
 	return module->is_interpreter;
 }

@@ -77,15 +77,10 @@ uint32_t scope_near(const Java *java, const Blob *blob, uint64_t pc, bool *is_ex
 	uint64_t end = java->vm.immutable_data.size ? GET(java, blob->address, scopes_offset)
 						    : GET(java, blob->address, dependencies_offset);
 	uint64_t first = records_of(java, blob) + start, stride = java->vm.place_bytes;
-	uint64_t count = MIN((end - start) / stride, MOST_PLACES), low = 0;
+	uint64_t count = MIN((end - start) / stride, MOST_PLACES);
 	int64_t offset = (int64_t)(pc - blob->code);
-	for (uint64_t high = count; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-		if ((int32_t)GET(java, first + middle * stride, place_pc) < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	uint64_t low =
+		count_leading(i, count, (int32_t)GET(java, first + i * stride, place_pc) < offset);
 	*is_exact = low < count && (int32_t)GET(java, first + low * stride, place_pc) == offset;
 	return low < count ? GET(java, first + low * stride, place_scope) : 0;
 }

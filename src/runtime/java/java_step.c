@@ -81,7 +81,7 @@ static bool goes_on(void *java, const FrameWalk *walk, const Cursor *caller)
 static bool saves_frame_pointer(const Instruction *instruction)
 {
 	return g_str_equal(instruction->mnemonic, "mov") &&
-	       g_pattern_match_simple("qword ptr [rsp*], rbp", instruction->operands);
+	       matches_wildcards("qword ptr [rsp*], rbp", instruction->operands);
 }
 
 /* At its next call the frame is whole, and where the code returns or jumps away it is gone. */

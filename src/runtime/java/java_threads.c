@@ -118,7 +118,7 @@ static bool read_parked_lock(Java *java, uint64_t blocker, EngineLock *lock, GSt
 {
 	g_autoptr(GString) name = g_string_new(NULL);
 	if (!append_class_name(java, class_of(java, blocker), name) ||
-	    !g_pattern_match_simple("*Lock$*Sync", name->str))
+	    !matches_wildcards("*Lock$*Sync", name->str))
 		return false;
 	uint64_t owner = object_in_field(java, blocker, "exclusiveOwnerThread");
 	*lock = (EngineLock){ blocker,
