@@ -6,13 +6,21 @@
 
 /* Tasks that end within so many of their waits are pieces of work, not workers. */
 enum { WAITS_IN_A_JOB = 5 };
-/* So many workers that do next to nothing else are idle, however deep their wait lies. */
 enum { CROWD = 100 };
 static const double NEARLY_ALL = 0.9;
-/* Fewer tasks than this, on average, are none to speak of. */
 static const double LITTLE_WORK = 0.1;
 /* In a shorter run, an unbroken wait is only a wait. */
 enum { FEWEST_SHOTS = 5 };
+
+bool is_crowd(const Profile *profile, uint64_t samples, uint64_t whole)
+{
+	return per_shot(profile, samples) >= CROWD && samples >= NEARLY_ALL * whole;
+}
+
+bool are_few_tasks(const Profile *profile, uint64_t samples)
+{
+	return per_shot(profile, samples) < LITTLE_WORK;
+}
 
 typedef struct {
 	uint64_t samples, shots, departures, endings;
@@ -74,11 +82,10 @@ static uint32_t count_users_frames(const Judge *judge, const Stack *stack, uint3
 	return count;
 }
 
-static bool is_crowd(const Judge *judge, const Sample *sample)
+static bool is_one_of_a_crowd(const Judge *judge, const Sample *sample)
 {
 	uint64_t samples = totals_of(judge, sample->thread, sample->stack)->samples;
-	return samples >= (uint64_t)CROWD * judge->profile->summary.shots &&
-	       samples >= NEARLY_ALL * totals_of(judge, sample->thread, NULL)->samples;
+	return is_crowd(judge->profile, samples, totals_of(judge, sample->thread, NULL)->samples);
 }
 
 static bool is_idle(const Judge *judge, const Sample *sample, uint32_t own_depth)
@@ -98,7 +105,8 @@ static bool is_idle(const Judge *judge, const Sample *sample, uint32_t own_depth
 	/* A future of its own is how an asyncio program waits for ever. */
 	bool rests = innermost ? awaits_work(stack->frames[innermost - 1]) : !group->departures;
 	return rests && !is_held_up_task(sample) && !is_job &&
-	       is_users(judge, task_root(stack, depth)) && (frames == 1 || is_crowd(judge, sample));
+	       is_users(judge, task_root(stack, depth)) &&
+	       (frames == 1 || is_one_of_a_crowd(judge, sample));
 }
 
 /* All of them if none ever left, as in a leak. */
@@ -135,8 +143,7 @@ static void rank_unbroken_if_alone(const Profile *tasks)
 	for_each_sample (sample, tasks)
 		at_work += sample->idle ? 0 : samples_in(sample);
 	for_each_sample (sample, tasks)
-		sample->idle &=
-			!sample->is_unbroken || at_work >= LITTLE_WORK * tasks->summary.shots;
+		sample->idle &= !sample->is_unbroken || !are_few_tasks(tasks, at_work);
 }
 
 void add_waiting_tasks(Profile *profile, const GPtrArray *kinds, const GArray *counts)

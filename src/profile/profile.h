@@ -236,6 +236,12 @@ static inline uint64_t samples_in(const Sample *sample)
 	return sample->count * samples_per_shot(sample);
 }
 
+/* As a mean number of threads or tasks. */
+static inline double per_shot(const Profile *profile, uint64_t samples)
+{
+	return (double)samples / MAX(profile->summary.shots, 1);
+}
+
 static inline Sample *profile_sample(const Profile *profile, size_t index)
 {
 	return &g_array_index(profile->samples, Sample, index);

@@ -220,7 +220,7 @@ static void describe_view(GString *line, const Selection *selection, const View 
 static void add_part(GString *line, const Selection *selection, Part part, bool is_first)
 {
 	const Profile *profile = selection->profile;
-	double threads = (double)part.samples / profile->summary.shots;
+	double threads = per_shot(profile, part.samples);
 	g_string_append(line, is_first ? "" : ", ");
 	if (profile->threads->len == 1)
 		g_string_append(line, percent(share_of(selection, part.samples)).text);

@@ -117,8 +117,7 @@ void print_idle(Page *page, const Subject *subject)
 	page_end_line(page);
 	page_say(page, STYLE_PLAIN, "Idle, not ranked (--idle):");
 	for_each (IdleGroup, group, groups->rows) {
-		double threads =
-			(double)group->place.samples / MAX(subject->profile->summary.shots, 1);
+		double threads = per_shot(subject->profile, group->place.samples);
 		g_autofree char *name = name_glob(group), *site = place_label(&group->place);
 		if (is_of_tasks(subject->profile))
 			page_print(page, STYLE_PLAIN, "%7s  ",

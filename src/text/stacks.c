@@ -161,11 +161,10 @@ static void print_tasks(Page *page, const Subject *subject, const StackGroup *gr
 		if (is_dump(subject))
 			g_string_append(line, counted(company->samples, noun).text);
 		else
-			g_string_printf(line, "%s %ss on average",
-					mean_number((double)company->samples /
-						    subject->profile->summary.shots)
-						.text,
-					noun);
+			g_string_printf(
+				line, "%s %ss on average",
+				mean_number(per_shot(subject->profile, company->samples)).text,
+				noun);
 		if (subject->profile->processes->len > 1)
 			g_string_append_printf(line, " of pid %d", sample->thread->process->pid);
 		g_string_append_printf(line, ": %s%s",

@@ -14,7 +14,7 @@ static const double SMALLEST_SHOWN = 0.01;
 static Phrase count_of(const Subject *subject, uint64_t samples)
 {
 	if (is_of_tasks(subject->profile))
-		return mean_number((double)samples / MAX(subject->profile->summary.shots, 1));
+		return mean_number(per_shot(subject->profile, samples));
 	Phrase count;
 	g_snprintf(count.text, sizeof count.text, "%" PRIu64, samples);
 	return count;

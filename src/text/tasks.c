@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/idle_tasks.h"
 #include "print/labels.h"
 #include "print/units.h"
 
-enum { CROWD = 100, UNBROKEN_SHOWN = 4 };
-static const double NEARLY_ALL = 0.9;
-/* Mean numbers of tasks */
-static const double LITTLE_WORK = 0.1, BUSY_LOOP = 0.8;
+enum { UNBROKEN_SHOWN = 4 };
+/* A mean number of tasks */
+static const double BUSY_LOOP = 0.8;
 
 static bool is_of_asyncio(const Stack *stack)
 {
@@ -19,11 +19,6 @@ static bool is_of_asyncio(const Stack *stack)
 const char *task_noun(const Stack *stack)
 {
 	return is_of_asyncio(stack) ? "task" : "goroutine";
-}
-
-static double per_shot(const Profile *profile, uint64_t samples)
-{
-	return (double)samples / MAX(profile->summary.shots, 1);
 }
 
 static Phrase whole_number(const Profile *tasks, uint64_t samples)
@@ -82,7 +77,7 @@ bool tasks_lead(const Selection *tasks, const Selection *threads)
 			in_loop += samples_in(sample);
 	}
 	uint64_t running = threads->samples - threads->waiting_samples;
-	return per_shot(tasks->profile, parked) >= LITTLE_WORK && 2 * parked >= running &&
+	return !are_few_tasks(tasks->profile, parked) && 2 * parked >= running &&
 	       per_shot(tasks->profile, in_loop) < BUSY_LOOP;
 }
 
@@ -90,10 +85,8 @@ const ProfileThread *find_crowd(const Selection *tasks)
 {
 	g_autoptr(Ranking) groups = rank(tasks, RANK_BY_THREAD);
 	const RankedRow *first = groups->rows->len ? groups->rows->pdata[0] : NULL;
-	return first && first->fraction >= NEARLY_ALL &&
-			       per_shot(tasks->profile, first->samples) >= CROWD &&
-			       per_shot(tasks->profile, tasks->samples - first->samples) >=
-				       LITTLE_WORK
+	return first && is_crowd(tasks->profile, first->samples, tasks->samples) &&
+			       !are_few_tasks(tasks->profile, tasks->samples - first->samples)
 		       ? first->thread
 		       : NULL;
 }
