@@ -58,9 +58,10 @@ static void begin_look(LoadedEngine *engine)
 }
 
 /* A failure is normal while the runtime starts. */
-static void try_to_open(LoadedEngine *engine)
+void loaded_engine_open(LoadedEngine *engine)
 {
-	if (engine->failures > PATIENCE || now_ns() - engine->tried_ns < OPENING_GAP_NS)
+	if (!engine || engine->state || engine->failures > PATIENCE ||
+	    now_ns() - engine->tried_ns < OPENING_GAP_NS)
 		return;
 	InterpreterStats *stats = engine->loaded.stats;
 	g_autoptr(GString) version = g_string_new(NULL);
@@ -77,8 +78,6 @@ static void try_to_open(LoadedEngine *engine)
 
 void loaded_engine_join_walk(LoadedEngine *engine, CodeMap *code)
 {
-	if (engine && !engine->state)
-		try_to_open(engine);
 	if (!engine || !engine->state)
 		return;
 	begin_look(engine);

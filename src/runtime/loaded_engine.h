@@ -13,7 +13,10 @@ LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memor
 				GPtrArray *all_stats);
 void loaded_engine_free(LoadedEngine *engine);
 
-/* Begins a look, and has the unwinder ask it. It takes NULL, like the rest. */
+/* To be called before a pause: it can take 100 ms, in which the objects of a frame would move.
+ * It takes NULL, like the rest. */
+void loaded_engine_open(LoadedEngine *engine);
+/* Begins a look, and has the unwinder ask it. */
 void loaded_engine_join_walk(LoadedEngine *engine, CodeMap *code);
 /* Replaces, among the locations, those of its own native frames. Returns whether any got a name in
  * its language. */

@@ -66,6 +66,14 @@ void memory_begin_look(Memory *memory, ReadFunction read, void *source)
 	forget_pages(memory);
 }
 
+Memory *memory_new_look(const Memory *memory)
+{
+	enum { FEW_PAGES = 8 };
+	Memory *look = memory_new(memory->budget_per_look, FEW_PAGES);
+	memory_begin_look(look, memory->read, memory->source);
+	return look;
+}
+
 bool memory_is_exhausted(const Memory *memory)
 {
 	return memory->budget < 0;

@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
 
 /* Forgets all pages, and renews the budget. */
 void memory_begin_look(Memory *memory, ReadFunction read, void *source);
+/* Another look beside this one, to see whether something has changed. */
+Memory *memory_new_look(const Memory *memory);
 bool memory_is_exhausted(const Memory *memory);
 
 /* For looks that need thousands of pages, mostly the same ones: neighbours are fetched together.

@@ -153,6 +153,7 @@ bool runtime_prepare(Runtime *runtime, pid_t tid)
 		runtime->generation = generation;
 		search_images(runtime);
 	}
+	loaded_engine_open(runtime->engine);
 	bool has_interpreter = false;
 	for (size_t i = 0; i < LANGUAGES; i++)
 		if (runtime->interpreters[i]) {

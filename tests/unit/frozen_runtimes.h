@@ -32,6 +32,8 @@ typedef struct {
 	size_t edit_count;
 	uint32_t reads, clean_reads;
 	uint32_t frames; /* that the last look named */
+	uint64_t sum_of_lines; /* of an engine's */
+	void (*tamper)(uint8_t *bytes, size_t size); /* with each read; may be NULL */
 } FrozenRuntime;
 
 static inline void damage(const Edit *edit, uint8_t *bytes, size_t words)
@@ -52,6 +54,8 @@ static inline size_t read_edited(void *source, uint64_t address, void *buffer, s
 	for (size_t i = 0; size >= 8 && i < frozen->edit_count; i++)
 		if (frozen->edits[i].read % frozen->clean_reads == frozen->reads)
 			damage(&frozen->edits[i], buffer, size / 8);
+	if (frozen->tamper)
+		frozen->tamper(buffer, size);
 	frozen->reads++;
 	return size;
 }
@@ -120,6 +124,7 @@ static inline bool find_frozen_code(void *frozen, uint64_t address, Image **imag
 static inline void count_frame(void *frozen, const EngineFrame *frame)
 {
 	((FrozenRuntime *)frozen)->frames += frame->line != 0;
+	((FrozenRuntime *)frozen)->sum_of_lines += frame->line;
 }
 
 static inline GArray *walk_and_name(FrozenRuntime *frozen, const Engine *engine,
@@ -190,7 +195,7 @@ static inline void read_engine(FrozenRuntime *frozen, const Engine *engine, bool
 
 static inline void look_at_frozen(FrozenRuntime *frozen, Frozen which, bool opens)
 {
-	frozen->reads = frozen->frames = 0;
+	frozen->sum_of_lines = frozen->reads = frozen->frames = 0;
 	if (which == FROZEN_GO)
 		read_goroutines(frozen);
 	else if (which == FROZEN_ASYNCIO || which == FROZEN_PHP)

@@ -4,6 +4,8 @@
 #include "unit.h"
 
 enum { LOOKS = 120, EDITS_FOR_EACH_LOOK = 40 };
+/* In scenes.js */
+enum { LINE_OF_SLEEP = 6 };
 
 static void check_damaged(Frozen which, uint32_t fewest_frames)
 {
@@ -46,6 +48,33 @@ static void damaged_v8_is_survived(void **state)
 	check_damaged(FROZEN_V8, 10);
 }
 
+static int overwrites_left;
+
+/* The script has two bytes to a character. */
+static void overwrite_source(uint8_t *bytes, size_t size)
+{
+	static const uint16_t text[] = u"function stop(";
+	uint8_t *found = memmem(bytes, size, text, sizeof text - sizeof *text);
+	if (found && overwrites_left > 0)
+		found[sizeof *text * overwrites_left--] = '\n';
+}
+
+/* One frame has no line, as it was the first to need that source. */
+static void a_script_that_is_overwritten_as_it_is_read_gives_no_wrong_line(void **state)
+{
+	FrozenRuntime *frozen = frozen_runtime(FROZEN_V8);
+	frozen->edit_count = 0;
+	look_at_frozen(frozen, FROZEN_V8, true);
+	FrozenRuntime clean = *frozen;
+	frozen->tamper = overwrite_source;
+	overwrites_left = 2; /* the first read may be only for its length */
+	look_at_frozen(frozen, FROZEN_V8, true);
+	frozen->tamper = NULL;
+	assert_int_equal(overwrites_left, 0);
+	assert_int_equal(frozen->frames, clean.frames - 1);
+	assert_int_equal(frozen->sum_of_lines, clean.sum_of_lines - LINE_OF_SLEEP);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -54,6 +83,7 @@ int main(void)
 		cmocka_unit_test(damaged_php_is_survived),
 		cmocka_unit_test(damaged_java_is_survived),
 		cmocka_unit_test(damaged_v8_is_survived),
+		cmocka_unit_test(a_script_that_is_overwritten_as_it_is_read_gives_no_wrong_line),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -80,7 +80,7 @@ static OpenResult v8_open(void *state, const Host *host, GString *version)
 {
 	V8 *v8 = state;
 	*v8 = (V8){ host->memory, .code_starts = address_table_new(), .owners = address_table_new(),
-		    .scripts = keyed_rows_new(sizeof(GArray *)) };
+		    .scripts = keyed_rows_new(sizeof(ScriptLines)) };
 	for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
 		memory_read(host->memory, host_symbol(host, constants[i].glob),
 			    (char *)&v8->is + constants[i].member, sizeof(int32_t));
@@ -216,7 +216,12 @@ static bool v8_name(void *state, const NativeFrame *frame, EngineNames *names)
 	uint64_t bytecodes = v8_as(v8, noted[NOTED_BYTECODES], v8->is.type_bytecodes);
 	if (!noted[NOTED_FUNCTION] || (!shared && !bytecodes && code.kind == CODE_STUB))
 		return name_stub(v8, noted[NOTED_CONTEXT], names);
-	if (bytecodes && v8->version)
+	/* In the frames of built-in and optimized code, that word may be left over from another. */
+	bool is_native = shared && !script_of(v8, shared);
+	bool has_lost_code = v8->version && !frame->image && code.kind == CODE_NONE;
+	if (has_lost_code && !is_native && bytecodes_of(v8, shared) != bytecodes)
+		return false;
+	if (bytecodes && v8->version && !is_native)
 		shared = owner_of(v8, bytecodes, shared);
 	if (!shared)
 		return false;

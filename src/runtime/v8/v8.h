@@ -30,6 +30,11 @@ typedef struct {
 } V8Version;
 
 typedef struct {
+	GArray *ends; /* of uint32_t; NULL until the source has been read */
+	int readings;
+} ScriptLines;
+
+typedef struct {
 	Memory *memory;
 	V8Constants is;
 	const V8Version *version; /* NULL for one that we do not know */
@@ -37,7 +42,7 @@ typedef struct {
 	uint8_t bytecode_sizes[3][256]; /* by the width of the operands; zeros if unknown */
 	GHashTable *code_starts; /* by pc */
 	GHashTable *owners; /* SharedFunctionInfos, by their bytecodes or optimized code */
-	KeyedRows *scripts; /* of GArray *: where the lines of each end */
+	KeyedRows *scripts; /* of ScriptLines */
 	size_t known_lines;
 } V8;
 
@@ -82,6 +87,8 @@ SourcePlace source_place(uint64_t raw);
 SourcePlace place_in_table(const V8 *v8, uint64_t table, int64_t code_offset);
 /* 0 for a built-in function, and for one that is not compiled. */
 uint64_t bytecodes_of(const V8 *v8, uint64_t shared);
+/* 0 for a built-in function. */
+uint64_t script_of(const V8 *v8, uint64_t shared);
 int32_t position_of_bytecode(const V8 *v8, uint64_t bytecodes, int64_t offset);
 bool name_function(V8 *v8, uint64_t shared, int32_t position, bool is_inlined, EngineNames *names);
 void forget_scripts(V8 *v8);

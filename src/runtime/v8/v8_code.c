@@ -144,6 +144,9 @@ bool name_optimized(V8 *v8, const Code *code, uint64_t pc, bool in_call, uint64_
 		return in_frame &&
 		       in_frame == recall_address(v8->owners, code->instructions.address) &&
 		       name_function(v8, in_frame, NO_POSITION, false, names);
+	/* Either the function or the code has made way for another. */
+	if (in_frame && in_frame != outermost)
+		return false;
 	remember_address(v8->owners, code->instructions.address, outermost);
 	uint64_t offset = pc - code->instructions.address;
 	/* A frame whose code has been given up returns to one of the exits at its end. */

@@ -8,6 +8,7 @@ enum { SCRIPT_FIRST_LINE = 24, SCRIPT_ID = 64 };
 /* A scope lists its variables' names, unless they are this many, and then has its own names. */
 enum { MOST_LISTED_LOCALS = 75, NAME_WORDS = 5 };
 enum { MOST_SOURCE_UNITS = 64 << 20, MOST_KNOWN_LINES = 8 << 20, MOST_KNOWN_SCRIPTS = 20000 };
+enum { MOST_READINGS = 8 };
 
 SourcePlace source_place(uint64_t raw)
 {
@@ -47,6 +48,14 @@ uint64_t bytecodes_of(const V8 *v8, uint64_t shared)
 	return v8_as(v8, data, v8->is.type_bytecodes);
 }
 
+uint64_t script_of(const V8 *v8, uint64_t shared)
+{
+	uint64_t script = v8_word(v8, shared, v8->is.shared_script);
+	if (v8_type(v8, script) == v8->is.type_debug_info)
+		script = v8_word(v8, script, DEBUG_INFO_SCRIPT);
+	return v8_as(v8, script, v8->is.type_script);
+}
+
 /* V8 may not have made the table, which is then `undefined`. */
 int32_t position_of_bytecode(const V8 *v8, uint64_t bytecodes, int64_t offset)
 {
@@ -58,54 +67,74 @@ int32_t position_of_bytecode(const V8 *v8, uint64_t bytecodes, int64_t offset)
 
 void forget_scripts(V8 *v8)
 {
-	for (guint i = 0; i < v8->scripts->rows->len; i++)
-		g_array_unref(*(GArray **)v8->scripts->rows->pdata[i]);
+	for_each (ScriptLines, lines, v8->scripts->rows)
+		g_clear_pointer(&lines->ends, g_array_unref);
 	keyed_rows_free(v8->scripts);
-	v8->scripts = keyed_rows_new(sizeof(GArray *));
+	v8->scripts = keyed_rows_new(sizeof(ScriptLines));
 	v8->known_lines = 0;
 }
 
-/* Of uint32_t; empty if the source cannot be read. */
-static GArray *find_line_ends(const V8 *v8, uint64_t source)
+static uint64_t source_of(const V8 *v8, uint64_t script)
+{
+	return v8_as(v8, v8_word(v8, script, v8->is.script_source), 0);
+}
+
+static GArray *read_source_afresh(const V8 *v8, uint64_t script)
+{
+	g_autoptr(Memory) look = memory_new_look(v8->memory);
+	V8 now = *v8;
+	now.memory = look;
+	return v8_string_units(&now, source_of(&now, script), MOST_SOURCE_UNITS);
+}
+
+/* The collector may move a young source, and reuse its place, while we read it. */
+static GArray *read_steady_source(const V8 *v8, uint64_t script, int64_t length)
+{
+	g_autoptr(GArray) text = read_source_afresh(v8, script);
+	g_autoptr(GArray) again = text ? read_source_afresh(v8, script) : NULL;
+	bool is_steady = again && text->len == length && again->len == length && length &&
+			 !memcmp(text->data, again->data, length * sizeof(uint16_t));
+	return is_steady ? g_steal_pointer(&text) : NULL;
+}
+
+static GArray *find_line_ends(const GArray *text)
 {
 	enum { LINE_SEPARATOR = 0x2028, PARAGRAPH_SEPARATOR = 0x2029 };
 	GArray *ends = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_autoptr(GArray) text = v8_string_units(v8, source, MOST_SOURCE_UNITS);
-	for (uint32_t i = 0; text && i <= text->len; i++) {
-		const uint16_t *units = (uint16_t *)text->data;
+	const uint16_t *units = (uint16_t *)text->data;
+	for (uint32_t i = 0; i <= text->len; i++)
 		if (i == text->len || units[i] == '\n' || units[i] == LINE_SEPARATOR ||
 		    units[i] == PARAGRAPH_SEPARATOR ||
 		    (units[i] == '\r' && (i + 1 == text->len || units[i + 1] != '\n')))
 			g_array_append_val(ends, i);
-	}
 	return ends;
 }
 
-/* Scripts move, and each worker thread numbers its own. */
-static uint32_t line_at(V8 *v8, uint64_t script, const char *file, int32_t position)
+/* Scripts move, and each worker thread numbers its own. NULL if the source cannot be read. */
+static const GArray *line_ends_of(V8 *v8, uint64_t script, const char *file)
 {
-	uint64_t source = v8_as(v8, v8_word(v8, script, v8->is.script_source), 0);
 	if (v8->known_lines > MOST_KNOWN_LINES || v8->scripts->rows->len > MOST_KNOWN_SCRIPTS)
 		forget_scripts(v8);
-	GArray **ends = keyed_row(v8->scripts, KEY(v8_word(v8, script, SCRIPT_ID),
-						   v8_string_length(v8, source), g_str_hash(file)));
-	if (!*ends) {
-		*ends = find_line_ends(v8, source);
-		v8->known_lines += (*ends)->len;
-	}
-	uint32_t before = 0;
-	for (uint32_t end = (*ends)->len; before < end;) {
-		uint32_t middle = before + (end - before) / 2;
-		if (g_array_index(*ends, uint32_t, middle) < (uint32_t)position)
-			before = middle + 1;
-		else
-			end = middle;
-	}
-	return before < (*ends)->len
-		       ? MAX((int64_t)before + 1 +
-				     small_integer(v8_word(v8, script, SCRIPT_FIRST_LINE)),
-			     0)
-		       : 0;
+	int64_t length = v8_string_length(v8, source_of(v8, script));
+	ScriptLines *lines = keyed_row(
+		v8->scripts, KEY(v8_word(v8, script, SCRIPT_ID), length, g_str_hash(file)));
+	if (lines->ends || lines->readings == MOST_READINGS)
+		return lines->ends;
+	lines->readings++;
+	g_autoptr(GArray) text = read_steady_source(v8, script, length);
+	lines->ends = text ? find_line_ends(text) : NULL;
+	v8->known_lines += text ? lines->ends->len : 0;
+	return lines->ends;
+}
+
+static uint32_t line_at(V8 *v8, uint64_t script, const char *file, uint32_t position)
+{
+	int64_t first_line = INT64_C(1) + small_integer(v8_word(v8, script, SCRIPT_FIRST_LINE));
+	const GArray *ends = line_ends_of(v8, script, file);
+	if (!ends)
+		return 0;
+	uint32_t before = count_leading(i, ends->len, g_array_index(ends, uint32_t, i) < position);
+	return before < ends->len ? MAX(first_line + before, 0) : 0;
 }
 
 /* Its own name, or else the one that V8 has inferred from what it was assigned to. */
@@ -134,10 +163,7 @@ bool name_function(V8 *v8, uint64_t shared, int32_t position, bool is_inlined, E
 	else
 		v8_append_string(v8, name_or_scope, name);
 
-	uint64_t script = v8_word(v8, shared, v8->is.shared_script);
-	if (v8_type(v8, script) == v8->is.type_debug_info)
-		script = v8_word(v8, script, DEBUG_INFO_SCRIPT);
-	script = v8_as(v8, script, v8->is.type_script);
+	uint64_t script = script_of(v8, shared);
 	if (script &&
 	    !(v8_append_string(v8, v8_word(v8, script, v8->is.script_name), file) && file->len))
 		g_string_assign(file, "<eval>");
