@@ -19,8 +19,8 @@ static const char usage[] =
 	"  stackshot count -f 'parse_*' -f lookup -c './prog arg'\n"
 	"  stackshot count --module libz.so --json -- ./prog\n";
 
-static const Format text_format = { "text", ".txt", write_counts_text };
-static const Format json_format = { "json", ".json", write_counts_json };
+static const Format text_format = { "text", write_counts_text };
+static const Format json_format = { "json", write_counts_json };
 
 typedef struct {
 	CountOptions count;
@@ -87,7 +87,8 @@ static bool parse_request(int argc, char **argv, Request *request, RecordOptions
 	if (!request->count.functions->len && !request->count.modules->len)
 		return fail_usage(error, "say what to count, with -f FUNCTION or --module FILE");
 	for (guint i = 0; request->outputs.paths && i < request->outputs.paths->len; i++) {
-		const char *format = format_for_path(request->outputs.paths->pdata[i])->name;
+		const Format *asked = format_for_path(request->outputs.paths->pdata[i], NULL);
+		const char *format = asked ? asked->name : "that kind of file";
 		if (!g_str_equal(format, text_format.name) &&
 		    !g_str_equal(format, json_format.name))
 			return fail_usage(
@@ -127,7 +128,7 @@ static bool write_counts(const Request *request, const Counts *counts)
 	bool written = true;
 	for (guint i = 0; request->outputs.paths && i < request->outputs.paths->len; i++) {
 		const char *path = request->outputs.paths->pdata[i];
-		bool is_text = g_str_equal(format_for_path(path)->name, text_format.name);
+		bool is_text = g_str_equal(format_for_path(path, NULL)->name, text_format.name);
 		written &= succeeded(write_report_file(path, is_text ? &text_format : &json_format,
 						       &whole.report, &error),
 				     &error);

@@ -87,7 +87,8 @@ bool outputs_check(const Outputs *outputs, GError **error)
 		return true;
 	for_each (char, pattern, outputs->paths) {
 		g_autofree char *path = expand_path(pattern, -1, g_get_host_name());
-		if (!output_file_check(path, error))
+		if ((!outputs->format && !format_for_path(path, error)) ||
+		    !output_file_check(path, error))
 			return false;
 	}
 	return true;
@@ -131,7 +132,8 @@ bool outputs_write(const Outputs *outputs, const Profile *profile, const View *v
 	GError *error = NULL;
 	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
 		const char *path = outputs->paths->pdata[i];
-		const Format *format = outputs->format ? outputs->format : format_for_path(path);
+		const Format *format =
+			outputs->format ? outputs->format : format_for_path(path, NULL);
 		if (!write_report_file(path, format, &report, &error))
 			note_failure(failures, &error);
 	}

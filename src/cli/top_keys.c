@@ -45,13 +45,14 @@ static void save(Top *top, bool may_replace)
 					? g_build_filename(g_get_home_dir(), typed + 1, NULL)
 					: g_strdup(typed);
 	g_autoptr(GError) error = NULL;
+	const Format *format = format_for_path(path, &error);
 	/* Opening a pipe could wait for ever, and a device could be this terminal. */
 	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		give_notice(top, "Not saved: %s is not a regular file", typed);
 	else if (!may_replace && g_file_test(path, G_FILE_TEST_EXISTS))
 		top->prompt = PROMPT_REPLACE;
-	else if (output_file_write(path, format_for_path(path),
-				   &(Report){ top->profile, top->view }, &error))
+	else if (format &&
+		 output_file_write(path, format, &(Report){ top->profile, top->view }, &error))
 		give_notice(top, "Saved %u shots to %s", top->profile->summary.shots, typed);
 	else
 		give_notice(top, "Not saved: %s", error->message);

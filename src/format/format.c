@@ -8,13 +8,13 @@
 #include "text/text.h"
 
 static const Format formats[] = {
-	{ "text", ".txt", write_text },
-	{ "json", ".json", write_json },
-	{ "html", ".html", write_html },
-	{ "svg", ".svg", write_svg },
-	{ "folded", ".folded", write_folded },
-	{ "pprof", ".pb.gz", write_pprof },
-	{ "speedscope", ".speedscope.json", write_speedscope },
+	{ "text", write_text },
+	{ "json", write_json },
+	{ "html", write_html },
+	{ "svg", write_svg },
+	{ "folded", write_folded },
+	{ "pprof", write_pprof, .is_compressed = true },
+	{ "speedscope", write_speedscope },
 };
 
 const Format *format_named(const char *name, GError **error)
@@ -31,15 +31,37 @@ const Format *format_named(const char *name, GError **error)
 	return NULL;
 }
 
-const Format *format_for_path(const char *path)
+bool path_asks_for_gzip(const char *path)
 {
+	return !g_ascii_strcasecmp(strrchr(path, '.') ?: "", ".gz");
+}
+
+const Format *format_for_path(const char *path, GError **error)
+{
+	static const char *const foreign[] = { "*.png", "*.jpg", "*.jpeg", "*.gif",
+					       "*.pdf", "*.csv", "*.tsv",  "*.zst",
+					       "*.xz",	"*.bz2", "*.zip",  NULL };
+	static const struct {
+		const char *ending, *format;
+	} endings[] = {
+		{ ".txt", "text" },	 { ".html", "html" },
+		{ ".htm", "html" },	 { ".svg", "svg" },
+		{ ".folded", "folded" }, { ".pb", "pprof" },
+		{ ".pprof", "pprof" },	 { ".speedscope.json", "speedscope" },
+	};
 	g_autofree char *lower = g_ascii_strdown(path, -1);
-	const Format *found = NULL;
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		/* The longest wins, since .speedscope.json is also .json. */
-		if (g_str_has_suffix(lower, formats[i].ending) &&
-		    (!found || strlen(formats[i].ending) > strlen(found->ending)))
-			found = &formats[i];
+	if (path_asks_for_gzip(lower))
+		*strrchr(lower, '.') = '\0';
+	if (matches_any(foreign, lower)) {
+		(void)fail_usage(
+			error,
+			"cannot write %s: stackshot makes no %s files; end the name with "
+			".json, .json.gz, .html, .svg, .txt, .folded or .pb.gz, or add --format",
+			path, strrchr(lower, '.'));
+		return NULL;
 	}
-	return found ? found : format_named("json", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(lower, endings[i].ending))
+			return format_named(endings[i].format, NULL);
+	return format_named("json", NULL);
 }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <sys/resource.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/gzip.h"
 #include "base/open_files.h"
 #include "format/output_place.h"
 
@@ -61,6 +63,13 @@ static bool cannot_write(const char *path, GError **error)
 	return fail(error, "cannot write %s: %s; %s", path, g_strerror(errno), remedy);
 }
 
+/* A full disk still lets an empty file be made. Past a limit on size, a write would kill us. */
+static bool has_room(int fd)
+{
+	struct rlimit size;
+	return (getrlimit(RLIMIT_FSIZE, &size) == 0 && !size.rlim_cur) || write(fd, "", 1) == 1;
+}
+
 bool output_file_check(const char *path, GError **error)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, "/")) {
@@ -81,23 +90,33 @@ bool output_file_check(const char *path, GError **error)
 	if (fd < 0)
 		return cannot_write(path, error);
 	unlinkat(place.folder_fd, temporary, 0);
-	return true;
+	return has_room(fd) || cannot_write(path, error);
+}
+
+bool output_file_is_regular(const char *path)
+{
+	g_auto(OutputPlace) place = NO_OUTPUT_PLACE;
+	return !names_own_stream(path) && output_place_find(path, &place) && !is_stream(&place);
 }
 
 /* Closes fd. */
 static bool write_descriptor(int fd, const char *path, const Format *format, const Report *report,
 			     GError **error)
 {
-	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!out) {
+	auto_close int kept_fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (kept_fd < 0) {
 		close_descriptor(&fd);
 		return cannot_write(path, error);
 	}
+	bool compresses = path_asks_for_gzip(path) && !format->is_compressed;
+	FILE *out = compresses ? gzip_open_to_write(fd) : fdopen(fd, "w");
+	if (!out)
+		return cannot_write(path, error);
 	bool written = format->write(report, out, error);
-	/* Some file systems report a full disk only when the data is synced. */
-	if (written && (fflush(out) || ferror(out) || (fsync(fd) && errno != EINVAL)))
+	if (written && (fflush(out) || ferror(out)))
 		written = cannot_write(path, error);
-	if (fclose(out) && written)
+	/* Some file systems report a full disk only when the data is synced. */
+	if ((fclose(out) || (fsync(kept_fd) && errno != EINVAL)) && written)
 		written = cannot_write(path, error);
 	return written;
 }

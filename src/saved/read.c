@@ -1,9 +1,11 @@
 #include "saved/read.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/gzip.h"
 #include "base/open_files.h"
 #include "profile/secrets.h"
 #include "saved/saved_run.h"
@@ -177,12 +179,12 @@ static bool read_run(Reader *reader, FILE *in, GError **error)
 }
 
 /* Root's ownership of a run says little: it may have copied it from anyone. */
-static Origin origin_of(FILE *in, Profile *strings)
+static Origin origin_of(int fd, Profile *strings)
 {
 	struct stat status;
-	if (fstat(fileno(in), &status) != 0 || status.st_uid != geteuid())
+	if (fstat(fd, &status) != 0 || status.st_uid != geteuid())
 		return (Origin){ .is_saved = true };
-	g_autofree char *path = S_ISREG(status.st_mode) ? real_path_of(fileno(in)) : NULL;
+	g_autofree char *path = S_ISREG(status.st_mode) ? real_path_of(fd) : NULL;
 	g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
 	return (Origin){ true, geteuid() != 0, profile_intern(strings, folder) };
 }
@@ -193,7 +195,7 @@ Profile *read_saved_stream(FILE *in, GError **error)
 	profile_set_command(&reader.run.profile->summary.command, NULL);
 	if (!read_run(&reader, in, error))
 		return NULL;
-	reader.run.profile->origin = origin_of(in, reader.run.profile);
+	reader.run.profile->origin.is_saved = true;
 	profile_mask_secrets(reader.run.profile);
 	return g_steal_pointer(&reader.run.profile);
 }
@@ -203,17 +205,33 @@ const char *saved_run_name(const char *path)
 	return g_str_equal(path, "-") ? "standard input" : path;
 }
 
-Profile *read_saved_run(const char *path, GError **error)
+static Profile *read_descriptor(int fd, GError **error)
 {
-	FILE *in = g_str_equal(path, "-") ? stdin : fopen(path, "re");
+	struct stat status;
+	if (fstat(fd, &status) == 0 && !check_file_size(status.st_size, error))
+		return NULL;
+	FILE *in = gzip_open_to_read(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (!in) {
-		(void)fail_with_errno(error, "%s", path);
+		(void)fail(error, "%s", g_strerror(errno));
 		return NULL;
 	}
 	Profile *profile = read_saved_stream(in, error);
+	fclose(in);
+	if (profile)
+		profile->origin = origin_of(fd, profile);
+	return profile;
+}
+
+Profile *read_saved_run(const char *path, GError **error)
+{
+	auto_close int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						   : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		(void)fail_with_errno(error, "%s", saved_run_name(path));
+		return NULL;
+	}
+	Profile *profile = read_descriptor(fd, error);
 	if (!profile)
 		g_prefix_error(error, "%s: ", saved_run_name(path));
-	if (in != stdin)
-		fclose(in);
 	return profile;
 }

@@ -5,7 +5,7 @@
 
 #include "profile/profile.h"
 
-/* "-" is standard input. An error begins with the file's name. */
+/* It may be gzipped, and "-" is standard input. An error begins with the file's name. */
 Profile *read_saved_run(const char *path, GError **error);
 Profile *read_saved_stream(FILE *in, GError **error);
 

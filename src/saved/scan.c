@@ -1,7 +1,6 @@
 #include "saved/scan.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "profile/limits.h"
 
@@ -173,9 +172,6 @@ static bool fail_not_an_object(Scanner *scanner, GError **error)
 	const char *text = scanner->text->str;
 	if (peek(scanner) == EOF)
 		return fail(error, "it is empty");
-	if (g_str_has_prefix(text, "\x1f\x8b"))
-		return fail(error,
-			    "it is compressed; if it holds a saved run, pipe it through zcat");
 	if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff"))
 		return fail(error, "it is in UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
 	return fail(error, "not a saved run, which is a JSON object; save one with -o FILE.json");
@@ -196,23 +192,22 @@ static bool scan_document(Scanner *scanner, const JsonVisitor *visitor, GError *
 			   error);
 }
 
-static bool fail_too_large(GError **error)
+bool check_file_size(uint64_t bytes, GError **error)
 {
-	return fail(error, "it is over the limit of %d MiB for a saved run", LIMIT_FILE_MIB);
+	return !is_too_large(bytes) ||
+	       fail(error, "it is over the limit of %d MiB for a saved run", LIMIT_FILE_MIB);
 }
 
 bool scan_json_object(FILE *in, const JsonVisitor *visitor, GError **error)
 {
-	struct stat status;
-	if (!fstat(fileno(in), &status) && is_too_large(status.st_size))
-		return fail_too_large(error);
-
 	g_autoptr(GString) text = g_string_new(NULL);
 	Scanner scanner = { .in = in, .text = text };
 	bool scanned = scan_document(&scanner, visitor, error);
 	if (!scanner.read_errno && !is_too_large(scanner.bytes_read))
 		return scanned;
 	g_clear_error(error); /* it only seemed to be truncated */
+	if (scanner.read_errno == EBADMSG)
+		return fail(error, "its compressed data is damaged; copy it again from its source");
 	return scanner.read_errno ? fail(error, "%s", g_strerror(scanner.read_errno))
-				  : fail_too_large(error);
+				  : check_file_size(scanner.bytes_read, error);
 }

@@ -14,5 +14,6 @@ typedef struct {
 	void *context;
 } JsonVisitor;
 
+bool check_file_size(uint64_t bytes, GError **error);
 /* Values are borrowed for the length of the call. Keeps to LIMIT_FILE_MIB and LIMIT_ROW_MIB. */
 bool scan_json_object(FILE *in, const JsonVisitor *visitor, GError **error);

@@ -173,7 +173,7 @@ def test_an_output_is_checked_before_the_program_starts(tmp_path, path, cause):
 
 
 def test_a_full_disk_spares_the_old_file_and_leaves_the_text(build, start, tmp_path):
-    script = ('mount -t tmpfs -o size=4k none disk && echo precious >disk/run.json &&'
+    script = ('mount -t tmpfs -o size=8k none disk && echo precious >disk/run.json &&'
               ' { "$0" -o disk/run.json -- "$@"; echo $? $(ls -A disk) $(cat disk/run.json); }')
     (tmp_path / "disk").mkdir()
     result = run(build("base.c"), 1, prefix=["unshare", "-Urm", "sh", "-c", script], cwd=tmp_path)
