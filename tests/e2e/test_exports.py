@@ -232,7 +232,7 @@ def test_a_run_without_samples_gives_valid_files(tmp_path):
 
 @pytest.mark.parametrize("file, start", [
     ("RUN.HTML", b"<!DOCTYPE html>"), ("a.b.Svg", b"<?xml"), ("run.txt", b"srv (pid 1)"),
-    ("run.speedscope.json", b'{"$schema"'), ("run.gz", b'{\n  "format"'), ("svg", b'{\n  "format"'),
+    ("run.speedscope.json", b'{"$schema"'), ("a.dat", b'{\n  "format"'), ("svg", b'{\n  "format"'),
 ])
 def test_the_ending_chooses_the_format_in_any_case(file, start, tmp_path):
     run("report", server_run().save(tmp_path / "saved.json"), "-o", tmp_path / file)
