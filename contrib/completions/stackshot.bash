@@ -3,20 +3,21 @@
 
 _stackshot_options() {
 	local target="-p --pid -c --command"
-	local sampling="-n --shots -r --rate -d --duration --delay --children --no-children
+	local sampling="--cgroup -n --shots -r --rate -d --duration --delay --children --no-children
 		--no-pause --pause-all --native-only --seed"
 	local filters="--by --idle --cpu --tasks --thread --focus --all --unmasked"
-	local windows="--during --begin --end --cancel --slower-than --window-scope"
+	local views="$filters --stacks --stalls --slower-than --from --to"
+	local windows="--during --begin --end --cancel --window-scope"
 	local names="--debug-dir --debuginfod"
 	local json="-j --json" files="-o --output --format"
 	case $1 in
-	top) echo "$target $sampling $filters --stacks $files $names" ;;
-	report) echo "$filters --stacks $json $files" ;;
-	annotate) echo "--binary --source-dir $filters --stacks $json $names" ;;
+	top) echo "$target $sampling $views $files $names" ;;
+	report) echo "$views $json $files" ;;
+	annotate) echo "--binary --source-dir $views $json $names" ;;
 	diff) echo "$filters $json" ;;
 	count) echo "-f --function --module $target $json -o --output --all --unmasked $names" ;;
 	probes) echo "$target $json $names" ;;
-	*) echo "$target $sampling $filters --stacks $json $files $windows $names" ;;
+	*) echo "$target $sampling $views $json $files --every --keep $windows $names" ;;
 	esac
 	echo "-h --help -V --version"
 }
@@ -50,14 +51,14 @@ _stackshot() {
 	*:--debug-dir | *:--source-dir) _filedir -d ;;
 	*:-[nrdf] | *:--shots | *:--rate | *:--duration | *:--delay | *:--seed | *:--thread | \
 		*:--focus | *:--during | *:--begin | *:--end | *:--cancel | *:--slower-than | \
-		*:--function | *:--module) ;;
+		*:--function | *:--module | *:--from | *:--to | *:--every | *:--keep | *:--cgroup) ;;
 	*)
 		if [[ $cur == -* ]]; then
 			_stackshot_offer "$(_stackshot_options "${words[1]}")"
 		elif ((cword == 1)); then
 			_stackshot_offer "top report annotate diff count probes"
 		elif [[ ${words[1]} =~ ^(report|annotate|diff)$ ]]; then
-			_filedir json
+			_filedir '@(json|json.gz)'
 		elif [[ ${words[1]} == probes ]]; then
 			_filedir
 		fi

@@ -36,6 +36,7 @@ complete $target -s p -l pid -x -a '(__fish_complete_pids)' -d 'Attach to a proc
 complete $target -s c -l command -x -a '(__fish_complete_command)' -d 'Launch a command'
 
 set -l sampling -c stackshot -n '__stackshot_in main top'
+complete $sampling -l cgroup -x -d 'A cgroup, a systemd unit or a container'
 complete $sampling -s n -l shots -x -d 'How many looks at every thread'
 complete $sampling -s r -l rate -x -d 'Mean shots a second'
 complete $sampling -s d -l duration -x -d 'Sample for this long'
@@ -50,6 +51,10 @@ complete $sampling -l seed -x -d 'Repeat the same random gaps'
 set -l views -c stackshot -n '__stackshot_in main top report annotate'
 complete $views -l by -x -a 'line thread process' -d 'What to rank'
 complete $views -l stacks -d 'Whole stacks, commonest first'
+complete $views -l stalls -d 'Only samples inside stalls'
+complete $views -l slower-than -x -d 'Only longer stalls or windows'
+complete $views -l from -x -d 'Only from this time'
+complete $views -l to -x -d 'Only until this time'
 
 set -l filters -c stackshot -n '__stackshot_in main top report annotate diff'
 complete $filters -l by -x -a 'site function module' -d 'What to rank'
@@ -70,12 +75,15 @@ complete -c stackshot -n '__stackshot_in main top report count' \
 complete -c stackshot -n '__stackshot_in main top report' \
     -l format -x -a 'text json html svg folded pprof speedscope' -d 'Format of the output'
 
+set -l parts -c stackshot -n '__stackshot_in main'
+complete $parts -l every -x -d 'Write the outputs afresh this often'
+complete $parts -l keep -x -d 'Keep only so many parts'
+
 set -l windows -c stackshot -n '__stackshot_in main'
 complete $windows -l during -x -d 'Only while this function is running'
 complete $windows -l begin -x -d 'Where a window begins'
 complete $windows -l end -x -d 'Where a window ends'
 complete $windows -l cancel -x -d 'Where a window is dropped'
-complete $windows -l slower-than -x -d 'Keep only longer windows'
 complete $windows -l window-scope -x -a 'thread process' -d 'What a window belongs to'
 
 set -l names -c stackshot -n '__stackshot_in main top annotate count probes'

@@ -1,7 +1,7 @@
 #compdef stackshot
 
 _stackshot() {
-	local -a target sampling whole filters stacks json output format windows names general verbs
+	local -a target sampling whole filters views parts json output format windows names general verbs
 	local keys="site line function module thread process" command=
 	verbs=(
 		'top:the ranking, live'
@@ -30,6 +30,7 @@ _stackshot() {
 		'(-c --command)'{-c+,--command=}'[launch a command]:command:_cmdstring'
 	)
 	sampling=(
+		'*--cgroup=[a cgroup, a systemd unit or a container]:cgroup: '
 		'(-n --shots)'{-n+,--shots=}'[how many looks at every thread]:shots: '
 		'(-r --rate)'{-r+,--rate=}'[mean shots a second]:rate: '
 		'(-d --duration)'{-d+,--duration=}'[sample for this long]:time (10s, 1.5m, 250ms): '
@@ -51,7 +52,18 @@ _stackshot() {
 		'--focus=[only stacks through that function]:glob: '
 		$whole
 	)
-	stacks=('--stacks[whole stacks, commonest first]')
+	views=(
+		$filters
+		'--stacks[whole stacks, commonest first]'
+		'--stalls[only samples inside stalls]'
+		'--slower-than=[only longer stalls or windows]:time (10s, 1.5m, 250ms): '
+		'--from=[only from this time]:time (2.5, 10m, 14\:03): '
+		'--to=[only until this time]:time (2.5, 10m, 14\:03): '
+	)
+	parts=(
+		'--every=[write the outputs afresh this often]:time (10s, 1.5m, 250ms): '
+		'--keep=[keep only so many parts]:parts: '
+	)
 	json=('(-j --json)'{-j,--json}'[JSON on standard output]')
 	output=('*'{-o+,--output=}'[also write a file]:file:_files')
 	format=('--format=[format of the output]:format:(text json html svg folded pprof speedscope)')
@@ -60,7 +72,6 @@ _stackshot() {
 		'--begin=[where a window begins]:function or probe: '
 		'--end=[where a window ends]:function or probe: '
 		'--cancel=[where a window is dropped]:function or probe: '
-		'--slower-than=[keep only longer windows]:time (10s, 1.5m, 250ms): '
 		'--window-scope=[what a window belongs to]:scope:(thread process)'
 	)
 	names=(
@@ -69,12 +80,12 @@ _stackshot() {
 	)
 	general=('(- *)'{-h,--help}'[show the help]' '(- *)'{-V,--version}'[show the version]')
 
-	local run='saved run:_files -g "*.json(-.)"'
+	local run='saved run:_files -g "*.json(|.gz)(-.)"'
 	case $command in
-	top) _arguments $general $target $sampling $filters $stacks $output $format $names ;;
-	report) _arguments $general $filters $stacks $json $output $format "*:$run" ;;
+	top) _arguments $general $target $sampling $views $output $format $names ;;
+	report) _arguments $general $views $json $output $format "*:$run" ;;
 	annotate)
-		_arguments $general $filters $stacks $json $names \
+		_arguments $general $views $json $names \
 			'*--binary=[the sampled file, if it has moved]:file:_files' \
 			'*--source-dir=[look here for the source first]:folder:_files -/' \
 			'1:function: ' "2:$run"
@@ -90,8 +101,8 @@ _stackshot() {
 		if (( CURRENT == 2 )) && [[ $PREFIX != -* ]]; then
 			_describe command verbs
 		else
-			_arguments $general $target $sampling $filters $stacks $json $output $format \
-				$windows $names
+			_arguments $general $target $sampling $views $json $output $format \
+				$parts $windows $names
 		fi
 		;;
 	esac

@@ -7,6 +7,7 @@ DOCDIR ?= $(DATADIR)/doc/stackshot
 BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
 FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 # Installed as they lie in the tree, so that the links between them still work.
 DOCUMENTS = LICENSE contrib/README.md $(wildcard *.md docs/*.md docs/*/*)
@@ -26,6 +27,7 @@ $(call $1,644,contrib/packaging/stackshot.1,$(MANDIR)/man1/stackshot.1)
 $(call $1,644,contrib/completions/stackshot.bash,$(BASH_COMPLETION_DIR)/stackshot)
 $(call $1,644,contrib/completions/stackshot.zsh,$(ZSH_COMPLETION_DIR)/_stackshot)
 $(call $1,644,contrib/completions/stackshot.fish,$(FISH_COMPLETION_DIR)/stackshot.fish)
+$(call $1,644,contrib/packaging/stackshot-recorder@.service,$(UNITDIR)/stackshot-recorder@.service)
 $(call $1,644,contrib/stackshot.ipynb,$(DATADIR)/stackshot/stackshot.ipynb)
 $(foreach file,$(wildcard contrib/jq/*),\
 	$(call $1,644,$(file),$(DATADIR)/stackshot/$(file:contrib/%=%))$(newline))

@@ -32,6 +32,8 @@ typedef struct {
 typedef struct {
 	uint64_t samples, dozing_samples;
 	double other_samples; /* less those spent in a queue for a CPU or an interpreter */
+	const Sample *last;
+	Span wait, longest_wait;
 } ThreadFacts;
 
 typedef struct {
@@ -48,6 +50,11 @@ static void widen(Span *span, uint64_t first, uint64_t end)
 {
 	span->first = span->end ? MIN(span->first, first) : first;
 	span->end = MAX(span->end, end);
+}
+
+static uint64_t length_of(Span span)
+{
+	return span.end - span.first;
 }
 
 static bool overlaps(Span span, const Sample *sample)
@@ -73,6 +80,17 @@ static void find_parents(const Judge *judge)
 	}
 }
 
+static void note_sample(ThreadFacts *facts, const Sample *sample)
+{
+	facts->samples += sample->count;
+	if (!continues_wait(facts->last, sample))
+		facts->wait.first = sample->shot;
+	facts->wait.end = end_shot(sample);
+	if (length_of(facts->wait) > length_of(facts->longest_wait))
+		facts->longest_wait = facts->wait;
+	facts->last = sample;
+}
+
 static void study_processes(const Judge *judge)
 {
 	find_parents(judge);
@@ -81,7 +99,7 @@ static void study_processes(const Judge *judge)
 	for_each_sample (sample, judge->profile) {
 		const ProfileProcess *process = sample->thread->process;
 		ProcessFacts *facts = facts_of(judge, process);
-		judge->threads[sample->thread->id].samples += sample->count;
+		note_sample(&judge->threads[sample->thread->id], sample);
 		facts->serves |= sample->wait == WAIT_EVENT || brings_requests(sample->resource);
 		widen(&facts->life, sample->shot, end_shot(sample));
 		widen(&judge->parents[process->id]->children, sample->shot, end_shot(sample));
@@ -91,7 +109,9 @@ static void study_processes(const Judge *judge)
 /* Whether its thread has spent its life in this one wait, starting and exiting aside. */
 static bool is_lifelong(const Judge *judge, const Sample *sample)
 {
-	return sample->count >= SLEEPER * judge->threads[sample->thread->id].samples;
+	const ThreadFacts *facts = &judge->threads[sample->thread->id];
+	return overlaps(facts->longest_wait, sample) &&
+	       (double)length_of(facts->longest_wait) >= SLEEPER * (double)facts->samples;
 }
 
 static Activity futex_activity(const Judge *judge, const Sample *sample)
@@ -193,7 +213,7 @@ static bool is_sleeper(const Judge *judge, const ProfileThread *thread)
 	Span life = facts_of(judge, thread->process)->life;
 	return facts->dozing_samples > 0 &&
 	       facts->dozing_samples >= SLEEPER * (facts->dozing_samples + facts->other_samples) &&
-	       2 * facts->samples >= life.end - life.first;
+	       2 * facts->samples >= length_of(life);
 }
 
 static void mark_sleepers(const Judge *judge)

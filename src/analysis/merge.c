@@ -3,15 +3,25 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/keyed.h"
 #include "profile/limits.h"
 
 /* Past this ratio of sampling rates, shares of samples are no longer shares of time. */
 #define UNEVEN_RATES 1.5
+/* A short part has few shots, so its rate is known only roughly. */
+#define CHANCE_SIGMAS 3
 
 struct Merger {
 	Profile *total;
 	double lowest_rate_hz, highest_rate_hz;
 	bool mixes_windows;
+	uint32_t parts;
+
+	/* Of the last run, if it is a part */
+	const char *recording;
+	uint32_t next_part;
+	KeyedRows *processes; /* of ProfileProcess *, by process_key */
+	KeyedRows *pid_uses; /* of uint32_t */
 };
 
 Merger *merger_new(void)
@@ -24,6 +34,8 @@ Merger *merger_new(void)
 void merger_free(Merger *merger)
 {
 	profile_free(merger->total);
+	g_clear_pointer(&merger->processes, keyed_rows_free);
+	g_clear_pointer(&merger->pid_uses, keyed_rows_free);
 	g_free(merger);
 }
 
@@ -67,19 +79,75 @@ static GPtrArray *copy_stacks(Profile *total, const Profile *run, const GPtrArra
 	return copies;
 }
 
-static GPtrArray *copy_processes(Profile *total, const Profile *run)
+static bool is_next_part(const Merger *merger, const Summary *run)
 {
+	return merger->recording && !g_strcmp0(merger->recording, run->recording) &&
+	       run->part == merger->next_part && run->runs == 1;
+}
+
+/* The total's number for the first of the run's own runs. */
+static uint32_t first_run_of(const Merger *merger, const Profile *run)
+{
+	return merger->total->summary.runs - is_next_part(merger, &run->summary);
+}
+
+static Key process_key(const ProfileProcess *process)
+{
+	return KEY(process->pid, process->start_ticks, process->start_ticks ? 0 : process->reuse);
+}
+
+/* So that they are known again in the parts that follow. */
+static void index_processes(Merger *merger)
+{
+	g_clear_pointer(&merger->processes, keyed_rows_free);
+	g_clear_pointer(&merger->pid_uses, keyed_rows_free);
+	merger->processes = keyed_rows_new(sizeof(ProfileProcess *));
+	merger->pid_uses = keyed_rows_new(sizeof(uint32_t));
+	const GPtrArray *all = merger->total->processes;
+	for (guint i = all->len; i-- > 0;) {
+		ProfileProcess *process = all->pdata[i];
+		if (process->run + 1 < merger->total->summary.runs)
+			break;
+		*(ProfileProcess **)keyed_row(merger->processes, process_key(process)) = process;
+		uint32_t *uses = keyed_row(merger->pid_uses, KEY(process->pid));
+		*uses = MAX(*uses, process->reuse + 1);
+	}
+}
+
+static ProfileProcess *find_again(Merger *merger, const ProfileProcess *process)
+{
+	ProfileProcess **known = keyed_row(merger->processes, process_key(process));
+	uint32_t *uses = keyed_row(merger->pid_uses, KEY(process->pid));
+	if (!*known)
+		*known = profile_add_process(merger->total, merger->total->summary.runs - 1,
+					     process->pid, (*uses)++);
+	return *known;
+}
+
+static GPtrArray *copy_processes(Merger *merger, const Profile *run)
+{
+	Profile *total = merger->total;
+	bool is_continued = is_next_part(merger, &run->summary);
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (ProfileProcess, process, run->processes) {
-		ProfileProcess *copy = profile_add_process(
-			total, total->summary.runs + process->run, process->pid, process->reuse);
+		ProfileProcess *copy =
+			is_continued
+				? find_again(merger, process)
+				: profile_add_process(total, total->summary.runs + process->run,
+						      process->pid, process->reuse);
 		copy->ppid = process->ppid;
-		copy->host =
-			profile_intern(total, process->host ? process->host : run->summary.host);
+		copy->start_ticks = process->start_ticks;
+		if (!is_continued || total->summary.runs > 1)
+			copy->host = profile_intern(total, process->host ?: run->summary.host);
 		profile_set_command(&copy->command, process->command);
 		g_ptr_array_add(copies, copy);
 	}
 	return copies;
+}
+
+static double sum_of_known(double a, double b)
+{
+	return a < 0 || b < 0 ? MAX(a, b) : a + b;
 }
 
 static GPtrArray *copy_threads(Profile *total, const Profile *run, const GPtrArray *processes)
@@ -90,21 +158,23 @@ static GPtrArray *copy_threads(Profile *total, const Profile *run, const GPtrArr
 			profile_add_thread(total, processes->pdata[thread->process->id],
 					   thread->tid, thread->tid_reuse);
 		copy->name = profile_intern(total, thread->name);
-		copy->cpu_seconds = thread->cpu_seconds;
-		copy->runnable_seconds = thread->runnable_seconds;
+		copy->cpu_seconds = sum_of_known(copy->cpu_seconds, thread->cpu_seconds);
+		copy->runnable_seconds =
+			sum_of_known(copy->runnable_seconds, thread->runnable_seconds);
+		copy->turns += thread->turns;
 		g_ptr_array_add(copies, copy);
 	}
 	return copies;
 }
 
-static GPtrArray *copy_resources(Profile *total, const Profile *run, const GPtrArray *processes)
+static GPtrArray *copy_resources(Merger *merger, const Profile *run, const GPtrArray *processes)
 {
 	GPtrArray *copies = g_ptr_array_new();
 	for_each (Resource, resource, run->resources) {
 		Resource copy = *resource;
-		copy.run += total->summary.runs;
+		copy.run += first_run_of(merger, run);
 		copy.process = COPY_OF(processes, resource->process);
-		g_ptr_array_add(copies, (void *)profile_add_resource(total, &copy));
+		g_ptr_array_add(copies, (void *)profile_add_resource(merger->total, &copy));
 	}
 	return copies;
 }
@@ -121,13 +191,14 @@ static GPtrArray *copy_parties(Profile *total, const Profile *run, const GPtrArr
 	return copies;
 }
 
-static void append_samples(Profile *total, const Profile *run)
+static void append_samples(Merger *merger, const Profile *run)
 {
+	Profile *total = merger->total;
 	g_autoptr(GPtrArray) frames = copy_frames(total, run);
 	g_autoptr(GPtrArray) stacks = copy_stacks(total, run, frames);
-	g_autoptr(GPtrArray) processes = copy_processes(total, run);
+	g_autoptr(GPtrArray) processes = copy_processes(merger, run);
 	g_autoptr(GPtrArray) threads = copy_threads(total, run, processes);
-	g_autoptr(GPtrArray) resources = copy_resources(total, run, processes);
+	g_autoptr(GPtrArray) resources = copy_resources(merger, run, processes);
 	g_autoptr(GPtrArray) parties = copy_parties(total, run, resources);
 	guint of_threads = run->samples->len;
 	for (guint i = 0; i < of_threads + run->task_samples->len; i++) {
@@ -137,6 +208,7 @@ static void append_samples(Profile *total, const Profile *run)
 		const ProfileThread *thread = sample.thread;
 		sample.shot += total->summary.shots;
 		sample.time += total->summary.wall_seconds;
+		sample.last_time += sample.last_time ? total->summary.wall_seconds : 0;
 		sample.thread = sample.tasks ? profile_add_task_group(
 						       total, processes->pdata[thread->process->id],
 						       thread->name)
@@ -199,19 +271,34 @@ static double independent_shots_of(const Summary *summary)
 	return summary->independent_shots < 0 ? summary->shots : summary->independent_shots;
 }
 
-static void add_summary(Profile *profile, const Summary *run)
+static void add_part(Summary *total, const Summary *part)
+{
+	total->parts += total->recording ? part->parts : 0;
+	if (total->runs == 1)
+		total->exit_code = part->exit_code;
+}
+
+static void add_run(Profile *profile, const Summary *run)
 {
 	Summary *total = &profile->summary;
+	total->recording = NULL;
 	total->pid = -1;
 	total->seed = -1;
 	total->host = text_if_equal(total->host, run->host);
 	total->method = text_if_equal(total->method, run->method);
-	if (run->started && (!total->started || strcmp(run->started, total->started) < 0))
+	if (run->started && (!total->started || strcmp(run->started, total->started) < 0)) {
 		total->started = profile_intern(profile, run->started);
+		total->start_time = run->start_time;
+	}
 	total->launched &= run->launched;
 	if (total->exit_code != run->exit_code)
 		total->exit_code = -1;
 	total->runs += run->runs;
+}
+
+static void add_amounts(Summary *total, const Summary *run)
+{
+	total->is_cut |= run->is_cut;
 	total->independent_shots = independent_shots_of(total) + independent_shots_of(run);
 	total->unseen_running_seconds =
 		MAX(total->unseen_running_seconds, 0) + MAX(run->unseen_running_seconds, 0);
@@ -243,13 +330,15 @@ static void add_window_summary(Profile *profile, const WindowSummary *run, doubl
 	total->lost_events += run->lost_events;
 }
 
-static bool check_limits(const Profile *total, const Profile *run, GError **error)
+static bool check_limits(const Merger *merger, const Profile *run, GError **error)
 {
+	const Profile *total = merger->total;
 	const struct {
 		const char *name;
 		double sum, limit;
 	} sizes[] = {
 		{ "runs", total->summary.runs + run->summary.runs, LIMIT_RUNS },
+		{ "parts", merger->parts, LIMIT_PARTS },
 		{ "shots", total->summary.shots + run->summary.shots, LIMIT_SHOTS },
 		{ "sample rows", total->samples->len + run->samples->len, LIMIT_ROWS },
 		{ "rows of tasks", total->task_samples->len + run->task_samples->len, LIMIT_ROWS },
@@ -271,9 +360,19 @@ static void note_rate(Merger *merger, const Summary *run)
 {
 	if (!run->shots || run->wall_seconds <= 0)
 		return;
-	double rate_hz = run->shots / run->wall_seconds;
-	merger->lowest_rate_hz = MIN(merger->lowest_rate_hz, rate_hz);
-	merger->highest_rate_hz = MAX(merger->highest_rate_hz, rate_hz);
+	double chance = run->recording ? CHANCE_SIGMAS * (sqrt(run->shots) + 1) : 0;
+	merger->lowest_rate_hz =
+		MIN(merger->lowest_rate_hz, (run->shots + chance) / run->wall_seconds);
+	merger->highest_rate_hz =
+		MAX(merger->highest_rate_hz, (run->shots - chance) / run->wall_seconds);
+}
+
+static void expect_next_part(Merger *merger, const Summary *run, bool was_continued)
+{
+	merger->recording = run->runs == 1 ? profile_intern(merger->total, run->recording) : NULL;
+	merger->next_part = run->part + run->parts;
+	if (merger->recording && !was_continued)
+		index_processes(merger);
 }
 
 bool merger_add(Merger *merger, Profile *taken, GError **error)
@@ -281,13 +380,16 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	g_autoptr(Profile) run = taken;
 	Profile *total = merger->total;
 	note_rate(merger, &run->summary);
+	merger->parts += MAX(run->summary.parts, 1);
 	if (!total) {
 		merger->total = g_steal_pointer(&run);
+		expect_next_part(merger, &merger->total->summary, false);
 		return true;
 	}
-	if (!check_limits(total, run, error))
+	if (!check_limits(merger, run, error))
 		return false;
-	if (total->summary.runs == 1)
+	bool is_continued = is_next_part(merger, &run->summary);
+	if (total->summary.runs == 1 && !is_continued)
 		for_each (ProfileProcess, process, total->processes)
 			process->host = total->summary.host;
 	merger->mixes_windows |=
@@ -295,11 +397,16 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	total->origin.has_our_rights &= run->origin.has_our_rights;
 	total->origin.folder = text_if_equal(total->origin.folder, run->origin.folder);
 	/* In this order, since each numbers on from what a later one changes. */
-	append_samples(total, run);
+	append_samples(merger, run);
 	append_windows(total, run);
 	append_warnings(total, run);
 	add_window_summary(total, &run->window_summary, run->summary.wall_seconds);
-	add_summary(total, &run->summary);
+	if (is_continued)
+		add_part(&total->summary, &run->summary);
+	else
+		add_run(total, &run->summary);
+	add_amounts(&total->summary, &run->summary);
+	expect_next_part(merger, &run->summary, is_continued);
 	return true;
 }
 

@@ -1,4 +1,5 @@
-/* Joins runs into one profile, as if each had followed the one before. */
+/* Joins runs into one profile, as if each had followed the one before. Parts of a recording that
+ * did follow each other become one run. */
 #pragma once
 
 #include "profile/profile.h"
@@ -12,5 +13,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)
 /* Takes the run over, so that only one need be in memory beside the total. Fails if the total
  * would be too large to be saved and read again. */
 bool merger_add(Merger *merger, Profile *run, GError **error);
-/* Hands over the total, once at least one run has been added. */
+/* Hands over the total, or NULL if no run was added. */
 Profile *merger_finish(Merger *merger);

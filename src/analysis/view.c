@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "analysis/range.h"
+#include "analysis/stalls.h"
+#include "base/quantities.h"
+#include "profile/cut.h"
 
 const char *const rank_key_names[] = { "site", "line", "function", "module", "thread", "process" };
 
@@ -51,13 +54,35 @@ static bool set_cpu(void *target, const char *name, const char *value, GError **
 	return set_unless_opposite(&view->cpu, view->idle, error);
 }
 
+static bool set_tasks_or_stalls(void *target, const char *name, const char *value, GError **error)
+{
+	View *view = target;
+	bool is_tasks = g_str_equal(name, "tasks");
+	if (is_tasks ? view->stalls : view->tasks)
+		return fail_usage(error,
+				  "only threads have stalls; give --stalls or --tasks, not both");
+	*(is_tasks ? &view->tasks : &view->stalls) = true;
+	return true;
+}
+
+static bool set_length(void *length_ns, const char *name, const char *value, GError **error)
+{
+	return parse_duration(name, value ?: "", true, length_ns, error);
+}
+
 const Option view_option_table[] = {
 	{ "by", 0, "KEY", "rank by site (default), line, function, module,\nthread or process",
 	  set_key },
 	{ "idle", 0, NULL, "rank idle samples too", set_idle },
 	{ "cpu", 0, NULL, "rank only running samples", set_cpu },
-	{ "tasks", 0, NULL, "rank goroutines and asyncio tasks in place of threads", set_true,
-	  offsetof(View, tasks) },
+	{ "tasks", 0, NULL, "rank goroutines and asyncio tasks in place of threads",
+	  set_tasks_or_stalls },
+	{ "stalls", 0, NULL, "rank only the samples inside stalls", set_tasks_or_stalls },
+	{ "slower-than", 0, "T", "the least length of a stall (100ms)", set_length,
+	  offsetof(View, slower_than_ns) },
+	{ "from", 0, "T", "only from then: 2.5 or 10m from the start, or 14:03", set_time_mark,
+	  offsetof(View, stretch.from) },
+	{ "to", 0, "T", "only until then", set_time_mark, offsetof(View, stretch.to) },
 	{ "thread", 0, "GLOB", "only threads of that name or id", set_glob,
 	  offsetof(View, thread_glob) },
 	{ "focus", 0, "GLOB", "only stacks through that function", set_glob,
@@ -83,6 +108,13 @@ void view_clear(View *view)
 {
 	g_clear_pointer(&view->thread_glob, g_free);
 	g_clear_pointer(&view->focus_glob, g_free);
+}
+
+const Profile *as_viewed(const Profile *profile, const View *view)
+{
+	if (is_given(&view->stretch))
+		profile = profile_during(profile, stretch_in(&view->stretch, &profile->summary, 0));
+	return view->tasks ? profile_of_tasks(profile) : profile;
 }
 
 bool function_matches(const char *glob, const Frame *frame)
@@ -130,12 +162,15 @@ static bool apply_filters(Selection *selection, const View *view)
 	const Profile *profile = selection->profile;
 	g_autofree bool *threads = match_threads(profile, view->thread_glob);
 	g_autofree bool *stacks = match_stacks(profile, view->focus_glob);
+	g_autoptr(Stalls) stalls = view->stalls ? find_stalls(profile, view->slower_than_ns) : NULL;
 	bool all_idle = true;
 	for (guint i = 0; i < profile->samples->len; i++) {
 		const Sample *sample = profile_sample(profile, i);
-		selection->is_ranked[i] =
-			threads[sample->thread->id] && sample->thread != view->left_out &&
-			stacks[sample->stack->id] && (!view->cpu || sample->state == STATE_RUNNING);
+		selection->is_ranked[i] = threads[sample->thread->id] &&
+					  sample->thread != view->left_out &&
+					  stacks[sample->stack->id] &&
+					  (!view->cpu || sample->state == STATE_RUNNING) &&
+					  (!stalls || stalls->of_row[i] != NO_STALL);
 		all_idle &= sample->idle || !selection->is_ranked[i];
 	}
 	return all_idle;
@@ -151,7 +186,7 @@ Selection *select_samples(const Profile *profile, const View *view)
 		.is_left_idle = g_new0(bool, profile->samples->len),
 		.stack_samples = g_new0(uint64_t, profile->stacks->len),
 	};
-	selection->includes_idle = apply_filters(selection, view) || view->idle;
+	selection->includes_idle = apply_filters(selection, view) || view->idle || view->stalls;
 
 	uint64_t covered = 0;
 	for (guint i = 0; i < profile->samples->len; i++) {

@@ -1,8 +1,8 @@
 /* Which samples a report ranks, and how. */
 #pragma once
 
+#include "analysis/stretch.h"
 #include "base/option.h"
-#include "profile/profile.h"
 
 typedef enum {
 	RANK_BY_SITE,
@@ -19,8 +19,10 @@ extern const char *const rank_key_names[RANK_KEY_COUNT];
 /* All zeros is the default view. */
 typedef struct {
 	RankKey by;
-	bool idle, cpu, tasks, stacks, all, unmasked;
+	bool idle, cpu, tasks, stalls, stacks, all, unmasked;
 	char *thread_glob, *focus_glob;
+	Stretch stretch;
+	int64_t slower_than_ns; /* the shortest stall; 0 for the usual */
 	const ProfileThread *left_out; /* no option sets this */
 } View;
 
@@ -37,10 +39,8 @@ bool view_set(View *view, const char *name, const char *value, GError **error);
 void view_clear(View *view);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
-static inline const Profile *as_viewed(const Profile *profile, const View *view)
-{
-	return view->tasks ? profile_of_tasks(profile) : profile;
-}
+/* The view's stretch of the run, and its tasks if those are asked for. It is borrowed. */
+const Profile *as_viewed(const Profile *profile, const View *view);
 
 /* The samples that a view ranks. */
 typedef struct {

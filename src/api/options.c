@@ -45,8 +45,11 @@ static bool set_option(stackshot_options *options, const char *name, const char 
 {
 	if (!options || !name)
 		return fail_usage(error, "the %s NULL", name ? "options are" : "option's name is");
-	if (option_named(view_option_table, name))
-		return view_set(&options->view, name, value, error);
+	bool is_of_view = option_named(view_option_table, name);
+	if (is_of_view && !view_set(&options->view, name, value, error))
+		return false;
+	if (is_of_view && !option_named(window_option_table, name))
+		return true;
 	if (g_str_equal(name, "command"))
 		return fail_usage(error,
 				  "a command is no option here; give it to stackshot_launch");

@@ -30,6 +30,8 @@ static bool set_target(RecordOptions *options, pid_t pid, const char *const *arg
 		options->launch.argv = g_strdupv((char **)argv);
 		return true;
 	}
+	if (!pid && attaches(options))
+		return true;
 	g_autofree char *text = g_strdup_printf("%d", pid);
 	return record_options_set(options, "pid", text, error);
 }
@@ -47,7 +49,7 @@ static stackshot_recorder *start(pid_t pid, const char *const *argv,
 		stackshot_recorder_free(recorder);
 		return api_fail(error);
 	}
-	recorder->pid = argv ? recorder_launch(recorder->recorder)->pid : pid;
+	recorder->pid = pid ?: recorder_progress(recorder->recorder).pid;
 	return recorder;
 }
 

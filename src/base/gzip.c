@@ -39,7 +39,8 @@ FILE *gzip_open_to_read(int fd)
 	return open_gzip(fd, "r");
 }
 
+/* The quickest level, as a recording is written again and again. */
 FILE *gzip_open_to_write(int fd)
 {
-	return open_gzip(fd, "w");
+	return open_gzip(fd, "w1");
 }

@@ -86,6 +86,19 @@ static bool refuse(const GArray *entries, const Operands *operands, const char *
 	return fail_usage(error, "unknown option %s; %s", word, remedy);
 }
 
+/* --slower-than is in two. */
+static bool set_in_groups(const GArray *entries, const char *name, const char *value,
+			  GError **error)
+{
+	for (guint i = 0; i < entries->len; i++) {
+		const Entry *entry = &g_array_index(entries, Entry, i);
+		if (g_str_equal(entry->option->name, name) &&
+		    !entry->group->set(entry->group->target, name, value, error))
+			return false;
+	}
+	return true;
+}
+
 bool parse_arguments(int argc, char **argv, const char *usage, const OptionGroup *groups,
 		     Operands *operands, GError **error)
 {
@@ -130,8 +143,8 @@ bool parse_arguments(int argc, char **argv, const char *usage, const OptionGroup
 			return refuse(entries, operands, word, error);
 		if (entry->group == &general_group)
 			answer_general(entry->option, usage, groups);
-		if (!entry->group->set(entry->group->target, entry->option->name,
-				       entry->option->value ? optarg : NULL, error))
+		if (!set_in_groups(entries, entry->option->name,
+				   entry->option->value ? optarg : NULL, error))
 			return false;
 	}
 	return true;
@@ -157,7 +170,7 @@ bool take_target(RecordOptions *options, const Operands *operands, GError **erro
 			return fail_usage(error, "give either -c or a command after --, not both");
 		options->launch.argv = g_strdupv(operands->after_dashes);
 	}
-	if (!options->launch.argv && !options->pids->len)
+	if (!options->launch.argv && !attaches(options))
 		return fail_usage(error,
 				  "nothing to look at: give -p PID or -c COMMAND; see --help");
 	return record_options_check(options, error);

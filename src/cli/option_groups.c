@@ -8,7 +8,7 @@ static bool set_record_option(void *options, const char *name, const char *value
 
 static bool set_view_option(void *view, const char *name, const char *value, GError **error)
 {
-	return view_set(view, name, value, error);
+	return view_set(view, name, value, error) && stretch_check(&((View *)view)->stretch, error);
 }
 
 OptionGroup target_options(RecordOptions *options)

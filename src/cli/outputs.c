@@ -1,5 +1,7 @@
 #include "cli/outputs.h"
 
+#include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "format/output_file.h"
@@ -30,7 +32,7 @@ OptionGroup output_options(Outputs *outputs)
 	static const Option table[] = {
 		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
 		{ "output", 'o', "FILE",
-		  "also write FILE, in the format of its ending;\nrepeats; %p is the target's pid and %h the host" },
+		  "also write FILE, in the format of its ending;\nrepeats; %p is the target's pid, %h the host,\nand %t the time of the start" },
 		{ "format", 0, "NAME",
 		  "text, json, html, svg, folded, pprof or speedscope:\nfor -o, or else for standard output" },
 		{ NULL },
@@ -51,26 +53,89 @@ bool outputs_use_stdout(const Outputs *outputs)
 	return stdout_format(outputs);
 }
 
+static void append_time(GString *path, double unix_time)
+{
+	int64_t ms = llround(MAX(unix_time, 0) * 1000);
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(ms / 1000);
+	g_autofree char *text = time ? g_date_time_format(time, "%Y%m%dT%H%M%S") : NULL;
+	g_string_append_printf(path, "%s.%03dZ", text ?: "unknown", (int)(ms % 1000));
+}
+
 /* With a pid below 0, gives 0 in its place. */
-static char *expand_path(const char *pattern, int pid, const char *host)
+static char *expand_path(const char *pattern, const Summary *summary)
 {
 	GString *path = g_string_new(NULL);
 	/* A saved run's host name is untrusted, and must not choose the directory. */
-	g_autofree char *safe_host = g_strcanon(g_strdup(host ? host : "unknown"),
+	g_autofree char *safe_host = g_strcanon(g_strdup(summary->host ?: "unknown"),
 						G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
 	if (*safe_host == '.')
 		*safe_host = '_';
 	for (const char *at = pattern; *at; at++) {
 		char field = at[0] == '%' ? at[1] : '\0';
 		if (field == 'p')
-			g_string_append_printf(path, "%d", MAX(pid, 0));
+			g_string_append_printf(path, "%d", MAX(summary->pid, 0));
 		else if (field == 'h')
 			g_string_append(path, safe_host);
+		else if (field == 't')
+			append_time(path, summary->start_time);
 		else
 			g_string_append_c(path, *at);
-		at += field == 'p' || field == 'h' || field == '%';
+		at += field && strchr("pht%", field);
 	}
 	return g_string_free(path, FALSE);
+}
+
+static char *example_path(const char *pattern, double start_time)
+{
+	return expand_path(pattern,
+			   &(Summary){ .host = g_get_host_name(), .start_time = start_time });
+}
+
+static bool is_timed(const char *pattern)
+{
+	g_autofree char *first = example_path(pattern, 0), *later = example_path(pattern, 1);
+	return !g_str_equal(first, later);
+}
+
+static bool is_regular(const char *pattern)
+{
+	g_autofree char *path = example_path(pattern, 0);
+	return output_file_is_regular(path);
+}
+
+const char *outputs_find_fixed_name(const Outputs *outputs)
+{
+	for_each (const char, pattern, outputs->paths)
+		if (!is_timed(pattern) && is_regular(pattern))
+			return pattern;
+	return NULL;
+}
+
+GPtrArray *outputs_list_timed_paths(const Outputs *outputs, const Summary *summary)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	for_each (const char, pattern, outputs->paths)
+		if (is_timed(pattern))
+			g_ptr_array_add(paths, expand_path(pattern, summary));
+	return paths;
+}
+
+static const Format *format_of(const Outputs *outputs, const char *pattern)
+{
+	return outputs->format ?: format_for_path(pattern, NULL);
+}
+
+static bool is_json_file(const Outputs *outputs, const char *pattern)
+{
+	return format_of(outputs, pattern) == format_named("json", NULL) && is_regular(pattern);
+}
+
+bool outputs_have_json_file(const Outputs *outputs)
+{
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++)
+		if (is_json_file(outputs, outputs->paths->pdata[i]))
+			return true;
+	return false;
 }
 
 bool outputs_check(const Outputs *outputs, GError **error)
@@ -86,7 +151,7 @@ bool outputs_check(const Outputs *outputs, GError **error)
 	if (!outputs->paths)
 		return true;
 	for_each (char, pattern, outputs->paths) {
-		g_autofree char *path = expand_path(pattern, -1, g_get_host_name());
+		g_autofree char *path = example_path(pattern, 0);
 		if ((!outputs->format && !format_for_path(path, error)) ||
 		    !output_file_check(path, error))
 			return false;
@@ -97,8 +162,7 @@ bool outputs_check(const Outputs *outputs, GError **error)
 bool write_report_file(const char *pattern, const Format *format, const Report *report,
 		       GError **error)
 {
-	const Summary *summary = &report->profile->summary;
-	g_autofree char *path = expand_path(pattern, summary->pid, summary->host);
+	g_autofree char *path = expand_path(pattern, &report->profile->summary);
 	return output_file_write(path, format, report, error);
 }
 
@@ -123,21 +187,44 @@ static void note_failure(GPtrArray *failures, GError **error)
 	g_ptr_array_add(failures, g_steal_pointer(error));
 }
 
+static GPtrArray *write_files(const Outputs *outputs, const Report *report, bool only_json)
+{
+	GPtrArray *failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+	GError *error = NULL;
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
+		const char *path = outputs->paths->pdata[i];
+		if ((!only_json || is_json_file(outputs, path)) &&
+		    !write_report_file(path, format_of(outputs, path), report, &error))
+			note_failure(failures, &error);
+	}
+	return failures;
+}
+
+/* Takes them over, and returns whether there are none. */
+static bool report_failures(GPtrArray *taken)
+{
+	g_autoptr(GPtrArray) failures = taken;
+	for_each (GError, failure, failures)
+		report_error(failure, false);
+	return failures->len == 0;
+}
+
+bool outputs_write_files(const Outputs *outputs, const Profile *profile, const View *view)
+{
+	return report_failures(write_files(outputs, &(Report){ profile, view }, false));
+}
+
+bool outputs_update_json(const Outputs *outputs, const Profile *profile, const View *view)
+{
+	return report_failures(write_files(outputs, &(Report){ profile, view }, true));
+}
+
 bool outputs_write(const Outputs *outputs, const Profile *profile, const View *view,
 		   FILE *text_stream)
 {
 	Report report = { profile, view };
-	g_autoptr(GPtrArray) failures =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+	GPtrArray *failures = write_files(outputs, &report, false);
 	GError *error = NULL;
-	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
-		const char *path = outputs->paths->pdata[i];
-		const Format *format =
-			outputs->format ? outputs->format : format_for_path(path, NULL);
-		if (!write_report_file(path, format, &report, &error))
-			note_failure(failures, &error);
-	}
-
 	const Format *text = format_named("text", NULL), *data = stdout_format(outputs);
 	FILE *stream = data ? stdout : text_stream;
 	if (!write_stream(data ? data : text, report, stream, &error)) {
@@ -146,7 +233,5 @@ bool outputs_write(const Outputs *outputs, const Profile *profile, const View *v
 		if (stream == stdout)
 			write_stream(text, report, stderr, NULL);
 	}
-	for_each (GError, failure, failures)
-		report_error(failure, false);
-	return failures->len == 0;
+	return report_failures(failures);
 }

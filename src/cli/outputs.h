@@ -23,7 +23,16 @@ bool outputs_use_stdout(const Outputs *outputs);
 bool outputs_write(const Outputs *outputs, const Profile *profile, const View *view,
 		   FILE *text_stream);
 
-/* Replaces a regular file atomically. `path` may hold %p and %h. */
+/* The same for the files alone, and for only those of JSON that can be replaced. */
+bool outputs_write_files(const Outputs *outputs, const Profile *profile, const View *view);
+bool outputs_update_json(const Outputs *outputs, const Profile *profile, const View *view);
+bool outputs_have_json_file(const Outputs *outputs);
+
+/* The first file that has no %t in its name, or NULL; and the paths of those that have. */
+const char *outputs_find_fixed_name(const Outputs *outputs);
+GPtrArray *outputs_list_timed_paths(const Outputs *outputs, const Summary *summary);
+
+/* Replaces a regular file atomically. `path` may hold %p, %h and %t. */
 bool write_report_file(const char *path, const Format *format, const Report *report,
 		       GError **error);
 /* Flushes standard output or standard error, and finds out whether all was written. */

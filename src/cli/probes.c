@@ -61,6 +61,17 @@ static bool add_program(ProbeList *list, const char *name, bool is_command, GErr
 	return true;
 }
 
+static bool add_selected(RecordOptions *options, GError **error)
+{
+	for_each (const Selector, selector, options->selectors) {
+		g_autoptr(GArray) pids = selector_find(selector, error);
+		if (!pids)
+			return false;
+		g_array_append_vals(options->pids, pids->data, pids->len);
+	}
+	return true;
+}
+
 static bool fill_list(ProbeList *list, const RecordOptions *options, const Operands *operands,
 		      GError **error)
 {
@@ -100,7 +111,7 @@ int command_probes(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	g_auto(ProbeList) list = probe_list_new(&options.debug);
 	if (!parse_arguments(argc, argv, usage, groups, &operands, &error) ||
-	    !fill_list(&list, &options, &operands, &error))
+	    !add_selected(&options, &error) || !fill_list(&list, &options, &operands, &error))
 		return report_error(error, false);
 	if (json)
 		probe_list_write_json(&list, stdout);

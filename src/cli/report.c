@@ -1,6 +1,10 @@
 /* stackshot report: every view and format, from saved runs. */
+#include <math.h>
+
 #include "analysis/merge.h"
 #include "cli/outputs.h"
+#include "print/units.h"
+#include "profile/cut.h"
 #include "profile/secrets.h"
 #include "saved/read.h"
 
@@ -9,22 +13,87 @@ static const char usage[] =
 	"\n"
 	"  stackshot report run.json --by function\n"
 	"  stackshot report run.json -o run.html\n"
-	"  stackshot report run-*.json -o all.json\n";
+	"  stackshot report run-*.json -o all.json\n"
+	"  stackshot report part-*.json.gz --from 03:10 --to 03:15\n";
 
-static Profile *read_and_merge(const GPtrArray *paths, const View *view, GError **error)
+/* Of several files, only a stretch is kept, so that days of parts need not fit in memory. */
+typedef struct {
+	Stretch stretch;
+	double earlier_seconds; /* in the files so far */
+	double first_time, last_time; /* of those that go by the clock */
+} Cropping;
+
+static bool lies_in_stretch(void *context, const Summary *run)
+{
+	Cropping *cropping = context;
+	if (goes_by_clock(run))
+		cropping->stretch = stretch_on_date(cropping->stretch, run->start_time);
+	Period period = stretch_in(&cropping->stretch, run, cropping->earlier_seconds);
+	return period.to > period.from;
+}
+
+static void note_run(Cropping *cropping, const Summary *run)
+{
+	cropping->earlier_seconds += run->wall_seconds;
+	if (!goes_by_clock(run))
+		return;
+	cropping->first_time = MIN(cropping->first_time ?: INFINITY, run->start_time);
+	cropping->last_time = MAX(cropping->last_time, run->start_time + run->wall_seconds);
+}
+
+static bool explain_empty_stretch(const Cropping *cropping, GError **error)
+{
+	const char *cause = "nothing that was recorded lies between --from and --to";
+	if (!stretch_needs_clock(&cropping->stretch))
+		return fail(error, "%s; it lasts %.1f s", cause, cropping->earlier_seconds);
+	if (!cropping->first_time)
+		return fail(error,
+			    "merged runs, and those with no start, have no clock; give --from "
+			    "and --to in seconds from the start");
+	return fail(error, "%s; it lasts from %s to %s", cause,
+		    local_time(cropping->first_time, "%F %T").text,
+		    local_time(cropping->last_time, "%F %T").text);
+}
+
+static bool add_run(Merger *merger, const char *path, const View *view, Cropping *cropping,
+		    bool crops, GError **error)
+{
+	bool has_stretch = is_given(&cropping->stretch);
+	g_autoptr(Profile) run = read_saved_run_if(
+		path, has_stretch ? &(RunFilter){ lies_in_stretch, cropping } : NULL, error);
+	if (!run)
+		return false;
+	bool is_wanted = !has_stretch || lies_in_stretch(cropping, &run->summary);
+	double earlier_seconds = cropping->earlier_seconds;
+	note_run(cropping, &run->summary);
+	if (!is_wanted)
+		return true;
+	if (has_stretch && crops) {
+		profile_cut(run, stretch_in(&cropping->stretch, &run->summary, earlier_seconds));
+		run->summary.cut_seconds += earlier_seconds;
+		run->summary.is_cut = true;
+	}
+	profile_show_secrets(run, view->unmasked);
+	if (merger_add(merger, g_steal_pointer(&run), error))
+		return true;
+	g_prefix_error(error, "%s: ", saved_run_name(path));
+	return false;
+}
+
+static Profile *read_and_merge(const GPtrArray *paths, View *view, GError **error)
 {
 	g_autoptr(Merger) merger = merger_new();
-	for_each (char, path, paths) {
-		Profile *run = read_saved_run(path, error);
-		if (!run)
+	Cropping cropping = { view->stretch };
+	bool crops = paths->len > 1;
+	for_each (char, path, paths)
+		if (!add_run(merger, path, view, &cropping, crops, error))
 			return NULL;
-		profile_show_secrets(run, view->unmasked);
-		if (!merger_add(merger, run, error)) {
-			g_prefix_error(error, "%s: ", saved_run_name(path));
-			return NULL;
-		}
-	}
-	return merger_finish(merger);
+	if (crops)
+		view->stretch = (Stretch){ 0 };
+	Profile *total = merger_finish(merger);
+	if (!total)
+		explain_empty_stretch(&cropping, error);
+	return total;
 }
 
 int command_report(int argc, char **argv)
@@ -49,7 +118,7 @@ int command_report(int argc, char **argv)
 	g_autoptr(Profile) profile = read_and_merge(operands.words, &view, &error);
 	if (!profile)
 		return report_error(error, false);
-	if (profile->summary.shots == 1 && view.by == RANK_BY_SITE)
+	if (profile->summary.shots == 1 && !profile->summary.recording && view.by == RANK_BY_SITE)
 		view.stacks = true; /* as it was live, with -n 1 */
 	return outputs_write(&outputs, profile, &view, stdout) ? STATUS_OK : STATUS_FAILED;
 }

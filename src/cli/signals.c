@@ -1,6 +1,14 @@
 #include "cli/signals.h"
 
+#include <stdatomic.h>
+
 static volatile sig_atomic_t arrived, from_terminal;
+static atomic_bool is_asked_to_write;
+
+static void note_request(int number)
+{
+	is_asked_to_write = true;
+}
 
 static void note_signal(int number, siginfo_t *info, void *context)
 {
@@ -22,6 +30,10 @@ void prepare_to_sample(LaunchOptions *launch)
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 	change_action(SIGINT, &finish, launch);
 	change_action(SIGTERM, &finish, launch);
+	change_action(SIGQUIT, &finish, launch);
+	change_action(SIGUSR1,
+		      &(struct sigaction){ .sa_handler = note_request, .sa_flags = SA_RESTART },
+		      launch);
 	struct sigaction hangup;
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
@@ -52,4 +64,9 @@ bool interrupted_from_terminal(void)
 void clear_interrupting_signal(void)
 {
 	arrived = 0;
+}
+
+bool take_request_to_write(void)
+{
+	return atomic_exchange(&is_asked_to_write, false);
 }

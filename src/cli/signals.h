@@ -1,4 +1,5 @@
-/* Turns Ctrl-C, SIGTERM and SIGHUP into a request to finish. */
+/* Turns Ctrl-C, SIGTERM, SIGQUIT and SIGHUP into a request to finish, and SIGUSR1 into one to
+ * write. */
 #pragma once
 
 #include "process/launch.h"
@@ -11,3 +12,5 @@ int interrupting_signal(void);
 bool interrupted_from_terminal(void);
 /* Forgets it, so that the next one can be told apart. */
 void clear_interrupting_signal(void);
+/* Whether SIGUSR1 has come since the last call. */
+bool take_request_to_write(void);

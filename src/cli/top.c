@@ -1,8 +1,8 @@
 /* stackshot top: the ranking, live. */
 #include "cli/top.h"
 
+#include "cli/interim.h"
 #include "cli/open_mends.h"
-#include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
 #include "profile/secrets.h"
@@ -79,7 +79,7 @@ static bool is_over(const Top *top)
 	       (top->ended && !top->paused && !top->prompt && top->page == PAGE_REPORT);
 }
 
-static bool watch(Top *top, GError **error)
+static bool watch(Top *top, Interim *interim, GError **error)
 {
 	while (!is_over(top)) {
 		if (!refresh_if_due(top, error))
@@ -92,6 +92,8 @@ static bool watch(Top *top, GError **error)
 		}
 		bool had_ended = top->ended;
 		sample_a_while(top);
+		if (!top->ended)
+			interim_attend(interim);
 		if (top->ended != had_ended && top->profile)
 			top_draw(top);
 	}
@@ -104,10 +106,13 @@ static int run_top(Top *top, const RecordOptions *options, const Outputs *output
 	top->recorder = start_off_terminal(options, &top->output, &error);
 	if (!top->recorder)
 		return report_error(error, options->launch.argv);
+	g_auto(Interim) interim = { top->recorder, outputs, top->view };
+	interim_begin(&interim, options);
 	if (screen_open(&error)) {
-		watch(top, &error);
+		watch(top, &interim, &error);
 		screen_close();
 	}
+	interim_await_writer(&interim);
 	recorder_stop(top->recorder);
 	while (recorder_step(top->recorder, STEP_NS))
 		;
@@ -133,7 +138,7 @@ static OptionGroup file_options(Outputs *outputs)
 {
 	static const Option table[] = {
 		{ "output", 'o', "FILE",
-		  "write FILE on leaving, in the format of its ending;\nrepeats; %p is the target's pid and %h the host" },
+		  "write FILE on leaving, in the format of its ending;\nrepeats; %p is the target's pid, %h the host,\nand %t the time of the start" },
 		{ "format", 0, "NAME", "the format for -o, whatever the ending" },
 		{ NULL },
 	};

@@ -9,12 +9,10 @@
 
 static void describe_run(Profile *run, const Counter *counter)
 {
-	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autofree char *started = g_date_time_format(now, "%FT%TZ");
 	profile_set_command(&run->summary.command, counter->options->launch->argv);
 	run->summary.pid = counter->launch->pid;
 	run->summary.host = profile_intern(run, g_get_host_name());
-	run->summary.started = profile_intern(run, started);
+	profile_set_start(run, (double)g_get_real_time() / G_USEC_PER_SEC);
 	profile_mask_secrets(run);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
 	const Stack *stack;
 	uint64_t samples;
-} Stretch;
+} Streak;
 
 static void write_value(FILE *out, json_t *value)
 {
@@ -48,44 +48,43 @@ static void write_stack(const Writer *writer, const Stack *stack)
 			i ? ',' : ']');
 }
 
-static void write_profile(Writer *writer, const char *name, const GArray *stretches)
+static void write_profile(Writer *writer, const char *name, const GArray *streaks)
 {
 	FILE *out = writer->out;
 	fprintf(out, "%s\n{\"type\":\"sampled\",\"unit\":\"none\",\"name\":",
 		writer->profiles++ ? "," : "");
 	write_value(out, text_value(name));
 	fputs(",\"samples\":[", out);
-	for (guint i = 0; i < stretches->len; i++) {
+	for (guint i = 0; i < streaks->len; i++) {
 		fputs(i ? ",\n" : "\n", out);
-		write_stack(writer, g_array_index(stretches, Stretch, i).stack);
+		write_stack(writer, g_array_index(streaks, Streak, i).stack);
 	}
 	fputs("],\n\"weights\":[", out);
 	uint64_t total = 0;
-	for (guint i = 0; i < stretches->len; i++) {
-		uint64_t samples = g_array_index(stretches, Stretch, i).samples;
+	for (guint i = 0; i < streaks->len; i++) {
+		uint64_t samples = g_array_index(streaks, Streak, i).samples;
 		fprintf(out, "%s%" PRIu64, i ? "," : "", samples);
 		total += samples;
 	}
 	fprintf(out, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", total);
 }
 
-static void extend(GArray *stretches, const Stack *stack, uint64_t samples)
+static void extend(GArray *streaks, const Stack *stack, uint64_t samples)
 {
-	Stretch *last =
-		stretches->len ? &g_array_index(stretches, Stretch, stretches->len - 1) : NULL;
+	Streak *last = streaks->len ? &g_array_index(streaks, Streak, streaks->len - 1) : NULL;
 	if (last && last->stack == stack)
 		last->samples += samples;
 	else if (samples)
-		g_array_append_vals(stretches, &(Stretch){ stack, samples }, 1);
+		g_array_append_vals(streaks, &(Streak){ stack, samples }, 1);
 }
 
 static void write_all_threads(Writer *writer, const Selection *selection)
 {
-	g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
+	g_autoptr(GArray) streaks = g_array_new(FALSE, FALSE, sizeof(Streak));
 	for_each (Stack, stack, selection->profile->stacks)
-		extend(stretches, stack, selection->stack_samples[stack->id]);
+		extend(streaks, stack, selection->stack_samples[stack->id]);
 	write_profile(writer, is_of_tasks(selection->profile) ? "All tasks" : "All threads",
-		      stretches);
+		      streaks);
 }
 
 static void write_profiles(Writer *writer, const Selection *selection)
@@ -94,7 +93,7 @@ static void write_profiles(Writer *writer, const Selection *selection)
 	g_autoptr(GPtrArray) by_thread =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	for (guint i = 0; i < profile->threads->len; i++)
-		g_ptr_array_add(by_thread, g_array_new(FALSE, FALSE, sizeof(Stretch)));
+		g_ptr_array_add(by_thread, g_array_new(FALSE, FALSE, sizeof(Streak)));
 	for_each_sample (sample, profile)
 		if (is_ranked(selection, sample))
 			extend(by_thread->pdata[sample->thread->id], sample->stack,

@@ -64,7 +64,8 @@ static void write_summary(Data *data)
 	document_member(writer, "view", view_value(subject->view));
 	document_member(writer, "deadlocks", section_value(print_wait_cycles, subject));
 	document_member(writer, "findings",
-			json_pack("[ooo]", section_value(print_lock_holders, subject),
+			json_pack("[oooo]", section_value(print_stalls, subject),
+				  section_value(print_lock_holders, subject),
 				  section_value(print_slowest_windows, subject),
 				  section_value(print_idle, subject)));
 
@@ -274,6 +275,8 @@ void write_html_data(const Report *report, FILE *out)
 
 	View widest = { .idle = true,
 			.tasks = report->view->tasks,
+			.stalls = report->view->stalls,
+			.slower_than_ns = report->view->slower_than_ns,
 			.thread_glob = report->view->thread_glob,
 			.focus_glob = report->view->focus_glob };
 	g_autoptr(Selection) included = select_samples(profile, &widest);

@@ -18,6 +18,7 @@ struct Background {
 	GAsyncQueue *tasks;
 	pthread_t threads[MAX_THREADS];
 	size_t thread_count;
+	_Atomic int unfinished;
 };
 
 static void task_clear(void *box)
@@ -41,11 +42,13 @@ static void run_task(BackgroundTask *task)
 	g_mutex_unlock(&task->lock);
 }
 
-static void *run_tasks(void *tasks)
+static void *run_tasks(void *data)
 {
-	for (BackgroundTask *task; (task = g_async_queue_pop(tasks))->work;) {
+	Background *background = data;
+	for (BackgroundTask *task; (task = g_async_queue_pop(background->tasks))->work;) {
 		run_task(task);
 		background_task_release(task);
+		background->unfinished--;
 	}
 	return NULL;
 }
@@ -59,7 +62,7 @@ static void add_thread(Background *background)
 	sigdelset(&all, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	pthread_t *thread = &background->threads[background->thread_count];
-	if (pthread_create(thread, NULL, run_tasks, background->tasks) == 0)
+	if (pthread_create(thread, NULL, run_tasks, background) == 0)
 		background->thread_count++;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -94,11 +97,18 @@ BackgroundTask *background_start(Background *background, void (*work)(void *data
 	if (background && background->thread_count < MAX_THREADS &&
 	    g_async_queue_length(background->tasks) >= 0)
 		add_thread(background);
-	if (background && background->thread_count)
+	if (background && background->thread_count) {
+		background->unfinished++;
 		g_async_queue_push(background->tasks, g_atomic_rc_box_acquire(task));
-	else
+	} else {
 		run_task(task);
+	}
 	return task;
+}
+
+bool background_is_busy(Background *background)
+{
+	return background && background->unfinished;
 }
 
 bool background_task_is_done(BackgroundTask *task)

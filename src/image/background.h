@@ -10,6 +10,8 @@ Background *background_new(void);
 /* Waits for all tasks. */
 void background_free(Background *background);
 
+bool background_is_busy(Background *background);
+
 /* Without a Background, or if no thread can be started, the work is done before it returns. */
 BackgroundTask *background_start(Background *background, void (*work)(void *data), void *data);
 bool background_task_is_done(BackgroundTask *task);

@@ -1,17 +1,20 @@
 #include "options/options.h"
 
 #include <limits.h>
-#include <math.h>
 #include <string.h>
+
+#include "base/quantities.h"
+#include "process/cgroup_tree.h"
 
 /* Larger seeds would not survive tools that read JSON numbers as doubles. */
 #define MAX_SEED ((INT64_C(1) << 53) - 1)
-#define MAX_DURATION_SECONDS (366 * 86400.0)
+#define SPACES " \t\r\n"
 
 void record_options_init(RecordOptions *options)
 {
 	*options = (RecordOptions){
 		.pids = g_array_new(FALSE, FALSE, sizeof(pid_t)),
+		.selectors = g_ptr_array_new_with_free_func((GDestroyNotify)selector_free),
 		.children = -1,
 		.seed = -1,
 	};
@@ -20,54 +23,13 @@ void record_options_init(RecordOptions *options)
 void record_options_clear(RecordOptions *options)
 {
 	g_clear_pointer(&options->pids, g_array_unref);
+	g_clear_pointer(&options->selectors, g_ptr_array_unref);
 	g_strfreev(options->launch.argv);
 	g_strfreev(options->debug.directories);
 	g_free(options->windows.begin);
 	g_free(options->windows.end);
 	g_free(options->windows.cancel);
 	g_free(options->windows.during);
-}
-
-static bool parse_integer(const char *name, const char *value, int64_t least, int64_t most,
-			  int64_t *number, GError **error)
-{
-	g_autofree char *trimmed = g_strstrip(g_strdup(value));
-	return g_ascii_string_to_signed(trimmed, 10, least, most, number, NULL) ||
-	       fail_usage(error,
-			  "--%s takes a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT
-			  ", not '%s'",
-			  name, least, most, value);
-}
-
-/* Returns what follows the number, in lower case and without spaces around it. */
-static char *split_quantity(const char *value, double *number)
-{
-	char *unit;
-	*number = g_ascii_strtod(value, &unit);
-	if (unit == value)
-		*number = NAN;
-	return g_strstrip(g_ascii_strdown(unit, -1));
-}
-
-static bool parse_duration(const char *name, const char *value, bool may_be_zero,
-			   int64_t *duration_ns, GError **error)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = { { "", 1 },      { "s", 1 },  { "sec", 1 },  { "ms", 1e-3 }, { "us", 1e-6 },
-		      { "µs", 1e-6 }, { "m", 60 }, { "min", 60 }, { "h", 3600 } };
-	double number, seconds = NAN;
-	g_autofree char *unit = split_quantity(value, &number);
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-		if (g_str_equal(unit, units[i].name))
-			seconds = number * units[i].seconds;
-	if (!(seconds >= (may_be_zero ? 0 : 1e-6) && seconds <= MAX_DURATION_SECONDS))
-		return fail_usage(error,
-				  "--%s takes a time such as 10, 10s, 1.5m or 250ms, not '%s'",
-				  name, value);
-	*duration_ns = llround(seconds * 1e9);
-	return true;
 }
 
 static bool set_rate(void *target, const char *name, const char *value, GError **error)
@@ -82,25 +44,55 @@ static bool set_rate(void *target, const char *name, const char *value, GError *
 	return true;
 }
 
-static bool add_pids(void *target, const char *name, const char *value, GError **error)
+static bool add_numbers(RecordOptions *options, const char *text, GError **error)
 {
-	RecordOptions *options = target;
-	g_auto(GStrv) words = g_strsplit_set(value, ", \t\r\n", -1);
-	guint before = options->pids->len;
+	g_auto(GStrv) words = g_strsplit_set(text, SPACES, -1);
 	for (char **word = words; *word; word++) {
 		gint64 number;
 		if (!**word)
 			continue;
 		if (!g_ascii_string_to_signed(*word, 10, 1, INT_MAX, &number, NULL))
-			return fail_usage(error,
-					  "--pid takes process ids, not '%s'; to go by name, use "
-					  "-p \"$(pidof NAME)\"",
-					  *word);
+			return fail_usage(error, "--pid takes process ids from 1, not '%s'", *word);
 		pid_t pid = (pid_t)number;
 		g_array_append_val(options->pids, pid);
 	}
-	return options->pids->len > before ||
+	return true;
+}
+
+static bool is_pid_file(const char *text)
+{
+	return strchr(text, '/') || g_str_has_suffix(text, ".pid");
+}
+
+static bool add_pids(void *target, const char *name, const char *value, GError **error)
+{
+	RecordOptions *options = target;
+	guint before = options->pids->len + options->selectors->len;
+	g_auto(GStrv) items = g_strsplit(value, ",", -1);
+	for (char **item = items; *item; item++) {
+		const char *text = g_strstrip(*item);
+		if (text[strspn(text, G_CSET_DIGITS "+-" SPACES)])
+			g_ptr_array_add(options->selectors,
+					selector_new(is_pid_file(text) ? SELECT_BY_PID_FILE
+								       : SELECT_BY_NAME,
+						     text));
+		else if (!add_numbers(options, text, error))
+			return false;
+	}
+	return options->pids->len + options->selectors->len > before ||
 	       fail_usage(error, "--pid was given no process id; is the program running?");
+}
+
+static bool add_cgroup(void *target, const char *name, const char *value, GError **error)
+{
+	RecordOptions *options = target;
+	g_autofree char *wanted = g_strstrip(g_strdup(value));
+	if (!*wanted)
+		return fail_usage(error, "--cgroup was given no name; is the container running?");
+	g_autofree char *folder = cgroup_find(CGROUP_MOUNT, wanted, error);
+	if (folder)
+		g_ptr_array_add(options->selectors, selector_new(SELECT_BY_CGROUP, folder));
+	return folder;
 }
 
 static bool set_command(void *target, const char *name, const char *value, GError **error)
@@ -196,7 +188,11 @@ static bool set_duration_or_zero(void *duration_ns, const char *name, const char
 }
 
 const Option target_option_table[] = {
-	{ "pid", 'p', "PID", "attach; repeats, and takes 12,34 or \"$(pidof nginx)\"", add_pids },
+	{ "pid", 'p', "PID", "attach; takes 12,34, a name, a glob or a pid file,\nand repeats",
+	  add_pids },
+	{ "cgroup", 0, "PATH",
+	  "every process of a cgroup, a systemd unit or\na container, also later ones",
+	  add_cgroup },
 	{ "command", 'c', "COMMAND", "launch; shell quoting, but no shell", set_command },
 	{ NULL },
 };
@@ -265,17 +261,16 @@ bool record_options_set(RecordOptions *options, const char *name, const char *va
 bool record_options_check(const RecordOptions *options, GError **error)
 {
 	const WindowOptions *windows = &options->windows;
-	if (options->pids->len && options->launch.argv)
-		return fail_usage(error, "give either -p or a command, not both");
+	if (attaches(options) && options->launch.argv)
+		return fail_usage(error, "give either -p or --cgroup, or a command, not both");
 	if (windows->during && (windows->begin || windows->end))
 		return fail_usage(error,
 				  "--during takes the place of --begin and --end; choose one");
 	if (!windows->begin != !windows->end)
 		return fail_usage(error,
 				  "--begin and --end go together; for one function, use --during");
-	if (!has_windows(options) &&
-	    (windows->cancel || windows->slower_than_ns || windows->process_scope))
-		return fail_usage(error, "--cancel, --slower-than and --window-scope need windows: "
+	if (!has_windows(options) && (windows->cancel || windows->process_scope))
+		return fail_usage(error, "--cancel and --window-scope need windows: "
 					 "add --during, or --begin and --end");
 	if (options->shots && options->duration_ns && !options->rate_hz && !options->launch.argv &&
 	    options->shots * 1e9 / (double)options->duration_ns > MAX_RATE_HZ)

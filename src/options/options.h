@@ -4,6 +4,7 @@
 #include "base/option.h"
 #include "image/source.h"
 #include "process/launch.h"
+#include "process/selector.h"
 
 enum { MAX_SHOTS = 1000000, MAX_RATE_HZ = 10000 };
 
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
 	GArray *pids; /* of pid_t; empty when launching */
+	GPtrArray *selectors; /* of Selector; likewise */
 	LaunchOptions launch;
 	uint32_t shots; /* 0 when not given, as are the next two */
 	double rate_hz;
@@ -26,6 +28,7 @@ typedef struct {
 	int64_t seed; /* -1 for a random one */
 	bool native_only;
 	bool endless; /* for the live view: an attached run that is thinned like a launched one */
+	bool in_parts; /* it goes on until it is told to stop, at one rate */
 	DebugOptions debug;
 	WindowOptions windows;
 } RecordOptions;
@@ -42,6 +45,11 @@ bool record_options_set(RecordOptions *options, const char *name, const char *va
 			GError **error);
 /* Refuses combinations that make no sense. */
 bool record_options_check(const RecordOptions *options, GError **error);
+
+static inline bool attaches(const RecordOptions *options)
+{
+	return options->pids->len || options->selectors->len;
+}
 
 static inline bool has_windows(const RecordOptions *options)
 {

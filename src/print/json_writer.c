@@ -7,9 +7,9 @@
 /* Fifteen digits keep nanoseconds for days, and spell 0.245 as 0.245. */
 enum { DUMP_FLAGS = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) };
 
-static void write_value(const JsonWriter *writer, json_t *value)
+static void write_value(const JsonWriter *writer, json_t *value, size_t flags)
 {
-	json_dumpf(value, writer->out, DUMP_FLAGS);
+	json_dumpf(value, writer->out, DUMP_FLAGS | flags);
 	json_decref(value);
 }
 
@@ -22,7 +22,7 @@ JsonWriter document_begin(FILE *out, const char *format, int version)
 void document_member(JsonWriter *writer, const char *key, json_t *value)
 {
 	fprintf(writer->out, ",\n  \"%s\": ", key);
-	write_value(writer, value);
+	write_value(writer, value, 0);
 }
 
 void document_end(JsonWriter *writer)
@@ -39,7 +39,7 @@ void table_begin(JsonWriter *writer, const char *key)
 void table_row(JsonWriter *writer, json_t *row)
 {
 	fputs(writer->rows++ ? ",\n    " : "\n    ", writer->out);
-	write_value(writer, row);
+	write_value(writer, row, JSON_COMPACT);
 }
 
 void table_end(JsonWriter *writer)

@@ -1,6 +1,5 @@
 #include "print/units.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -44,6 +43,21 @@ Phrase duration(double seconds)
 	if (seconds < 300)
 		return in_unit(seconds, "s");
 	return seconds < 3 * 3600 ? in_unit(seconds / 60, "min") : in_unit(seconds / 3600, "h");
+}
+
+Phrase local_time(double unix_time, const char *format)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((gint64)unix_time);
+	g_autofree char *text = time ? g_date_time_format(time, format) : NULL;
+	return phrase("%s", text ?: "?");
+}
+
+Phrase moment_label(const Summary *summary, double seconds)
+{
+	if (!summary->recording || !goes_by_clock(summary))
+		return phrase("%.1f s", summary->cut_seconds + seconds);
+	double tenths = round(10 * (summary->start_time + seconds));
+	return phrase("%s.%.0f", local_time(tenths / 10, "%T").text, fmod(tenths, 10));
 }
 
 Phrase grouped(uint64_t count)

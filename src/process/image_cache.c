@@ -258,6 +258,11 @@ void image_cache_close_all(ImageCache *cache, const DebugOptions *options)
 	g_clear_pointer(&cache->background, background_free);
 }
 
+bool image_cache_is_busy(const ImageCache *cache)
+{
+	return background_is_busy(cache->background);
+}
+
 bool image_cache_lacked_descriptors(const ImageCache *cache)
 {
 	return cache->lacked_descriptors;

@@ -30,5 +30,8 @@ void image_cache_close_unused(ImageCache *cache, const DebugOptions *options);
 /* Returns when all names have been taken. */
 void image_cache_close_all(ImageCache *cache, const DebugOptions *options);
 
+/* Whether another thread is taking names. */
+bool image_cache_is_busy(const ImageCache *cache);
+
 /* Whether a mapped file could not be opened for lack of descriptors. */
 bool image_cache_lacked_descriptors(const ImageCache *cache);

@@ -1,7 +1,9 @@
 #include "profile/profile.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "profile/cut.h"
 #include "profile/secrets.h"
 
 const char *const stack_end_names[] = {
@@ -74,6 +76,8 @@ Profile *profile_new(void)
 		.pause_median_us = -1,
 		.pause_max_us = -1,
 		.cost_fraction = -1,
+		.start_time = -1,
+		.share_of_turns = 1,
 	};
 	profile->window_summary.watched_fraction = 1;
 	profile->modules = g_ptr_array_new_with_free_func(g_free);
@@ -89,6 +93,7 @@ Profile *profile_new(void)
 	profile->task_samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 	profile->task_groups = g_ptr_array_new_with_free_func(g_free);
 	profile->of_tasks = g_new(Profile, 1);
+	profile->excerpt = excerpt_new();
 	profile->warnings = warnings_new();
 	profile->index = g_new(struct ProfileIndex, 1);
 	*profile->index = (struct ProfileIndex){
@@ -135,6 +140,7 @@ void profile_free(Profile *profile)
 	g_array_unref(profile->task_samples);
 	g_ptr_array_unref(profile->task_groups);
 	g_free(profile->of_tasks);
+	excerpt_free(profile->excerpt);
 	warnings_free(profile->warnings);
 	g_strfreev(profile->summary.command);
 	g_free(profile);
@@ -372,6 +378,15 @@ void profile_sort_samples(Profile *profile)
 {
 	sort_by_shot(profile->samples);
 	sort_by_shot(profile->task_samples);
+}
+
+void profile_set_start(Profile *profile, double start_time)
+{
+	profile->summary.start_time = round(start_time * 1000) / 1000;
+	g_autoptr(GDateTime) time =
+		g_date_time_new_from_unix_utc((gint64)profile->summary.start_time);
+	g_autofree char *text = time ? g_date_time_format_iso8601(time) : NULL;
+	profile->summary.started = profile_intern(profile, text);
 }
 
 void profile_set_command(char ***field, char *const *command)

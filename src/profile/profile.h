@@ -79,6 +79,7 @@ typedef struct ProfileProcess {
 	const char *host; /* after a merge; otherwise NULL, and the summary has it */
 	int pid, ppid;
 	uint32_t reuse; /* how many others in its run had that pid before it */
+	uint64_t start_ticks; /* by which it is known again in a later part; 0 when unknown */
 	char **command; /* the last that was seen; set with profile_set_command */
 } ProfileProcess;
 
@@ -90,6 +91,7 @@ typedef struct {
 	const char *name;
 	double cpu_seconds; /* while it was watched; negative when unknown */
 	double runnable_seconds; /* ready to run but waiting for a CPU; negative when unknown */
+	uint64_t turns; /* how often it was put on a CPU; 0 when unknown */
 } ProfileThread;
 
 /* What a process has rewritten its command line to say. A row of its own, so that it can be masked.
@@ -114,6 +116,10 @@ typedef struct {
 	const Title *title;
 	bool idle;
 	int window;
+	double last_time; /* of its last shot; 0 if that is its first, or is unknown */
+	bool is_continued; /* it is in the same wait as in its last row, which only looked different
+			    */
+	uint32_t waits; /* how often a running thread has waited in its life; 0 when unknown */
 
 	uint32_t tasks; /* 0 for a thread */
 	bool is_unbroken; /* their wait lasted throughout the run */
@@ -143,6 +149,7 @@ typedef struct {
 	int pid;
 	const char *host;
 	const char *started; /* ISO 8601, UTC */
+	double start_time; /* the same in seconds from 1970, to the millisecond */
 	const char *method; /* "pause", "no-pause" or "pause-all" */
 	bool launched;
 	int exit_code; /* 128 + the signal for a program that was killed */
@@ -157,7 +164,27 @@ typedef struct {
 	double pause_median_us, pause_max_us;
 	double paused_fraction; /* of the wall time, for the thread that was paused most */
 	double cost_fraction; /* likewise, of pauses, ticks and edges together */
+
+	/* With --every: which recording it is from, its first part, and how many it has. */
+	const char *recording;
+	uint32_t part, parts;
+
+	/* See cut.h. */
+	bool is_cut;
+	double cut_seconds; /* that came before it */
+	double share_of_turns; /* of those that its threads have */
 } Summary;
+
+/* In seconds from the start of a run */
+typedef struct {
+	double from, to;
+} Period;
+
+/* Merged runs are joined end to end, whatever lay between them. */
+static inline bool goes_by_clock(const Summary *summary)
+{
+	return summary->start_time > 0 && summary->runs == 1;
+}
 
 /* Where a profile came from, which decides what files it may have quoted. */
 typedef struct {
@@ -180,6 +207,7 @@ typedef struct Profile {
 	GPtrArray *task_groups;
 	struct Profile *of_tasks; /* see profile_of_tasks */
 	const struct Profile *whole; /* NULL but in that */
+	struct Excerpt *excerpt; /* see profile_during */
 	Warnings *warnings;
 	struct ProfileIndex *index;
 	struct Secrets *secrets; /* see secrets.h */
@@ -215,6 +243,7 @@ const Title *profile_add_title(Profile *profile, const char *text);
 void profile_add_sample(Profile *profile, const Sample *sample);
 /* By shot, should they have been added in another order. */
 void profile_sort_samples(Profile *profile);
+void profile_set_start(Profile *profile, double start_time);
 void profile_set_command(char ***field, char *const *command);
 
 /* The same run with its tasks as its samples, and their groups as its threads. It is borrowed. */
@@ -257,6 +286,13 @@ static inline Sample *profile_sample(const Profile *profile, size_t index)
 static inline uint64_t end_shot(const Sample *sample)
 {
 	return (uint64_t)sample->shot + sample->count;
+}
+
+/* Of two rows of a thread, the first of which may be NULL. */
+static inline bool continues_wait(const Sample *before, const Sample *sample)
+{
+	return sample->is_continued && before && before->stack == sample->stack &&
+	       end_shot(before) == sample->shot;
 }
 
 static inline const char *waiting_on(const Sample *sample)

@@ -29,12 +29,16 @@ int64_t reaped_cpu_ns(pid_t pid)
 	return (int64_t)stat.children_clock_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
+static int64_t cpu_ns_of(const Sampler *sampler, pid_t pid)
+{
+	return own_cpu_ns(pid) + (sampler->follows_children ? reaped_cpu_ns(pid) : 0);
+}
+
 static int64_t total_cpu_ns(const Sampler *sampler)
 {
 	int64_t total_ns = 0;
 	for_each (const WatchedProcess, process, sampler->processes)
-		total_ns += own_cpu_ns(process->record->pid) +
-			    (sampler->follows_children ? reaped_cpu_ns(process->record->pid) : 0);
+		total_ns += cpu_ns_of(sampler, process->record->pid);
 	return total_ns;
 }
 
@@ -42,6 +46,11 @@ void accounts_open(Sampler *sampler)
 {
 	if (!sampler->accounts.is_open)
 		sampler->accounts = (Accounts){ true, total_cpu_ns(sampler) };
+}
+
+void accounts_admit(Sampler *sampler, pid_t pid)
+{
+	sampler->accounts.opening_ns += cpu_ns_of(sampler, pid);
 }
 
 void accounts_update(Sampler *sampler)

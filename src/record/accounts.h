@@ -16,6 +16,8 @@ int64_t reaped_cpu_ns(pid_t pid);
 
 /* After a shot, when all that existed beforehand is being watched. Only the first call counts. */
 void accounts_open(Sampler *sampler);
+/* For a process that is watched only from now on, however old it is. */
+void accounts_admit(Sampler *sampler, pid_t pid);
 void accounts_update(Sampler *sampler);
 /* Or the roster's sum if that is more, as when a process took its time with it. */
 double accounts_cpu_seconds(const Sampler *sampler);

@@ -10,7 +10,8 @@ enum { EDGES_TO_BLAME_ONE_PART_IN = 3 };
 void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_ns)
 {
 	if (account->epoch != log->epoch)
-		*account = (CostAccount){ .epoch = log->epoch };
+		account->total_ns = account->paused_ns = 0;
+	account->epoch = log->epoch;
 	account->total_ns += lost_ns;
 	log->most_lost_ns = MAX(log->most_lost_ns, account->total_ns);
 }
@@ -79,9 +80,11 @@ void costs_renew_budget(CostLog *log)
 	log->period++;
 }
 
-void costs_reset(CostLog *log)
+void costs_reset_totals(CostLog *log)
 {
-	*log = (CostLog){ .epoch = log->epoch + 1 };
+	*log = (CostLog){ .over_budget = log->over_budget,
+			  .period = log->period,
+			  .epoch = log->epoch + 1 };
 }
 
 double costs_median_pause_ns(const CostLog *log)

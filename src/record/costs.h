@@ -23,7 +23,7 @@ typedef struct {
 	double edge_overload; /* where edges are the cause instead: how many times over; else 0 */
 	int64_t edge_overdraft_ns;
 	uint32_t period; /* rises when the budget starts afresh */
-	uint32_t epoch; /* and this when everything does */
+	uint32_t epoch; /* and this when the totals do */
 } CostLog;
 
 /* Each notes if this thread has lately lost more than 5% of its time. */
@@ -38,6 +38,6 @@ void costs_add_outside_budget(CostLog *log, CostAccount *account, int64_t lost_n
 /* How much edges may take in a burst. */
 void costs_set_edge_overdraft(CostLog *log, int64_t overdraft_ns);
 void costs_renew_budget(CostLog *log);
-void costs_reset(CostLog *log);
+void costs_reset_totals(CostLog *log);
 /* To within 2%. */
 double costs_median_pause_ns(const CostLog *log);

@@ -7,12 +7,14 @@ enum { LOOKS_REMEMBERED = 200 };
 #define QUEUE_MEMORY_NS (200 * NS_PER_MS)
 /* To be woken takes about this long, and a pause would not see that wait either. */
 #define WAKING_NS (15 * NS_PER_US)
+#define WAITS_LIFETIME_NS (10 * NS_PER_MS)
 enum { NOTABLE_QUEUEING_ONE_PART_IN = 10 };
 
 void habits_note_look(WatchedThread *thread, bool running)
 {
 	thread->habits.recent_looks = (uint8_t)(thread->habits.recent_looks << 1 | running);
 	thread->habits.recent_waits = (uint8_t)(thread->habits.recent_waits << 1 | !running);
+	thread->habits.has_waited |= !running;
 }
 
 static void weigh_queueing(Habits *habits, const Schedstat *now)
@@ -55,6 +57,21 @@ void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, cons
 		count_transfers(thread);
 	habits->seen_ns = sampler->shot_ns;
 	weigh_queueing(habits, schedstat);
+}
+
+uint32_t habits_count_waits(WatchedThread *thread)
+{
+	Habits *habits = &thread->habits;
+	int64_t shot_ns = thread->process->sampler->shot_ns;
+	if (!habits->has_waited || shot_ns - habits->waits_counted_ns < WAITS_LIFETIME_NS ||
+	    thread_is_held(thread))
+		return 0;
+	habits->waits_counted_ns = shot_ns;
+	uint64_t switches;
+	/* The kernel counts each of our stops as a wait. */
+	return task_read_status(&thread->task, "voluntary_ctxt_switches", 10, &switches)
+		       ? (uint32_t)(switches - thread->pausing.stops)
+		       : 0;
 }
 
 void habits_note_call(WatchedThread *thread)

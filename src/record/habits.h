@@ -14,11 +14,15 @@ typedef struct {
 	Schedstat weighed; /* when the next two were last added to */
 	int64_t wanted_cpu_ns, queued_ns;
 	int64_t turns; /* on a CPU, between the last two looks that found it running */
+	bool has_waited;
+	int64_t waits_counted_ns;
 } Habits;
 
 void habits_note_look(WatchedThread *thread, bool running);
 /* A shot has found the thread running. */
 void habits_note_running(WatchedThread *thread, const Schedstat *schedstat, const TaskStat *stat);
+/* For a running row: Sample.waits, now and then, and otherwise 0. */
+uint32_t habits_count_waits(WatchedThread *thread);
 /* A sample has found it in a system call. */
 void habits_note_call(WatchedThread *thread);
 /* A tick's copy did not hold its stack, or it fell in the kernel, where we may not see. */

@@ -118,7 +118,8 @@ static bool is_left_in_our_job(const Sampler *sampler, const TaskStat *stat, con
 static bool is_descendant(const Sampler *sampler, pid_t pid)
 {
 	TaskStat stat, parent = { 0 };
-	if (is_watched(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat))
+	if (is_watched(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
+	    stat.ppid == getpid()) /* one that writes our outputs */
 		return false;
 	if (is_watched(sampler, stat.ppid) || is_watched(sampler, stat.session))
 		return true;
@@ -145,7 +146,8 @@ static void warn_if_likely_orphan(Sampler *sampler, pid_t pid)
 {
 	TaskStat stat, parent;
 	if (is_watched(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
-	    stat.ppid == getppid() || !read_process_stat(stat.ppid, &parent))
+	    stat.ppid == getppid() || stat.ppid == getpid() ||
+	    !read_process_stat(stat.ppid, &parent))
 		return;
 	if ((stat.ppid == 1 || parent.session != stat.session) && has_our_environment(pid))
 		sampler_warn(sampler, WARNING_UNCLAIMED_ORPHAN,

@@ -124,6 +124,7 @@ static void record_running(WatchedThread *thread, Row *row, const Schedstat *sch
 {
 	walk_prepare(thread);
 	habits_note_running(thread, schedstat, stat);
+	row->waits = habits_count_waits(thread);
 	hazards_review(thread, stat);
 	catching_begin(thread, schedstat);
 	row->stack = queueing_note_running(thread, row->captured_ns);
@@ -203,6 +204,7 @@ static void repeat_pending_wait(WatchedThread *thread)
 {
 	const Row *waiting = thread->looking.unmoved_row;
 	Row *row = recording_add_row(recording_of(thread), thread->record, STATE_BLOCKED);
+	row->is_continued = true;
 	row->wait = g_rc_box_acquire(waiting->wait);
 	row->syscall = waiting->syscall;
 	row->kernel.wchan = waiting->kernel.wchan;
@@ -333,8 +335,10 @@ static void look(WatchedThread *thread)
 	else
 		stay_put(thread, looked_ns);
 
-	if (looking->ran_since_last_shot && thread->record->last_seen_ns)
+	if (looking->ran_since_last_shot && thread->record->last_seen_ns) {
 		looking->lively_until_ns = looked_ns + LIVELY_NS;
+		thread->task.busy = true;
+	}
 	thread_note_seen(thread);
 	habits_note_look(thread, running);
 	queueing_expire(thread);

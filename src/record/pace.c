@@ -21,6 +21,15 @@ Pace pace_from(double rate_hz, int64_t start_ns)
 		       .lowest_rate_hz = rate_hz };
 }
 
+void pace_forget_past(Pace *pace, double rate_hz)
+{
+	pace->slowed_for_pauses &= pace->slowings > 0;
+	pace->slowed_for_load &= pace->slowings > 0;
+	pace->hit_limit = false;
+	pace->lowest_rate_hz = rate_hz;
+	pace->lost_before_calm_ns = 0;
+}
+
 static void begin_calm(Recorder *recorder)
 {
 	recorder->pace.calm_since_ns = now_ns();

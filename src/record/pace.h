@@ -20,5 +20,7 @@ typedef struct {
 } Pace;
 
 Pace pace_from(double rate_hz, int64_t start_ns);
+/* For a new part, whose costs begin at 0: what no longer holds is not reported again. */
+void pace_forget_past(Pace *pace, double rate_hz);
 /* After each shot. */
 void adjust_pace(Recorder *recorder, bool was_late);

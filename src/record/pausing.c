@@ -176,6 +176,7 @@ void end_pause(WatchedThread *thread)
 	if (!mend_advance(pausing->mend))
 		g_ptr_array_add(sampler->mends.open, g_atomic_rc_box_acquire(pausing->mend));
 	pausing->is_seized = false;
+	pausing->stops++;
 	costs_add_pause(&sampler->costs, &thread->costs, released_ns - pausing->stopped_ns,
 			released_ns);
 }

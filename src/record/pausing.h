@@ -20,6 +20,7 @@ typedef struct {
 	Pause pause;
 	int64_t last_pending_ns, stopped_ns;
 	Schedstat before; /* the pause */
+	uint64_t stops; /* so far */
 	Schedstat when_left; /* where a pause left it, blocked or at no fair spot */
 
 	/* From a stop until it has been let go */

@@ -6,6 +6,7 @@
 /* A reference-counted box (g_rc_box_acquire). */
 typedef struct {
 	pid_t pid, ppid;
+	uint64_t start_ticks; /* of its main thread; 0 until that has been read */
 	char **command;
 	Viewpoint *viewpoint;
 	int64_t viewed_ns; /* when that was last updated */

@@ -1,5 +1,6 @@
 #include "record/recorder_state.h"
 
+#include <math.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 /* Files can be let go of only between steps. */
 #define LONGEST_STEP_NS (100 * NS_PER_MS)
+enum { PROCESSES_LISTED = 8 };
 
 static bool check_method(Recorder *recorder, GError **error)
 {
@@ -32,19 +34,33 @@ static WatchedProcess *watch(Recorder *recorder, pid_t pid)
 	return process;
 }
 
+static bool attach_to(Recorder *recorder, pid_t pid, GError **error)
+{
+	WatchedProcess *process = watch(recorder, pid);
+	if (!process)
+		return true;
+	if (recorder->windows && !window_watch_attach(recorder->windows, pid, error))
+		return false;
+	open_watched_process(process);
+	return true;
+}
+
 static bool attach(Recorder *recorder, GError **error)
 {
 	const GArray *pids = recorder->options->pids;
 	for (guint i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		if (!check_target(&pid, recorder->sampler->can_look_gently, error))
+		if (!check_target(&pid, recorder->sampler->can_look_gently, error) ||
+		    !attach_to(recorder, pid, error))
 			return false;
-		WatchedProcess *process = watch(recorder, pid);
-		if (!process)
-			continue;
-		if (recorder->windows && !window_watch_attach(recorder->windows, pid, error))
+	}
+	for_each (const Selector, selector, recorder->options->selectors) {
+		g_autoptr(GArray) selected = find_selected(recorder->sampler, selector, error);
+		if (!selected)
 			return false;
-		open_watched_process(process);
+		for (guint i = 0; i < selected->len; i++)
+			if (!attach_to(recorder, g_array_index(selected, pid_t, i), error))
+				return false;
 	}
 	return true;
 }
@@ -81,6 +97,7 @@ Recorder *recorder_start(const RecordOptions *options, GError **error)
 	recorder->options = options;
 	recorder->exit_watch = -1;
 	recorder->seed = options->seed >= 0 ? options->seed : g_random_int();
+	recorder->recording_id = options->in_parts ? g_uuid_string_random() : NULL;
 	recorder->sampler = sampler_new(options);
 	g_rand_set_seed(recorder->sampler->jitter, (guint32)recorder->seed);
 	if (!check_unwinder(error) || !check_method(recorder, error))
@@ -105,6 +122,7 @@ void recorder_free(Recorder *recorder)
 	close_descriptor(&recorder->exit_watch);
 	g_clear_pointer(&recorder->first_process, process_record_release);
 	g_clear_error(&recorder->failure);
+	g_free(recorder->recording_id);
 	g_free(recorder);
 }
 
@@ -114,6 +132,8 @@ static void take_step(Recorder *recorder, int64_t duration_ns)
 		recorder->must_stop = true;
 	recorder->step_end_ns = now_ns() + duration_ns;
 	run_step_in_thread(recorder);
+	if (recorder->windows)
+		window_watch_note_scripts(recorder->windows, recorder->sampler->pool);
 	ImageCache *images = recorder->sampler->images;
 	if (recorder->end_ns) {
 		finish_run(recorder);
@@ -162,7 +182,24 @@ Progress recorder_progress(const Recorder *recorder)
 		MIN(recorder->sampler->recording->counted_shots, schedule->wanted_shots),
 		schedule->thins ? 0 : schedule->wanted_shots,
 		(double)MAX(until_ns - recorder->start_ns, 0) / 1e9,
+		recorder->first_process->pid,
+		floor((double)recorder->started_unix_us / 1e3) / 1e3,
 	};
+}
+
+char *recorder_list_processes(const Recorder *recorder)
+{
+	const GPtrArray *processes = recorder->sampler->processes;
+	GString *list = g_string_new(NULL);
+	for (guint i = 0; i < MIN(processes->len, PROCESSES_LISTED); i++) {
+		pid_t pid = ((WatchedProcess *)processes->pdata[i])->record->pid;
+		TaskStat stat;
+		g_string_append_printf(list, "%s%s (pid %d)", i ? ", " : "",
+				       read_process_stat(pid, &stat) ? stat.name : "?", pid);
+	}
+	if (processes->len > PROCESSES_LISTED)
+		g_string_append_printf(list, " and %u more", processes->len - PROCESSES_LISTED);
+	return g_string_free(list, FALSE);
 }
 
 Launch *recorder_launch(Recorder *recorder)

@@ -27,9 +27,14 @@ typedef struct {
 	uint32_t shots,
 		wanted_shots; /* wanted_shots is 0 where time or the program's exit decides */
 	double seconds;
+	/* As the profile will have them */
+	pid_t pid;
+	double start_time;
 } Progress;
 
 Progress recorder_progress(const Recorder *recorder);
+/* Those that are watched now, for a message. */
+char *recorder_list_processes(const Recorder *recorder);
 /* The launched program, or NULL. */
 Launch *recorder_launch(Recorder *recorder);
 

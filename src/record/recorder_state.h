@@ -33,6 +33,11 @@ struct Recorder {
 	Pace pace;
 	int retries; /* of a single shot */
 	bool is_delayed, was_reset;
+
+	/* See hand_over.h. */
+	char *recording_id; /* NULL for a run in one piece */
+	uint32_t part;
+	bool is_copy;
 };
 
 static inline bool leaves_children_out(const Recorder *recorder)

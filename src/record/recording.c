@@ -289,6 +289,12 @@ static void count_shot(Recording *recording, uint32_t index)
 	shot_at(recording, index)->counts = true;
 }
 
+void recording_count_newest(Recording *recording)
+{
+	if (!recording->undecided)
+		count_shot(recording, recording->shots->len - 1);
+}
+
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state)
 {
 	uint32_t shot = recording->shots->len - 1;
@@ -322,6 +328,7 @@ Row *recording_repeat_row(Recording *recording, Row *last, WaitRecord *wait, Par
 		return last;
 	}
 	Row *row = recording_add_row(recording, last->thread, last->state);
+	row->is_continued = true;
 	row->stack = g_rc_box_acquire(last->stack);
 	row->wait = acquire_if_any(wait);
 	row->kernel = (KernelSide){ last->kernel.wchan, acquire_if_any(last->kernel.frames) };
@@ -427,10 +434,27 @@ void recording_compact(Recording *recording)
 	keep_every(recording, 1, 0);
 }
 
+void recording_keep_between(Recording *recording, uint32_t first_shot, uint32_t end_shot)
+{
+	g_autofree uint32_t *picked_before = g_new(uint32_t, recording->shots->len + 1);
+	for (guint i = 0; i <= recording->shots->len; i++)
+		picked_before[i] = CLAMP(i, first_shot, end_shot) - first_shot;
+	for_each (Row, row, recording->rows)
+		row->is_continued |= row->shot < first_shot;
+	keep_shots(recording, picked_before);
+}
+
 void recording_clear(Recording *recording)
 {
-	g_autofree uint32_t *none = g_new0(uint32_t, recording->shots->len + 1);
-	keep_shots(recording, none);
+	recording_keep_between(recording, 0, 0);
+}
+
+uint32_t recording_count_settled(const Recording *recording)
+{
+	for_each (const Row, row, recording->rows)
+		if (row->count && !row->stack)
+			return row->shot;
+	return recording->shots->len;
 }
 
 static double counted_weight(const Shot *shot)

@@ -18,7 +18,7 @@ typedef struct {
 	pid_t tid;
 	char name[THREAD_NAME_SIZE];
 	char *script_name; /* which is shown instead; may be NULL */
-	uint64_t run_ns, runnable_ns; /* since it was first seen */
+	uint64_t run_ns, runnable_ns, turns; /* since it was first seen */
 	int64_t first_seen_ns, last_seen_ns;
 	uint32_t undecided_in_pass;
 } ThreadRecord;
@@ -109,6 +109,8 @@ typedef struct {
 	ThreadState state;
 	int window;
 	bool undecided; /* whether it lies in a window */
+	bool is_continued;
+	uint32_t waits;
 } Row;
 
 void row_release(Row *row);
@@ -165,6 +167,8 @@ Shot *shot_at(const Recording *recording, uint32_t index);
 void recording_begin_shot(Recording *recording, int64_t time_ns);
 /* Sets the weight of the newest shot, and adds to that of the one before. */
 void recording_weigh_shots(Recording *recording, double newest, double more_for_last);
+/* Even if it gets no row; but not with windows. */
+void recording_count_newest(Recording *recording);
 /* A row in the newest shot. The recording holds the only reference. */
 Row *recording_add_row(Recording *recording, ThreadRecord *thread, ThreadState state);
 /* Says that a thread is where it was in `last`, by counting that row again if possible. */
@@ -178,7 +182,10 @@ void recording_decide(Recording *recording, Row *row, bool keep);
 void recording_halve(Recording *recording, bool keep_first);
 /* Drops the shots that turned out to lie in no window. */
 void recording_compact(Recording *recording);
+void recording_keep_between(Recording *recording, uint32_t first_shot, uint32_t end_shot);
 void recording_clear(Recording *recording);
+/* The shots before the first that still lacks a stack. */
+uint32_t recording_count_settled(const Recording *recording);
 
 /* Makes at most `wanted` picks, evenly by weight, so a heavy shot can be picked several times.
  * Element i of the result, which has one more than there are shots, is how many picks fell before

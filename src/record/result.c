@@ -39,6 +39,7 @@ static ProfileProcess *name_process(Naming *naming, const ProcessRecord *record)
 	uint32_t *uses = keyed_row(naming->uses, KEY(record->pid));
 	process = profile_add_process(naming->profile, 0, record->pid, (*uses)++);
 	process->ppid = record->ppid;
+	process->start_ticks = record->start_ticks;
 	g_hash_table_insert(naming->processes, (void *)record, process);
 	return process;
 }
@@ -62,6 +63,7 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 	if (record->first_seen_ns) {
 		named->thread->cpu_seconds = (double)record->run_ns / 1e9;
 		named->thread->runnable_seconds = (double)record->runnable_ns / 1e9;
+		named->thread->turns = record->turns;
 	}
 	g_hash_table_insert(naming->threads, (void *)record, named);
 	return named;
@@ -105,6 +107,15 @@ static int64_t first_pick_ns(const Recording *recording, const uint32_t *picked_
 	return shot_at(recording, shot)->time_ns;
 }
 
+static int64_t last_pick_ns(const Recording *recording, const uint32_t *picked_before,
+			    const Row *row)
+{
+	uint32_t shot = row->shot + row->count - 1;
+	while (picked_before[shot + 1] == picked_before[shot])
+		shot--;
+	return shot_at(recording, shot)->time_ns;
+}
+
 static double seconds_into_run(const Recorder *recorder, int64_t time_ns)
 {
 	return (double)MAX(time_ns - recorder->start_ns, 0) / 1e9;
@@ -139,7 +150,12 @@ static void add_samples(Naming *naming, const Recorder *recorder, const uint32_t
 			.syscall = row->syscall,
 			.title = profile_add_title(naming->profile, row->title),
 			.window = row->window,
+			.is_continued = row->is_continued,
+			.waits = row->waits,
 		};
+		int64_t last_ns = last_pick_ns(recording, picked_before, row);
+		if (row->count > 1 && last_ns > time_ns)
+			sample.last_time = seconds_into_run(recorder, last_ns);
 		name_wait(naming->profile, naming->symbolizer, row, &sample);
 		sampled_stacks_add(naming->sampled, row, sample.stack);
 		add_picks(naming->profile, sample, row->count == 1);

@@ -117,8 +117,8 @@ WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid)
 static bool was_replaced(const WatchedProcess *process)
 {
 	TaskStat stat;
-	return process->threads.start_time && read_process_stat(process->record->pid, &stat) &&
-	       stat.start_time != process->threads.start_time;
+	return process->record->start_ticks && read_process_stat(process->record->pid, &stat) &&
+	       stat.start_time != process->record->start_ticks;
 }
 
 static void shoot_one_by_one(WatchedProcess *process)
@@ -187,6 +187,9 @@ void sampler_shoot(Sampler *sampler)
 	int64_t cpu_before_ns = cpu_time_ns();
 	sampler->shot_ns = now_ns();
 	recording_begin_shot(sampler->recording, sampler->shot_ns);
+	/* Or the time for which nothing was there would go to the samples of the rest. */
+	if (sampler->options->selectors->len)
+		recording_count_newest(sampler->recording);
 	births_begin_shot(sampler);
 	placement_forget_busy(&sampler->placement);
 	for (guint i = 0; i < sampler->processes->len; i++) {
@@ -212,6 +215,7 @@ void sampler_shoot(Sampler *sampler)
 		if (thread->ticking.is_due && (thread->life.is_gone || thread->life.is_zombie))
 			collect_ticks(thread);
 	forget_the_gone(sampler);
+	watch_newly_selected(sampler);
 	forget_outsiders(sampler);
 	accounts_open(sampler);
 	sampler->busy_ns =
@@ -335,8 +339,14 @@ void sampler_reset(Sampler *sampler)
 	recording_clear(sampler->recording);
 	for_each (WatchedProcess, process, sampler->processes)
 		task_watch_clear(&process->tasks);
+	costs_renew_budget(&sampler->costs);
+	sampler_reset_accounts(sampler);
+}
+
+void sampler_reset_accounts(Sampler *sampler)
+{
 	roster_reset(sampler);
 	sampler->accounts = (Accounts){ 0 };
-	costs_reset(&sampler->costs);
+	costs_reset_totals(&sampler->costs);
 	mends_reset(&sampler->mends);
 }

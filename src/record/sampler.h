@@ -22,6 +22,7 @@
 #include "record/program.h"
 #include "record/queueing.h"
 #include "record/run_names.h"
+#include "record/selected.h"
 #include "record/setting.h"
 #include "record/subjects.h"
 #include "record/tasks.h"
@@ -84,6 +85,7 @@ struct Sampler {
 	double rate_hz;
 
 	Kin kin;
+	Selected selected;
 	Births births;
 	Roster roster;
 	Accounts accounts;
@@ -114,3 +116,4 @@ bool sampler_has_pending(const Sampler *sampler);
 void sampler_abandon_pending(Sampler *sampler);
 /* Forgets the shots, and starts the accounts of time afresh. */
 void sampler_reset(Sampler *sampler);
+void sampler_reset_accounts(Sampler *sampler);

@@ -23,6 +23,14 @@ static int64_t gap_at_rate(const Schedule *schedule, double uniform)
 	return llround(least_ns - log(uniform) * (mean_ns - least_ns));
 }
 
+/* At a low rate, memoryless gaps would now and then step over a whole stall. */
+static int64_t gap_to_next_slot(Schedule *schedule, double uniform)
+{
+	double slots = schedule->rest_of_slot + uniform;
+	schedule->rest_of_slot = 1 - uniform;
+	return llround(slots * 1e9 / schedule->rate_hz);
+}
+
 static void draw_gap(Schedule *schedule)
 {
 	double uniform = 1 - g_rand_double(schedule->random);
@@ -30,6 +38,8 @@ static void draw_gap(Schedule *schedule)
 	if (schedule->left_to_spread)
 		schedule->next_ns += llround((double)(schedule->end_ns - schedule->next_ns) *
 					     (1 - pow(uniform, 1.0 / schedule->left_to_spread)));
+	else if (schedule->is_in_slots)
+		schedule->next_ns += gap_to_next_slot(schedule, uniform);
 	else
 		schedule->next_ns += gap_at_rate(schedule, uniform);
 }
@@ -53,8 +63,10 @@ static void plan_open_ended(Schedule *schedule, const RecordOptions *options, do
 static void plan_attached(Schedule *schedule, const RecordOptions *options, double asked_hz)
 {
 	schedule->rate_hz = ATTACH_HZ;
-	schedule->wanted_shots = options->duration_ns ? MAX_SHOTS : ATTACH_SHOTS;
-	schedule->thins = options->duration_ns && !options->shots;
+	bool goes_by_time = options->duration_ns || options->in_parts;
+	schedule->wanted_shots = goes_by_time ? MAX_SHOTS : ATTACH_SHOTS;
+	schedule->thins = goes_by_time && !options->shots;
+	schedule->is_in_slots = !options->rate_hz && !has_windows(options);
 	if (asked_hz && !options->rate_hz && !has_windows(options)) {
 		schedule->rate_hz = asked_hz;
 		schedule->left_to_spread = options->shots;
@@ -75,7 +87,7 @@ void schedule_init(Schedule *schedule, const RecordOptions *options, int64_t see
 	};
 	double asked_hz =
 		options->duration_ns ? options->shots * 1e9 / (double)options->duration_ns : 0;
-	if (options->launch.argv || options->endless)
+	if ((options->launch.argv && !options->in_parts) || options->endless)
 		plan_open_ended(schedule, options, asked_hz);
 	else
 		plan_attached(schedule, options, asked_hz);

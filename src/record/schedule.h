@@ -15,6 +15,8 @@ typedef struct {
 	bool waits_for_windows; /* it ends a while after the last one that was kept */
 	int64_t busy_ns; /* of a delay, so much is our own work and no hold-up */
 	bool leaves_time_to_work; /* at the start of each gap */
+	bool is_in_slots; /* each shot has a slot of time of its own, and a random place in it */
+	double rest_of_slot;
 	int64_t skipped_ns;
 	int64_t delayed_ns; /* what those stand for that a crowded CPU kept from their moments */
 } Schedule;

@@ -118,7 +118,8 @@ static bool is_over(const Recorder *recorder)
 	bool has_enough =
 		!schedule->thins && sampler->recording->counted_shots >= schedule->wanted_shots;
 	bool is_out_of_time = schedule->next_ns > schedule->end_ns && now_ns() >= schedule->end_ns;
-	return recorder->must_stop || has_enough || is_out_of_time || !sampler->processes->len;
+	return recorder->must_stop || has_enough || is_out_of_time ||
+	       (!sampler->processes->len && !expects_selected(sampler));
 }
 
 /* A single shot is taken to see what every thread is doing, and is cheap to take again. */

@@ -11,26 +11,27 @@ static void add_summary(Recorder *recorder, Profile *profile)
 	const Sampler *sampler = recorder->sampler;
 	Launch *launch = recorder->launch;
 	Summary *summary = &profile->summary;
-	g_autoptr(GDateTime) started =
-		g_date_time_new_from_unix_utc(recorder->started_unix_us / G_USEC_PER_SEC);
-	g_autofree char *started_text = g_date_time_format_iso8601(started);
+	Progress progress = recorder_progress(recorder);
 
 	profile_set_command(&summary->command, launch ? recorder->options->launch.argv
 						      : recorder->first_process->command);
-	summary->pid = recorder->first_process->pid;
+	summary->pid = progress.pid;
 	summary->host = profile_intern(profile, g_get_host_name());
-	summary->started = profile_intern(profile, started_text);
+	profile_set_start(profile, progress.start_time);
+	summary->recording = profile_intern(profile, recorder->recording_id);
+	summary->part = recorder->part;
+	summary->parts = recorder->recording_id != NULL;
 	summary->method = profile_intern(profile, methods[recorder->options->method]);
 	summary->launched = launch;
 	summary->seed = recorder->seed;
-	summary->wall_seconds = recorder_progress(recorder).seconds;
+	summary->wall_seconds = progress.seconds;
 	summary->unseen_seconds =
 		(double)(recorder->schedule.skipped_ns + recorder->schedule.delayed_ns) / 1e9;
 	if (sampler->can_look_gently) {
 		summary->cpu_seconds = accounts_cpu_seconds(sampler);
 		summary->runnable_seconds = (double)sampler->roster.runnable_ns / 1e9;
 	}
-	if (launch && launch_has_exited(launch)) {
+	if (launch && !recorder->is_copy && launch_has_exited(launch)) {
 		summary->exit_code = launch->exit_code;
 		if (recorder->options->delay_ns || recorder->was_reset ||
 		    recorder->schedule.end_ns <= recorder->end_ns)
@@ -108,11 +109,12 @@ static void add_warnings(const Recorder *recorder, Profile *profile)
 			     "rows, and was %s",
 			     MAX_SHOTS, MAX_ROWS,
 			     recorder->schedule.thins ? "thinned evenly" : "ended early");
-	if (!recorder->launch && !recorder->sampler->processes->len)
+	if (!recorder->launch && !recorder->sampler->processes->len &&
+	    !expects_selected(recorder->sampler))
 		warnings_add(profile->warnings, WARNING_TARGET_EXITED,
 			     "the target exited after %.1f s of sampling",
 			     profile->summary.wall_seconds);
-	if (recorder->end_ns && !profile->summary.shots && !recorder->windows)
+	if (recorder->end_ns && !profile->summary.shots && !recorder->windows && !options->in_parts)
 		warnings_add(profile->warnings, WARNING_TOO_SHORT,
 			     "the run was too short to sample; give the program more "
 			     "work, or run it in a loop");

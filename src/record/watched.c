@@ -14,13 +14,20 @@ void roster_clear(Roster *roster)
 	g_ptr_array_unref(roster->active);
 }
 
+void roster_update(Sampler *sampler)
+{
+	for_each (WatchedProcess, process, sampler->processes)
+		for_each (WatchedThread, thread, process->threads.all)
+			thread_read_schedstat(thread, &(Schedstat){ 0 });
+}
+
 void roster_reset(Sampler *sampler)
 {
 	for_each (WatchedProcess, process, sampler->processes) {
 		for_each (WatchedThread, thread, process->threads.all) {
 			ThreadRecord *record = thread->record;
 			record->first_seen_ns = 0;
-			record->run_ns = record->runnable_ns = 0;
+			record->run_ns = record->runnable_ns = record->turns = 0;
 			Schedstat baseline;
 			thread_read_schedstat(thread, &baseline);
 		}
@@ -118,6 +125,7 @@ bool thread_read_schedstat(WatchedThread *thread, Schedstat *schedstat)
 		const Schedstat *last = &thread->life.schedstat;
 		uint64_t run_ns = growth(schedstat->run_ns, last->run_ns);
 		uint64_t runnable_ns = growth(schedstat->runnable_ns, last->runnable_ns);
+		record->turns += growth(schedstat->times_scheduled, last->times_scheduled);
 		record->run_ns += run_ns;
 		record->runnable_ns += runnable_ns;
 		sampler->roster.run_ns += run_ns;
@@ -136,10 +144,9 @@ bool thread_read_stat(WatchedThread *thread, TaskStat *stat)
 	thread->life.cpu = stat->cpu;
 	thread->task.busy |= stat->state == 'R';
 	memcpy(thread->record->name, stat->name, sizeof stat->name);
-	Threads *threads = &thread->process->threads;
-	if (!threads->start_time && thread->task.tid == thread->task.pid)
-		threads->start_time = stat->start_time;
 	ProcessRecord *process = thread->process->record;
+	if (!process->start_ticks && thread->task.tid == thread->task.pid)
+		process->start_ticks = stat->start_time;
 	process->ppid = process->ppid ? process->ppid : stat->ppid;
 	return true;
 }

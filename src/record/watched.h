@@ -14,7 +14,6 @@ typedef struct {
 	GPtrArray *all; /* of WatchedThread */
 	GHashTable *by_tid;
 	int64_t newest_ns; /* when one was last found */
-	uint64_t start_time; /* of the main one; 0 until that has been read */
 } Threads;
 
 /* Of a thread */
@@ -30,7 +29,8 @@ typedef struct {
 
 void roster_init(Roster *roster);
 void roster_clear(Roster *roster);
-/* Starts the accounts of CPU time afresh. */
+/* Brings the accounts of CPU time up to date, or starts them afresh. */
+void roster_update(Sampler *sampler);
 void roster_reset(Sampler *sampler);
 /* Puts the thread on the list of those that need attention between shots, or takes it off. */
 void roster_add(WatchedThread *thread);

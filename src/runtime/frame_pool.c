@@ -107,6 +107,20 @@ const Frame *frame_pool_add_script(FramePool *pool, const Frame *frame)
 	return frame_pool_add(pool, &wanted);
 }
 
+static gboolean is_of_function(void *key, void *unused, void *name)
+{
+	const char *function = ((const Frame *)key)->function;
+	if (!g_str_has_suffix(function, name))
+		return false;
+	size_t qualifier = strlen(function) - strlen(name);
+	return !qualifier || strchr(".:#", function[qualifier - 1]);
+}
+
+bool frame_pool_has_function(const FramePool *pool, const char *name)
+{
+	return g_hash_table_find(pool->frames, is_of_function, (void *)name);
+}
+
 void frame_pool_warn(const FramePool *pool, Warnings *warnings)
 {
 	if (pool->overflowed)

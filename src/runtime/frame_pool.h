@@ -15,5 +15,7 @@ const Frame *frame_pool_add(FramePool *pool, const Frame *frame);
 /* The same within a limit, as a script can make code for hours. The full name may be NULL, and the
  * file "" too. */
 const Frame *frame_pool_add_script(FramePool *pool, const Frame *frame);
+/* With or without its class or package. */
+bool frame_pool_has_function(const FramePool *pool, const char *name);
 /* If that limit was reached. */
 void frame_pool_warn(const FramePool *pool, Warnings *warnings);

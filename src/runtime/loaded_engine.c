@@ -1,5 +1,6 @@
 #include "runtime/loaded_engine.h"
 
+#include "image/symbols.h"
 #include "runtime/native_outline.h"
 
 #define OPENING_GAP_NS (2 * NS_PER_MS)
@@ -15,6 +16,14 @@ struct LoadedEngine {
 	int failures;
 	int64_t tried_ns;
 };
+
+bool image_has_engine(Image *image)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
+		if (image_symbol_named(image, engines[i]->signature))
+			return true;
+	return false;
+}
 
 LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memory *memory,
 				GPtrArray *all_stats)

@@ -8,6 +8,8 @@
 
 typedef struct LoadedEngine LoadedEngine;
 
+bool image_has_engine(Image *image);
+
 /* NULL if none of the images, an array of LoadedImage, is one. */
 LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memory *memory,
 				GPtrArray *all_stats);

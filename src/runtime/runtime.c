@@ -2,6 +2,7 @@
 
 #include "analysis/futex.h"
 #include "image/go_table.h"
+#include "image/symbols.h"
 #include "runtime/go/goroutines.h"
 #include "runtime/loaded_engine.h"
 #include "runtime/native_outline.h"
@@ -39,6 +40,14 @@ struct ScriptStack {
 	ScriptFrames *frames;
 	StackChanges *changes; /* NULL unless the thread was moving */
 };
+
+bool image_runs_scripts(Image *image)
+{
+	for (size_t i = 0; i < LANGUAGES; i++)
+		if (image_symbol_named(image, languages[i]->signature))
+			return true;
+	return image_has_engine(image);
+}
 
 Runtimes *runtimes_new(FramePool *pool)
 {

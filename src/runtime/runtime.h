@@ -9,6 +9,9 @@
 #include "runtime/tasks.h"
 #include "unwind/unwind.h"
 
+/* Whether it holds an interpreter or a virtual machine. */
+bool image_runs_scripts(Image *image);
+
 /* What is known of all the interpreters in a run, including those that have exited. */
 typedef struct Runtimes Runtimes;
 

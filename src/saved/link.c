@@ -63,6 +63,7 @@ static bool link_process(Linker *linker, void *row, guint index, GError **error)
 	ProfileProcess *process =
 		profile_add_process(linker->profile, saved->run, saved->pid, saved->reuse);
 	process->ppid = saved->ppid;
+	process->start_ticks = saved->start_ticks;
 	process->host = linker->profile->summary.runs > 1 ? saved->host : NULL;
 	profile_set_command(&process->command, saved->command);
 	return check_run(linker, saved->run, error);
@@ -78,6 +79,7 @@ static bool link_thread(Linker *linker, void *row, guint index, GError **error)
 	thread->name = saved->thread.name;
 	thread->cpu_seconds = saved->thread.cpu_seconds;
 	thread->runnable_seconds = saved->thread.runnable_seconds;
+	thread->turns = saved->thread.turns;
 	return check_run(linker, saved->run, error);
 }
 

@@ -20,6 +20,8 @@ typedef struct {
 	/* A bad row is held back until the format and the version, which may come last, are known:
 	 * either would be the real cause. */
 	GError *flaw;
+	const RunFilter *filter; /* may be NULL */
+	bool is_unwanted;
 } Reader;
 
 static void reader_clear(Reader *reader)
@@ -72,8 +74,15 @@ static bool read_summary(Reader *reader, json_t *value, GError **error)
 	reader->has_summary = true;
 	/* Only a launched program's status is known. */
 	summary->launched = json_is_number(json_object_get(value, "exit_code"));
-	return read_object(reader, value, summary_fields, summary, error) &&
-	       (summary->runs || fail(error, "runs is 0, and must be at least 1"));
+	if (!read_object(reader, value, summary_fields, summary, error))
+		return false;
+	g_autoptr(GDateTime) started =
+		summary->started && summary->start_time < 0
+			? g_date_time_new_from_iso8601(summary->started, NULL)
+			: NULL;
+	if (started)
+		summary->start_time = (double)g_date_time_to_unix(started);
+	return summary->runs || fail(error, "runs is 0, and must be at least 1");
 }
 
 static bool read_window_summary(Reader *reader, json_t *value, GError **error)
@@ -136,6 +145,17 @@ static bool may_go_on(Reader *reader, GError **error)
 	return false;
 }
 
+static bool is_still_wanted(Reader *reader)
+{
+	const RunFilter *filter = reader->filter;
+	if (!filter || reader->flaw || !reader->has_format || !reader->has_version ||
+	    !reader->has_summary)
+		return true;
+	reader->filter = NULL;
+	reader->is_unwanted = !filter->wants(filter->context, &reader->run.profile->summary);
+	return !reader->is_unwanted;
+}
+
 static bool visit_member(void *context, const char *key, json_t *value, GError **error)
 {
 	Reader *reader = context;
@@ -154,7 +174,7 @@ static bool visit_member(void *context, const char *key, json_t *value, GError *
 	} else if (!reader->flaw && !read_member(reader, key, value, &reader->flaw)) {
 		g_prefix_error(&reader->flaw, "%s: ", key);
 	}
-	return may_go_on(reader, error);
+	return may_go_on(reader, error) && is_still_wanted(reader);
 }
 
 static bool visit_element(void *context, json_t *value, GError **error)
@@ -170,7 +190,7 @@ static bool visit_element(void *context, json_t *value, GError **error)
 static bool read_run(Reader *reader, FILE *in, GError **error)
 {
 	if (!scan_json_object(in, &(JsonVisitor){ visit_member, visit_element, reader }, error))
-		return false;
+		return reader->is_unwanted;
 	if (!reader->has_format)
 		return fail_foreign(error);
 	if (!reader->has_version || !reader->has_summary)
@@ -189,9 +209,9 @@ static Origin origin_of(int fd, Profile *strings)
 	return (Origin){ true, geteuid() != 0, profile_intern(strings, folder) };
 }
 
-Profile *read_saved_stream(FILE *in, GError **error)
+static Profile *read_stream(FILE *in, const RunFilter *filter, GError **error)
 {
-	g_auto(Reader) reader = { .run.profile = profile_new() };
+	g_auto(Reader) reader = { .run.profile = profile_new(), .filter = filter };
 	profile_set_command(&reader.run.profile->summary.command, NULL);
 	if (!read_run(&reader, in, error))
 		return NULL;
@@ -200,12 +220,17 @@ Profile *read_saved_stream(FILE *in, GError **error)
 	return g_steal_pointer(&reader.run.profile);
 }
 
+Profile *read_saved_stream(FILE *in, GError **error)
+{
+	return read_stream(in, NULL, error);
+}
+
 const char *saved_run_name(const char *path)
 {
 	return g_str_equal(path, "-") ? "standard input" : path;
 }
 
-static Profile *read_descriptor(int fd, GError **error)
+static Profile *read_descriptor(int fd, const RunFilter *filter, GError **error)
 {
 	struct stat status;
 	if (fstat(fd, &status) == 0 && !check_file_size(status.st_size, error))
@@ -215,7 +240,7 @@ static Profile *read_descriptor(int fd, GError **error)
 		(void)fail(error, "%s", g_strerror(errno));
 		return NULL;
 	}
-	Profile *profile = read_saved_stream(in, error);
+	Profile *profile = read_stream(in, filter, error);
 	fclose(in);
 	if (profile)
 		profile->origin = origin_of(fd, profile);
@@ -224,13 +249,18 @@ static Profile *read_descriptor(int fd, GError **error)
 
 Profile *read_saved_run(const char *path, GError **error)
 {
+	return read_saved_run_if(path, NULL, error);
+}
+
+Profile *read_saved_run_if(const char *path, const RunFilter *filter, GError **error)
+{
 	auto_close int fd = g_str_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 						   : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0) {
 		(void)fail_with_errno(error, "%s", saved_run_name(path));
 		return NULL;
 	}
-	Profile *profile = read_descriptor(fd, error);
+	Profile *profile = read_descriptor(fd, filter, error);
 	if (!profile)
 		g_prefix_error(error, "%s: ", saved_run_name(path));
 	return profile;

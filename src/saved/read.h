@@ -9,5 +9,13 @@
 Profile *read_saved_run(const char *path, GError **error);
 Profile *read_saved_stream(FILE *in, GError **error);
 
+typedef struct {
+	bool (*wants)(void *context, const Summary *summary);
+	void *context;
+} RunFilter;
+
+/* Of a run that is not wanted, only the summary is read. */
+Profile *read_saved_run_if(const char *path, const RunFilter *filter, GError **error);
+
 /* What messages call the file. */
 const char *saved_run_name(const char *path);

@@ -7,6 +7,7 @@
 #define AT(member) offsetof(ROW, member)
 /* So that the sum over the most runs that can be merged still fits. */
 #define LIMIT_EVENTS (0x1p62 / LIMIT_RUNS)
+#define LIMIT_UNIX_TIME 1e11
 
 #define ROW Summary
 const Field summary_fields[] = {
@@ -14,6 +15,10 @@ const Field summary_fields[] = {
 	{ "pid", FIELD_INT32, AT(pid), INT32_MAX },
 	{ "host", FIELD_TEXT, AT(host) },
 	{ "started", FIELD_TEXT, AT(started) },
+	{ "started_unix", FIELD_NUMBER, AT(start_time), LIMIT_UNIX_TIME },
+	{ "recording", FIELD_TEXT, AT(recording) },
+	{ "part", FIELD_INT32, AT(part), INT32_MAX },
+	{ "parts", FIELD_INT32, AT(parts), LIMIT_PARTS },
 	{ "method", FIELD_TEXT, AT(method) },
 	{ "launched", FIELD_BOOL, AT(launched) },
 	{ "exit_code", FIELD_INT32, AT(exit_code), INT32_MAX },
@@ -83,6 +88,7 @@ static const Field process_fields[] = {
 	{ "pid", FIELD_INT32, AT(pid), INT32_MAX, REQUIRED },
 	{ "reuse", FIELD_INT32, AT(reuse), INT32_MAX },
 	{ "ppid", FIELD_INT32, AT(ppid), INT32_MAX },
+	{ "start_ticks", FIELD_INT64, AT(start_ticks), 0x1p53 },
 	{ "command", FIELD_WORDS, AT(command) },
 	{ NULL },
 };
@@ -99,6 +105,7 @@ static const Field thread_fields[] = {
 	{ "name", FIELD_TEXT, AT(thread.name) },
 	{ "cpu_seconds", FIELD_NUMBER, AT(thread.cpu_seconds), LIMIT_SECONDS },
 	{ "runnable_seconds", FIELD_NUMBER, AT(thread.runnable_seconds), LIMIT_SECONDS },
+	{ "turns", FIELD_INT64, AT(thread.turns), LIMIT_EVENTS },
 	{ NULL },
 };
 #undef ROW
@@ -213,6 +220,9 @@ static const Field sample_fields[] = {
 	{ "title", FIELD_TEXT, AT(links.title) },
 	{ "idle", FIELD_BOOL, AT(sample.idle) },
 	{ "window", FIELD_INT32, AT(sample.window), INT32_MAX },
+	{ "last_time", FIELD_NUMBER, AT(sample.last_time), LIMIT_SECONDS },
+	{ "continued", FIELD_BOOL, AT(sample.is_continued) },
+	{ "waits", FIELD_INT32, AT(sample.waits), UINT32_MAX },
 	{ NULL },
 };
 #undef ROW

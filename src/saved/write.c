@@ -3,6 +3,7 @@
 
 #include "analysis/deadlocks.h"
 #include "analysis/outline.h"
+#include "analysis/stalls.h"
 #include "print/json_warnings.h"
 
 typedef struct {
@@ -18,25 +19,34 @@ typedef struct {
 	uint32_t *module_rows; /* where each module stands in the table, which is sorted */
 } Document;
 
-static void add_up(Document *document)
+static void add_to_totals(Document *document, const Sample *sample, Totals added)
 {
-	for_each_sample (sample, document->selection->profile) {
-		Totals *totals[] = { &document->all, &document->stacks[sample->stack->id],
-				     &document->processes[sample->thread->process->id] };
-		for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
-			totals[i]->samples += samples_in(sample);
-			totals[i]->ranked +=
-				is_ranked(document->selection, sample) ? samples_in(sample) : 0;
-		}
+	Totals *totals[] = { &document->all, &document->stacks[sample->stack->id],
+			     &document->processes[sample->thread->process->id] };
+	for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
+		totals[i]->samples += added.samples;
+		totals[i]->ranked += added.ranked;
+	}
+}
+
+/* Only a stretch of what was recorded may be ranked. */
+static void add_up(Document *document, bool of_tasks)
+{
+	const Profile *recorded =
+		of_tasks ? profile_of_tasks(document->profile) : document->profile;
+	for_each_sample (sample, recorded) {
+		add_to_totals(document, sample, (Totals){ samples_in(sample) });
 		if (sample->stack->end != END_ROOT)
 			document->incomplete_samples += samples_in(sample);
 	}
-	bool ranks_threads = !is_of_tasks(document->selection->profile);
-	for_each_sample (sample, document->profile) {
-		Totals *totals = &document->threads[sample->thread->id];
-		totals->samples += sample->count;
-		totals->ranked +=
-			ranks_threads && is_ranked(document->selection, sample) ? sample->count : 0;
+	for_each_sample (sample, document->profile)
+		document->threads[sample->thread->id].samples += sample->count;
+	for_each_sample (sample, document->selection->profile) {
+		if (!is_ranked(document->selection, sample))
+			continue;
+		add_to_totals(document, sample, (Totals){ .ranked = samples_in(sample) });
+		if (!of_tasks)
+			document->threads[sample->thread->id].ranked += sample->count;
 	}
 }
 
@@ -55,18 +65,32 @@ static json_t *add_fields(json_t *object, const Field *fields)
 #define EXTEND(object, ...) add_fields(object, (const Field[]){ __VA_ARGS__, { NULL } })
 #define RECORD(...) EXTEND(json_object(), __VA_ARGS__)
 
+static json_t *counter_value(const Summary *summary, double seconds)
+{
+	return real_value(summary->is_cut ? -1 : seconds);
+}
+
+static json_t *if_known(uint64_t count)
+{
+	return count_value(count ? (int64_t)count : -1);
+}
+
 static json_t *summary_record(const Document *document)
 {
 	const Summary *summary = &document->profile->summary;
 	return RECORD({ "command", words_value(summary->command) },
 		      { "pid", count_value(summary->pid) }, { "host", text_value(summary->host) },
 		      { "started", text_value(summary->started) },
+		      { "started_unix", real_value(summary->start_time) },
+		      { "recording", text_value(summary->recording) },
+		      { "part", count_value(summary->recording ? (int64_t)summary->part : -1) },
+		      { "parts", count_value(summary->recording ? (int64_t)summary->parts : -1) },
 		      { "method", text_value(summary->method) },
 		      { "launched", json_boolean(summary->launched) },
 		      { "runs", json_integer(summary->runs) },
 		      { "wall_seconds", real_value(summary->wall_seconds) },
-		      { "cpu_seconds", real_value(summary->cpu_seconds) },
-		      { "runnable_seconds", real_value(summary->runnable_seconds) },
+		      { "cpu_seconds", counter_value(summary, summary->cpu_seconds) },
+		      { "runnable_seconds", counter_value(summary, summary->runnable_seconds) },
 		      { "unseen_seconds", real_value(summary->unseen_seconds) },
 		      { "unseen_running_seconds", real_value(summary->unseen_running_seconds) },
 		      { "independent_shots", real_value(summary->independent_shots) },
@@ -88,13 +112,19 @@ static json_t *summary_record(const Document *document)
 		      { "seed", count_value(summary->seed) });
 }
 
-static json_t *view_record(const View *view)
+static json_t *view_record(const View *view, const Summary *summary)
 {
-	return RECORD({ "by", json_string(rank_key_names[view->by]) },
-		      { "idle", json_boolean(view->idle) }, { "cpu", json_boolean(view->cpu) },
-		      { "tasks", json_boolean(view->tasks) },
-		      { "thread", text_value(view->thread_glob) },
-		      { "focus", text_value(view->focus_glob) });
+	Period period = stretch_in(&view->stretch, summary, 0);
+	return RECORD(
+		{ "by", json_string(rank_key_names[view->by]) },
+		{ "idle", json_boolean(view->idle) }, { "cpu", json_boolean(view->cpu) },
+		{ "tasks", json_boolean(view->tasks) }, { "thread", text_value(view->thread_glob) },
+		{ "focus", text_value(view->focus_glob) },
+		{ "from", real_value(view->stretch.from.kind ? period.from : -1) },
+		{ "to", real_value(view->stretch.to.kind ? period.to : -1) },
+		{ "stalls", json_boolean(view->stalls) },
+		{ "slower_than",
+		  real_value(view->slower_than_ns ? (double)view->slower_than_ns / 1e9 : -1) });
 }
 
 static json_t *module_name(const Frame *frame)
@@ -191,6 +221,7 @@ static void write_processes(Document *document)
 			       { "pid", json_integer(process->pid) },
 			       { "reuse", json_integer(process->reuse) },
 			       { "ppid", count_value(process->ppid) },
+			       { "start_ticks", if_known(process->start_ticks) },
 			       { "command", words_value(process->command) });
 		table_row(&document->writer,
 			  with_totals(document, record, document->processes[process->id]));
@@ -209,12 +240,14 @@ static json_t *with_thread(json_t *record, const ProfileThread *thread)
 
 static void write_threads(Document *document)
 {
+	const Summary *summary = &document->profile->summary;
 	table_begin(&document->writer, "threads");
 	for_each (ProfileThread, thread, document->profile->threads) {
 		json_t *record = EXTEND(
 			with_thread(json_object(), thread), { "name", text_value(thread->name) },
-			{ "cpu_seconds", real_value(thread->cpu_seconds) },
-			{ "runnable_seconds", real_value(thread->runnable_seconds) });
+			{ "cpu_seconds", counter_value(summary, thread->cpu_seconds) },
+			{ "runnable_seconds", counter_value(summary, thread->runnable_seconds) },
+			{ "turns", if_known(thread->turns) });
 		table_row(&document->writer,
 			  with_totals(document, record, document->threads[thread->id]));
 	}
@@ -304,7 +337,10 @@ static json_t *sample_record(const Sample *sample)
 		{ "awaited_tid", positive_value(awaited ? awaited->tid : 0) },
 		{ "party_id", ID_OF(awaited) },
 		{ "title", text_value(sample->title ? sample->title->text : NULL) },
-		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) });
+		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) },
+		{ "last_time", real_value(sample->last_time > 0 ? sample->last_time : -1) },
+		{ "continued", json_boolean(sample->is_continued) },
+		{ "waits", if_known(sample->waits) });
 }
 
 static json_t *task_sample_record(const Sample *sample)
@@ -380,6 +416,22 @@ static void write_deadlocks(Document *document)
 	table_end(&document->writer);
 }
 
+static void write_stalls(Document *document, const View *view)
+{
+	g_autoptr(Stalls) stalls = find_stalls(document->profile, view->slower_than_ns);
+	table_begin(&document->writer, "stalls");
+	for (guint i = 0; i < stalls->all->len; i++) {
+		const Stall *stall = &g_array_index(stalls->all, Stall, i);
+		table_row(&document->writer,
+			  EXTEND(with_thread(json_object(), stall->thread),
+				 { "start", json_real(stall->start) },
+				 { "seconds", json_real(stall->seconds) },
+				 { "stack_id", json_integer(stall->stack->id) },
+				 { "unfinished", json_boolean(stall->is_unfinished) }));
+	}
+	table_end(&document->writer);
+}
+
 static json_t *window_summary_record(const WindowSummary *summary)
 {
 	if (!summary->description)
@@ -430,10 +482,10 @@ bool write_json(const Report *report, FILE *out, GError **error)
 		.processes = processes,
 		.module_rows = module_rows,
 	};
-	add_up(&document);
+	add_up(&document, report->view->tasks);
 
 	document_member(&document.writer, "summary", summary_record(&document));
-	document_member(&document.writer, "view", view_record(report->view));
+	document_member(&document.writer, "view", view_record(report->view, &profile->summary));
 	write_warning_table(&document.writer, document.profile->warnings);
 	write_sites(&document);
 	if (report->view->by == RANK_BY_LINE)
@@ -444,6 +496,7 @@ bool write_json(const Report *report, FILE *out, GError **error)
 	write_threads(&document);
 	write_recording(&document);
 	write_deadlocks(&document);
+	write_stalls(&document, report->view);
 	write_windows(&document);
 	document_end(&document.writer);
 	return true;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/stalls.h"
 #include "print/labels.h"
 #include "print/units.h"
 #include "text/tasks.h"
@@ -79,7 +80,7 @@ static void describe_run(GString *line, const Selection *selection, const View *
 				       counted(profile->processes->len, "process").text);
 	if (profile->processes->len == 1 || profile->threads->len > profile->processes->len)
 		g_string_append_printf(line, ", %s", counted(profile->threads->len, "thread").text);
-	if (is_timed && summary->cpu_seconds >= 0) {
+	if (is_timed && summary->cpu_seconds >= 0 && !summary->is_cut) {
 		double cores = summary->cpu_seconds / summary->wall_seconds;
 		if (cores < 1.05)
 			g_string_append_printf(line, ", %s of a core", percent(MIN(cores, 1)).text);
@@ -87,6 +88,22 @@ static void describe_run(GString *line, const Selection *selection, const View *
 			g_string_append_printf(line, ", %.1f cores", cores);
 	}
 	state_cost(line, summary);
+}
+
+static void describe_stretch(GString *line, const Selection *selection, const View *view)
+{
+	const Summary *summary = &selection->profile->summary;
+	if ((!summary->is_cut && !summary->recording) || summary->wall_seconds <= 0 ||
+	    (!summary->is_cut && !goes_by_clock(summary)))
+		return;
+	g_string_append_printf(line, "%s %s to %s", summary->is_cut ? "Only from" : "From",
+			       moment_label(summary, 0).text,
+			       moment_label(summary, summary->wall_seconds).text);
+	if (summary->recording && goes_by_clock(summary))
+		g_string_append_printf(line, " on %s, in %s of a recording",
+				       local_time(summary->start_time, "%F").text,
+				       counted(summary->parts, "part").text);
+	g_string_append_c(line, '.');
 }
 
 static void describe_windows(GString *line, const Selection *selection, const View *view)
@@ -124,7 +141,8 @@ static uint64_t count_samples(const Profile *profile, bool idle_only)
 
 static bool is_plain(const View *view)
 {
-	return !view->cpu && !view->idle && !view->thread_glob && !view->focus_glob;
+	return !view->cpu && !view->idle && !view->stalls && !view->thread_glob &&
+	       !view->focus_glob;
 }
 
 static bool is_nearly_idle(const Selection *selection, const View *view)
@@ -202,12 +220,14 @@ static void describe_task_counts(GString *line, const Selection *selection, cons
 static void describe_view(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
-	if (!view->cpu && !view->thread_glob && !view->focus_glob) {
+	if (!view->cpu && !view->stalls && !view->thread_glob && !view->focus_glob) {
 		if (view->idle && count_samples(profile, true) && profile->summary.shots > 1)
 			g_string_append(line, "Idle samples are ranked too.");
 		return;
 	}
 	g_string_append_printf(line, "Only %ssamples", view->cpu ? "running " : "");
+	if (view->stalls)
+		g_string_append(line, " inside stalls");
 	if (view->thread_glob)
 		g_string_append_printf(line, " of thread '%s'", view->thread_glob);
 	if (view->focus_glob)
@@ -276,7 +296,7 @@ static void describe_starving(GString *line, const Selection *selection, const V
 {
 	const Summary *summary = &selection->profile->summary;
 	double wanted = summary->cpu_seconds + summary->runnable_seconds;
-	if (summary->cpu_seconds < 0 || summary->shots < 2 ||
+	if (summary->cpu_seconds < 0 || summary->shots < 2 || summary->is_cut ||
 	    summary->runnable_seconds < MOMENT_SECONDS ||
 	    summary->runnable_seconds < STARVED * wanted ||
 	    summary->runnable_seconds < 0.05 * summary->wall_seconds)
@@ -317,14 +337,42 @@ static void describe_incomplete(GString *line, const Selection *selection, const
 
 static bool is_fleeting(const Summary *summary)
 {
-	return summary->launched && summary->shots < FEW_SHOTS &&
+	return summary->launched && !summary->is_cut && summary->shots < FEW_SHOTS &&
 	       summary->wall_seconds < MOMENT_SECONDS;
+}
+
+static void explain_lack_of_stalls(GString *line, const Profile *profile, const View *view)
+{
+	bool has_counters = false;
+	for_each (ProfileThread, thread, profile->threads)
+		has_counters |= thread->turns > 0;
+	if (profile->window_summary.description)
+		g_string_append(line,
+				"Stalls are not looked for within windows; leave out --stalls.");
+	else if (!has_counters)
+		g_string_append(line, "No stall can be found: no thread ran, or the run was saved "
+				      "without the scheduler's counters.");
+	else
+		g_string_append_printf(
+			line,
+			"No stall was found: no thread that keeps returning to a wait was seen "
+			"to stay away for %s. A higher -r finds shorter ones.",
+			duration((double)(view->slower_than_ns ?: USUAL_LEAST_STALL_NS) / 1e9)
+				.text);
 }
 
 static void describe_support(GString *line, const Selection *selection, const View *view)
 {
 	const Profile *profile = selection->profile;
-	if (is_of_tasks(profile) && !profile->samples->len)
+	if (stretch_needs_clock(&view->stretch) && !goes_by_clock(&profile->summary))
+		g_string_append(
+			line,
+			"This run has no clock; give --from and --to in seconds from its start.");
+	else if (profile->summary.is_cut && !profile->summary.shots)
+		g_string_append(line, "No shot lies between --from and --to.");
+	else if (profile->summary.shots && !profile->processes->len && !profile->summary.launched)
+		g_string_append(line, "No process was there to sample.");
+	else if (is_of_tasks(profile) && !profile->samples->len)
 		g_string_append(
 			line,
 			profile->window_summary.description
@@ -337,6 +385,8 @@ static void describe_support(GString *line, const Selection *selection, const Vi
 		g_string_append(
 			line,
 			"The run was too short to sample. Give the program more to do, or run it in a loop.");
+	else if (!selection->samples && view->stalls)
+		explain_lack_of_stalls(line, profile, view);
 	else if (!selection->samples && view->thread_glob)
 		g_string_append(line, "No sample matches; --by thread --idle lists the threads.");
 	else if (!selection->samples && view->focus_glob)
@@ -368,19 +418,13 @@ static GStrv lines_by(const LineWriter *writers, const Selection *selection, con
 GStrv heading_lines(const Selection *selection, const View *view)
 {
 	static const LineWriter writers[] = {
-		describe_run,
-		describe_children,
-		describe_unseen_waits,
-		describe_idleness,
-		describe_windows,
-		describe_view,
-		describe_waits,
-		describe_task_counts,
-		describe_imbalance,
-		describe_starving,
-		describe_incomplete,
-		describe_support,
-		NULL,
+		describe_run,	      describe_stretch,
+		describe_children,    describe_unseen_waits,
+		describe_idleness,    describe_windows,
+		describe_view,	      describe_waits,
+		describe_task_counts, describe_imbalance,
+		describe_starving,    describe_incomplete,
+		describe_support,     NULL,
 	};
 	return lines_by(writers, selection, view);
 }

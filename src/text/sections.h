@@ -33,6 +33,9 @@ void print_wait_cycles(Page *page, const Subject *subject);
 void print_lock_holders(Page *page, const Subject *subject);
 void print_slowest_windows(Page *page, const Subject *subject);
 
+/* stalls.c */
+void print_stalls(Page *page, const Subject *subject);
+
 /* idle.c */
 void print_idle(Page *page, const Subject *subject);
 void print_few_samples(Page *page, const Subject *subject);

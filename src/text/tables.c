@@ -63,7 +63,7 @@ static char *process_label(const Subject *subject, const ProfileThread *thread, 
 	if (key == RANK_BY_THREAD) {
 		g_autofree char *name = thread_label(thread);
 		g_string_append(label, name);
-		if (thread->cpu_seconds >= 0)
+		if (thread->cpu_seconds >= 0 && !subject->profile->summary.is_cut)
 			g_string_append_printf(label, "  (%s of CPU)",
 					       duration(thread->cpu_seconds).text);
 	} else {

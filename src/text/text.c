@@ -92,6 +92,7 @@ static void print_rankings(Page *page, const Subject *subject)
 	const View *view = subject->view;
 	/* What follows the table is laid out first, to learn how much room it leaves. */
 	g_auto(Page) findings = page_new(page->colour, page->columns);
+	print_stalls(&findings, subject);
 	print_lock_holders(&findings, subject);
 	print_slowest_windows(&findings, subject);
 	print_without_crowd(&findings, subject);
@@ -120,6 +121,7 @@ static void print_body(Page *page, const Subject *subject)
 	if (subject->selection->samples && subject->view->stacks) {
 		print_stacks(page, subject, STACKS_SHOWN);
 	} else if (subject->outline && is_too_idle_to_rank(subject->selection, subject->view)) {
+		print_stalls(page, subject);
 		print_idle(page, subject);
 		print_few_samples(page, subject);
 	} else if (subject->selection->samples) {
@@ -144,7 +146,7 @@ static Study *study_leading_tasks(const Subject *threads)
 	const Profile *profile = threads->profile;
 	bool is_dump = view.stacks && profile->summary.shots == 1;
 	if (!profile->task_samples->len || view.tasks || view.by != RANK_BY_SITE || view.cpu ||
-	    view.thread_glob || (!is_dump && (view.idle || view.stacks)))
+	    view.stalls || view.thread_glob || (!is_dump && (view.idle || view.stacks)))
 		return NULL;
 	view.tasks = true;
 	g_autoptr(Study) tasks = study_new(profile, view);
@@ -166,6 +168,8 @@ bool write_text(const Report *report, FILE *out, GError **error)
 	if (tasks && asked->subject.selection->samples &&
 	    (asked->view.stacks || !is_too_idle_to_rank(asked->subject.selection, &asked->view)))
 		print_threads_after_tasks(&page, &asked->subject);
+	else if (tasks)
+		print_stalls(&page, &asked->subject);
 	print_warnings(&page, report->profile);
 	fwrite(page.text->str, 1, page.text->len, out);
 	return true;

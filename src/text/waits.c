@@ -71,19 +71,23 @@ static GArray *find_window_work(const Subject *subject)
 
 void print_slowest_windows(Page *page, const Subject *subject)
 {
+	const Summary *summary = &subject->profile->summary;
 	g_autoptr(GArray) works = find_window_work(subject);
 	g_array_sort(works, slower_window_first);
 	int shown = 0;
 	for (guint i = 0; i < works->len && (shown < WINDOWS_SHOWN || subject->view->all); i++) {
 		const WindowWork *work = &g_array_index(works, WindowWork, i);
-		if (work->window->outcome != WINDOW_KEPT)
+		bool is_outside = work->window->start + work->window->seconds < 0 ||
+				  work->window->start > summary->wall_seconds;
+		if (work->window->outcome != WINDOW_KEPT || (summary->is_cut && is_outside))
 			continue;
 		if (shown++ == 0) {
 			page_end_line(page);
 			page_say(page, STYLE_PLAIN, "Slowest windows:");
 		}
 		page_print(page, STYLE_STRONG, "%8s", duration(work->window->seconds).text);
-		page_print(page, STYLE_PLAIN, "  at %.3f s, thread %d: ", work->window->start,
+		page_print(page, STYLE_PLAIN,
+			   "  at %.3f s, thread %d: ", summary->cut_seconds + work->window->start,
 			   work->window->tid);
 		if (work->samples) {
 			g_autofree char *site = place_label(&work->commonest);

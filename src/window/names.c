@@ -7,6 +7,9 @@
 #include "image/near_names.h"
 #include "image/probes.h"
 #include "image/program_files.h"
+#include "runtime/runtime.h"
+
+#define SCRIPT_REMEDY "leave it out, and use --stalls to rank the slow stretches"
 
 enum { MAX_NAMES = 4, MAX_REMEMBERED_IMAGES = 256, SHORTEST_SLIP = 5 };
 
@@ -224,6 +227,39 @@ static const char *advise(const WindowNames *names, const Name *name)
 	return "check the spelling, and that it is neither stripped nor inlined everywhere";
 }
 
+bool window_names_check_scripts(const WindowNames *names, const FramePool *pool, GError **error)
+{
+	const Name *name = first_missing(names);
+	return !name || !frame_pool_has_function(pool, name->text) ||
+	       fail(error,
+		    "--%s %s: that is a script's function, which cannot be an edge; " SCRIPT_REMEDY,
+		    name->option, name->text);
+}
+
+static bool could_be_in_script(const WindowNames *names, const Name *name)
+{
+	for_each (Image, image, names->searched)
+		if (image_runs_scripts(image))
+			return !lone_colon(name->text);
+	return false;
+}
+
+static bool explain_missing(const WindowNames *names, const Name *name, GError **error)
+{
+	const char *kind = lone_colon(name->text) ? "probe or function" : "function";
+	g_autofree char *near = suggest(names, name);
+	if (near && names->guessed_slip)
+		return fail(error,
+			    "--%s %s: no such %s; did you mean %s? If a file that is loaded "
+			    "later has it, write FILE:%s",
+			    name->option, name->text, kind, near, name->text);
+	if (near)
+		return fail(error, "--%s %s: no such %s; did you mean %s?", name->option,
+			    name->text, kind, near);
+	return fail(error, "--%s %s: no such %s in the program or its libraries; %s", name->option,
+		    name->text, kind, advise(names, name));
+}
+
 bool window_names_check(const WindowNames *names, GError **error)
 {
 	const Name *name = first_missing(names);
@@ -244,18 +280,12 @@ bool window_names_check(const WindowNames *names, GError **error)
 					    "--begin and --end",
 					    name->text);
 		}
-	const char *kind = lone_colon(name->text) ? "probe or function" : "function";
-	g_autofree char *near = suggest(names, name);
-	if (near && names->guessed_slip)
-		return fail(error,
-			    "--%s %s: no such %s; did you mean %s? If a file that is loaded "
-			    "later has it, write FILE:%s",
-			    name->option, name->text, kind, near, name->text);
-	if (near)
-		return fail(error, "--%s %s: no such %s; did you mean %s?", name->option,
-			    name->text, kind, near);
-	return fail(error, "--%s %s: no such %s in the program or its libraries; %s", name->option,
-		    name->text, kind, advise(names, name));
+	g_autoptr(GError) missing = NULL;
+	explain_missing(names, name, &missing);
+	if (!could_be_in_script(names, name))
+		return fail(error, "%s", missing->message);
+	return fail(error, "%s%s A script's function cannot be an edge: " SCRIPT_REMEDY,
+		    missing->message, g_str_has_suffix(missing->message, "?") ? "" : ".");
 }
 
 void window_names_warn(const WindowNames *names, Profile *profile)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/function_exits.h"
+#include "runtime/frame_pool.h"
 #include "window/pairs.h"
 
 typedef struct {
@@ -27,5 +28,7 @@ bool window_names_all_found(const WindowNames *names);
 bool window_names_are_hopeless(WindowNames *names, const GArray *images);
 /* Fails with the first name that is missing, and its near names. */
 bool window_names_check(const WindowNames *names, GError **error);
+/* Fails if the first that is missing has turned up among the frames of scripts. */
+bool window_names_check_scripts(const WindowNames *names, const FramePool *pool, GError **error);
 /* About names that stand for more code than can be watched. */
 void window_names_warn(const WindowNames *names, Profile *profile);

@@ -152,6 +152,12 @@ bool window_watch_follow(WindowWatch *watch, pid_t pid, GError **error)
 	return has_no_error(watch, error);
 }
 
+void window_watch_note_scripts(WindowWatch *watch, const FramePool *pool)
+{
+	if (!watch->error)
+		window_names_check_scripts(watch->arming.names, pool, &watch->error);
+}
+
 void window_watch_drain(WindowWatch *watch)
 {
 	int64_t time_ns = now_ns();

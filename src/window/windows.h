@@ -4,6 +4,7 @@
 #include "options/options.h"
 #include "process/address_space.h"
 #include "profile/profile.h"
+#include "runtime/frame_pool.h"
 
 typedef struct WindowWatch WindowWatch;
 
@@ -18,6 +19,8 @@ bool window_watch_attach(WindowWatch *watch, pid_t pid, GError **error);
 /* Called before every shot, for each process that is sampled: arms new processes, programs after
  * an exec and libraries that were loaded since. An error ends the run. */
 bool window_watch_follow(WindowWatch *watch, pid_t pid, GError **error);
+/* Called now and then. An edge that turns out to be a script's function is an error. */
+void window_watch_note_scripts(WindowWatch *watch, const FramePool *pool);
 /* Called before every shot, and at least every 10 ms: reads the edges that have passed. */
 void window_watch_drain(WindowWatch *watch);
 

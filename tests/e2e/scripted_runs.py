@@ -16,7 +16,8 @@ AWKWARD_NAMES = [
 class ScriptedRun:
     """Ten shots a second. A stack is a list of names, root first, each with an optional line."""
 
-    def __init__(self, command="./srv", source="/src/srv.c", **summary):
+    def __init__(self, command="./srv", source="/src/srv.c", turns=None, **summary):
+        self.turns = turns
         self.command, self.source, self.summary = command, str(source), summary
         self.frames, self.stacks, self.threads, self.samples = {}, {}, {}, []
 
@@ -52,7 +53,8 @@ class ScriptedRun:
             "modules": [{"module": "srv", "path": "/opt/srv"},
                         {"module": "libc.so.6", "path": "/usr/lib/libc.so.6"}],
             "processes": [{"pid": 1, "command": [self.command]}],
-            "threads": [{"pid": 1, "tid": tid, "name": name} for tid, name in self.threads.items()],
+            "threads": [{"pid": 1, "tid": tid, "name": name, "turns": self.turns}
+                        for tid, name in self.threads.items()],
             "frames": [self.frame(*place) for place in self.frames],
             "stacks": [{"frames": ids, "complete": complete,
                         "end": self.end_of(ids, complete)}

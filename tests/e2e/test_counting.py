@@ -41,6 +41,7 @@ def test_planted_shares_are_each_on_the_line_of_their_call(shares, build, launch
                        profile.summary.method)
 
 
+@pytest.mark.long
 def test_recursion_counts_once_at_any_depth(shares, build, launch):
     """A sanitized build walks 500 frames too slowly to keep up with a higher rate."""
     profile = launch(build("recursion.c", "-fno-ipa-icf"), options=["-r", 500])
@@ -67,6 +68,7 @@ def test_periodic_work_does_not_keep_step_with_the_shots(shares, build, launch, 
     assert_functions_agree(shares, profile, scatter)
 
 
+@pytest.mark.long
 def test_few_shots_are_spread_over_the_whole_of_a_launched_run(build, launch):
     profile = launch(build("alternating.c"), 2, 1, shots=50)
     assert profile.summary.shots == 50
@@ -118,12 +120,14 @@ def test_short_system_calls_get_their_share_and_no_more(shares, user, naps):
                            {"reply": undisturbed["reply"]}, profile.summary.pauses)
 
 
+@pytest.mark.long
 def test_so_they_do_with_no_pause(shares, build, launch):
     profile = launch(build("../bench/chatty.c"), 4, options=[*OFTEN, "--no-pause"])
     assert_requests_agree(shares, profile, *own_timings(profile))
 
 
 @GENTLE_METHODS
+@pytest.mark.long
 def test_more_running_threads_than_cpus_weigh_the_same(shares, build, start, attach, method):
     target = start("taskset", "-c", ",".join(map(str, two_cpus())), build("crowd.c"), 6)
     profile = attach(target, shots=1200, rate=100, options=method)
@@ -138,6 +142,7 @@ def test_more_running_threads_than_cpus_weigh_the_same(shares, build, start, att
     assert profile.summary.runnable_seconds > 1.5 * profile.summary.cpu_seconds
 
 
+@pytest.mark.long
 def test_a_thread_that_stops_merely_computing_is_not_misplaced(shares, build, launch):
     """Its first phase earns it pauses from another CPU, which would skew the other two."""
     profile = launch(build("change_of_habit.c"), options=OFTEN)
@@ -153,6 +158,7 @@ def two_cpus():
     return sorted(os.sched_getaffinity(0))[:2]
 
 
+@pytest.mark.long
 def test_a_target_on_cpus_that_we_were_not_given_is_still_caught_fairly(shares, build, launch):
     ours, *_, theirs = two_cpus() * 2
     profile = launch("taskset", "-c", theirs, build("../bench/chatty.c"), 4, options=OFTEN,

@@ -116,8 +116,8 @@ def test_a_failed_run_is_not_taken_for_a_fast_one(runs):
 
 
 def test_incomplete_stacks_are_a_stated_doubt(runs):
-    broken = runs.after.read_text().replace('"complete": true, "end": "root"',
-                                            '"complete": false, "end": "too_deep"')
+    broken = runs.after.read_text().replace('"complete":true,"end":"root"',
+                                            '"complete":false,"end":"too_deep"')
     assert "100% of the second run's stacks" in run("diff", runs.before, "-", input=broken).stdout
 
 

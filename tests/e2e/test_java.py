@@ -130,6 +130,7 @@ def test_virtual_threads_are_said_to_be_unseen(java, tmp_path, home):
 
 @each_java
 @pytest.mark.alone
+@pytest.mark.long
 def test_planted_shares(shares, launch, classes, home):
     profile = launch(home / "java", "-cp", classes, "Scenes", "shares", 3, options=["-r", 700])
     assert_planted_shares(shares, profile, "Scenes.{}".format)

@@ -251,7 +251,7 @@ def test_editing_roots_own_run_opens_no_other_file_or_line(folder, naming):
     other = write_source(folder / "b.c", 0o600, mark=MARK + "_too")
     (folder / "edited.json").write_text(text.replace(str(source), str(other)))
     assert not with_mark(saved_outputs(folder / "edited.json"))
-    (folder / "edited.json").write_text(text.replace('"line": 2,', '"line": 1,'))
+    (folder / "edited.json").write_text(text.replace('"line":2,', '"line":1,'))
     assert not with_mark(saved_outputs(folder / "edited.json"), '"first"')
     run("report", folder / "run.json", folder / "run.json", "-o", folder / "merged.json")
     assert len(with_mark(saved_outputs(folder / "merged.json"))) == 4

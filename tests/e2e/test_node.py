@@ -109,6 +109,7 @@ def test_a_hot_line_and_the_notice_are_on_the_first_screen(node, tmp_path, home)
 
 @each_node
 @pytest.mark.alone
+@pytest.mark.long
 def test_planted_shares(shares, launch, home):
     assert_planted_shares(shares, launch(home / "node", TARGETS / SOURCE, "shares", 3,
                                          options=["-r", 700]))

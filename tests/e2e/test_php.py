@@ -77,6 +77,7 @@ def test_a_worker_of_fpm(start, attach, tmp_path):
 
 @each_php
 @pytest.mark.alone
+@pytest.mark.long
 def test_planted_shares_and_the_lines_of_a_loop(shares, launch, home):
     profile = launch(home / "php", TARGETS / SOURCE, "shares", 3, options=["-r", 700])
     assert_planted_shares(shares, profile, "Shop\\{}".format)

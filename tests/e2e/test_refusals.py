@@ -14,7 +14,6 @@ from threads import states, statuses
 
 @pytest.mark.parametrize("arguments, cause", [
     ([], "-p PID or -c COMMAND"),
-    (["-p", "nginx"], "pidof"),
     (["-p", ""], "no process id"),
     (["-p", "-5"], "process ids"),
     (["4242"], "-p 4242"),
@@ -39,7 +38,7 @@ from threads import states, statuses
     (["-c", "true", "--no-pause", "--pause-all"], "choose one"),
     (["-c", "true", "--begin", "f"], "--end"),
     (["-c", "true", "--debug-dir", "/no/such"], "directory"),
-    (["-p", "\x1b[2J"], r"\x1b[2J"),
+    (["-c", "true", "-d", "\x1b[2J"], r"\x1b[2J"),
 ])
 def test_wrong_usage(arguments, cause):
     assert cause in error_line(run(*arguments, status=2))

@@ -88,7 +88,7 @@ def test_a_target_that_wakes_only_to_exit_is_not_taken_to_sleep_on(build, start)
     assert "target_exited" in profile.warning_codes
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_a_signal_still_gives_the_report_and_the_files(busy, background, tmp_path, number):
     profiler = background("--json", "-p", busy.pid, "-d", 60, "-r", 200, "-o", tmp_path / "%p.json")
     wait_for_steps(profiler, 2)
@@ -125,6 +125,7 @@ def test_a_rate_that_cannot_be_kept_is_lowered_evenly(build, start):
     assert {thread.samples for thread in profile.threads} == {profile.summary.shots}
 
 
+@pytest.mark.long
 def test_the_last_shots_of_a_slow_run_get_their_stacks(build, start, attach):
     """At the eighth, the thread earns steady ticks, whose first would come after the end."""
     profile = attach(start(build("../bench/chatty.c"), 60), shots=8, rate=1.5)

@@ -28,6 +28,7 @@ def perl_run(tmp_path_factory):
 
 
 @pytest.mark.alone
+@pytest.mark.long
 def test_perl_subs_rank_by_self_and_inclusive_share(shares, launch):
     profile = launch(*DEBIAN["perl"].command("shares", 4), options=["-r", 1500])
     computing, rounds = float(profile.stderr.split()[1]), profile.function("main::round")

@@ -203,7 +203,7 @@ def test_suspending_gives_the_terminal_back_and_leaves_the_target_running(top, t
     top.expect_exit(0)
 
 
-@pytest.mark.parametrize("how", ["q", "C-c", "SIGTERM", "SIGHUP", "exit of the target"])
+@pytest.mark.parametrize("how", ["q", "C-c", "SIGTERM", "SIGHUP", "SIGQUIT", "exit of the target"])
 def test_leaving_restores_the_terminal_and_gives_the_report(how, top, target):
     if how.startswith("SIG"):
         os.kill(top.pid(), getattr(signal, how))
@@ -217,10 +217,20 @@ def test_leaving_restores_the_terminal_and_gives_the_report(how, top, target):
         assert_runs_untraced(target)
 
 
-@pytest.mark.parametrize("name", ["SIGQUIT", "SIGABRT", "SIGUSR1"])
+@pytest.mark.parametrize("name", ["SIGABRT", "SIGUSR2"])
 def test_a_fatal_signal_restores_the_terminal(name, top):
     os.kill(top.pid(), getattr(signal, name))
     top.expect_exit(128 + getattr(signal, name))
+
+
+def test_sigusr1_writes_the_files_and_the_view_stays(top):
+    os.kill(top.pid(), signal.SIGUSR1)
+    wait_for((top.folder / "last.json").exists)
+    so_far = Profile((top.folder / "last.json").read_text())
+    top.press("q")
+    top.expect_exit(0)
+    assert Profile((top.folder / "last.json").read_text()).summary.wall_seconds > (
+        so_far.summary.wall_seconds)
 
 
 def test_losing_the_terminal_ends_it_even_under_nohup(terminal, target):

@@ -53,6 +53,7 @@ def test_a_daemon_child_is_not_lost(shares, user):
     assert assert_measured(shares, user.launch(user.build(PROGRAM), "daemon_child", 2)) < 0.3
 
 
+@pytest.mark.long
 def test_a_tick_that_outlasts_a_sleep_stands_for_no_later_shot(shares, build, launch):
     require_perf_events()
     profile = launch(build(PROGRAM), "bursts", 4, options=["-r", 800, "--no-pause"])

@@ -108,11 +108,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.stacks = size % 11 == 0,
 		.all = size % 13 == 0,
 		.focus_glob = size % 17 < 3 ? "*a*" : NULL,
+		.stalls = size % 23 < 4,
 	};
+	if (size % 29 < 6)
+		view.stretch =
+			(Stretch){ { MARK_ELAPSED, 0.25 }, { MARK_ELAPSED, (double)(size % 5) } };
 	g_autoptr(Merger) merger = merger_new();
 	merger_add(merger, save_and_read(profile, &view), NULL);
-	if (size % 19 < 6)
-		merger_add(merger, read_bytes(data, size, NULL), NULL);
+	if (size % 19 < 6) {
+		Profile *next = read_bytes(data, size, NULL);
+		next->summary.part += size % 2 ? next->summary.parts : 0;
+		merger_add(merger, next, NULL);
+	}
 	g_autoptr(Profile) total = merger_finish(merger);
 	write_all(profile, total, &view, size);
 	return 0;

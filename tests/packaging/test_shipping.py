@@ -61,6 +61,7 @@ def test_destdir_holds_every_part_and_leaves_no_trace_in_them(shipped):
     assert shipped.staged_files >= {"usr/" + name for name in [
         "bin/stackshot", "include/stackshot.h", "lib/libstackshot.a", "lib/libstackshot.so",
         "lib/libstackshot.so.1", "share/man/man1/stackshot.1",
+        "lib/systemd/system/stackshot-recorder@.service",
         "share/bash-completion/completions/stackshot", "share/zsh/site-functions/_stackshot",
         "share/fish/vendor_completions.d/stackshot.fish", "share/stackshot/jq/gate.jq",
         "share/stackshot/schema/stackshot.schema.json", "share/stackshot/stackshot.ipynb",

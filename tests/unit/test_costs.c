@@ -42,8 +42,11 @@ static void a_reset_forgets_what_threads_had_lost(void **state)
 {
 	CostLog log = { 0 };
 	CostAccount account = { 0 };
-	costs_add_pause(&log, &account, NS_PER_S, NS_PER_S);
-	costs_reset(&log);
+	for (int i = 0; i < 10; i++)
+		costs_add_pause(&log, &account, NS_PER_S / 10, NS_PER_S);
+	costs_reset_totals(&log);
+	assert_true(log.over_budget);
+	costs_renew_budget(&log);
 	costs_add_pause(&log, &account, 7, 2 * NS_PER_S);
 	assert_true(log.most_lost_ns == 7 && log.most_paused_ns == 7 && !log.over_budget);
 }

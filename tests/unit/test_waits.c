@@ -91,6 +91,18 @@ static void a_sleep_is_ranked_when_it_is_part_of_the_work(void **state)
 	assert_idle(mixed, "rrr");
 }
 
+static void a_wait_stays_lifelong_when_its_party_changes(void **state)
+{
+	for (int is_continued = 0; is_continued <= 1; is_continued++) {
+		g_autoptr(Profile) profile = profile_new();
+		add_row(profile, 1, 1, "main;read", (Sample){ 0, 20, .wait = WAIT_PIPE });
+		add_row(profile, 1, 2, "work", (Sample){ 0, 60 });
+		add_row(profile, 1, 1, "main;read",
+			(Sample){ 20, 40, .wait = WAIT_PIPE, .is_continued = is_continued });
+		assert_idle(profile, is_continued ? "iri" : "rrr");
+	}
+}
+
 static void a_housekeeper_stays_idle_when_it_queues_for_a_cpu(void **state)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -299,6 +311,7 @@ int main(void)
 		cmocka_unit_test(beside_a_worker_each_wait_is_judged_by_its_kind_and_stack),
 		cmocka_unit_test(a_semaphore_is_idle_only_for_a_thread_that_never_gets_it),
 		cmocka_unit_test(a_sleep_is_ranked_when_it_is_part_of_the_work),
+		cmocka_unit_test(a_wait_stays_lifelong_when_its_party_changes),
 		cmocka_unit_test(a_housekeeper_stays_idle_when_it_queues_for_a_cpu),
 		cmocka_unit_test(the_holder_of_a_wanted_lock_is_never_idle),
 		cmocka_unit_test(a_holder_that_let_go_during_a_shot_is_idle_afterwards),

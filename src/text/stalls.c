@@ -1,0 +1,115 @@
+/* Stalls, which are too rare to rank high. */
+#include "text/sections.h"
+
+#include <math.h>
+
+#include "analysis/stalls.h"
+#include "print/labels.h"
+#include "print/units.h"
+
+enum { THREADS_SHOWN = 2, STALLS_SHOWN = 3 };
+
+typedef struct {
+	const Stall *stall;
+	double longest_seconds; /* of its thread's */
+	Place commonest;
+	const Sample *row; /* one that is there */
+} StallWork;
+
+static int worst_thread_first(const void *left, const void *right)
+{
+	const StallWork *a = left, *b = right;
+	return COMPARE(b->longest_seconds, a->longest_seconds)
+		       ?: COMPARE(a->stall->thread->id, b->stall->thread->id)
+				  ?: COMPARE(b->stall->seconds, a->stall->seconds);
+}
+
+/* Of StallWork, for each stall that has a sample in the view. */
+static GArray *find_stall_work(const Subject *subject, const Stalls *stalls)
+{
+	g_autofree StallWork *works = g_new0(StallWork, stalls->all->len);
+	g_autofree double *longest = g_new0(double, subject->profile->threads->len);
+	g_autoptr(KeyedRows) places = keyed_rows_new(sizeof(Place));
+	for_each_sample (sample, subject->profile) {
+		int index = stalls->of_row[sample - profile_sample(subject->profile, 0)];
+		if (index == NO_STALL || !(is_ranked(subject->selection, sample) ||
+					   is_left_idle(subject->selection, sample)))
+			continue;
+		const Stall *stall = &g_array_index(stalls->all, Stall, index);
+		longest[stall->thread->id] = MAX(longest[stall->thread->id], stall->seconds);
+		const Place *place = count_at_place(
+			places, index, &subject->places[sample->stack->id], sample->count);
+		if (place->samples > works[index].commonest.samples)
+			works[index] = (StallWork){ stall, .commonest = *place, sample };
+	}
+	GArray *shown = g_array_new(FALSE, FALSE, sizeof(StallWork));
+	for (StallWork *work = works; work && work < works + stalls->all->len; work++) {
+		if (!work->stall)
+			continue;
+		work->longest_seconds = longest[work->stall->thread->id];
+		g_array_append_val(shown, *work);
+	}
+	g_array_sort(shown, worst_thread_first);
+	return shown;
+}
+
+/* To 1, 2 or 5 times a power of ten, as it is only a mean. */
+static double rounded_up(double seconds)
+{
+	double power = pow(10, floor(log10(seconds)));
+	return power * (seconds <= 2 * power ? 2 : seconds <= 5 * power ? 5 : 10);
+}
+
+static void print_title(Page *page, const Stall *stall, guint count)
+{
+	g_autofree char *thread = thread_label(stall->thread);
+	g_autofree char *usually =
+		stall->usual_seconds > 0
+			? g_strconcat("within ", duration(rounded_up(stall->usual_seconds)).text,
+				      NULL)
+			: g_strdup("much sooner");
+	page_say(page, STYLE_STRONG, "%s of thread %s, which usually returns to its wait %s:",
+		 counted(count, "stall").text, thread, usually);
+}
+
+static void print_stall(Page *page, const Subject *subject, const StallWork *work)
+{
+	const Stall *stall = work->stall;
+	const Sample *row = work->row;
+	g_autofree char *site = place_label(&work->commonest);
+	g_autofree char *wait = row->state == STATE_RUNNING
+					? NULL
+					: mostly_label(&(Mostly){ row->wait, row->resource });
+	page_print(page, STYLE_STRONG, "%8s", duration(stall->seconds).text);
+	page_print(page, STYLE_PLAIN, " %s %s   %s", stall->is_unfinished ? "so far, from" : "at",
+		   moment_label(&subject->profile->summary, stall->start).text, site);
+	if (wait || row->state == STATE_STOPPED)
+		page_print(page, STYLE_FAINT, "  %s",
+			   row->state == STATE_STOPPED ? "stopped" : wait);
+	page_end_line(page);
+}
+
+void print_stalls(Page *page, const Subject *subject)
+{
+	g_autoptr(Stalls) stalls = find_stalls(subject->profile, subject->view->slower_than_ns);
+	g_autoptr(GArray) works = find_stall_work(subject, stalls);
+	const StallWork *all = (StallWork *)works->data;
+	guint threads = 0, shown = 0;
+	for (guint first = 0, end; first < works->len; first = end) {
+		for (end = first;
+		     end < works->len && all[end].stall->thread == all[first].stall->thread;)
+			end++;
+		if (threads++ >= THREADS_SHOWN && !subject->view->all)
+			continue;
+		if (threads == 1)
+			page_end_line(page);
+		print_title(page, all[first].stall, end - first);
+		for (guint i = first; i < end && (i - first < STALLS_SHOWN || subject->view->all);
+		     i++, shown++)
+			print_stall(page, subject, &all[i]);
+	}
+	if (shown < works->len)
+		page_say(page, STYLE_FAINT, "Left out (--all): %s.%s",
+			 counted(works->len - shown, "stall").text,
+			 subject->view->stalls ? "" : " --stalls ranks them all.");
+}
