@@ -186,8 +186,11 @@ static void describe_idleness(GString *line, const Selection *selection, const V
 		g_string_append_printf(line,
 				       "Nearly idle: it waited for requests in %s of the shots.",
 				       percent(share_awaiting_requests(selection)).text);
-	if (line->len && !warnings_count_of(profile->warnings, WARNING_CHILDREN_LEFT_OUT))
-		g_string_append(line, " If it is slow, sample it while it is.");
+	if (!line->len || warnings_count_of(profile->warnings, WARNING_CHILDREN_LEFT_OUT))
+		return;
+	g_autoptr(Stalls) stalls = find_stalls(profile, view->slower_than_ns);
+	g_string_append(line, stalls->all->len ? " But it stalled."
+					       : " If it is slow, sample it while it is.");
 }
 
 static void describe_children(GString *line, const Selection *selection, const View *view)

@@ -7,7 +7,13 @@
 #include "print/labels.h"
 #include "print/units.h"
 
-enum { THREADS_SHOWN = 2, STALLS_SHOWN = 3 };
+enum {
+	THREADS_SHOWN = 2,
+	STALLS_SHOWN = 3,
+	CALLERS_SHOWN = 3,
+	CALLERS_COLUMN = 12,
+	NAME_WIDTH = 60
+};
 
 typedef struct {
 	const Stall *stall;
@@ -72,6 +78,24 @@ static void print_title(Page *page, const Stall *stall, guint count)
 		 counted(count, "stall").text, thread, usually);
 }
 
+static void print_callers(Page *page, const Subject *subject, const Stack *stack)
+{
+	uint32_t own = innermost_own_frame(subject->tiers, stack);
+	const Frame *named = named_caller(subject->tiers, stack, own);
+	int shown = 0;
+	for (uint32_t i = own + 1; i < stack->depth && shown < CALLERS_SHOWN; i++) {
+		const Frame *frame = stack->frames[i];
+		if (frame == named || is_nameless(frame) ||
+		    subject->tiers[frame->id] >= TIER_RUNTIME)
+			continue;
+		page_pad(page, CALLERS_COLUMN, 0);
+		g_autofree char *name = shortened(frame->function, NAME_WIDTH);
+		page_print(page, STYLE_FAINT, "%s %s", shown++ ? " <" : "under", name);
+	}
+	if (shown)
+		page_end_line(page);
+}
+
 static void print_stall(Page *page, const Subject *subject, const StallWork *work)
 {
 	const Stall *stall = work->stall;
@@ -89,6 +113,20 @@ static void print_stall(Page *page, const Subject *subject, const StallWork *wor
 	page_end_line(page);
 }
 
+/* Returns how many it shows. */
+static guint print_thread(Page *page, const Subject *subject, const StallWork *works, guint count)
+{
+	guint shown = subject->view->all ? count : MIN(count, STALLS_SHOWN);
+	print_title(page, works->stall, count);
+	for (guint i = 0; i < shown; i++) {
+		print_stall(page, subject, &works[i]);
+		if (!i ||
+		    works[i].commonest.frame->function != works[i - 1].commonest.frame->function)
+			print_callers(page, subject, works[i].row->stack);
+	}
+	return shown;
+}
+
 void print_stalls(Page *page, const Subject *subject)
 {
 	g_autoptr(Stalls) stalls = find_stalls(subject->profile, subject->view->slower_than_ns);
@@ -103,10 +141,7 @@ void print_stalls(Page *page, const Subject *subject)
 			continue;
 		if (threads == 1)
 			page_end_line(page);
-		print_title(page, all[first].stall, end - first);
-		for (guint i = first; i < end && (i - first < STALLS_SHOWN || subject->view->all);
-		     i++, shown++)
-			print_stall(page, subject, &all[i]);
+		shown += print_thread(page, subject, all + first, end - first);
 	}
 	if (shown < works->len)
 		page_say(page, STYLE_FAINT, "Left out (--all): %s.%s",

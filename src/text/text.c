@@ -91,8 +91,9 @@ static void print_rankings(Page *page, const Subject *subject)
 {
 	const View *view = subject->view;
 	/* What follows the table is laid out first, to learn how much room it leaves. */
+	g_auto(Page) stalls = page_new(page->colour, page->columns);
+	print_stalls(&stalls, subject);
 	g_auto(Page) findings = page_new(page->colour, page->columns);
-	print_stalls(&findings, subject);
 	print_lock_holders(&findings, subject);
 	print_slowest_windows(&findings, subject);
 	print_without_crowd(&findings, subject);
@@ -100,16 +101,22 @@ static void print_rankings(Page *page, const Subject *subject)
 	g_auto(Page) idle = page_new(page->colour, page->columns);
 	print_idle(&idle, subject);
 
+	int room = SCREEN_LINES - page->lines - stalls.lines;
+	g_auto(Page) table = page_new(page->colour, page->columns);
 	if (view->by != RANK_BY_PROCESS)
-		print_commands(page, subject);
+		print_commands(&table, subject);
 	if (view->focus_glob)
-		print_callers_and_callees(page, subject);
+		print_callers_and_callees(&table, subject);
 	if (subject->outline)
-		print_outline(page, subject,
-			      SCREEN_LINES - page->lines - findings.lines -
+		print_outline(&table, subject,
+			      room - table.lines - findings.lines -
 				      MIN(idle.lines, IDLE_LINES_ON_SCREEN));
 	else
-		print_ranking(page, subject);
+		print_ranking(&table, subject);
+	/* A long table must not push stalls off the first screen. */
+	bool table_is_first = table.lines <= room;
+	page_append(page, table_is_first ? &table : &stalls);
+	page_append(page, table_is_first ? &stalls : &table);
 	page_append(page, &findings);
 	page_append(page, &idle);
 	if (view->focus_glob)

@@ -73,7 +73,8 @@ def test_a_stall_across_parts_is_one_and_a_stretch_finds_it(build, start, backgr
     (stall,) = [stall for stall in whole.stalls
                 if "sleeps" in whole.names_of(whole.stacks[stall.stack_id])]
     assert stall.seconds == approx(seconds, abs=0.2)
-    assert re.search(r"ms at \d\d:\d\d:\d\d\.\d   sleeps", run("report", *parts_in(tmp_path)).stdout)
+    text = run("report", *parts_in(tmp_path)).stdout
+    assert re.search(r"ms at \d\d:\d\d:\d\d\.\d   sleeps", text), text
 
     into = began - whole.summary.started_unix
     inside = Profile(run("report", *parts_in(tmp_path), "--json", "--from", into + 0.15,
@@ -139,6 +140,21 @@ def test_sigusr1_writes_the_outputs_and_sampling_goes_on(server, background, tmp
     profiler.send_signal(signal.SIGQUIT)
     profiler.communicate(timeout=60)
     assert profiler.returncode == 0 and load(saved)["summary"]["started"] == so_far.started
+
+
+def test_sigusr1_within_windows_leaves_them_watched(server, background, tmp_path):
+    saved = tmp_path / "run.json"
+    profiler = background("-p", server.pid, "-d", 90, "--during", "serve", "-o", saved, "--json")
+
+    def has_kept_more_than(count):
+        profiler.send_signal(signal.SIGUSR1)
+        return saved.exists() and load(saved)["window_summary"]["kept"] > count
+
+    wait_for(lambda: has_kept_more_than(0))
+    so_far = load(saved)["window_summary"]["kept"]
+    wait_for(lambda: has_kept_more_than(so_far + 100))
+    profile = interrupt(profiler)
+    assert profile.function("serve").fraction > 0.5 and profile.stderr == ""
 
 
 def test_sigkill_loses_only_the_tail(server, background, tmp_path):

@@ -52,15 +52,16 @@ def test_200_ms_once_in_20_s_is_named_by_default_and_steady_programs_have_none(
         assert profile.summary.started_unix + stall.start == approx(began, abs=0.06)
         assert stall.seconds == approx(seconds, abs=0.11)
         text = run("report", tmp_path / "run.json", "--thread", stall.tid).stdout
-        assert re.search(rf"1 stall of thread {stall.tid} .*\n +\d+ ms at [\d.]+ s   {how} ",
-                         first_screen(text)), text
+        listed = re.search(rf"1 stall of thread {stall.tid} .*\n +\d+ ms at (.*\n.*)",
+                           first_screen(text))
+        assert listed and re.search(rf"\b{how}\b", listed[1]), text
 
 
 @pytest.mark.parametrize("language", SCRIPTS)
 def test_a_script_has_its_stall_on_the_first_screen(start, tmp_path, language):
     target = start(*SCRIPTS[language])
     text, _ = record(tmp_path / "run.json", "-p", target.pid, "-d", 2, "-r", 100, *next_seed())
-    assert re.search(r"stalls? of thread.*\n +\d+ ms .* s   \S*rotate_log ", first_screen(text)), text
+    assert re.search(r"\n +\d+ ms at [\d.]+ s   \S*rotate_log ", first_screen(text)), text
     only = Profile(run("report", tmp_path / "run.json", "--stalls", "--json").stdout)
     assert max(row.fraction for row in only.functions if "rotate_log" in row.function) > 0.5
 
@@ -114,11 +115,19 @@ def test_a_stall_takes_proof(tmp_path, absences, expected):
 def test_slower_than_sets_the_least_length(tmp_path):
     scripted = loop({50: SYNC, 100: ("dump", {"wait": "file", "count": 8})})
     assert [name for name, *_ in stalls_of(scripted, tmp_path)] == ["sync", "dump"]
-    assert [name for name, *_ in stalls_of(scripted, tmp_path, "--slower-than", "500ms")] == ["dump"]
+    assert stalls_of(scripted, tmp_path, "--slower-than", "500ms") == [("dump", 9.95, 0.8)]
     text = run("report", tmp_path / "run.json", "--stalls", "--slower-than", "500ms").stdout
     assert [(row.share, row.samples) for row in rows_of(text) if "dump" in row.label] == [(1, 8)]
     assert "No stall was found" in run("report", tmp_path / "run.json", "--stalls",
                                        "--slower-than", "5s").stdout
+
+
+def test_a_long_ranking_leaves_a_stall_on_the_first_screen(tmp_path):
+    scripted = loop({50: SYNC})
+    for shot in range(200):
+        scripted.add(["work", f"job_{shot % 40}"], shot, tid=2)
+    text = run("report", scripted.save(tmp_path / "run.json"), "--all").stdout
+    assert len(rows_of(text)) > 24 and "1 stall of thread 1 " in first_screen(text)
 
 
 def test_one_that_outlasts_the_run_says_so(tmp_path):

@@ -65,7 +65,7 @@ def test_a_name_in_another_case_is_answered_with_the_right_one(named):
     assert f"did you mean {named.name}?" in error_line(run("-p", named.name.upper(), status=1))
 
 
-@pytest.mark.parametrize("form", ["{}", "{}\n", " {} \r\n", "\ufeff{}\r\n", "{}\n/var/data\n5432\n"])
+@pytest.mark.parametrize("form", ["{}", "{}\n", " {} \r\n", "\ufeff{}\r\n", "{}\n/data\n5432\n"])
 def test_a_pid_file_as_programs_write_it(named, tmp_path, form):
     pid = named().pid
     (tmp_path / "srv.pid").write_text(form.format(pid))

@@ -12,8 +12,8 @@ static const char *const groups[] = {
 	"/system.slice/nginx.service/nginx",
 	"/system.slice/db@15-main.service",
 	"/system.slice/twice.service",
-	"/system.slice/libpod-conmon-" ID ".scope",
-	"/system.slice/libpod-" ID ".scope",
+	("/system.slice/libpod-conmon-" ID ".scope"),
+	("/system.slice/libpod-" ID ".scope"),
 	"/user.slice",
 	"/user.slice/twice.service",
 };
