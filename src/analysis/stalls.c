@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "analysis/futex.h"
 #include "analysis/keyed.h"
 
 /* A usual wait is one that so many shots found anew, and at least this part of its thread's. */
@@ -246,6 +247,18 @@ static void add_stall(Stalls *stalls, const History *history, Absence absence, U
 	g_array_append_val(stalls->all, stall);
 }
 
+/* Nobody waits for a JIT compiler, and a collector's pause stalls the threads that it holds. */
+static bool serves_jvm(const History *history)
+{
+	guint at_rest = 0, in_service = 0;
+	for (guint i = 0; i < history->count; i++) {
+		at_rest += history->is_home[i];
+		in_service += history->is_home[i] && history->rows[i]->wait == WAIT_FUTEX &&
+			      jvm_wait(history->rows[i]->stack) == JVM_WAIT_OF_SERVICE;
+	}
+	return 2 * in_service > at_rest;
+}
+
 static void add_stalls_of_thread(Stalls *stalls, History *history, double wanted_seconds)
 {
 	g_autofree bool *is_home = history->is_home = g_new(bool, history->count);
@@ -254,6 +267,8 @@ static void add_stalls_of_thread(Stalls *stalls, History *history, double wanted
 	if (!absences->len ||
 	    count_quick_returns(history) <
 		    MAX(FEWEST_RETURNS, (uint64_t)RETURNS_FOR_EACH_STALL * absences->len))
+		return;
+	if (serves_jvm(history))
 		return;
 	Usual usual = usual_absence(history, absences);
 	for (guint i = 0; i < absences->len; i++) {

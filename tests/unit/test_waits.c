@@ -1,6 +1,7 @@
 #include "analysis/deadlocks.h"
 #include "analysis/idle.h"
 #include "analysis/locks.h"
+#include "analysis/stalls.h"
 #include "stacks.h"
 #include "unit.h"
 
@@ -101,6 +102,26 @@ static void a_wait_stays_lifelong_when_its_party_changes(void **state)
 			(Sample){ 20, 40, .wait = WAIT_PIPE, .is_continued = is_continued });
 		assert_idle(profile, is_continued ? "iri" : "rrr");
 	}
+}
+
+static guint count_stalls_between(const char *wait)
+{
+	g_autoptr(Profile) profile = profile_new();
+	for (uint32_t shot = 0; shot < 200; shot++) {
+		bool is_away = shot >= 50 && shot < 60;
+		add_row(profile, 1, 1, is_away ? "loop;compile" : wait,
+			(Sample){ shot, 1, shot / 10.0, .wait = is_away ? WAIT_NONE : WAIT_FUTEX });
+	}
+	profile->summary.wall_seconds = 20;
+	((ProfileThread *)profile->threads->pdata[0])->turns = 5000;
+	g_autoptr(Stalls) stalls = find_stalls(profile, 0);
+	return stalls->all->len;
+}
+
+static void a_service_thread_of_the_jvm_has_no_stalls(void **state)
+{
+	assert_int_equal(count_stalls_between("loop;pop;pthread_cond_wait@libc.so.6"), 1);
+	assert_int_equal(count_stalls_between("loop;pop@libjvm.so;pthread_cond_wait@libc.so.6"), 0);
 }
 
 static void a_housekeeper_stays_idle_when_it_queues_for_a_cpu(void **state)
@@ -312,6 +333,7 @@ int main(void)
 		cmocka_unit_test(a_semaphore_is_idle_only_for_a_thread_that_never_gets_it),
 		cmocka_unit_test(a_sleep_is_ranked_when_it_is_part_of_the_work),
 		cmocka_unit_test(a_wait_stays_lifelong_when_its_party_changes),
+		cmocka_unit_test(a_service_thread_of_the_jvm_has_no_stalls),
 		cmocka_unit_test(a_housekeeper_stays_idle_when_it_queues_for_a_cpu),
 		cmocka_unit_test(the_holder_of_a_wanted_lock_is_never_idle),
 		cmocka_unit_test(a_holder_that_let_go_during_a_shot_is_idle_afterwards),
