@@ -108,11 +108,10 @@ static guint count_stalls_between(const char *wait)
 {
 	g_autoptr(Profile) profile = profile_new();
 	for (uint32_t shot = 0; shot < 200; shot++) {
-		bool is_away = shot >= 50 && shot < 60;
+		bool is_away = shot >= 50 && shot < 80;
 		add_row(profile, 1, 1, is_away ? "loop;compile" : wait,
-			(Sample){ shot, 1, shot / 10.0, .wait = is_away ? WAIT_NONE : WAIT_FUTEX });
+			(Sample){ shot, .wait = is_away ? WAIT_NONE : WAIT_FUTEX });
 	}
-	profile->summary.wall_seconds = 20;
 	((ProfileThread *)profile->threads->pdata[0])->turns = 5000;
 	g_autoptr(Stalls) stalls = find_stalls(profile, 0);
 	return stalls->all->len;
