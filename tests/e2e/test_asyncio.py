@@ -58,6 +58,7 @@ def test_parents_are_the_callers_of_their_children(scene, attach, interpreter):
 
 @for_each("python")
 @pytest.mark.alone
+@pytest.mark.long
 def test_planted_shares_among_ten_thousand_idle(shares, scene, tmp_path, interpreter):
     target, _ = scene(interpreter, "requests", 10000)
     text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 200, "-r", 80)

@@ -32,6 +32,7 @@ def last_rows(profile):
 @pytest.mark.alone
 @pytest.mark.parametrize("transport, lock", [("unix", "flock"), ("tcp", "fcntl"),
                                              ("pipe", "flock")])
+@pytest.mark.long
 def test_a_chain_of_three_processes_has_the_shares_that_it_measures(user, open_folder, transport,
                                                                     lock, shares):
     saved = open_folder / "run.json"

@@ -64,6 +64,7 @@ def test_frames_lines_reasons_and_creators_equal_gos_own(go_build, start, attach
 
 @each_go
 @pytest.mark.alone
+@pytest.mark.long
 def test_planted_shares_among_ten_thousand_idle(shares, go_build, start, attach, home):
     target = start(go_build(SOURCE, "stripped", home), "requests", 10000)
     profile = attach(target, shots=200, rate=100, options=["--tasks"])

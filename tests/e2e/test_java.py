@@ -167,6 +167,7 @@ def test_a_copy_that_waits_for_a_page_keeps_its_callers(java, start, attach, dis
 
 @each_java
 @pytest.mark.alone
+@pytest.mark.long
 def test_the_stacks_of_javac_reach_main(launch, tmp_path, home):
     for number in range(150):
         (tmp_path / f"Scenes{number}.java").write_bytes(

@@ -85,6 +85,7 @@ def test_planted_shares_and_the_lines_of_a_loop(shares, launch, home):
 
 
 @pytest.mark.alone
+@pytest.mark.long
 def test_compiled_code_has_its_shares_and_no_stale_line(shares, launch):
     settings = ["enable_cli=1", "jit=function", "jit_buffer_size=16M", "file_update_protection=0"]
     profile = launch("/usr/bin/php", *[f"-dopcache.{setting}" for setting in settings],

@@ -51,6 +51,7 @@ def test_100_parts_lose_and_repeat_no_shot(server, background, tmp_path):
 
 
 @pytest.mark.alone
+@pytest.mark.long
 def test_parts_hold_the_shots_that_one_run_would_have(server, tmp_path):
     sampling = "-p", server.pid, "-d", 2, *next_seed()
     alone = Profile(run(*sampling, "--json").stdout)

@@ -109,6 +109,7 @@ def test_a_wait_for_a_cpu_after_a_nap_goes_to_the_nap(shares, user, start):
     assert_measured(shares, user.launch(user.build(PROGRAM), "wakes_and_queues", 2))
 
 
+@pytest.mark.long
 def test_with_no_pause_it_does_not_go_to_what_runs_next(shares, build, public_folder, start):
     require_perf_events()
     user = User(build, public_folder)
@@ -125,6 +126,7 @@ def test_a_thread_that_queues_is_found_where_it_waits(shares, user, start):
 
 
 @pytest.mark.parametrize("workload", ["yields", "yields_later", "yields_and_naps"])
+@pytest.mark.long
 def test_a_call_that_gives_the_cpu_away_gets_the_wait(shares, user, start, workload):
     """It returns within a microsecond of getting the CPU back, which is before any tick."""
     share_first_cpu(start, user.build(PROGRAM))
