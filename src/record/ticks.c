@@ -25,6 +25,8 @@ enum { MOST_TURNS_FOR_IDLE_TICKER = 32 };
 enum { PERIODS_BEFORE_CHANGE = 16 };
 #define LONGEST_POLL_NS (10 * NS_PER_MS)
 #define UNUSED_TICKER_NS NS_PER_S
+/* The count of a thread's CPU time can lag by a period of the scheduler's own timer. */
+#define LOST_TICK_NS (12 * NS_PER_MS)
 
 void tickers_init(Tickers *tickers)
 {
@@ -157,6 +159,7 @@ bool request_tick(WatchedThread *thread)
 	}
 	ticking->is_due = true;
 	ticking->started_ns = now_ns();
+	ticking->started_run_ns = thread->life.schedstat.run_ns;
 	ticking->poll_ns =
 		ticking->started_ns + ticking->period_ns + SOONEST_TICK_US * NS_PER_US / 2;
 	return true;
@@ -212,6 +215,15 @@ static bool yields_to_pause_for_queueing(WatchedThread *thread)
 	return way_for_running_thread(thread) != BY_TICK;
 }
 
+/* On crowded CPUs, an event that is set again just after its last tick now and then stays silent.
+ */
+static bool tick_is_lost(const WatchedThread *thread)
+{
+	const Ticking *ticking = &thread->ticking;
+	return thread->life.schedstat.run_ns >
+	       ticking->started_run_ns + (uint64_t)(ticking->period_ns + LOST_TICK_NS);
+}
+
 static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 {
 	Ticking *ticking = &thread->ticking;
@@ -227,6 +239,8 @@ static void collect_single_tick(WatchedThread *thread, int64_t current_ns)
 	} else if (!thread->pending.running->len || yields_to_pause_for_queueing(thread)) {
 		ticker_halt(ticking->ticker);
 		ticking->is_due = false;
+	} else if (tick_is_lost(thread)) {
+		stop_ticking(thread);
 	}
 	ticking->poll_ns = current_ns + MIN(waited_ns / 2, LONGEST_POLL_NS);
 }

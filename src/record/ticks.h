@@ -18,6 +18,7 @@ typedef struct {
 	bool was_newborn; /* when its first tick was asked for */
 	bool is_small, is_due, is_steady;
 	int64_t period_ns, started_ns, poll_ns;
+	uint64_t started_run_ns; /* the thread's CPU time then */
 	int64_t aim_ns; /* of a newborn's */
 	int64_t refused_ns; /* the shot for which no ticker could be had */
 	bool was_queued; /* a tick did not come because the thread did not get its CPU */

@@ -153,7 +153,8 @@ def running_on_the_spot(target, pc):
 
 def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
     """The shots span several turns on a busy CPU, as those of one wait share a tick, and an
-    ordinary user's tick shows nothing if it falls in an interrupt."""
+    ordinary user's tick shows nothing if it falls in an interrupt. Even a thread that jumps on the
+    spot waits when the kernel moves or reclaims its page, and is then read, not paused."""
     ways = [("pauses", [], [build("forbid.c"), "perf"])]
     ways += [("ticks", ["--no-pause"], [])] * allows_perf_events()
     for _ in range(STOPS):
@@ -163,7 +164,8 @@ def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
                 profile = attach(target, shots=20, options=["--native-only", *options],
                                  prefix=prefix)
                 running = [row for row in profile.samples if row.tid == target.pid
-                           and profile.stacks[row.stack_id].end not in NOT_WALKED]
+                           and profile.stacks[row.stack_id].end not in NOT_WALKED
+                           and (row.state != "blocked" or row.syscall)]
                 assert profile.summary[way] and {row.state for row in running} == {"running"}
                 for sample in running:
                     assert_same_frames(profile, sample, truth[target.pid], biases)

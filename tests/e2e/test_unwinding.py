@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import error_line, run
+from harness import WITHOUT_LEAK_CHECK, error_line, run
 from stack_checks import assert_complete, assert_is_base, contains, describe, share, walked
 
 NO_EH_FRAME = "-fno-asynchronous-unwind-tables"
@@ -80,6 +80,14 @@ def test_inside_plt_stubs_that_have_neither_a_section_nor_an_unwind_entry(build,
                                             flags), tmp_path)
     profile = attach(start(program, "spins_in_plt"), shots=20, rate=1000)
     assert_complete(profile, "spins_in_plt", "mid", "main", least=1)
+
+
+def test_a_tick_that_never_comes_is_asked_for_again(build, start, attach):
+    shim = build("loses_a_tick.c", "-shared", "-fPIC")
+    profile = attach(start(build("base.c")), options=["--no-pause"],
+                     env={**WITHOUT_LEAK_CHECK, "LD_PRELOAD": str(shim)})
+    assert "lost a tick" in profile.stderr
+    assert sum(stack.samples for stack in profile.stacks if stack.end == "missed") <= 2
 
 
 def test_inside_longjmp(awkward):
