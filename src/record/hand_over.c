@@ -6,6 +6,8 @@
 #include "record/left_out.h"
 #include "record/recorder_state.h"
 
+enum { NOTABLE_DRIFT_US = 100000, NAME_STEP_US = 1000 };
+
 /* The child would keep each event alive in the target after its parent has closed it. */
 static void close_perf_events(void)
 {
@@ -27,6 +29,16 @@ static void end_as_copy(Recorder *recorder, uint32_t shots, int64_t end_ns)
 	recorder->is_copy = true;
 }
 
+/* Over days the clock gets set, but each part's name must sort after the last. */
+static int64_t unix_start_of_next(const Recorder *recorder, int64_t start_ns)
+{
+	int64_t by_clock_us = g_get_real_time() - (now_ns() - start_ns) / NS_PER_US;
+	int64_t by_length_us =
+		recorder->started_unix_us + (start_ns - recorder->start_ns) / NS_PER_US;
+	bool was_set = ABS(by_clock_us - by_length_us) > NOTABLE_DRIFT_US;
+	return MAX(was_set ? by_clock_us : by_length_us, recorder->started_unix_us + NAME_STEP_US);
+}
+
 static void begin_next_part(Recorder *recorder, uint32_t first_shot, int64_t start_ns)
 {
 	Sampler *sampler = recorder->sampler;
@@ -37,9 +49,7 @@ static void begin_next_part(Recorder *recorder, uint32_t first_shot, int64_t sta
 		recorder->left_out_cpu_ns = cpu_ns_of_left_out(sampler);
 	recorder->schedule.skipped_ns = recorder->schedule.delayed_ns = 0;
 	pace_forget_past(&recorder->pace, recorder->schedule.rate_hz);
-	/* Over days the clock gets set, but each part's name must sort after the last. */
-	int64_t by_clock_us = g_get_real_time() - (now_ns() - start_ns) / NS_PER_US;
-	recorder->started_unix_us = MAX(by_clock_us, recorder->started_unix_us + 1000);
+	recorder->started_unix_us = unix_start_of_next(recorder, start_ns);
 	recorder->start_ns = start_ns;
 	recorder->was_reset = true;
 	recorder->part++;

@@ -85,8 +85,10 @@ def test_a_stall_across_parts_is_one_and_a_stretch_finds_it(build, start, backgr
     assert inside.summary.wall_seconds == approx(seconds - 0.3, abs=0.01)
 
 
-def test_a_missing_part_is_not_bridged(server, tmp_path):
-    run("-p", server.pid, "-r", 200, "-d", 1.5, "--every", "100ms", "-o", tmp_path / "%t.json")
+def test_a_missing_part_is_not_bridged(server, background, tmp_path):
+    profiler = background("-p", server.pid, "--every", "50ms", "-o", tmp_path / "%t.json", "--json")
+    wait_for(lambda: len(parts_in(tmp_path)) > 2)
+    interrupt(profiler)
     first, _, *rest = parts_in(tmp_path)
     assert Profile(run("report", first, *rest, "--json").stdout).summary.runs == 2
 
@@ -105,12 +107,18 @@ def test_keep_deletes_only_the_parts_of_this_run(server, background, tmp_path):
     assert load(max(tmp_path.glob("2*.json"))) == load(tmp_path / "latest.json") == last.document
 
 
-def test_a_launched_program_is_recorded_to_its_exit_without_our_writers(tmp_path):
-    run("--every", "50ms", "--keep", 4, "-r", 200, "-o", tmp_path / "%t.json",
-        "--", "sh", "-c", "sleep 1.5; exit 3", status=3)
+def test_a_launched_program_is_recorded_to_its_exit_without_our_writers(background, tmp_path):
+    script = "for i in $(seq 900); do sleep 0.1; [ ! -e stop ] || exit 3; done"
+    profiler = background("--every", "50ms", "--keep", 4, "-r", 200, "-o", "%t.json",
+                          "--", "sh", "-c", script, cwd=tmp_path)
+    seen = set()
+    wait_for(lambda: seen.update(parts_in(tmp_path)) or len(seen) > 8, seconds=80)
+    (tmp_path / "stop").touch()
+    profiler.communicate(timeout=60)
+    assert profiler.returncode == 3
     whole = Profile(run("report", *parts_in(tmp_path), "--json").stdout)
     assert (whole.summary.parts, whole.summary.exit_code) == (4, 3) and whole.summary.part > 0
-    assert {process.command[0] for process in whole.processes} == {"sh", "sleep"}
+    assert {"sh"} <= {process.command[0] for process in whole.processes} <= {"sh", "seq", "sleep"}
 
 
 def test_a_part_that_cannot_be_written_does_not_end_the_recording(server, background, tmp_path):

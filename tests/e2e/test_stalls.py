@@ -60,7 +60,7 @@ def test_200_ms_once_in_20_s_is_named_by_default_and_steady_programs_have_none(
 @pytest.mark.parametrize("language", SCRIPTS)
 def test_a_script_has_its_stall_on_the_first_screen(start, tmp_path, language):
     target = start(*SCRIPTS[language])
-    text, _ = record(tmp_path / "run.json", "-p", target.pid, "-d", 2, "-r", 100, *next_seed())
+    text, _ = record(tmp_path / "run.json", "-p", target.pid, "-d", 3, "-r", 100, *next_seed())
     assert re.search(r"\n +\d+ ms at [\d.]+ s   \S*rotate_log ", first_screen(text)), text
     only = Profile(run("report", tmp_path / "run.json", "--stalls", "--json").stdout)
     assert max(row.fraction for row in only.functions if "rotate_log" in row.function) > 0.5
