@@ -9,6 +9,8 @@ enum { WAITS_IN_A_JOB = 5 };
 enum { CROWD = 100 };
 static const double NEARLY_ALL = 0.9;
 static const double LITTLE_WORK = 0.1;
+/* Of their mean number, at the end of the run */
+static const double GROWN = 1.1;
 /* In a shorter run, an unbroken wait is only a wait. */
 enum { FEWEST_SHOTS = 5 };
 
@@ -23,7 +25,7 @@ bool are_few_tasks(const Profile *profile, uint64_t samples)
 }
 
 typedef struct {
-	uint64_t samples, shots, departures, endings;
+	uint64_t samples, shots, departures, endings, in_last_shot;
 } Totals;
 
 typedef struct {
@@ -60,7 +62,10 @@ static void study(Judge *judge, const GPtrArray *kinds, const GArray *counts)
 		uint64_t samples = (uint64_t)count->count * count->tasks;
 		totals_of(judge, count->kind, NULL)->shots += count->count;
 		totals_of(judge, sample->thread, NULL)->samples += samples;
-		totals_of(judge, sample->thread, sample->stack)->samples += samples;
+		Totals *at_stack = totals_of(judge, sample->thread, sample->stack);
+		at_stack->samples += samples;
+		if (count->shot + count->count == judge->profile->summary.shots)
+			at_stack->in_last_shot += count->tasks;
 	}
 }
 
@@ -82,10 +87,14 @@ static uint32_t count_users_frames(const Judge *judge, const Stack *stack, uint3
 	return count;
 }
 
+/* One that grows, and that none ever leaves, is a leak and no pool. */
 static bool is_one_of_a_crowd(const Judge *judge, const Sample *sample)
 {
-	uint64_t samples = totals_of(judge, sample->thread, sample->stack)->samples;
-	return is_crowd(judge->profile, samples, totals_of(judge, sample->thread, NULL)->samples);
+	const Totals *here = totals_of(judge, sample->thread, sample->stack);
+	const Totals *group = totals_of(judge, sample->thread, NULL);
+	bool grows = (double)here->in_last_shot > GROWN * per_shot(judge->profile, here->samples);
+	return is_crowd(judge->profile, here->samples, group->samples) &&
+	       (!grows || group->departures);
 }
 
 static bool is_idle(const Judge *judge, const Sample *sample, uint32_t own_depth)

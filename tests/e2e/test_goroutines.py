@@ -21,9 +21,10 @@ def place(mark):
 
 @pytest.fixture
 def scene(go_build, start, tmp_path):
-    def sample(*arguments, shots=60):
+    def sample(*arguments, shots=60, delay=0):
         target = start(go_build(SOURCE, "stripped"), *arguments)
-        return record(tmp_path / "run.json", "-p", target.pid, "-n", shots, "-r", 100)
+        return record(tmp_path / "run.json", "-p", target.pid, "-n", shots, "-r", 100,
+                      "--delay", delay)
 
     return sample
 
@@ -90,8 +91,9 @@ def test_threads_lead_where_the_time_is_spent_computing(scene):
     assert mean_tasks(profile, lambda row: row.root == "main.compute") > 0.8
 
 
-def test_a_leak_is_listed_with_its_growth_and_not_ranked(scene):
-    text, _ = scene("leak")
+@pytest.mark.parametrize("delay", [0, 0.5], ids=["few", "a crowd"])
+def test_a_leak_is_listed_with_its_growth_and_not_ranked(scene, delay):
+    text, _ = scene("leak", delay=delay, shots=100)
     assert re.search(rf"Waiting throughout.*\n +\d+  main.inlined  {place('HANGS')}.*grew from",
                      first_screen(text)), text
     assert not any("main.inlined" in row.label for row in rows_of(text))
