@@ -26,7 +26,9 @@ int main(int argc, char **argv)
 {
 	double deadline = seconds_now() + (argc > 1 ? strtod(argv[1], NULL) : LIFETIME_SECONDS);
 	ready();
+	/* Seldom at the clock: a thread that loses its CPU there is rightly seen there for long. */
 	while (seconds_now() < deadline)
-		mid(); /* CALLS_MID */
+		for (volatile int i = 0; i < 40; i++)
+			mid(); /* CALLS_MID */
 	return 0;
 }
