@@ -278,6 +278,8 @@ static SourcePosition *position_in_plt(Source *source, uint64_t address)
 		name_by_symbol(source, frame, target);
 		frame->function = take(source, g_strconcat(frame->function, "@plt", NULL));
 		frame->full_name = take(source, g_strconcat(frame->full_name, "@plt", NULL));
+	} else {
+		frame->function = frame->full_name = "@plt";
 	}
 	return position;
 }

@@ -24,11 +24,12 @@ NOINLINE void mid(void)
 
 int main(int argc, char **argv)
 {
-	double deadline = seconds_now() + (argc > 1 ? strtod(argv[1], NULL) : LIFETIME_SECONDS);
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : LIFETIME_SECONDS;
+	double deadline = seconds_now() + seconds;
 	ready();
 	/* Seldom at the clock: a thread that loses its CPU there is rightly seen there for long. */
 	while (seconds_now() < deadline)
-		for (volatile int i = 0; i < 40; i++)
+		for (volatile int i = 0; i < (seconds < 1 ? 1 : 40); i++)
 			mid(); /* CALLS_MID */
 	return 0;
 }

@@ -74,6 +74,23 @@ static void both_word_sizes_have_symbols_and_lines(void **state)
 	}
 }
 
+static void code_that_the_linker_adds_has_names(void **state)
+{
+	const char *const samples[] = { "gcc", "clang", "i386" };
+	const char *const sections[] = { ".init", ".plt", ".plt.got", ".fini" };
+	for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
+		g_autoptr(Image) image = open_copy(samples[i]);
+		image_load_debug_info(image, NULL);
+		for (size_t j = 0; j < G_N_ELEMENTS(sections); j++) {
+			Range code;
+			assert_true(image_section(image, sections[j], &code));
+			for (uint64_t at = code.address; at < code.address + code.size; at++)
+				assert_null(strstr(image_source_at(image, at)->frames[0].function,
+						   "+0x"));
+		}
+	}
+}
+
 static void a_deleted_file_keeps_its_name(void **state)
 {
 	write_in_place("app", "gcc");
@@ -210,6 +227,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_word_sizes_have_symbols_and_lines),
+		cmocka_unit_test(code_that_the_linker_adds_has_names),
 		cmocka_unit_test(a_deleted_file_keeps_its_name),
 		cmocka_unit_test(truncation_loses_only_what_was_not_yet_read),
 		cmocka_unit_test(dwarf_is_left_alone_once_its_file_changes),
