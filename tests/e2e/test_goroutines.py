@@ -96,7 +96,9 @@ def test_a_leak_is_listed_with_its_growth_and_not_ranked(scene, delay):
     text, _ = scene("leak", delay=delay, shots=100)
     assert re.search(rf"Waiting throughout.*\n +\d+  main.inlined  {place('HANGS')}.*grew from",
                      first_screen(text)), text
-    assert not any("main.inlined" in row.label for row in rows_of(text))
+    # Each runs that line on its way to the wait, so the threads' own ranking may have it.
+    of_goroutines = rows_of(text.partition("The threads:")[0])
+    assert of_goroutines and not any("main.inlined" in row.label for row in of_goroutines), text
 
 
 def test_where_nothing_moves_the_heading_says_so_and_the_waits_are_ranked(scene):
