@@ -97,15 +97,27 @@ bool confirm_program(WatchedThread *thread, const TaskStat *stat)
 	return false;
 }
 
-void open_watched_process(WatchedProcess *process)
+static void open_ahead(WatchedThread *thread)
 {
-	for_each (WatchedThread, thread, process->threads.all) {
-		Schedstat baseline;
-		TaskStat stat;
-		thread_read_schedstat(thread, &baseline);
-		if (!process->program.is_opened && thread_read_stat(thread, &stat))
-			confirm_program(thread, &stat);
-	}
+	const Program *program = &thread->process->program;
+	TaskStat stat;
+	if (program->is_opened || !thread_read_stat(thread, &stat))
+		return;
+	confirm_program(thread, &stat);
+	if (program->space)
+		program_prepare(thread);
+}
+
+void open_watched_processes(const GPtrArray *processes)
+{
+	for_each (WatchedProcess, process, processes)
+		for_each (WatchedThread, thread, process->threads.all)
+			open_ahead(thread);
+	/* Last, since a large program takes long to search for interpreters. */
+	Schedstat baseline;
+	for_each (WatchedProcess, process, processes)
+		for_each (WatchedThread, thread, process->threads.all)
+			thread_read_schedstat(thread, &baseline);
 }
 
 static void refresh_unless_vain(WatchedThread *thread)

@@ -25,7 +25,7 @@ typedef struct {
 void program_close(Program *program);
 
 /* Reads ahead of the first shot what that would otherwise be held up by. */
-void open_watched_process(WatchedProcess *process);
+void open_watched_processes(const GPtrArray *processes);
 /* Notes which program a new child runs, which is far quicker than opening it. */
 void glimpse_program(WatchedProcess *child, const Program *parents);
 /* Opens the program that this stat shows, if it is not the one we know. Returns whether it was. */

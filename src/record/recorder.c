@@ -37,12 +37,7 @@ static WatchedProcess *watch(Recorder *recorder, pid_t pid)
 static bool attach_to(Recorder *recorder, pid_t pid, GError **error)
 {
 	WatchedProcess *process = watch(recorder, pid);
-	if (!process)
-		return true;
-	if (recorder->windows && !window_watch_attach(recorder->windows, pid, error))
-		return false;
-	open_watched_process(process);
-	return true;
+	return !process || !recorder->windows || window_watch_attach(recorder->windows, pid, error);
 }
 
 static bool attach(Recorder *recorder, GError **error)
@@ -62,6 +57,7 @@ static bool attach(Recorder *recorder, GError **error)
 			if (!attach_to(recorder, g_array_index(selected, pid_t, i), error))
 				return false;
 	}
+	open_watched_processes(recorder->sampler->processes);
 	return true;
 }
 
