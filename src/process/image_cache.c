@@ -107,9 +107,21 @@ static Image *begin_use(ImageCache *cache, GList *link)
 	return cached->image;
 }
 
+/* Leaves the last few descriptors for looking at threads, without which no shot can be taken. */
+static int open_to_keep(int path_fd)
+{
+	enum { LEFT_FOR_LOOKS = 8 };
+	int fd = reopen_for_reading(path_fd);
+	if (fd < 0 || fd < getdtablesize() - LEFT_FOR_LOOKS)
+		return fd;
+	close(fd);
+	errno = EMFILE;
+	return -1;
+}
+
 static bool reopen(CachedImage *cached, int path_fd, const ProcessView *view)
 {
-	int fd = reopen_for_reading(path_fd);
+	int fd = open_to_keep(path_fd);
 	if (fd < 0)
 		return false;
 	image_reopen(cached->image, fd, view->root_fd);
@@ -129,7 +141,7 @@ static GList *open_file(ImageCache *cache, const Mapping *mapping, const Process
 		bool is_open = image_descriptor(cached->image) >= 0;
 		return is_open || reopen(cached, path_fd, view) ? link : NULL;
 	}
-	int fd = reopen_for_reading(path_fd);
+	int fd = open_to_keep(path_fd);
 	close_descriptor(&path_fd); /* which leaves one for the image's root */
 	Image *image = fd < 0 ? NULL : image_open(fd, mapping->path, view->root_fd, NULL);
 	if (!image)

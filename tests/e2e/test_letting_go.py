@@ -160,15 +160,18 @@ def test_nothing_is_held_while_a_program_outlasts_its_shots(build, launch, files
     assert_base_is_named(profile)
 
 
-def test_running_out_of_descriptors_is_reported_as_that(build, start, attach, files):
+@pytest.mark.parametrize("work", ["time.sleep(60)", "any(time.sleep(1e-4) for _ in range(400000))"],
+                         ids=["still", "moving"])
+def test_running_out_of_descriptors_is_reported_as_that(build, start, attach, files, work):
     plugins = [shutil.copy(build("plugin.c", "-shared", "-fPIC"), files / f"{number}.so")
                for number in range(100)]
     host = start(sys.executable, "-c",
                  "import ctypes, sys, time\n"
                  "plugins = [ctypes.CDLL(path) for path in sys.argv[1:]]\n"
                  "ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_long(-1))\n"  # PR_SET_PTRACER
-                 "print('ready', flush=True); time.sleep(60)", *plugins)
+                 f"print('ready', flush=True); {work}", *plugins)
     profile = attach(host, shots=5, prefix=("prlimit", "--nofile=50"))
+    assert profile.summary.shots == 5
     (warning,) = [row for row in profile.warnings if row.code == "out_of_descriptors"]
     assert "ulimit -n" in warning.message
     assert "no_symbols" not in profile.warning_codes
