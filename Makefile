@@ -9,15 +9,15 @@ PYTHON ?= /usr/bin/python3
 # pkg-config name = Debian package
 LIBRARIES := glib-2.0=libglib2.0-dev jansson=libjansson-dev libdw=libdw-dev libelf=libelf-dev \
 	libunwind-ptrace=libunwind-dev libunwind-generic=libunwind-dev capstone=libcapstone-dev \
-	liblzma=liblzma-dev zlib=zlib1g-dev ncursesw=libncurses-dev
+	liblzma=liblzma-dev zlib=zlib1g-dev libzstd=libzstd-dev ncursesw=libncurses-dev
 # The oldest that work. docs/installing.md has them too.
 OLDEST_LIBRARIES := glib-2.0=2.68 libdw=0.176 libelf=0.176
 OLDEST_KERNEL_HEADERS := 5,11
 library_name = $(firstword $(subst =, ,$1))
 library_package = $(lastword $(subst =, ,$1))
 LIBRARY_NAMES := $(foreach library,$(LIBRARIES),$(call library_name,$(library)))
-# libdw needs bzip2 and zstd when it is linked statically.
-BUILD_PACKAGES := gcc libc6-dev pkg-config libiberty-dev libbz2-dev libzstd-dev \
+# libdw needs bzip2 when it is linked statically.
+BUILD_PACKAGES := gcc libc6-dev pkg-config libiberty-dev libbz2-dev \
 	$(sort $(foreach library,$(LIBRARIES),$(call library_package,$(library))))
 
 # Asked for on first use, because `make deps demo` installs the libraries after make has started.

@@ -1,5 +1,5 @@
 TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist python3-jsonschema g++ \
-	python3-fastjsonschema libc6-dbg ruby ruby-dev jq strace gdb procps util-linux \
+	python3-fastjsonschema libc6-dbg ruby ruby-dev jq strace gdb zstd procps util-linux \
 	clang clang-format clang-tidy flake8 shellcheck mypy
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))

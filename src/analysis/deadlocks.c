@@ -74,8 +74,8 @@ static void add_steps(GPtrArray *steps, const Sample *sample)
 }
 
 /* The threads of one shot are read one after another, so a shot can show a cycle that never
- * existed. Two shots between which none of them ran cannot. */
-static void add_cycle(GPtrArray *cycles, const FinalWait *first)
+ * existed. Two shots between which none of them ran cannot, and nor can a core. */
+static void add_cycle(GPtrArray *cycles, const FinalWait *first, bool is_core)
 {
 	WaitCycle *cycle = g_new0(WaitCycle, 1);
 	cycle->steps = g_ptr_array_new_with_free_func(g_free);
@@ -95,7 +95,7 @@ static void add_cycle(GPtrArray *cycles, const FinalWait *first)
 		return;
 	}
 	cycle->shots = end - start;
-	cycle->is_deadlock = kept_still && cycle->shots > 1;
+	cycle->is_deadlock = is_core || (kept_still && cycle->shots > 1);
 	g_ptr_array_add(cycles, cycle);
 }
 
@@ -109,7 +109,7 @@ GPtrArray *find_wait_cycles(const Profile *profile)
 		for (; wait->next && !wait->visit; wait = wait->next)
 			wait->visit = visit;
 		if (wait->next && wait->visit == visit)
-			add_cycle(cycles, wait);
+			add_cycle(cycles, wait, is_of_core(&profile->summary));
 	}
 	return cycles;
 }

@@ -161,6 +161,8 @@ static GPtrArray *copy_threads(Profile *total, const Profile *run, const GPtrArr
 		copy->cpu_seconds = sum_of_known(copy->cpu_seconds, thread->cpu_seconds);
 		copy->runnable_seconds =
 			sum_of_known(copy->runnable_seconds, thread->runnable_seconds);
+		copy->signal = profile_intern(total, thread->signal);
+		copy->signal_cause = profile_intern(total, thread->signal_cause);
 		copy->turns += thread->turns;
 		g_ptr_array_add(copies, copy);
 	}

@@ -50,8 +50,8 @@ GPtrArray *group_stacks(const Selection *selection, bool fold_interpreter)
 		const Stack *stack = sample->stack;
 		if (!nodes[stack->id])
 			nodes[stack->id] = follow_stack(tree, stack, fold_interpreter);
-		StackGroup **group =
-			keyed_row(index, KEY(WORD(nodes[stack->id]), stack->end, idle));
+		StackGroup **group = keyed_row(index, KEY(WORD(nodes[stack->id]), stack->end, idle,
+							  WORD(sample->thread->signal)));
 		if (!*group) {
 			*group = g_new(StackGroup, 1);
 			**group = (StackGroup){ stack, idle, .rows = g_ptr_array_new() };

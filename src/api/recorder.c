@@ -30,7 +30,7 @@ static bool set_target(RecordOptions *options, pid_t pid, const char *const *arg
 		options->launch.argv = g_strdupv((char **)argv);
 		return true;
 	}
-	if (!pid && attaches(options))
+	if (!pid && (attaches(options) || options->core))
 		return true;
 	g_autofree char *text = g_strdup_printf("%d", pid);
 	return record_options_set(options, "pid", text, error);

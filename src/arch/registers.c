@@ -105,6 +105,11 @@ uint64_t registers_sp(const PtraceRegisters *registers)
 	return registers->rsp;
 }
 
+uint64_t registers_pc(const PtraceRegisters *registers)
+{
+	return registers->rip;
+}
+
 bool registers_enter_call(const PtraceRegisters *registers)
 {
 	return syscall_result(registers) == -ENOSYS;

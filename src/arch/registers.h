@@ -21,6 +21,7 @@ Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction r
 int64_t syscall_result(const PtraceRegisters *registers);
 PtraceRegisters registers_with_result(PtraceRegisters registers, int64_t result);
 uint64_t registers_sp(const PtraceRegisters *registers);
+uint64_t registers_pc(const PtraceRegisters *registers);
 
 /* At a system-call stop: whether the thread is on its way in. */
 bool registers_enter_call(const PtraceRegisters *registers);

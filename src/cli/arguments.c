@@ -157,6 +157,11 @@ bool take_target(RecordOptions *options, const Operands *operands, GError **erro
 		if (options->launch.argv)
 			return fail_usage(error, "unexpected '%s'; quote the whole command of -c",
 					  word);
+		if (options->core)
+			return fail_usage(error,
+					  "unexpected '%s'; a core names its own program, and "
+					  "--sysroot says where else that is",
+					  word);
 		if (word[strspn(word, "0123456789")] == '\0')
 			return fail_usage(
 				error,
@@ -170,7 +175,7 @@ bool take_target(RecordOptions *options, const Operands *operands, GError **erro
 			return fail_usage(error, "give either -c or a command after --, not both");
 		options->launch.argv = g_strdupv(operands->after_dashes);
 	}
-	if (!options->launch.argv && !attaches(options))
+	if (!options->launch.argv && !attaches(options) && !options->core)
 		return fail_usage(error,
 				  "nothing to look at: give -p PID or -c COMMAND; see --help");
 	return record_options_check(options, error);

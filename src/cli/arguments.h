@@ -24,6 +24,7 @@ bool parse_arguments(int argc, char **argv, const char *usage, const OptionGroup
 		     Operands *operands, GError **error);
 
 OptionGroup target_options(RecordOptions *options); /* -p, -c */
+OptionGroup core_options(RecordOptions *options);
 OptionGroup sampling_options(RecordOptions *options);
 OptionGroup window_options(RecordOptions *options);
 OptionGroup naming_options(RecordOptions *options); /* --debug-dir, --debuginfod */

@@ -45,6 +45,8 @@ bool part_options_check(const PartOptions *parts, const RecordOptions *options,
 	if (!parts->every_ns)
 		return !parts->keep ||
 		       fail_usage(error, "--keep counts the parts of --every; add that");
+	if (options->core)
+		return fail_usage(error, "a core holds one moment, so leave out --every");
 	if (!outputs->paths)
 		return fail_usage(error,
 				  "--every needs files to write, as in -o 'run-%%t.json.gz'");

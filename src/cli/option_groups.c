@@ -16,6 +16,11 @@ OptionGroup target_options(RecordOptions *options)
 	return (OptionGroup){ "Target", target_option_table, set_record_option, options };
 }
 
+OptionGroup core_options(RecordOptions *options)
+{
+	return (OptionGroup){ "Core files", core_option_table, set_record_option, options };
+}
+
 OptionGroup sampling_options(RecordOptions *options)
 {
 	return (OptionGroup){ "Sampling", sampling_option_table, set_record_option, options };

@@ -14,6 +14,7 @@ static const char usage[] =
 	"  stackshot -p PID -n 50            look at a slow or stuck process 50 times\n"
 	"  stackshot -c './prog arg'         profile a command from start to exit\n"
 	"  stackshot -p PID -n 1             every thread's stack, now\n"
+	"  stackshot --core FILE             the same, of a process that has died\n"
 	"  stackshot -o run.html -- ./prog   also save a page with a flame graph\n"
 	"  stackshot -p PID --every 1m --keep 60 -o 'run-%t.json.gz'   keep the last hour\n"
 	"  stackshot -p PID --json | jq '.sites[] | select(.notable)'\n"
@@ -90,6 +91,18 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	return status ? status : program_status;
 }
 
+static int report_core(const RecordOptions *options, const View *view, const Outputs *outputs)
+{
+	raise_file_limit(&(struct rlimit){ 0 });
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Recorder) recorder = recorder_start(options, &error);
+	g_autoptr(Profile) profile = recorder ? recorder_profile(recorder, &error) : NULL;
+	if (!profile)
+		return report_error(error, false);
+	profile_show_secrets(profile, view->unmasked);
+	return outputs_write(outputs, profile, view, stdout) ? STATUS_OK : STATUS_FAILED;
+}
+
 int command_sample(int argc, char **argv)
 {
 	g_auto(RecordOptions) options;
@@ -99,10 +112,9 @@ int command_sample(int argc, char **argv)
 	g_auto(Operands) operands = { 0 };
 	PartOptions parts = { 0 };
 	const OptionGroup groups[] = {
-		target_options(&options), sampling_options(&options),
-		view_options(&view),	  output_options(&outputs),
-		part_options(&parts),	  window_options(&options),
-		naming_options(&options), { NULL },
+		target_options(&options), core_options(&options),   sampling_options(&options),
+		view_options(&view),	  output_options(&outputs), part_options(&parts),
+		window_options(&options), naming_options(&options), { NULL },
 	};
 	g_autoptr(GError) error = NULL;
 	if (!parse_arguments(argc, argv, usage, groups, &operands, &error) ||
@@ -110,8 +122,10 @@ int command_sample(int argc, char **argv)
 	    !part_options_check(&parts, &options, &outputs, &error))
 		return report_error(error, options.launch.argv);
 
-	if (options.shots == 1 && view.by == RANK_BY_SITE)
+	if ((options.shots == 1 || options.core) && view.by == RANK_BY_SITE)
 		view.stacks = true;
+	if (options.core)
+		return report_core(&options, &view, &outputs);
 	options.in_parts = parts.every_ns;
 	options.launch.stdout_to_stderr = outputs_use_stdout(&outputs);
 	prepare_to_sample(&options.launch);

@@ -45,10 +45,15 @@ void prepare_to_sample(LaunchOptions *launch)
 	/* Were it ignored, the program's status would be thrown away. */
 	change_action(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, launch);
 
-	launch->restores_file_limit = getrlimit(RLIMIT_NOFILE, &launch->file_limit) == 0;
-	rlim_t most = launch->file_limit.rlim_max;
-	if (launch->restores_file_limit)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
+	launch->restores_file_limit = raise_file_limit(&launch->file_limit);
+}
+
+bool raise_file_limit(struct rlimit *old)
+{
+	if (getrlimit(RLIMIT_NOFILE, old) != 0)
+		return false;
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old->rlim_max, old->rlim_max });
+	return true;
 }
 
 int interrupting_signal(void)

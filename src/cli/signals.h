@@ -6,6 +6,8 @@
 
 /* Also raises the limit on open files, and notes in `launch` what a program must get back. */
 void prepare_to_sample(LaunchOptions *launch);
+/* To the hard limit. False if that is unknown. */
+bool raise_file_limit(struct rlimit *old);
 /* The last of those signals to arrive, or 0. */
 int interrupting_signal(void);
 /* Whether it came from the terminal, which has then sent it to a launched program too. */

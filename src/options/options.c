@@ -25,6 +25,8 @@ void record_options_clear(RecordOptions *options)
 	g_clear_pointer(&options->pids, g_array_unref);
 	g_clear_pointer(&options->selectors, g_ptr_array_unref);
 	g_strfreev(options->launch.argv);
+	g_free(options->core);
+	g_free(options->sysroot);
 	g_strfreev(options->debug.directories);
 	g_free(options->windows.begin);
 	g_free(options->windows.end);
@@ -124,6 +126,15 @@ static bool add_debug_directory(void *target, const char *name, const char *valu
 	return true;
 }
 
+static bool set_path(void *target, const char *name, const char *value, GError **error)
+{
+	char **path = target;
+	if (*path)
+		return fail_usage(error, "--%s can be given only once", name);
+	*path = g_strdup(value);
+	return **path || fail_usage(error, "--%s was given no path", name);
+}
+
 static bool set_edge(void *target, const char *name, const char *value, GError **error)
 {
 	char **edge = target;
@@ -197,6 +208,14 @@ const Option target_option_table[] = {
 	{ NULL },
 };
 
+const Option core_option_table[] = {
+	{ "core", 0, "FILE", "every thread's stack from a core, plain or .zst", set_path,
+	  offsetof(RecordOptions, core) },
+	{ "sysroot", 0, "DIR", "where the core's binaries are, if not in their place", set_path,
+	  offsetof(RecordOptions, sysroot) },
+	{ NULL },
+};
+
 const Option sampling_option_table[] = {
 	{ "shots", 'n', "N",
 	  "how many looks at every thread: 200 when attaching,\n1000 spread over the whole of a launched run",
@@ -247,8 +266,9 @@ const Option naming_option_table[] = {
 
 bool record_options_set(RecordOptions *options, const char *name, const char *value, GError **error)
 {
-	const Option *const tables[] = { target_option_table, sampling_option_table,
-					 window_option_table, naming_option_table };
+	const Option *const tables[] = { target_option_table, core_option_table,
+					 sampling_option_table, window_option_table,
+					 naming_option_table };
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
 		const Option *option = option_named(tables[i], name);
 		if (option && !option->value == !value)
@@ -258,9 +278,24 @@ bool record_options_set(RecordOptions *options, const char *name, const char *va
 			  value ? "takes no value" : "needs a value");
 }
 
+static bool check_core(const RecordOptions *options, GError **error)
+{
+	if (!options->core)
+		return !options->sysroot ||
+		       fail_usage(error, "--sysroot is for the binaries of a core; add --core");
+	if (attaches(options) || options->launch.argv)
+		return fail_usage(error, "--core takes the place of -p, --cgroup and a command");
+	bool takes_time = options->shots > 1 || options->rate_hz || options->duration_ns ||
+			  options->delay_ns || has_windows(options);
+	return !takes_time || fail_usage(error, "a core holds one moment, so leave out -n, -r, -d, "
+						"--delay and windows");
+}
+
 bool record_options_check(const RecordOptions *options, GError **error)
 {
 	const WindowOptions *windows = &options->windows;
+	if (!check_core(options, error))
+		return false;
 	if (attaches(options) && options->launch.argv)
 		return fail_usage(error, "give either -p or --cgroup, or a command, not both");
 	if (windows->during && (windows->begin || windows->end))

@@ -20,6 +20,7 @@ typedef struct {
 	GArray *pids; /* of pid_t; empty when launching */
 	GPtrArray *selectors; /* of Selector; likewise */
 	LaunchOptions launch;
+	char *core, *sysroot;
 	uint32_t shots; /* 0 when not given, as are the next two */
 	double rate_hz;
 	int64_t duration_ns, delay_ns;
@@ -37,8 +38,8 @@ void record_options_init(RecordOptions *options);
 void record_options_clear(RecordOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordOptions, record_options_clear)
 
-extern const Option target_option_table[], sampling_option_table[], window_option_table[],
-	naming_option_table[];
+extern const Option target_option_table[], core_option_table[], sampling_option_table[],
+	window_option_table[], naming_option_table[];
 
 /* Sets an option of those by its long name, without dashes. A flag's value is NULL. */
 bool record_options_set(RecordOptions *options, const char *name, const char *value,

@@ -1,21 +1,13 @@
 #include "process/address_space.h"
 
-#include <fcntl.h>
-
 #include "process/image_cache.h"
 
 struct AddressSpace {
-	pid_t pid;
 	ProcessView view;
 	uint32_t generation;
 	GArray *code; /* of LoadedCode, by address */
 	bool out_of_date;
 };
-
-static char *thread_file(const AddressSpace *space, pid_t tid, const char *name)
-{
-	return g_strdup_printf("/proc/%d/task/%d/%s", space->pid, tid, name);
-}
 
 static LoadedCode *code_at_index(const GArray *code, size_t index)
 {
@@ -103,9 +95,8 @@ static uint64_t harmless_address(const Maps *maps)
 
 bool address_space_refresh(AddressSpace *space, pid_t tid)
 {
-	g_autofree char *path = thread_file(space, tid, "maps");
 	Maps maps;
-	if (!maps_read(path, &maps))
+	if (!space->view.operations->read_maps(&space->view, tid, &maps))
 		return false;
 	space->view.mapped_address = harmless_address(&maps);
 	/* After an exec, they are those of another program. */
@@ -126,19 +117,13 @@ bool address_space_refresh(AddressSpace *space, pid_t tid)
 	return true;
 }
 
-AddressSpace *address_space_open(pid_t pid, pid_t tid, ImageCache *cache)
+AddressSpace *address_space_of_view(ProcessView view)
 {
 	AddressSpace *space = g_new(AddressSpace, 1);
-	*space = (AddressSpace){ .pid = pid, .view = { tid, -1, -1, .cache = cache } };
+	*space = (AddressSpace){ view };
 	space->code = list_code(&space->view, &space->view.maps);
-	image_cache_add_space(cache, space);
-
-	/* Unlike process_vm_readv, this file fails on a page that userfaultfd has yet to supply. */
-	g_autofree char *memory = thread_file(space, tid, "mem");
-	g_autofree char *root = thread_file(space, tid, "root");
-	space->view.root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	space->view.memory_fd = open(memory, O_RDONLY | O_CLOEXEC);
-	if (space->view.memory_fd >= 0 && address_space_refresh(space, tid))
+	image_cache_add_space(view.cache, space);
+	if (address_space_refresh(space, view.tid))
 		return space;
 	int cause = errno;
 	address_space_free(space);
@@ -160,7 +145,7 @@ void address_space_free(AddressSpace *space)
 
 pid_t address_space_pid(const AddressSpace *space)
 {
-	return space->pid;
+	return space->view.pid;
 }
 
 pid_t address_space_thread(const AddressSpace *space)
@@ -171,6 +156,16 @@ pid_t address_space_thread(const AddressSpace *space)
 int address_space_root(const AddressSpace *space)
 {
 	return space->view.root_fd;
+}
+
+char *address_space_working_directory(const AddressSpace *space)
+{
+	return space->view.operations->working_directory(&space->view);
+}
+
+char **address_space_environment(const AddressSpace *space)
+{
+	return space->view.operations->environment(&space->view);
 }
 
 size_t address_space_read(void *space, uint64_t address, void *buffer, size_t size)
@@ -232,7 +227,6 @@ bool address_space_image_at(AddressSpace *space, uint64_t address, LoadedImage *
 
 GArray *address_space_images(AddressSpace *space)
 {
-	g_autofree char *link = thread_file(space, space->view.tid, "exe");
 	bool has_executable = false;
 	GArray *images = g_array_new(FALSE, FALSE, sizeof(LoadedImage));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -243,7 +237,8 @@ GArray *address_space_images(AddressSpace *space)
 		/* A piece that is mapped apart from its header has no data beside it. */
 		if (!code->header_in_process.size || !g_hash_table_add(seen, code->loaded.image))
 			continue;
-		bool is_executable = !has_executable && link_names_path(link, code->mapping->path);
+		bool is_executable = !has_executable && space->view.operations->is_program(
+								&space->view, code->mapping);
 		has_executable |= is_executable;
 		g_array_insert_val(images, is_executable ? 0 : images->len, code->loaded);
 	}

@@ -1,4 +1,4 @@
-/* The memory and the mappings of one live process, from one exec to the next. */
+/* The memory and the mappings of one process, from one exec to the next. */
 #pragma once
 
 #include <sys/types.h>
@@ -37,6 +37,10 @@ pid_t address_space_pid(const AddressSpace *space);
 pid_t address_space_thread(const AddressSpace *space);
 /* The process's root directory, as an O_PATH descriptor that stays ours; or -1. */
 int address_space_root(const AddressSpace *space);
+/* NULL when unknown. */
+char *address_space_working_directory(const AddressSpace *space);
+/* The variables with which its program was started; never NULL. */
+char **address_space_environment(const AddressSpace *space);
 
 /* A ReadFunction on an AddressSpace. It neither stops the process nor waits on userfaultfd. */
 size_t address_space_read(void *space, uint64_t address, void *buffer, size_t size);

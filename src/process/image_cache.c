@@ -131,7 +131,7 @@ static bool reopen(CachedImage *cached, int path_fd, const ProcessView *view)
 
 static GList *open_file(ImageCache *cache, const Mapping *mapping, const ProcessView *view)
 {
-	auto_close int path_fd = mapped_file_find(mapping, view->tid, view->root_fd);
+	auto_close int path_fd = view->operations->find_file(view, mapping);
 	if (path_fd < 0)
 		return NULL;
 	for (GList *link = cache->images.head; link; link = link->next) {
@@ -198,7 +198,7 @@ void image_cache_continue_use(Image *image, const Mapping *mapping, const Proces
 	if (cached->opened_through || image_is_from_memory(image))
 		return;
 	cached->opened_through = view; /* a failure is not tried again */
-	auto_close int path_fd = mapped_file_find(mapping, view->tid, view->root_fd);
+	auto_close int path_fd = view->operations->find_file(view, mapping);
 	if (path_fd >= 0 && image_is_of_file(image, path_fd))
 		reopen(cached, path_fd, view);
 }

@@ -1,28 +1,10 @@
 #include "process/loaded_code.h"
 
-#include <unistd.h>
-
 #include "image/debug_problem.h"
 #include "process/image_cache.h"
-#include "process/mapped_file.h"
 #include "process/memory_image.h"
 
 enum { PAGE_BYTES = 4096, MAX_HEADER_BYTES = 1024, MAX_VDSO_BYTES = 1 << 20 };
-
-size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size)
-{
-	ssize_t count = pread(((ProcessView *)view)->memory_fd, buffer, size, (off_t)address);
-	return MAX(count, 0);
-}
-
-/* Reading gives nothing once the whole memory has gone, and otherwise a byte or an error. For an
- * unmapped address the kernel takes the process's memory lock for writing, which waits for a long
- * mmap to end and holds up the other threads meanwhile. */
-bool process_view_has_ended(const ProcessView *view)
-{
-	char byte;
-	return pread(view->memory_fd, &byte, 1, (off_t)view->mapped_address) == 0;
-}
 
 /* lld lets segments share a page of the file, so the one of the mapping's kind is preferred. */
 static const Segment *mapped_segment(Image *image, const Mapping *mapping)
@@ -120,7 +102,7 @@ static CodeState open_from_memory(LoadedCode *code, ProcessView *view)
 		return CODE_OPEN;
 	if (!mapping->inode)
 		return place(code, copy_vdso(mapping, view)) ? CODE_OPEN : CODE_UNAVAILABLE;
-	if (mapped_file_state(mapping, view->tid) == MAPPING_REPLACED)
+	if (view->operations->file_state(view, mapping) == MAPPING_REPLACED)
 		return CODE_REPLACED;
 	return place(code, rebuild(mapping, view)) ? CODE_OPEN : CODE_UNAVAILABLE;
 }
@@ -140,7 +122,7 @@ void loaded_code_open(LoadedCode *code, ProcessView *view)
 	code->state = CODE_OPEN;
 	/* V8 maps a piece of its own code a second time, with no header before it. */
 	if (!header_matches(code, view) &&
-	    mapped_file_state(code->mapping, view->tid) == MAPPING_UNCHANGED)
+	    view->operations->file_state(view, code->mapping) == MAPPING_UNCHANGED)
 		code->header_in_process.size = 0;
 }
 
@@ -157,5 +139,5 @@ bool loaded_code_is_current(const LoadedCode *code, ProcessView *view)
 	/* Two small plug-ins with no build id can have the very same header. */
 	bool header_is_proof = code->header_in_process.size && image_build_id(code->loaded.image);
 	return header_is_proof || !code->mapping->inode ||
-	       mapped_file_state(code->mapping, view->tid) != MAPPING_REPLACED;
+	       view->operations->file_state(view, code->mapping) != MAPPING_REPLACED;
 }

@@ -2,16 +2,7 @@
  * code that was moved to anonymous memory, the file's next mapping stands in. */
 #pragma once
 
-#include "process/maps.h"
-
-/* Where a process's files and memory are reached. */
-typedef struct {
-	pid_t tid;
-	int memory_fd, root_fd;
-	Maps maps;
-	ImageCache *cache;
-	uint64_t mapped_address; /* any that is likely to stay so */
-} ProcessView;
+#include "process/process_view.h"
 
 typedef enum {
 	CODE_UNOPENED,
@@ -30,11 +21,6 @@ typedef struct {
 	Range header_in_process;
 	bool awaits_confirmation;
 } LoadedCode;
-
-/* A ReadFunction on a ProcessView. */
-size_t process_view_read(void *view, uint64_t address, void *buffer, size_t size);
-/* By an exit or an exec. */
-bool process_view_has_ended(const ProcessView *view);
 
 void loaded_code_open(LoadedCode *code, ProcessView *view);
 /* Ends its use of the image, if it has one. */

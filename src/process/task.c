@@ -16,7 +16,20 @@ static const char *const file_names[] = { "schedstat", "syscall", "stat", "statu
 
 Task task_of(pid_t pid, pid_t tid)
 {
-	return (Task){ pid, tid, false, { -1, -1, -1, -1, -1, -1 } };
+	return (Task){ pid, tid, .files = { -1, -1, -1, -1, -1, -1 } };
+}
+
+Task dead_task_of(pid_t pid, pid_t tid)
+{
+	Task task = task_of(pid, tid);
+	task.is_dead = true;
+	return task;
+}
+
+/* No process has the id 0. */
+static pid_t pid_in_proc(const Task *task)
+{
+	return task->is_dead ? 0 : task->pid;
 }
 
 void task_close(Task *task)
@@ -31,7 +44,7 @@ char *task_path(const Task *task, const char *format, ...)
 	va_start(arguments, format);
 	g_autofree char *name = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	return g_strdup_printf("/proc/%d/task/%d/%s", task->pid, task->tid, name);
+	return g_strdup_printf("/proc/%d/task/%d/%s", pid_in_proc(task), task->tid, name);
 }
 
 /* A new descriptor is the lowest free one, so its number tells how full the table is. A quarter is
@@ -51,7 +64,7 @@ static bool read_text(Task *task, TaskFile file, char *text, size_t capacity)
 	int fd = task->files[file];
 	if (fd < 0) {
 		char path[64];
-		g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", task->pid, task->tid,
+		g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid_in_proc(task), task->tid,
 			   file_names[file]);
 		if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
 			return false;

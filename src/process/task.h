@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
 	pid_t pid, tid;
+	bool is_dead; /* from a core: its ids may be another's by now, so nothing can be read */
 	/* Opening costs more than reading, so files stay open while descriptors are plentiful:
 	 * schedstat always, and the others once the thread is marked as busy. */
 	bool busy;
@@ -28,6 +29,7 @@ static inline bool means_gone(int reason)
 }
 
 Task task_of(pid_t pid, pid_t tid);
+Task dead_task_of(pid_t pid, pid_t tid);
 void task_close(Task *task);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_close)
 

@@ -92,6 +92,7 @@ typedef struct {
 	double cpu_seconds; /* while it was watched; negative when unknown */
 	double runnable_seconds; /* ready to run but waiting for a CPU; negative when unknown */
 	uint64_t turns; /* how often it was put on a CPU; 0 when unknown */
+	const char *signal, *signal_cause; /* in a core, of the thread that crashed */
 } ProfileThread;
 
 /* What a process has rewritten its command line to say. A row of its own, so that it can be masked.
@@ -150,7 +151,7 @@ typedef struct {
 	const char *host;
 	const char *started; /* ISO 8601, UTC */
 	double start_time; /* the same in seconds from 1970, to the millisecond */
-	const char *method; /* "pause", "no-pause" or "pause-all" */
+	const char *method; /* "pause", "no-pause", "pause-all" or "core" */
 	bool launched;
 	int exit_code; /* 128 + the signal for a program that was killed */
 	int64_t seed;
@@ -184,6 +185,11 @@ typedef struct {
 static inline bool goes_by_clock(const Summary *summary)
 {
 	return summary->start_time > 0 && summary->runs == 1;
+}
+
+static inline bool is_of_core(const Summary *summary)
+{
+	return !g_strcmp0(summary->method, "core");
 }
 
 /* Where a profile came from, which decides what files it may have quoted. */

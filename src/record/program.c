@@ -46,6 +46,12 @@ static bool still_has_mark(WatchedThread *thread)
 	       same_program(&stat.program, &thread->process->program.mark);
 }
 
+static void open_runtimes(Program *program, Sampler *sampler, pid_t inner_pid)
+{
+	program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
+	program->jit = jit_map_new(program->space, inner_pid, sampler->pool, sampler->warnings);
+}
+
 static void open_program(WatchedThread *thread, ProgramMark mark)
 {
 	WatchedProcess *process = thread->process;
@@ -67,8 +73,25 @@ static void open_program(WatchedThread *thread, ProgramMark mark)
 	if (!program->space)
 		return;
 	note_run_name(thread);
-	program->runtime = runtime_new(sampler->runtimes, program->space, inner_pid);
-	program->jit = jit_map_new(program->space, inner_pid, sampler->pool, sampler->warnings);
+	open_runtimes(program, sampler, inner_pid);
+}
+
+void program_open_core(WatchedProcess *process, Core *core)
+{
+	const CoreFile *contents = core_contents(core);
+	process->program = (Program){
+		true,
+		1,
+		{ core_auxiliary_value(contents, AT_ENTRY),
+		  core_auxiliary_value(contents, AT_RANDOM) },
+		core_address_space(core, process->sampler->images),
+		.may_refresh_ns = INT64_MAX,
+	};
+	WatchedThread *leader =
+		g_hash_table_lookup(process->threads.by_tid, GINT_TO_POINTER(contents->pid));
+	pid_t inner_pid = leader ? thread_inner_tid(leader) : contents->pid;
+	process->program.in_pid_namespace = inner_pid != contents->pid;
+	open_runtimes(&process->program, process->sampler, inner_pid);
 }
 
 void glimpse_program(WatchedProcess *child, const Program *parents)
@@ -175,6 +198,8 @@ bool program_has_code_at(const Program *program, uint64_t address)
 void program_look_for_code(WatchedThread *thread, uint64_t address)
 {
 	Program *program = &thread->process->program;
+	if (thread->task.is_dead)
+		return;
 	/* Unknown code is most likely new code, unless the last time it was not. */
 	if (!program->has_shown_wild_code)
 		program->may_refresh_ns = 0;

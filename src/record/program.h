@@ -1,6 +1,7 @@
 /* The program that a process runs, from one exec to the next. */
 #pragma once
 
+#include "core/core.h"
 #include "mend/transfer.h"
 #include "record/parts.h"
 #include "runtime/perf_map/jit_map.h"
@@ -26,6 +27,7 @@ void program_close(Program *program);
 
 /* Reads ahead of the first shot what that would otherwise be held up by. */
 void open_watched_processes(const GPtrArray *processes);
+void program_open_core(WatchedProcess *process, Core *core);
 /* Notes which program a new child runs, which is far quicker than opening it. */
 void glimpse_program(WatchedProcess *child, const Program *parents);
 /* Opens the program that this stat shows, if it is not the one we know. Returns whether it was. */

@@ -59,6 +59,8 @@ static Party thread_party(const Waiter *waiter, PartyRole role, pid_t inner)
 	if (g_hash_table_contains(waiter->sampler->processes_by_pid, GINT_TO_POINTER(tid))) {
 		pid = tid;
 	} else if (!g_hash_table_contains(waiter->process->threads.by_tid, GINT_TO_POINTER(tid))) {
+		if (waiter->task->is_dead)
+			return (Party){ 0 };
 		g_auto(Task) task = task_of(tid, tid);
 		task_read_status(&task, "Tgid", 10, &pid);
 	}

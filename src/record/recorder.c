@@ -8,6 +8,7 @@
 #include "process/access.h"
 #include "process/image_cache.h"
 #include "process/letting_go.h"
+#include "record/core_shot.h"
 #include "record/left_out.h"
 #include "record/sources.h"
 
@@ -87,6 +88,20 @@ static void start_clock(Recorder *recorder, int64_t delay_ns)
 	recorder->is_delayed = delay_ns > 0;
 }
 
+static bool read_core(Recorder *recorder, GError **error)
+{
+	const RecordOptions *options = recorder->options;
+	recorder->core = core_open(options->core, options->sysroot, error);
+	if (!recorder->core)
+		return false;
+	start_clock(recorder, 0);
+	recorder->first_process =
+		g_rc_box_acquire(shoot_core(recorder->sampler, recorder->core)->record);
+	recorder->started_unix_us = (gint64)core_time(recorder->core) * G_USEC_PER_SEC;
+	recorder->end_ns = recorder->start_ns = now_ns();
+	return true;
+}
+
 Recorder *recorder_start(const RecordOptions *options, GError **error)
 {
 	g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
@@ -96,7 +111,11 @@ Recorder *recorder_start(const RecordOptions *options, GError **error)
 	recorder->recording_id = options->in_parts ? g_uuid_string_random() : NULL;
 	recorder->sampler = sampler_new(options);
 	g_rand_set_seed(recorder->sampler->jitter, (guint32)recorder->seed);
-	if (!check_unwinder(error) || !check_method(recorder, error))
+	if (!check_unwinder(error))
+		return NULL;
+	if (options->core)
+		return read_core(recorder, error) ? g_steal_pointer(&recorder) : NULL;
+	if (!check_method(recorder, error))
 		return NULL;
 	if (has_windows(options) &&
 	    !(recorder->windows = window_watch_new(options, recorder->sampler->images, error)))
@@ -113,6 +132,7 @@ void recorder_free(Recorder *recorder)
 		return;
 	g_clear_pointer(&recorder->windows, window_watch_free);
 	sampler_free(recorder->sampler);
+	core_free(recorder->core);
 	schedule_clear(&recorder->schedule);
 	launch_free(recorder->launch);
 	close_descriptor(&recorder->exit_watch);

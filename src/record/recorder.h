@@ -6,7 +6,7 @@
 
 typedef struct Recorder Recorder;
 
-/* Attaches, or launches. The options must outlive the recorder. */
+/* Attaches, launches or reads a core. The options must outlive the recorder. */
 Recorder *recorder_start(const RecordOptions *options, GError **error);
 /* A launched program that still runs is left running. */
 void recorder_free(Recorder *recorder);

@@ -16,6 +16,7 @@ struct Recorder {
 	WindowWatch *windows;
 	Watching watching;
 	Launch *launch;
+	Core *core;
 	int exit_watch; /* a pidfd of the launched program, or -1 */
 	ProcessRecord *first_process;
 	int64_t seed;
@@ -42,7 +43,7 @@ struct Recorder {
 
 static inline bool leaves_children_out(const Recorder *recorder)
 {
-	return !recorder->launch && !recorder->sampler->follows_children;
+	return !recorder->launch && !recorder->core && !recorder->sampler->follows_children;
 }
 
 /* Samples until step_end_ns or the end of the run. */

@@ -18,6 +18,7 @@ static void thread_record_clear(void *box)
 	ThreadRecord *record = box;
 	process_record_release(record->process);
 	g_free(record->script_name);
+	g_free(record->signal_cause);
 }
 
 void thread_record_release(ThreadRecord *record)

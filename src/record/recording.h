@@ -18,6 +18,8 @@ typedef struct {
 	pid_t tid;
 	char name[THREAD_NAME_SIZE];
 	char *script_name; /* which is shown instead; may be NULL */
+	const char *signal; /* these two are as in a ProfileThread */
+	char *signal_cause;
 	uint64_t run_ns, runnable_ns, turns; /* since it was first seen */
 	int64_t first_seen_ns, last_seen_ns;
 	uint32_t undecided_in_pass;

@@ -60,6 +60,8 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 	*named = (NamedThread){ record, profile_add_thread(naming->profile, process, record->tid,
 							   (*uses)++) };
 	named->thread->name = profile_intern(naming->profile, record->script_name ?: record->name);
+	named->thread->signal = record->signal;
+	named->thread->signal_cause = profile_intern(naming->profile, record->signal_cause);
 	if (record->first_seen_ns) {
 		named->thread->cpu_seconds = (double)record->run_ns / 1e9;
 		named->thread->runnable_seconds = (double)record->runnable_ns / 1e9;
@@ -234,7 +236,11 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 		recording_pick_shots(recorder->sampler->recording, recorder->schedule.wanted_shots);
 	add_samples(&naming, recorder, picked_before);
 	add_tasks(&naming, recorder, picked_before);
-	quote_sources(recorder, sampled, profile);
+	/* A core chooses its paths as freely as a saved run does. */
+	if (recorder->core)
+		profile->origin.is_saved = true;
+	else
+		quote_sources(recorder, sampled, profile);
 	summarize_run(recorder, profile);
 
 	guint warnings = profile->warnings->all->len;

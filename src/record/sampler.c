@@ -99,16 +99,22 @@ void sampler_free(Sampler *sampler)
 	g_free(sampler);
 }
 
-WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid)
+WatchedProcess *sampler_add_process(Sampler *sampler, pid_t pid)
 {
-	if (pid == getpid() ||
-	    g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid)))
-		return NULL;
 	WatchedProcess *process = g_new(WatchedProcess, 1);
 	*process = (WatchedProcess){ sampler, process_record_new(pid) };
 	threads_init(&process->threads);
 	g_ptr_array_add(sampler->processes, process);
 	g_hash_table_insert(sampler->processes_by_pid, GINT_TO_POINTER(pid), process);
+	return process;
+}
+
+WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid)
+{
+	if (pid == getpid() ||
+	    g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid)))
+		return NULL;
+	WatchedProcess *process = sampler_add_process(sampler, pid);
 	find_new_threads(process);
 	return process;
 }
@@ -182,11 +188,16 @@ static void forget_the_gone(Sampler *sampler)
 	}
 }
 
+void sampler_begin_shot(Sampler *sampler)
+{
+	sampler->shot_ns = now_ns();
+	recording_begin_shot(sampler->recording, sampler->shot_ns);
+}
+
 void sampler_shoot(Sampler *sampler)
 {
 	int64_t cpu_before_ns = cpu_time_ns();
-	sampler->shot_ns = now_ns();
-	recording_begin_shot(sampler->recording, sampler->shot_ns);
+	sampler_begin_shot(sampler);
 	/* Or the time for which nothing was there would go to the samples of the rest. */
 	if (sampler->options->selectors->len)
 		recording_count_newest(sampler->recording);

@@ -16,14 +16,16 @@ static void add_summary(Recorder *recorder, Profile *profile)
 	profile_set_command(&summary->command, launch ? recorder->options->launch.argv
 						      : recorder->first_process->command);
 	summary->pid = progress.pid;
-	summary->host = profile_intern(profile, g_get_host_name());
-	profile_set_start(profile, progress.start_time);
+	summary->host = recorder->core ? NULL : profile_intern(profile, g_get_host_name());
+	if (progress.start_time > 0)
+		profile_set_start(profile, progress.start_time);
 	summary->recording = profile_intern(profile, recorder->recording_id);
 	summary->part = recorder->part;
 	summary->parts = recorder->recording_id != NULL;
-	summary->method = profile_intern(profile, methods[recorder->options->method]);
+	summary->method = profile_intern(
+		profile, recorder->core ? "core" : methods[recorder->options->method]);
 	summary->launched = launch;
-	summary->seed = recorder->seed;
+	summary->seed = recorder->core ? -1 : recorder->seed;
 	summary->wall_seconds = progress.seconds;
 	summary->unseen_seconds =
 		(double)(recorder->schedule.skipped_ns + recorder->schedule.delayed_ns) / 1e9;

@@ -50,12 +50,15 @@ static const Frame *innermost_script_frame(const RawStack *stack)
 	return NULL;
 }
 
-static void name_joined_thread(WatchedProcess *process, Wait *wait)
+static void name_joined_thread(WatchedThread *thread, Wait *wait)
 {
+	WatchedProcess *process = thread->process;
 	pid_t tid = outer_tid(process, wait->lead.id);
 	g_auto(Task) task = task_of(process->record->pid, tid);
 	TaskStat stat;
-	if (task_read_stat(&task, &stat))
+	if (thread->task.is_dead)
+		wait->resource.label = g_strdup_printf("thread %d", tid);
+	else if (task_read_stat(&task, &stat))
 		wait->resource.label = g_strdup_printf("thread %d (%s)", tid, stat.name);
 }
 
@@ -103,11 +106,15 @@ static Wait explain(WatchedThread *thread, const Row *row, const Syscall *call, 
 	const Program *program = &process->program;
 	const Waits *waits = &process->sampler->waits;
 	guint threads = process->threads.all->len;
-	WaitContext context = { &thread->task,	address_space_read, program->space,
-				waits->sockets, waits->poll_sets,   threads == 1 };
+	WaitContext context = { &thread->task,
+				address_space_read,
+				program->space,
+				waits->sockets,
+				thread->task.is_dead ? NULL : waits->poll_sets,
+				threads == 1 };
 	Wait wait = explain_wait(&context, call, pc);
 	if (wait.lead.kind == LEAD_THREAD)
-		name_joined_thread(process, &wait);
+		name_joined_thread(thread, &wait);
 	if (wait.resource.kind == RESOURCE_FUTEX && is_openmp_lock(program, &wait, pc))
 		wait.resource.kind = RESOURCE_LOCK;
 	const Frame *script =

@@ -192,23 +192,36 @@ static void renew_script_name(const Walk *walk)
 	thread->record->script_name = name;
 }
 
+static const Frame *name_code_in_no_image(const Walk *walk, const NativeFrame *frame)
+{
+	const WatchedProcess *process = walk->thread->process;
+	if (frame->notes.kind && !process->sampler->options->native_only)
+		return NULL; /* its engine will */
+	const Mapping *mapping =
+		walk->thread->task.is_dead
+			? address_space_mapping_at(process->program.space, frame->address)
+			: NULL;
+	if (!mapping || !mapping->inode)
+		return jit_map_frame_at(process->program.jit, frame->address);
+	g_autofree char *file = g_path_get_basename(mapping->path);
+	g_autofree char *name = g_strdup_printf("[unknown in %s]", file);
+	return frame_pool_add(process->sampler->pool,
+			      &(Frame){ .function = name, .full_name = name });
+}
+
 RawStack *walk_finish(Walk *walk)
 {
 	WatchedProcess *process = walk->thread->process;
 	if (!walk->frames)
 		unwind_snapshot(walk);
-	if (!is_still_valid(walk))
+	if (!walk->thread->task.is_dead && !is_still_valid(walk))
 		return NULL;
 
 	GArray *locations = process->sampler->buffers.locations;
 	g_array_set_size(locations, walk->frames->len);
 	for (guint i = 0; i < walk->frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(walk->frames, NativeFrame, i);
-		const Frame *named =
-			frame->image || (frame->notes.kind &&
-					 !process->sampler->options->native_only)
-				? NULL
-				: jit_map_frame_at(process->program.jit, frame->address);
+		const Frame *named = frame->image ? NULL : name_code_in_no_image(walk, frame);
 		g_array_index(locations, Location, i) =
 			(Location){ frame->image, named ? 0 : frame->address, named };
 	}

@@ -60,25 +60,30 @@ void threads_clear(Threads *threads)
 	g_ptr_array_unref(threads->all);
 }
 
-void find_new_threads(WatchedProcess *process)
+WatchedThread *add_thread(WatchedProcess *process, Task task, pid_t inner_tid)
 {
 	Threads *threads = &process->threads;
+	if (g_hash_table_contains(threads->by_tid, GINT_TO_POINTER(task.tid)))
+		return NULL;
+	WatchedThread *thread = g_new(WatchedThread, 1);
+	*thread = (WatchedThread){ task, process, thread_record_new(process->record, task.tid),
+				   .life.inner_tid = inner_tid };
+	pending_init(&thread->pending);
+	g_ptr_array_add(threads->all, thread);
+	g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(task.tid), thread);
+	threads->newest_ns = thread->life.found_ns = now_ns();
+	return thread;
+}
+
+void find_new_threads(WatchedProcess *process)
+{
 	errno = 0;
 	g_autoptr(GArray) tids = list_threads(process->record->pid);
 	if (!tids->len)
 		warn_of_lack_of_descriptors(process->sampler, errno);
-	for (guint i = 0; i < tids->len; i++) {
-		pid_t tid = g_array_index(tids, pid_t, i);
-		if (g_hash_table_contains(threads->by_tid, GINT_TO_POINTER(tid)))
-			continue;
-		WatchedThread *thread = g_new(WatchedThread, 1);
-		*thread = (WatchedThread){ task_of(process->record->pid, tid), process,
-					   thread_record_new(process->record, tid) };
-		pending_init(&thread->pending);
-		g_ptr_array_add(threads->all, thread);
-		g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
-		threads->newest_ns = thread->life.found_ns = now_ns();
-	}
+	for (guint i = 0; i < tids->len; i++)
+		add_thread(process, task_of(process->record->pid, g_array_index(tids, pid_t, i)),
+			   0);
 }
 
 void forget_threads(WatchedProcess *process, bool (*release)(WatchedThread *thread))

@@ -38,6 +38,8 @@ void roster_remove(WatchedThread *thread);
 
 void threads_init(Threads *threads);
 void threads_clear(Threads *threads);
+/* NULL if it is known already. `inner_tid` may be 0. */
+WatchedThread *add_thread(WatchedProcess *process, Task task, pid_t inner_tid);
 /* Appends the threads that are not yet known. */
 void find_new_threads(WatchedProcess *process);
 /* Frees those for which `release` returns true, having released what the other files hold. */

@@ -53,9 +53,8 @@ void loaded_interpreter_open(LoadedInterpreter *interpreter, bool has_run)
 		InterpreterStats *stats = interpreter->loaded.stats;
 		stats->refusal = result;
 		if (interpreter->is_open && !stats->unseen_waits)
-			stats->unseen_waits = script_unseen_waits(
-				interpreter->reader,
-				address_space_thread(interpreter->loaded.space));
+			stats->unseen_waits =
+				script_unseen_waits(interpreter->reader, interpreter->loaded.space);
 		g_free(stats->version);
 		stats->version = g_strdup(version->str);
 	}

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "process/task.h"
-
 enum { MOST_REMEMBERED = 20000 };
 
 struct ScriptPaths {
@@ -13,22 +11,17 @@ struct ScriptPaths {
 	GHashTable *found; /* by name */
 };
 
-static char *working_directory(const AddressSpace *space)
-{
-	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", address_space_thread(space));
-	return g_file_read_link(link, NULL);
-}
-
 static char *inherited_directory(const AddressSpace *space)
 {
-	g_auto(GStrv) variables = read_environment(address_space_thread(space));
+	g_auto(GStrv) variables = address_space_environment(space);
 	return g_strdup(g_environ_getenv(variables, "PWD"));
 }
 
 ScriptPaths *script_paths_new(const AddressSpace *space)
 {
 	ScriptPaths *paths = g_new(ScriptPaths, 1);
-	*paths = (ScriptPaths){ space, working_directory(space), inherited_directory(space),
+	*paths = (ScriptPaths){ space, address_space_working_directory(space),
+				inherited_directory(space),
 				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
 	return paths;
 }
@@ -60,7 +53,7 @@ char *script_paths_find(const ScriptPaths *paths, const char *name)
 	/* Code that came from no file has a name such as (eval 1) or <string>. */
 	if (!*name || strchr("/(<", *name))
 		return NULL;
-	g_autofree char *current = working_directory(paths->space);
+	g_autofree char *current = address_space_working_directory(paths->space);
 	return find_in(paths, paths->first_directory, name)
 		       ?: find_in(paths, current, name)
 				  ?: find_in(paths, paths->inherited_directory, name);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "process/task.h"
-
 enum {
 	CONFIRMATIONS_FOR_TRUST = 2,
 	MAX_KNOWN_FRAMES = 8192,
@@ -272,9 +270,10 @@ ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex)
 	return holder;
 }
 
-const char *script_unseen_waits(ScriptReader *reader, pid_t tid)
+const char *script_unseen_waits(ScriptReader *reader, const AddressSpace *space)
 {
-	g_auto(GStrv) environment = reader->language->unseen_waits ? read_environment(tid) : NULL;
+	g_auto(GStrv) environment =
+		reader->language->unseen_waits ? address_space_environment(space) : NULL;
 	return environment ? reader->language->unseen_waits(reader->state, environment) : NULL;
 }
 

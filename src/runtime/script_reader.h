@@ -5,6 +5,7 @@
  * because its objects were freed and their addresses reused, is not trusted again. */
 #pragma once
 
+#include "process/address_space.h"
 #include "runtime/interpreter.h"
 
 /* Counted references, so that the cache can be emptied at any time. */
@@ -58,8 +59,8 @@ char *script_thread_name(ScriptReader *reader, const ScriptFrames *script);
 /* As the Reader's lock_holder and guard_holder. */
 bool script_lock_holder(ScriptReader *reader, uint64_t futex, ThreadIdentity *holder);
 ThreadIdentity script_guard_holder(ScriptReader *reader, uint64_t futex);
-/* As the Reader's unseen_waits, for the process of this thread. */
-const char *script_unseen_waits(ScriptReader *reader, pid_t tid);
+/* As the Reader's unseen_waits, for that process. */
+const char *script_unseen_waits(ScriptReader *reader, const AddressSpace *space);
 /* As the Reader's read_tasks. `pool` turns a frame into one that outlives the process. */
 TasksResult script_read_tasks(ScriptReader *reader, const TaskSink *sink,
 			      const Frame *(*pool)(void *context, KnownFrame *known),

@@ -80,6 +80,8 @@ static bool link_thread(Linker *linker, void *row, guint index, GError **error)
 	thread->cpu_seconds = saved->thread.cpu_seconds;
 	thread->runnable_seconds = saved->thread.runnable_seconds;
 	thread->turns = saved->thread.turns;
+	thread->signal = saved->thread.signal;
+	thread->signal_cause = saved->thread.signal_cause;
 	return check_run(linker, saved->run, error);
 }
 

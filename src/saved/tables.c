@@ -106,6 +106,8 @@ static const Field thread_fields[] = {
 	{ "cpu_seconds", FIELD_NUMBER, AT(thread.cpu_seconds), LIMIT_SECONDS },
 	{ "runnable_seconds", FIELD_NUMBER, AT(thread.runnable_seconds), LIMIT_SECONDS },
 	{ "turns", FIELD_INT64, AT(thread.turns), LIMIT_EVENTS },
+	{ "signal", FIELD_TEXT, AT(thread.signal) },
+	{ "signal_cause", FIELD_TEXT, AT(thread.signal_cause) },
 	{ NULL },
 };
 #undef ROW

@@ -247,7 +247,9 @@ static void write_threads(Document *document)
 			with_thread(json_object(), thread), { "name", text_value(thread->name) },
 			{ "cpu_seconds", counter_value(summary, thread->cpu_seconds) },
 			{ "runnable_seconds", counter_value(summary, thread->runnable_seconds) },
-			{ "turns", if_known(thread->turns) });
+			{ "turns", if_known(thread->turns) },
+			{ "signal", text_value(thread->signal) },
+			{ "signal_cause", text_value(thread->signal_cause) });
 		table_row(&document->writer,
 			  with_totals(document, record, document->threads[thread->id]));
 	}

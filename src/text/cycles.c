@@ -37,7 +37,9 @@ static void print_cycle(Page *page, const Subject *subject, const WaitCycle *cyc
 	g_autofree char *who = count == 1
 				       ? g_strdup("a thread waits for a lock that it holds")
 				       : g_strdup_printf("%u threads wait for each other", count);
-	if (cycle->is_deadlock)
+	if (is_of_core(&subject->profile->summary))
+		page_say(page, STYLE_ALARM, "DEADLOCK: %s.", who);
+	else if (cycle->is_deadlock)
 		page_say(page, STYLE_ALARM, "DEADLOCK: %s, in %u of %s and to the end.", who,
 			 cycle->shots, counted(subject->profile->summary.shots, "shot").text);
 	else

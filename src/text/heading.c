@@ -67,7 +67,14 @@ static void describe_run(GString *line, const Selection *selection, const View *
 	const Profile *profile = selection->profile->whole ?: selection->profile;
 	const Summary *summary = &profile->summary;
 	name_target(line, summary);
-	g_string_append_printf(line, ": %s", counted(summary->shots, "shot").text);
+	bool is_core = is_of_core(summary);
+	g_string_append_printf(line, ": %s",
+			       is_core && summary->shots == 1
+				       ? "a core"
+				       : counted(summary->shots, is_core ? "core" : "shot").text);
+	if (is_core && goes_by_clock(summary))
+		g_string_append_printf(line, " of %s",
+				       local_time(summary->start_time, "%F %T").text);
 	bool is_timed = summary->wall_seconds > 0 && (summary->shots != 1 || summary->launched);
 	if (is_timed)
 		g_string_append_printf(line, " in %s", duration(summary->wall_seconds).text);
@@ -87,7 +94,8 @@ static void describe_run(GString *line, const Selection *selection, const View *
 		else
 			g_string_append_printf(line, ", %.1f cores", cores);
 	}
-	state_cost(line, summary);
+	if (!is_core)
+		state_cost(line, summary);
 }
 
 static void describe_stretch(GString *line, const Selection *selection, const View *view)
@@ -206,6 +214,38 @@ static void describe_unseen_waits(GString *line, const Selection *selection, con
 		if (warning_is(warning, WARNING_UNSEEN_WAITS))
 			g_string_append_printf(line, "%s%s", line->len ? " " : "",
 					       warning->message);
+}
+
+enum { MOST_LACKS_IN_HEADING = 3 };
+
+/* Whether it is one of the first warnings of what a core lacks, which may explain all the rest. */
+static bool is_leading_lack(const Profile *profile, const Warning *wanted)
+{
+	int left = is_of_core(&profile->summary) ? MOST_LACKS_IN_HEADING : 0;
+	for_each (const Warning, warning, profile->warnings->all) {
+		bool is_lack = warning_is(warning, WARNING_CORE_DAMAGED) ||
+			       warning_is(warning, WARNING_BINARY_MISSING) ||
+			       warning_is(warning, WARNING_BINARY_CHANGED);
+		if (warning == wanted || !left)
+			return is_lack && left;
+		left -= is_lack;
+	}
+	return false;
+}
+
+static void describe_lacks(GString *line, const Selection *selection, const View *view)
+{
+	for_each (const Warning, warning, selection->profile->warnings->all)
+		if (is_leading_lack(selection->profile, warning))
+			g_string_append_printf(line, "%s%s", line->len ? " " : "",
+					       warning->message);
+}
+
+bool is_said_in_heading(const Profile *profile, const Warning *warning)
+{
+	return warning_is(warning, WARNING_TOO_SHORT) ||
+	       warning_is(warning, WARNING_CHILDREN_LEFT_OUT) ||
+	       warning_is(warning, WARNING_UNSEEN_WAITS) || is_leading_lack(profile, warning);
 }
 
 static void describe_task_counts(GString *line, const Selection *selection, const View *view)
@@ -333,7 +373,8 @@ static void describe_incomplete(GString *line, const Selection *selection, const
 			g_string_append_printf(line, " %s",
 					       percent(share_of(selection, ends[i].samples)).text);
 	}
-	g_string_append(line, share_of(selection, without_root) < 0.05
+	g_string_append(line, share_of(selection, without_root) < 0.05 ||
+					      selection->profile->summary.shots == 1
 				      ? ")."
 				      : "), so their callers' shares are too low.");
 }
@@ -421,13 +462,11 @@ static GStrv lines_by(const LineWriter *writers, const Selection *selection, con
 GStrv heading_lines(const Selection *selection, const View *view)
 {
 	static const LineWriter writers[] = {
-		describe_run,	      describe_stretch,
-		describe_children,    describe_unseen_waits,
-		describe_idleness,    describe_windows,
-		describe_view,	      describe_waits,
-		describe_task_counts, describe_imbalance,
-		describe_starving,    describe_incomplete,
-		describe_support,     NULL,
+		describe_run,	      describe_stretch,	     describe_lacks,
+		describe_children,    describe_unseen_waits, describe_idleness,
+		describe_windows,     describe_view,	     describe_waits,
+		describe_task_counts, describe_imbalance,    describe_starving,
+		describe_incomplete,  describe_support,	     NULL,
 	};
 	return lines_by(writers, selection, view);
 }

@@ -11,3 +11,4 @@ GStrv heading_lines(const Selection *selection, const View *view);
 bool is_too_idle_to_rank(const Selection *selection, const View *view);
 /* For the threads, where the tasks have come first. */
 GStrv later_heading_lines(const Selection *selection, const View *view);
+bool is_said_in_heading(const Profile *profile, const Warning *warning);

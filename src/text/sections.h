@@ -40,5 +40,15 @@ void print_stalls(Page *page, const Subject *subject);
 void print_idle(Page *page, const Subject *subject);
 void print_few_samples(Page *page, const Subject *subject);
 
+/* crashes.c */
+void print_crashes(Page *page, const Subject *subject);
+
+static inline bool is_shown_as_crash(const Subject *subject, const Sample *sample)
+{
+	return sample->thread->signal && subject->profile->summary.shots == 1 &&
+	       (is_ranked(subject->selection, sample) || is_left_idle(subject->selection, sample));
+}
+
 /* stacks.c */
+void print_stack_of(Page *page, const Subject *subject, const Sample *sample);
 void print_stacks(Page *page, const Subject *subject, uint32_t most);

@@ -94,8 +94,10 @@ static void print_company(Page *page, const Profile *profile, const Company *com
 	g_autoptr(GString) names = g_string_new(NULL);
 	for (guint i = 0; i < named; i++) {
 		const ProfileThread *thread = company->threads->pdata[i];
-		g_string_append_printf(names, " %s[%d]", thread->name ? thread->name : "",
-				       thread->tid);
+		if (thread->name && *thread->name)
+			g_string_append_printf(names, " %s[%d]", thread->name, thread->tid);
+		else
+			g_string_append_printf(names, " %d", thread->tid);
 	}
 	if (named < count)
 		g_string_append_printf(names, " and %u more", count - named);
@@ -230,8 +232,9 @@ static guint first_to_list(const Subject *subject, const GPtrArray *frames)
 	return first;
 }
 
-static void print_frames(Page *page, const Subject *subject, const Stack *stack)
+void print_stack_of(Page *page, const Subject *subject, const Sample *sample)
 {
+	const Stack *stack = sample->stack;
 	g_autoptr(GPtrArray) frames = frames_to_list(subject, stack);
 	Tier best = subject->tiers[subject->places[stack->id].frame->id];
 	bool folds = !subject->view->all;
@@ -274,6 +277,8 @@ void print_stacks(Page *page, const Subject *subject, uint32_t most)
 	uint32_t shown[2] = { 0 }, left_out = 0;
 	uint64_t samples_left_out = 0;
 	for_each (StackGroup, group, groups) {
+		if (is_shown_as_crash(subject, group->rows->pdata[0]))
+			continue;
 		if (shown[group->idle]++ >= most && !is_dump(subject) && !subject->view->all) {
 			left_out++;
 			samples_left_out += group->idle ? 0 : group->samples;
@@ -286,7 +291,7 @@ void print_stacks(Page *page, const Subject *subject, uint32_t most)
 			print_tasks(page, subject, group);
 		else
 			print_threads(page, subject, group);
-		print_frames(page, subject, group->stack);
+		print_stack_of(page, subject, group->rows->pdata[0]);
 	}
 	if (!left_out)
 		return;

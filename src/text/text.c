@@ -23,11 +23,8 @@ static void print_warnings(Page *page, const Profile *profile)
 {
 	int shown = 0;
 	for_each (const Warning, warning, profile->warnings->all) {
-		/* The heading says the first three, and the last only follows from the user's
-		 * options. */
-		if (warning_is(warning, WARNING_TOO_SHORT) ||
-		    warning_is(warning, WARNING_CHILDREN_LEFT_OUT) ||
-		    warning_is(warning, WARNING_UNSEEN_WAITS) ||
+		/* The last only follows from the user's options. */
+		if (is_said_in_heading(profile, warning) ||
 		    warning_is(warning, WARNING_PARTIAL_RUN))
 			continue;
 		if (shown++ == 0)
@@ -171,6 +168,7 @@ bool write_text(const Report *report, FILE *out, GError **error)
 	g_auto(Page) page = page_new(report->colour, report->columns);
 	print_wait_cycles(&page, &asked->subject);
 	print_heading(&page, first);
+	print_crashes(&page, &asked->subject);
 	print_body(&page, first);
 	if (tasks && asked->subject.selection->samples &&
 	    (asked->view.stacks || !is_too_idle_to_rank(asked->subject.selection, &asked->view)))

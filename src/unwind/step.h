@@ -13,6 +13,7 @@ typedef struct Cursor {
 	Image *image;
 	uint64_t bias;
 	uint64_t address; /* in the image: inside the instruction that the frame is executing */
+	bool is_wild; /* a call through a bad pointer has led to no code */
 } Cursor;
 
 typedef struct FrameWalk {

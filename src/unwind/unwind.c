@@ -24,11 +24,21 @@ static bool locate(const FrameWalk *walk, Cursor *cursor, uint64_t address)
 	return found;
 }
 
+/* Whether a call through a bad pointer has just led to this frame, whose pc is in no code. */
+static bool is_wild_call(const FrameWalk *walk, Cursor *frame)
+{
+	uint64_t word;
+	frame->is_wild = !frame->in_call && cursor_sp(frame) % CALL_ALIGNMENT == WORD_BYTES &&
+			 read_stack_word(walk, cursor_sp(frame), &word) &&
+			 is_return_address(walk, word);
+	return frame->is_wild;
+}
+
 /* Finds the code of a caller whose registers are set, and checks that a call leads there. */
 static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 {
 	if (!cursor_pc(caller) || !locate(walk, caller, cursor_pc(caller) - caller->in_call))
-		return END_UNKNOWN_CODE;
+		return is_wild_call(walk, caller) ? STEPPED : END_UNKNOWN_CODE;
 	uint64_t target;
 	if (!caller->in_call || !caller->image ||
 	    address_ends_call(caller->image, caller->address, &target))
@@ -80,8 +90,11 @@ StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *ca
 	const CodeMap *code = walk->code;
 	if (*walk->work > MAX_WORK_BYTES)
 		return END_TOO_DEEP;
-	StepResult step =
-		code->step ? code->step(code->engine, walk, frame, caller) : NOT_ITS_FRAME;
+	StepResult step = NOT_ITS_FRAME;
+	if (frame->is_wild)
+		step = step_through_slot(walk, frame, cursor_sp(frame), caller);
+	else if (code->step)
+		step = code->step(code->engine, walk, frame, caller);
 	if (step == NOT_ITS_FRAME)
 		step = step_as_usual(walk, frame, caller);
 	if (step != STEPPED)
@@ -98,7 +111,8 @@ static bool follows_syscall(const Cursor *leaf)
 
 static void append_frame(GArray *frames, const Cursor *cursor)
 {
-	NativeFrame frame = { cursor->image, cursor->address, cursor_sp(cursor) };
+	NativeFrame frame = { cursor->image, cursor->address, cursor_sp(cursor),
+			      .bias = cursor->bias };
 	g_array_append_val(frames, frame);
 }
 
@@ -126,7 +140,7 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 		frame.address--;
 	g_array_set_size(frames, 0);
 	append_frame(frames, &frame);
-	if (!is_code)
+	if (!is_code && !is_wild_call(&walk, &frame))
 		return END_UNKNOWN_CODE;
 
 	for (int switches = 0, steps = 0;;) {

@@ -39,6 +39,7 @@ typedef struct {
 	uint64_t address; /* in the image, else in the process; inside the call, for a caller */
 	uint64_t sp;
 	FrameNotes notes;
+	uint64_t bias;
 } NativeFrame;
 
 /* Fails if no stack could be walked with the libraries that are installed. */

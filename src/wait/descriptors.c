@@ -37,6 +37,8 @@ bool explain_descriptor(const WaitContext *context, int fd, bool is_for_writing,
 	wait->resource.is_for_writing = is_for_writing;
 	if (parse_socket_link(link, &wait->resource.inode))
 		return explain_socket(context, fd, wait);
+	if (context->task->is_dead)
+		wait->resource.label = g_strdup_printf("descriptor %d", fd);
 	if (!link)
 		wait->kind = WAIT_OTHER;
 	else if (g_str_has_prefix(link, "anon_inode:"))

@@ -51,6 +51,15 @@ static bool is_thread_id(const WaitContext *context, uint64_t futex, uint32_t ex
 	       read_object(context, block, &self, sizeof self) && self == block;
 }
 
+pid_t thread_id_in_block(const WaitContext *context, uint64_t block)
+{
+	uint64_t futex = block + THREAD_ID_OFFSET;
+	uint32_t id;
+	return read_object(context, futex, &id, sizeof id) && is_thread_id(context, futex, id)
+		       ? (pid_t)id
+		       : 0;
+}
+
 void explain_futex(const WaitContext *context, Wait *wait)
 {
 	const uint64_t *arguments = wait->call.arguments;

@@ -134,7 +134,7 @@ static void wait_on_child(const WaitContext *context, pid_t wanted, Wait *wait)
 {
 	wait->kind = WAIT_CHILD;
 	wait->resource.kind = RESOURCE_CHILD;
-	pid_t child = find_child(context->task, wanted);
+	pid_t child = context->task->is_dead ? 0 : find_child(context->task, wanted);
 	TaskStat stat;
 	if (!child || !read_process_stat(child, &stat)) {
 		wait->resource.label =

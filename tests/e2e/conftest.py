@@ -69,6 +69,14 @@ def go_build(tmp_path_factory):
     return compile_target
 
 
+@pytest.fixture(scope="session")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    subprocess.run(["javac", "--release", "8", "-encoding", "UTF-8", "-d", folder,
+                    TARGETS / "java/Scenes.java"], check=True)
+    return folder
+
+
 @pytest.fixture
 def start():
     """Starts a target, waits until it prints "ready", and ends it after the test."""

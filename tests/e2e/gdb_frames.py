@@ -12,6 +12,11 @@ def frame_pcs(thread):
         frame = frame.older()
 
 
-gdb.execute("set backtrace past-main on")
-print("FRAMES", json.dumps({thread.ptid[1]: list(frame_pcs(thread))
-                            for thread in gdb.selected_inferior().threads()}))
+def frames_by_thread():
+    gdb.execute("set backtrace past-main on")
+    return {thread.ptid[1]: list(frame_pcs(thread))
+            for thread in gdb.selected_inferior().threads()}
+
+
+if __name__ == "__main__":
+    print("FRAMES", json.dumps(frames_by_thread()))

@@ -8,6 +8,7 @@ import pytest
 
 IS_ROOT = os.geteuid() == 0
 # A skip with a reason that begins so is the only kind that CI expects, and only of another user.
+CORES_GO_ELSEWHERE = "the core_pattern or the limit of this system keeps cores from tests"
 NEEDS_ROOT = "needs root"
 
 

@@ -20,14 +20,6 @@ def version_of(home):
     return int(re.search(r'version "(?:1\.)?(\d+)', said)[1])
 
 
-@pytest.fixture(scope="session")
-def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    subprocess.run(["javac", "--release", "8", "-encoding", "UTF-8", "-d", folder,
-                    TARGETS / SOURCE], check=True)
-    return folder
-
-
 @pytest.fixture
 def java(start, classes):
     def start_scene(home, scene, *flags):

@@ -1,6 +1,5 @@
 """Debian's own programs at work: the same frames as gdb finds, and nearly all stacks whole."""
 import contextlib
-import json
 import os
 import random
 import signal
@@ -10,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from cores import in_gdb
 from harness import THOROUGH, wait_for
 from machine import allows_perf_events
+from mappings import load_biases, pcs_of
 from stack_checks import NOT_WALKED, describe
 from threads import wait_until_it_has_run
 
@@ -79,23 +80,8 @@ def is_stopped(pid):
 
 
 def gdb_frames(pid):
-    result = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set auto-load off",
-                             "-iex", "set debug-file-directory /nonexistent",
-                             "-iex", "set debuginfod enabled off", "-p", str(pid),
-                             "-x", Path(__file__).with_name("gdb_frames.py")],
-                            capture_output=True, text=True)
-    assert "FRAMES" in result.stdout, result.stderr
-    return {int(tid): pcs for tid, pcs in json.loads(result.stdout.split("FRAMES")[1]
-                                                     .splitlines()[0]).items()}
-
-
-def load_biases(pid):
-    """By module name. Of these programs, only one that is not position-independent lies low."""
-    biases = {}
-    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-        start = int(line.split("-")[0], 16)
-        biases.setdefault(Path(line.split()[-1]).name, start if start >> 32 else 0)
-    return biases
+    (threads,) = in_gdb("gdb_frames.py", "-p", pid)
+    return {int(tid): pcs for tid, pcs in threads.items()}
 
 
 def stop_somewhere(target):
@@ -111,9 +97,7 @@ def stop(target):
 
 def assert_same_frames(profile, sample, theirs, biases, may_end=()):
     stack = profile.stacks[sample.stack_id]
-    file_names = [os.path.basename(module.path) for module in profile.modules]
-    ours = [int(frame.address, 16) + biases[file_names[frame.module_id]]
-            for frame in profile.frames_of(stack) if not frame.inlined]
+    ours = pcs_of(profile, stack, biases)
     # Ours lie inside the call, one byte before gdb's return addresses.
     assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
     if stack.end not in may_end:

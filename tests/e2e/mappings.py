@@ -1,0 +1,18 @@
+"""From the addresses in a profile to those in its process."""
+import os
+from pathlib import Path
+
+
+def load_biases(pid):
+    """By module name. Of these programs, only one that is not position-independent lies low."""
+    biases = {}
+    for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+        start = int(line.split("-")[0], 16)
+        biases.setdefault(Path(line.split()[-1]).name, start if start >> 32 else 0)
+    return biases
+
+
+def pcs_of(profile, stack, biases):
+    file_names = [os.path.basename(module.path) for module in profile.modules]
+    return [int(frame.address, 16) + (biases[file_names[frame.module_id]] if frame.module else 0)
+            for frame in profile.frames_of(stack) if not frame.inlined]
