@@ -198,6 +198,18 @@ def python_task_fields(minor: int) -> Fields:
         **offsets("_PyInterpreterFrame", frame_top="stackpointer" if minor >= 14 else "stacktop")}
 
 
+def python_argument_fields(minor: int) -> Fields:
+    fields = {
+        **offsets("PyCodeObject", code_argument_count="co_argcount",
+                  code_keyword_count="co_kwonlyargcount", code_flags="co_flags",
+                  code_local_names="co_localsplusnames" if minor >= 11 else "co_varnames"),
+        **offsets("PyTypeObject", type_flags="tp_flags", type_members="tp_members")}
+    if minor <= 10:
+        fields |= offsets("PyCodeObject", code_cell_names="co_cellvars",
+                          code_plain_locals="co_nlocals")
+    return fields
+
+
 def python_probe(interpreter: str) -> Probe:
     version, flags, include = ask(interpreter, "-c", "import sys, sysconfig; print("
                                   "sys.version_info[1], sys.abiflags, "
@@ -207,6 +219,7 @@ def python_probe(interpreter: str) -> Probe:
         "minor": "PY_MINOR_VERSION", "free_threaded": str(int(free_threaded)),
         **python_thread_fields(minor), **python_frame_fields(minor, free_threaded),
         **python_attribute_fields(minor), **python_task_fields(minor),
+        **python_argument_fields(minor),
         **offsets("PyCodeObject", code_file="co_filename", code_first_line="co_firstlineno"),
         **offsets("PyObject", object_type="ob_type"),
         **offsets("PyVarObject", object_size="ob_size"),

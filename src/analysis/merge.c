@@ -5,6 +5,7 @@
 
 #include "analysis/keyed.h"
 #include "profile/limits.h"
+#include "profile/split.h"
 
 /* Past this ratio of sampling rates, shares of samples are no longer shares of time. */
 #define UNEVEN_RATES 1.5
@@ -193,6 +194,21 @@ static GPtrArray *copy_parties(Profile *total, const Profile *run, const GPtrArr
 	return copies;
 }
 
+static GPtrArray *copy_reading_lists(Profile *total, const Profile *run)
+{
+	g_autoptr(GPtrArray) readings = g_ptr_array_new();
+	for_each (Reading, reading, run->readings)
+		g_ptr_array_add(readings, (void *)profile_add_reading(total, reading));
+	GPtrArray *copies = g_ptr_array_new();
+	for_each (ReadingList, list, run->reading_lists) {
+		g_autofree const Reading **copy = g_new(const Reading *, list->count);
+		for (uint32_t i = 0; i < list->count; i++)
+			copy[i] = readings->pdata[list->readings[i]->id];
+		g_ptr_array_add(copies, (void *)profile_add_reading_list(total, copy, list->count));
+	}
+	return copies;
+}
+
 static void append_samples(Merger *merger, const Profile *run)
 {
 	Profile *total = merger->total;
@@ -202,6 +218,7 @@ static void append_samples(Merger *merger, const Profile *run)
 	g_autoptr(GPtrArray) threads = copy_threads(total, run, processes);
 	g_autoptr(GPtrArray) resources = copy_resources(merger, run, processes);
 	g_autoptr(GPtrArray) parties = copy_parties(total, run, resources);
+	g_autoptr(GPtrArray) reading_lists = copy_reading_lists(total, run);
 	guint of_threads = run->samples->len;
 	for (guint i = 0; i < of_threads + run->task_samples->len; i++) {
 		Sample sample = i < of_threads
@@ -219,6 +236,7 @@ static void append_samples(Merger *merger, const Profile *run)
 		sample.stack = stacks->pdata[sample.stack->id];
 		sample.resource = COPY_OF(resources, sample.resource);
 		sample.awaited = COPY_OF(parties, sample.awaited);
+		sample.readings = COPY_OF(reading_lists, sample.readings);
 		sample.title = profile_add_title(total, sample.title ? sample.title->text : NULL);
 		if (sample.window != NO_WINDOW)
 			sample.window += (int)total->windows->len;
@@ -298,6 +316,16 @@ static void add_run(Profile *profile, const Summary *run)
 	total->runs += run->runs;
 }
 
+static void add_wanted_values(Summary *total, const Summary *run)
+{
+	g_auto(WantedValues) both = { 0 };
+	wanted_values_add_all(&both, total->splits);
+	wanted_values_add_all(&both, run->splits);
+	g_strfreev(total->splits);
+	total->splits = wanted_values_list(&both);
+	total->has_arguments |= run->has_arguments;
+}
+
 static void add_amounts(Summary *total, const Summary *run)
 {
 	total->is_cut |= run->is_cut;
@@ -310,6 +338,7 @@ static void add_amounts(Summary *total, const Summary *run)
 	total->cpu_seconds = sum_if_known(total->cpu_seconds, run->cpu_seconds);
 	total->runnable_seconds = sum_if_known(total->runnable_seconds, run->runnable_seconds);
 	add_costs(total, run);
+	add_wanted_values(total, run);
 }
 
 static void add_window_summary(Profile *profile, const WindowSummary *run, double run_seconds)
@@ -346,6 +375,9 @@ static bool check_limits(const Merger *merger, const Profile *run, GError **erro
 		{ "rows of tasks", total->task_samples->len + run->task_samples->len, LIMIT_ROWS },
 		{ "resources", total->resources->len + run->resources->len, LIMIT_ROWS },
 		{ "parties", total->parties->len + run->parties->len, LIMIT_ROWS },
+		{ "readings", total->readings->len + run->readings->len, LIMIT_ROWS },
+		{ "reading lists", total->reading_lists->len + run->reading_lists->len,
+		  LIMIT_ROWS },
 		{ "windows", total->windows->len + run->windows->len, LIMIT_ROWS },
 		{ "seconds", total->summary.wall_seconds + run->summary.wall_seconds,
 		  LIMIT_SECONDS },

@@ -37,7 +37,7 @@ static int ranked_and_common_first(const void *left, const void *right)
 	return a->idle != b->idle ? COMPARE(a->idle, b->idle) : COMPARE(b->samples, a->samples);
 }
 
-GPtrArray *group_stacks(const Selection *selection, bool fold_interpreter)
+GPtrArray *group_stacks(const Selection *selection, bool fold_interpreter, bool by_arguments)
 {
 	g_autoptr(KeyedRows) tree = keyed_rows_new(1);
 	g_autoptr(KeyedRows) index = keyed_rows_new(sizeof(StackGroup *));
@@ -50,8 +50,10 @@ GPtrArray *group_stacks(const Selection *selection, bool fold_interpreter)
 		const Stack *stack = sample->stack;
 		if (!nodes[stack->id])
 			nodes[stack->id] = follow_stack(tree, stack, fold_interpreter);
-		StackGroup **group = keyed_row(index, KEY(WORD(nodes[stack->id]), stack->end, idle,
-							  WORD(sample->thread->signal)));
+		StackGroup **group =
+			keyed_row(index, KEY(WORD(nodes[stack->id]), stack->end, idle,
+					     WORD(sample->thread->signal),
+					     by_arguments ? WORD(sample->readings) : 0));
 		if (!*group) {
 			*group = g_new(StackGroup, 1);
 			**group = (StackGroup){ stack, idle, .rows = g_ptr_array_new() };

@@ -70,6 +70,11 @@ static bool set_length(void *length_ns, const char *name, const char *value, GEr
 	return parse_duration(name, value ?: "", true, length_ns, error);
 }
 
+static bool add_split(void *values, const char *name, const char *value, GError **error)
+{
+	return wanted_values_add(values, value ?: "", error);
+}
+
 const Option view_option_table[] = {
 	{ "by", 0, "KEY", "rank by site (default), line, function, module,\nthread or process",
 	  set_key },
@@ -89,6 +94,11 @@ const Option view_option_table[] = {
 	  offsetof(View, focus_glob) },
 	{ "stacks", 0, NULL, "whole stacks, commonest first (the default with -n 1)", set_true,
 	  offsetof(View, stacks) },
+	{ "split", 0, "F:ARG",
+	  "rank the values of a function's argument, or of\na path from it, as in 'step:p->sql'; repeats",
+	  add_split, offsetof(View, values) },
+	{ "args", 0, NULL, "whole stacks with every frame's arguments", set_true,
+	  offsetof(View, values.all_arguments) },
 	{ "all", 0, NULL, "every row, nothing folded", set_true, offsetof(View, all) },
 	UNMASKED_OPTION,
 	{ NULL },
@@ -101,6 +111,7 @@ bool view_set(View *view, const char *name, const char *value, GError **error)
 		return fail_usage(error, "unknown option --%s", name);
 	if (value && !option->value)
 		return fail_usage(error, "--%s takes no value", name);
+	view->stacks |= g_str_equal(name, "args");
 	return option_set(option, view, value, error);
 }
 
@@ -108,6 +119,7 @@ void view_clear(View *view)
 {
 	g_clear_pointer(&view->thread_glob, g_free);
 	g_clear_pointer(&view->focus_glob, g_free);
+	wanted_values_clear(&view->values);
 }
 
 const Profile *as_viewed(const Profile *profile, const View *view)

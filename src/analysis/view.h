@@ -3,6 +3,7 @@
 
 #include "analysis/stretch.h"
 #include "base/option.h"
+#include "profile/split.h"
 
 typedef enum {
 	RANK_BY_SITE,
@@ -22,6 +23,7 @@ typedef struct {
 	bool idle, cpu, tasks, stalls, stacks, all, unmasked;
 	char *thread_glob, *focus_glob;
 	Stretch stretch;
+	WantedValues values;
 	int64_t slower_than_ns; /* the shortest stall; 0 for the usual */
 	const ProfileThread *left_out; /* no option sets this */
 } View;
@@ -30,8 +32,8 @@ extern const Option view_option_table[];
 /* Also for commands that have only some of those. */
 #define UNMASKED_OPTION                                                                            \
 	{                                                                                          \
-		"unmasked", 0, NULL, "keep the secrets in command lines as they are", set_true,    \
-			offsetof(View, unmasked)                                                   \
+		"unmasked", 0, NULL, "keep secrets, and the literals in values, as they are",      \
+			set_true, offsetof(View, unmasked)                                         \
 	}
 
 /* Sets an option by its long name, without dashes. A flag's value is NULL. */

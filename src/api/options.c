@@ -31,6 +31,7 @@ bool api_copy_record_options(const stackshot_options *options, RecordOptions *co
 		if (!record_options_set(copy, options->names->pdata[i], options->values->pdata[i],
 					error))
 			return false;
+	record_options_serve_view(copy, api_view(options));
 	return true;
 }
 

@@ -35,6 +35,7 @@ enum {
 			     1u << REGISTER_RCX | 1u << REGISTER_R8 | 1u << REGISTER_R9,
 	SCRATCH_REGISTERS =
 		ARGUMENT_REGISTERS | 1u << REGISTER_RAX | 1u << REGISTER_R10 | 1u << REGISTER_R11,
+	CLOBBERED_BY_SYSCALL = 1u << REGISTER_RAX | 1u << REGISTER_RCX | 1u << REGISTER_R11,
 };
 
 /* A blocked thread shows only its pc, its sp and the arguments of its system call. */

@@ -11,6 +11,7 @@ static const char *const names[] = {
 	[WARNING_UNCLAIMED_ORPHAN] = "unclaimed_orphan",
 	[WARNING_CHILDREN_LEFT_OUT] = "children_left_out",
 	[WARNING_OUT_OF_DESCRIPTORS] = "out_of_descriptors",
+	[WARNING_TOO_MANY_VALUES] = "too_many_values",
 	[WARNING_NOT_PERMITTED] = "not_permitted",
 	[WARNING_32_BIT] = "32_bit",
 	[WARNING_ALREADY_TRACED] = "already_traced",

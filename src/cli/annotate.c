@@ -70,9 +70,10 @@ static bool run_annotate(int argc, char **argv, GError **error)
 		return fail_usage(
 			error,
 			"annotate takes a function and a saved run, as in: annotate main run.json");
-	if (view.by != RANK_BY_SITE || view.stacks)
+	if (view.by != RANK_BY_SITE || view.stacks || wants_values(&view.values))
 		return fail_usage(
-			error, "--by and --stacks do not apply to annotate; use them with report");
+			error,
+			"--by, --split, --args and --stacks do not apply to annotate; use them with report");
 	return write_annotation(operands.words->pdata[0], operands.words->pdata[1], &view, json,
 				&options, error);
 }

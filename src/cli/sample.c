@@ -124,6 +124,7 @@ int command_sample(int argc, char **argv)
 
 	if ((options.shots == 1 || options.core) && view.by == RANK_BY_SITE)
 		view.stacks = true;
+	record_options_serve_view(&options, &view);
 	if (options.core)
 		return report_core(&options, &view, &outputs);
 	options.in_parts = parts.every_ns;

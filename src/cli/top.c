@@ -167,6 +167,7 @@ int command_top(int argc, char **argv)
 		return report_error(error, options.launch.argv);
 
 	options.endless = true;
+	record_options_serve_view(&options, &view);
 	prepare_to_sample(&options.launch);
 	g_auto(Top) top = {
 		.view = &view,

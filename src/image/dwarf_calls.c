@@ -214,3 +214,14 @@ GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 	}
 	return calls;
 }
+
+GArray *dwarf_scopes_at(DwarfIndex *index, Dwarf_Die scope, uint64_t address)
+{
+	GArray *scopes = g_array_new(FALSE, FALSE, sizeof scope);
+	void *last_visited = NULL;
+	do
+		g_array_append_val(scopes, scope);
+	while (scopes->len <= MAX_NESTING &&
+	       enter_real_call(dwarf_index_file(index), &scope, address, &last_visited));
+	return scopes;
+}

@@ -17,3 +17,5 @@ typedef struct {
 /* Of DwarfCall, the innermost first and the real function last; NULL for code in no unit.
  * Sets *code to the piece of the function around the address, where that is known. */
 GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code);
+/* Of Dwarf_Die: the entries of those same calls, from the function inwards. */
+GArray *dwarf_scopes_at(DwarfIndex *index, Dwarf_Die function, uint64_t address);

@@ -12,12 +12,12 @@ struct DwarfFile {
 	SplitUnits split_units;
 };
 
-DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared)
+DwarfFile *dwarf_file_open(Image *image, Image *file, Image *shared, bool with_locations)
 {
 	DwarfFile *dwarf = g_new(DwarfFile, 1);
 	*dwarf = (DwarfFile){ image,
-			      dwarf_sections_open(image, file),
-			      dwarf_sections_open(image, shared),
+			      dwarf_sections_open(image, file, with_locations),
+			      dwarf_sections_open(image, shared, with_locations),
 			      { image, -1 } };
 	if (!dwarf->own.handle) {
 		if (image_confirm_intact(image, file))
@@ -84,13 +84,26 @@ bool die_follow_link(DwarfFile *dwarf, Dwarf_Die *die)
 	return found;
 }
 
+static bool find_attribute(DwarfFile *dwarf, Dwarf_Die at, unsigned name, Dwarf_Attribute *found)
+{
+	for (int links = 0; !dwarf_attr(&at, name, found); links++)
+		if (links == MAX_DIE_LINKS || !die_follow_link(dwarf, &at))
+			return false;
+	return true;
+}
+
+bool die_follow(DwarfFile *dwarf, Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+	Dwarf_Attribute link;
+	return find_attribute(dwarf, *die, attribute, &link) && resolve_reference(&link, target) &&
+	       load_unit(dwarf, target);
+}
+
 const char *die_string(DwarfFile *dwarf, Dwarf_Die *die, unsigned attribute)
 {
-	Dwarf_Die at = *die;
 	Dwarf_Attribute found;
-	for (int links = 0; !dwarf_attr(&at, attribute, &found); links++)
-		if (links == MAX_DIE_LINKS || !die_follow_link(dwarf, &at))
-			return NULL;
+	if (!find_attribute(dwarf, *die, attribute, &found))
+		return NULL;
 	const char *text = dwarf_formstring(&found);
 	if (!text || !dwarf_sections_load_string(&dwarf->own, text) ||
 	    !dwarf_sections_load_string(&dwarf->shared, text))

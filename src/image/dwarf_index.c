@@ -207,6 +207,12 @@ bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place)
 	return true;
 }
 
+bool dwarf_index_has_read(const DwarfIndex *index, uint64_t address)
+{
+	const Span *span = span_at(index->spans, address);
+	return !span || g_array_index(index->units, Unit, span->owner).tree;
+}
+
 static int compare_scopes(const void *a, const void *b)
 {
 	return COMPARE(((const Scope *)a)->entry, ((const Scope *)b)->entry);

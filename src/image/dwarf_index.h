@@ -20,6 +20,8 @@ typedef struct {
 } DwarfPlace;
 
 bool dwarf_index_find(DwarfIndex *index, uint64_t address, DwarfPlace *place);
+/* Whether the unit around the address, if there is one, has been read. */
+bool dwarf_index_has_read(const DwarfIndex *index, uint64_t address);
 /* The namespace, module, type or function around a function or a type. False at the top. */
 bool dwarf_index_parent(DwarfIndex *index, Dwarf_Die *die, Dwarf_Die *parent);
 

@@ -17,12 +17,13 @@ static const char *kind_of(const char *name)
 
 /* libdw inflates every section that it knows, and the others are a third of the work. Given the
  * link to a dwz file, it would open the path unchecked. */
-static bool is_wanted(const char *name)
+static bool is_wanted(const char *name, bool with_locations)
 {
 	static const char *const kinds[] = { "info",   "types",	   "abbrev", "addr",
 					     "line",   "line_str", "str",    "str_offsets",
 					     "ranges", "rnglists", NULL };
-	return g_strv_contains(kinds, kind_of(name));
+	return g_strv_contains(kinds, kind_of(name)) ||
+	       (with_locations && g_str_has_prefix(kind_of(name), "loc"));
 }
 
 /* libdw 0.188 takes a string from a section without checking that it ends there. */
@@ -83,7 +84,7 @@ static bool prepare_section(Image *image, DwarfSections *sections, Elf_Scn *sect
 }
 
 /* Hides from libdw what it should not see. */
-static void prepare_sections(Image *image, DwarfSections *sections)
+static void prepare_sections(Image *image, DwarfSections *sections, bool with_locations)
 {
 	GElf_Shdr header;
 	const char *name;
@@ -91,7 +92,8 @@ static void prepare_sections(Image *image, DwarfSections *sections)
 	     (section = elf_copy_next_section(sections->copy, section, &header, &name));) {
 		if (!strstr(name, "debug") || header.sh_type == SHT_NOBITS)
 			continue;
-		if (!is_wanted(name) || !prepare_section(image, sections, section, &header, name)) {
+		if (!is_wanted(name, with_locations) ||
+		    !prepare_section(image, sections, section, &header, name)) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
@@ -108,13 +110,13 @@ static void list_units(DwarfSections *sections)
 		g_array_append_vals(sections->units, &(Range){ at, next - at }, 1);
 }
 
-DwarfSections dwarf_sections_open(Image *image, Image *file)
+DwarfSections dwarf_sections_open(Image *image, Image *file, bool with_locations)
 {
 	DwarfSections sections = { file, file ? elf_copy_new(file) : NULL,
 				   .units = g_array_new(FALSE, FALSE, sizeof(Range)) };
 	if (!sections.copy)
 		return sections;
-	prepare_sections(image, &sections);
+	prepare_sections(image, &sections, with_locations);
 	sections.handle = dwarf_begin_elf(elf_copy_handle(sections.copy), DWARF_C_READ, NULL);
 	if (sections.handle)
 		list_units(&sections);

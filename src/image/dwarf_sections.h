@@ -16,7 +16,7 @@ typedef struct {
 } DwarfSections;
 
 /* `file`, which may be NULL, holds DWARF for `image`. The root entry of each unit is loaded. */
-DwarfSections dwarf_sections_open(Image *image, Image *file);
+DwarfSections dwarf_sections_open(Image *image, Image *file, bool with_locations);
 void dwarf_sections_close(DwarfSections *sections);
 
 /* Each is false if the file no longer has it, and true for what belongs to another file. */

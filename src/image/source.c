@@ -15,7 +15,7 @@
 typedef struct {
 	Image *image;
 	bool is_loaded, awaits_debuginfod, is_closed;
-	bool was_stripped;
+	bool was_stripped, wants_locations;
 	Image *debug_file, *shared_file; /* either may be NULL */
 	bool tried_dwarf;
 	DwarfFile *dwarf;
@@ -95,6 +95,7 @@ static void load_first(Source *source, const DebugOptions *options)
 {
 	Image *image = source->image;
 	source->is_loaded = true;
+	source->wants_locations = options->with_locations;
 	source->was_stripped = image_is_stripped(image);
 	find_debug_files(source, options);
 
@@ -139,7 +140,7 @@ bool image_load_local_debug_info(Image *image, const DebugOptions *options)
 		reopen_debug_files(source);
 		return !source->awaits_debuginfod;
 	}
-	load_first(source, &(DebugOptions){ options->directories });
+	load_first(source, &(DebugOptions){ options->directories, false, options->with_locations });
 	bool lacks_file = file_with_dwarf(source)
 				  ? image_has_debug_problem(image, WARNING_MISSING_DEBUG_FILE)
 				  : image_build_id(image) != NULL;
@@ -171,7 +172,7 @@ static DwarfIndex *index_of(Source *source)
 	if (source->is_loaded && !source->tried_dwarf && file_with_dwarf(source)) {
 		source->tried_dwarf = true;
 		source->dwarf = dwarf_file_open(source->image, file_with_dwarf(source),
-						source->shared_file);
+						source->shared_file, source->wants_locations);
 		if (source->dwarf)
 			source->index = dwarf_index_new(source->image, source->dwarf);
 	}
@@ -182,6 +183,17 @@ DwarfIndex *image_dwarf_index(Image *image)
 {
 	Source *source = source_of(image);
 	return index_of(source) && dwarf_file_handle(source->dwarf) ? source->index : NULL;
+}
+
+bool image_is_warm_at(Image *image, uint64_t address)
+{
+	const Source *source = source_of(image);
+	if (!source->is_loaded || source->is_closed || source->awaits_debuginfod)
+		return false;
+	if (source->index)
+		return dwarf_index_has_read(source->index, address);
+	return g_hash_table_size(source->positions) &&
+	       (source->tried_dwarf || !file_with_dwarf(source));
 }
 
 static const char *keep(Source *source, const char *text)

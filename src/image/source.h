@@ -7,6 +7,7 @@
 typedef struct {
 	char **directories; /* --debug-dir; NULL-terminated, or NULL */
 	bool debuginfod;
+	bool with_locations; /* of variables, which naming has no use for */
 } DebugOptions;
 
 /* Looks for the image's debug information, once. Slow, so not for the sampling loop. */
@@ -42,3 +43,5 @@ typedef struct {
 
 /* Cached, and valid as long as the image. Call image_load_debug_info first. */
 const SourcePosition *image_source_at(Image *image, uint64_t address);
+/* Whether that, and image_dwarf_index, would have nothing slow to load. */
+bool image_is_warm_at(Image *image, uint64_t address);

@@ -25,6 +25,7 @@ void record_options_clear(RecordOptions *options)
 	g_clear_pointer(&options->pids, g_array_unref);
 	g_clear_pointer(&options->selectors, g_ptr_array_unref);
 	g_strfreev(options->launch.argv);
+	wanted_values_clear(&options->values);
 	g_free(options->core);
 	g_free(options->sysroot);
 	g_strfreev(options->debug.directories);
@@ -276,6 +277,13 @@ bool record_options_set(RecordOptions *options, const char *name, const char *va
 	}
 	return fail_usage(error, "--%s is not an option, or %s", name,
 			  value ? "takes no value" : "needs a value");
+}
+
+void record_options_serve_view(RecordOptions *options, const View *view)
+{
+	wanted_values_copy(&view->values, &options->values);
+	options->unmasked = view->unmasked;
+	options->debug.with_locations = wants_values(&options->values);
 }
 
 static bool check_core(const RecordOptions *options, GError **error)

@@ -1,7 +1,7 @@
 /* What to sample, and how. */
 #pragma once
 
-#include "base/option.h"
+#include "analysis/view.h"
 #include "image/source.h"
 #include "process/launch.h"
 #include "process/selector.h"
@@ -32,6 +32,8 @@ typedef struct {
 	bool in_parts; /* it goes on until it is told to stop, at one rate */
 	DebugOptions debug;
 	WindowOptions windows;
+	WantedValues values; /* this and the next are the view's */
+	bool unmasked;
 } RecordOptions;
 
 void record_options_init(RecordOptions *options);
@@ -44,6 +46,8 @@ extern const Option target_option_table[], core_option_table[], sampling_option_
 /* Sets an option of those by its long name, without dashes. A flag's value is NULL. */
 bool record_options_set(RecordOptions *options, const char *name, const char *value,
 			GError **error);
+/* Has the run read the values that the view shows. */
+void record_options_serve_view(RecordOptions *options, const View *view);
 /* Refuses combinations that make no sense. */
 bool record_options_check(const RecordOptions *options, GError **error);
 

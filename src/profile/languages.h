@@ -22,6 +22,7 @@ typedef struct {
 	const char *program; /* how the name of the one that runs it begins */
 	/* A runtime runs it, whose own native frames the reports fold away. */
 	bool is_script;
+	bool shows_arguments;
 } LanguageTraits;
 
 /* As the JSON spells them. */

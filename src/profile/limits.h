@@ -11,6 +11,7 @@ enum {
 	LIMIT_SHOTS = 20000000,
 	LIMIT_TASKS = 4000000, /* of one process in one shot */
 	LIMIT_STACK_DEPTH = 250000,
+	LIMIT_READINGS = 20000, /* of a sample */
 	/* Names are stored once but written out, by some formats, for each stack that has them. */
 	LIMIT_SPELT_OUT_MIB = 4096,
 };

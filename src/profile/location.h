@@ -10,4 +10,14 @@ typedef struct {
 	/* For what can be named only while the process lives: scripts and JIT code. It has no
 	 * module, and it comes from a FramePool. */
 	const Frame *named;
+	struct ValueSet *values; /* NULL unless any were asked for */
 } Location;
+
+static inline bool are_same_places(const Location *a, const Location *b, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (a[i].image != b[i].image || a[i].address != b[i].address ||
+		    a[i].named != b[i].named)
+			return false;
+	return true;
+}

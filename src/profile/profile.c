@@ -29,7 +29,7 @@ const char *const window_outcome_names[] = { "kept", "cancelled", "too_fast", "u
 struct ProfileIndex {
 	GStringChunk *strings;
 	GHashTable *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles,
-		*task_groups;
+		*task_groups, *readings, *reading_lists;
 };
 
 static GHashTable *index_new(void)
@@ -88,6 +88,8 @@ Profile *profile_new(void)
 	profile->resources = g_ptr_array_new_with_free_func(g_free);
 	profile->parties = g_ptr_array_new_with_free_func(g_free);
 	profile->titles = g_ptr_array_new_with_free_func(g_free);
+	profile->readings = g_ptr_array_new_with_free_func(g_free);
+	profile->reading_lists = g_ptr_array_new_with_free_func(g_free);
 	profile->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 	profile->windows = g_array_new(FALSE, FALSE, sizeof(Window));
 	profile->task_samples = g_array_new(FALSE, FALSE, sizeof(Sample));
@@ -98,6 +100,8 @@ Profile *profile_new(void)
 	profile->index = g_new(struct ProfileIndex, 1);
 	*profile->index = (struct ProfileIndex){
 		g_string_chunk_new(1 << 14),
+		index_new(),
+		index_new(),
 		index_new(),
 		index_new(),
 		index_new(),
@@ -126,6 +130,8 @@ void profile_free(Profile *profile)
 	g_hash_table_unref(profile->index->parties);
 	g_hash_table_unref(profile->index->titles);
 	g_hash_table_unref(profile->index->task_groups);
+	g_hash_table_unref(profile->index->readings);
+	g_hash_table_unref(profile->index->reading_lists);
 	g_free(profile->index);
 	g_ptr_array_unref(profile->modules);
 	g_ptr_array_unref(profile->frames);
@@ -135,6 +141,8 @@ void profile_free(Profile *profile)
 	g_ptr_array_unref(profile->resources);
 	g_ptr_array_unref(profile->parties);
 	g_ptr_array_unref(profile->titles);
+	g_ptr_array_unref(profile->readings);
+	g_ptr_array_unref(profile->reading_lists);
 	g_array_unref(profile->samples);
 	g_array_unref(profile->windows);
 	g_array_unref(profile->task_samples);
@@ -143,6 +151,7 @@ void profile_free(Profile *profile)
 	excerpt_free(profile->excerpt);
 	warnings_free(profile->warnings);
 	g_strfreev(profile->summary.command);
+	g_strfreev(profile->summary.splits);
 	g_free(profile);
 }
 
@@ -347,6 +356,35 @@ const Title *profile_add_title(Profile *profile, const char *text)
 	if (added)
 		title->text = key;
 	return title;
+}
+
+const Reading *profile_add_reading(Profile *profile, const Reading *reading)
+{
+	Reading wanted = *reading;
+	wanted.path = profile_intern(profile, reading->path);
+	wanted.text = profile_intern(profile, reading->text);
+	uint64_t key[] = { wanted.depth, (uintptr_t)wanted.path, (uintptr_t)wanted.text,
+			   wanted.state, wanted.is_string };
+	bool added;
+	Reading *row = find_or_add(profile->readings, profile->index->readings, key, sizeof key,
+				   sizeof *row, &added);
+	wanted.id = row->id;
+	*row = wanted;
+	return row;
+}
+
+const ReadingList *profile_add_reading_list(Profile *profile, const Reading *const *readings,
+					    uint32_t count)
+{
+	if (!count)
+		return NULL;
+	size_t size = count * sizeof *readings;
+	bool added;
+	ReadingList *list = find_or_add(profile->reading_lists, profile->index->reading_lists,
+					readings, size, sizeof *list + size, &added);
+	list->count = count;
+	memcpy(list->readings, readings, size);
+	return list;
 }
 
 void profile_add_sample(Profile *profile, const Sample *sample)

@@ -5,6 +5,7 @@
 
 #include "base/warnings.h"
 #include "profile/languages.h"
+#include "profile/readings.h"
 #include "profile/waits.h"
 
 /* Why a walk ended. Only a stack that ends at its root is complete. */
@@ -115,6 +116,7 @@ typedef struct {
 	const Resource *resource; /* also of a call that is running; NULL when unknown */
 	const Party *awaited; /* NULL when unknown */
 	const Title *title;
+	const ReadingList *readings; /* NULL if it has none */
 	bool idle;
 	int window;
 	double last_time; /* of its last shot; 0 if that is its first, or is unknown */
@@ -166,6 +168,10 @@ typedef struct {
 	double paused_fraction; /* of the wall time, for the thread that was paused most */
 	double cost_fraction; /* likewise, of pauses, ticks and edges together */
 
+	/* Which values were read: each FUNCTION:ARGUMENT (or NULL), and whether all arguments. */
+	char **splits;
+	bool has_arguments;
+
 	/* With --every: which recording it is from, its first part, and how many it has. */
 	const char *recording;
 	uint32_t part, parts;
@@ -204,7 +210,8 @@ typedef struct Profile {
 	Summary summary;
 	WindowSummary window_summary;
 	/* Tables of pointers, in which an element's id is its index. */
-	GPtrArray *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles;
+	GPtrArray *modules, *frames, *stacks, *processes, *threads, *resources, *parties, *titles,
+		*readings, *reading_lists;
 	GArray *samples; /* of Sample, in order of shot */
 	GArray *windows; /* of Window */
 	/* Goroutines and asyncio tasks. A group is those of a process that began in one function,
@@ -244,6 +251,10 @@ const ProfileThread *profile_add_task_group(Profile *profile, const ProfileProce
 const Resource *profile_add_resource(Profile *profile, const Resource *resource);
 const Party *profile_add_party(Profile *profile, const Party *party);
 const Title *profile_add_title(Profile *profile, const char *text);
+const Reading *profile_add_reading(Profile *profile, const Reading *reading);
+/* NULL for none. */
+const ReadingList *profile_add_reading_list(Profile *profile, const Reading *const *readings,
+					    uint32_t count);
 
 /* To the task samples, if it has tasks. */
 void profile_add_sample(Profile *profile, const Sample *sample);

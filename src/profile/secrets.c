@@ -1,6 +1,7 @@
 #include "profile/secrets.h"
 
 #include "profile/mask.h"
+#include "profile/mask_value.h"
 
 /* Each holds the form that is not in the profile at present. */
 typedef struct {
@@ -39,12 +40,23 @@ static void add_command(Profile *profile, char ***field)
 	g_ptr_array_add(profile->secrets->commands, g_memdup2(&command, sizeof command));
 }
 
-static void add_text(Profile *profile, const char **field)
+static void add_masked(Profile *profile, const char **field, const char *masked)
 {
-	g_autofree char *masked = *field ? mask_text(*field) : NULL;
 	MaskedText text = { field, profile_intern(profile, masked) };
 	if (g_strcmp0(text.other, *field))
 		g_ptr_array_add(profile->secrets->texts, g_memdup2(&text, sizeof text));
+}
+
+static void add_text(Profile *profile, const char **field)
+{
+	g_autofree char *masked = *field ? mask_text(*field) : NULL;
+	add_masked(profile, field, masked);
+}
+
+static void add_reading(Profile *profile, Reading *reading)
+{
+	g_autofree char *masked = mask_value(reading->path, reading->text);
+	add_masked(profile, &reading->text, masked);
 }
 
 void profile_mask_secrets(Profile *profile)
@@ -61,6 +73,9 @@ void profile_mask_secrets(Profile *profile)
 		add_text(profile, &party->name);
 	for_each (Title, title, profile->titles)
 		add_text(profile, &title->text);
+	for_each (Reading, reading, profile->readings)
+		if (reading->is_string)
+			add_reading(profile, reading);
 	for_each (Warning, warning, profile->warnings->all)
 		add_text(profile, &warning->message);
 	profile_show_secrets(profile, false);

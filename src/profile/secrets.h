@@ -4,7 +4,8 @@
 
 #include "profile/profile.h"
 
-/* Once: masks the command lines, and the titles, names and warnings that can repeat them. */
+/* Once: masks the command lines, the titles, names and warnings that can repeat them, and values.
+ */
 void profile_mask_secrets(Profile *profile);
 /* Puts the originals in place, or the masked text again. `profile` may be NULL. */
 void profile_show_secrets(Profile *profile, bool shown);

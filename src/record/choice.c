@@ -23,7 +23,7 @@ Facts facts_of(const WatchedThread *thread)
 		.has_fragile_sibling = thread->hazards.has_fragile_sibling,
 		.we_may_stall = thread->hazards.we_may_stall ||
 				(habits_queues(habits) && !thread->queueing.is_due_for_trial),
-		.runs_scripts = process->program.runs_scripts,
+		.needs_memory = process->program.runs_scripts || sampler->values.pool,
 		.tick_fell_short = habits->had_poor_tick || thread->walking.live_walks_left,
 		.queues_in_calls =
 			queues && (!habits_never_waits(habits) || thread_is_young(thread) ||

@@ -43,7 +43,7 @@ static bool goes_on_from(const RawStack *stack, const RawStack *wait)
 	return interrupted->image && interrupted->image == wait->locations->image &&
 	       interrupted->address + SYSCALL_BYTES - wait->locations->address <=
 		       2 * SYSCALL_BYTES &&
-	       !memcmp(interrupted + 1, wait->locations + 1, (wait->count - 1) * sizeof(Location));
+	       are_same_places(interrupted + 1, wait->locations + 1, wait->count - 1);
 }
 
 uint32_t count_own_locations(const ParentWaits *waits, const Row *row)

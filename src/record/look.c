@@ -9,6 +9,8 @@
 #define RESUMPTION_NS (200 * NS_PER_US)
 /* A thread that has run this lately is likely to be woken again. */
 #define LIVELY_NS (2 * NS_PER_S)
+/* See may_keep_values. */
+#define LONG_WAIT_NS (100 * NS_PER_MS)
 enum { FEW_THREADS = 8 };
 
 static void set_unmoved_row(WatchedThread *thread, Row *row)
@@ -22,6 +24,7 @@ static void set_unmoved_row(WatchedThread *thread, Row *row)
 void looking_clear(WatchedThread *thread)
 {
 	set_unmoved_row(thread, NULL);
+	g_clear_pointer(&thread->looking.resumed_stack, raw_stack_release);
 }
 
 static Recording *recording_of(const WatchedThread *thread)
@@ -60,19 +63,21 @@ static bool copy_blocked_stack(Walk *walk, const Schedstat *schedstat, const Sys
 	return stood_still(walk->thread, schedstat, line);
 }
 
-/* The kernel's frames have a check of their own, so that a short wait loses no more than those. */
-static void read_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
+/* The kernel's frames have a check of their own, so that a short wait loses no more than those.
+ * Returns whether it lacked registers that a pause would show. */
+static bool read_blocked(WatchedThread *thread, Row *row, const Schedstat *schedstat,
 			 const TaskStat *stat, const SyscallLine *line)
 {
 	g_auto(Walk) walk = { thread };
 	const char *wchan = row->state == STATE_BLOCKED ? read_wchan(&thread->task) : NULL;
 	if (!copy_blocked_stack(&walk, schedstat, line))
-		return;
+		return false;
 	g_autoptr(RawStack) frames = read_kernel_frames(thread, stat);
 	row->kernel.wchan = wchan;
 	if (frames && stood_still(thread, schedstat, line))
 		row->kernel.frames = g_steal_pointer(&frames);
 	row->stack = walk_finish(&walk);
+	return walk.end == END_UNKNOWN_REGISTER || walk.values_lack_registers;
 }
 
 static bool wait_survives_pause(WatchedThread *thread, const Syscall *call)
@@ -148,7 +153,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 			   const TaskStat *stat, const SyscallLine *line)
 {
 	int64_t reading_ns = now_ns();
-	read_blocked(thread, row, schedstat, stat, line);
+	bool lacks_registers = read_blocked(thread, row, schedstat, stat, line);
 	if (!row->stack && has_left_passing_wait(thread, row, line)) {
 		row->state = STATE_RUNNING;
 		row->kernel.wchan = NULL;
@@ -166,7 +171,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 		pending_add_blocked(thread, row, line->sp, line->pc);
 		return;
 	}
-	if (row->stack->end == END_UNKNOWN_REGISTER && row->state == STATE_BLOCKED &&
+	if (lacks_registers && row->state == STATE_BLOCKED &&
 	    may_pause_in_wait(thread, stat, &line->call)) {
 		placement_roam(&thread->process->sampler->placement);
 		if (begin_pause(thread, PAUSE_WHILE_BLOCKED)) {
@@ -174,7 +179,7 @@ static void record_blocked(WatchedThread *thread, Row *row, const Schedstat *sch
 			return;
 		}
 	}
-	pending_fill_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns);
+	pending_fill_blocked(thread, row->stack, line->sp, line->pc, row->captured_ns, false);
 	set_unmoved_row(thread, row);
 	thread->looking.when_blocked = *schedstat;
 	pause_for_fault(thread, row, stat, line->pc);
@@ -190,6 +195,22 @@ static bool has_only_resumed(WatchedThread *thread, const Schedstat *schedstat,
 				  line->pc == thread->looking.returning_pc)) &&
 	       schedstat->times_scheduled <= thread->pausing.when_left.times_scheduled + 1 &&
 	       schedstat->run_ns < thread->pausing.when_left.run_ns + RESUMPTION_NS;
+}
+
+/* If its wait ended during the pause, it is in the next one by now, which looks the same but has
+ * other values. That is too likely, unless its waits have proved long. */
+static bool may_keep_values(WatchedThread *thread)
+{
+	Looking *looking = &thread->looking;
+	const Sampler *sampler = thread->process->sampler;
+	if (!sampler->values.pool)
+		return true;
+	if (looking->resumed_stack != looking->unmoved_row->stack) {
+		g_clear_pointer(&looking->resumed_stack, raw_stack_release);
+		looking->resumed_stack = g_rc_box_acquire(looking->unmoved_row->stack);
+		looking->resumed_ns = sampler->shot_ns;
+	}
+	return sampler->shot_ns - looking->resumed_ns > LONG_WAIT_NS;
 }
 
 static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, bool running)
@@ -221,7 +242,10 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 	int64_t looked_ns = now_ns();
 	bool readable = task_read_syscall(&thread->task, &line);
 	int reason = errno;
-	if (readable && has_only_resumed(thread, schedstat, &line)) {
+	bool has_resumed = readable && has_only_resumed(thread, schedstat, &line);
+	if (!has_resumed)
+		g_clear_pointer(&thread->looking.resumed_stack, raw_stack_release);
+	if (has_resumed && (line.running || may_keep_values(thread))) {
 		if (!line.running) {
 			thread->looking.when_blocked = *schedstat;
 			thread->looking.returning_pc = 0;
@@ -382,5 +406,5 @@ void look_again(WatchedThread *thread)
 	g_autoptr(RawStack) stack =
 		copy_blocked_stack(&walk, &schedstat, &line) ? walk_finish(&walk) : NULL;
 	if (stack)
-		pending_fill_blocked(thread, stack, line.sp, line.pc, captured_ns);
+		pending_fill_blocked(thread, stack, line.sp, line.pc, captured_ns, false);
 }

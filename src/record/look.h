@@ -11,6 +11,9 @@ typedef struct {
 	Schedstat when_blocked;
 	/* It was paused while blocked here, and has yet to be seen back in its call. */
 	uint64_t returning_sp, returning_pc;
+	/* What its pauses in that wait have shown, since then */
+	RawStack *resumed_stack;
+	int64_t resumed_ns;
 } Looking;
 
 void looking_clear(WatchedThread *thread);

@@ -20,7 +20,7 @@ static bool tick_shows_as_much(const Facts *facts)
 	 * tick is worth trying even half blind. */
 	bool sees_it = facts->ticks == TICKS_SEE_ALL || facts->only_computes ||
 		       facts->logs_switches || facts->is_newborn;
-	return sees_it && !facts->runs_scripts && !facts->tick_fell_short &&
+	return sees_it && !facts->needs_memory && !facts->tick_fell_short &&
 	       (!facts->queues_in_calls || facts->logs_switches);
 }
 
@@ -33,7 +33,7 @@ static bool prefers_tick(const Facts *facts)
 {
 	/* No mend gives a deadline back. */
 	return facts->is_real_time || (pause_has_risk(facts) && tick_shows_as_much(facts)) ||
-	       (pause_would_be_poor(facts) && !facts->runs_scripts);
+	       (pause_would_be_poor(facts) && !facts->needs_memory);
 }
 
 Way choose_way(const Facts *facts)

@@ -28,7 +28,8 @@ typedef struct {
 	/* Signs of a risk that a mend would cover */
 	bool only_computes, has_had_mend, has_fragile_sibling, we_may_stall;
 	/* What a tick would get wrong */
-	bool runs_scripts, tick_fell_short, queues_in_calls;
+	bool needs_memory; /* as it was at that moment: for a script's frames, or for values */
+	bool tick_fell_short, queues_in_calls;
 	bool logs_switches, may_be_in_call; /* see queueing.h */
 	/* What stands in the way of each kind of pause */
 	bool is_newborn; /* and so may be gone in a moment */

@@ -200,7 +200,7 @@ static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *sn
 				     syscall_name(pausing->call.number), pausing->stopped_ns);
 	else if (snapshot->in_syscall)
 		pending_fill_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
-				     pausing->stopped_ns);
+				     pausing->stopped_ns, true);
 }
 
 static void warn_of_skew(const WatchedThread *thread)
@@ -255,7 +255,7 @@ static void collect(WatchedThread *thread)
 
 bool sampler_is_tracing(const Sampler *sampler)
 {
-	return tracer_count(sampler->tracing.tracer);
+	return sampler->tracing.tracer && tracer_count(sampler->tracing.tracer);
 }
 
 bool sampler_is_only_mending(const Sampler *sampler)

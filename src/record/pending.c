@@ -70,14 +70,20 @@ static void fill_blocked_at(WatchedThread *thread, guint index, RawStack *stack)
 }
 
 void pending_fill_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc,
-			  int64_t captured_ns)
+			  int64_t captured_ns, bool is_unmoved)
 {
 	for (guint i = thread->pending.blocked->len; i-- > 0;) {
 		PendingWait *waiting = &g_array_index(thread->pending.blocked, PendingWait, i);
 		if (waiting->sp != sp || waiting->pc != pc)
 			continue;
 		waiting->row->captured_ns = captured_ns;
-		fill_blocked_at(thread, i, g_rc_box_acquire(stack));
+		/* A later wait at the same place has the same stack, but other values. */
+		bool is_same_wait = is_unmoved && (waiting->row == thread->looking.unmoved_row ||
+						   waiting->row->is_continued);
+		fill_blocked_at(thread, i,
+				is_same_wait ? g_rc_box_acquire(stack)
+					     : recording_stack_without_values(
+						       thread->process->sampler->recording, stack));
 	}
 }
 

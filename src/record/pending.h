@@ -37,9 +37,10 @@ guint pending_running_before(const WatchedThread *thread, int64_t time_ns);
 /* Gives the stack to the oldest `count` rows that were seen running. */
 void pending_fill_running(WatchedThread *thread, guint count, RawStack *stack, const char *syscall,
 			  int64_t captured_ns);
-/* Gives the stack to the rows that were seen blocked at the same place. */
+/* Gives the stack to the rows that were seen blocked at the same place. `is_unmoved` if it was
+ * paused in the wait of its last row. */
 void pending_fill_blocked(WatchedThread *thread, RawStack *stack, uint64_t sp, uint64_t pc,
-			  int64_t captured_ns);
+			  int64_t captured_ns, bool is_unmoved);
 
 /* Rows from before a time get an incomplete stack that says why. */
 void pending_abandon_running(WatchedThread *thread, int64_t before_ns, StackEnd end);

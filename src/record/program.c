@@ -182,6 +182,7 @@ void program_prepare(WatchedThread *thread)
 		refresh_unless_vain(thread);
 	program->runs_scripts =
 		program->runtime && runtime_prepare(program->runtime, thread->task.tid);
+	values_prepare(thread->process);
 }
 
 Caller caller_of(WatchedThread *thread)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "image/kept_names.h"
+#include "profile/value_set.h"
 
 ThreadRecord *thread_record_new(ProcessRecord *process, pid_t tid)
 {
@@ -136,10 +137,12 @@ static void raw_stack_clear(void *box)
 	g_hash_table_unref(stack->pool);
 	g_free(stack->subject.path);
 	g_clear_pointer(&stack->subject.trust, g_rc_box_release);
-	for (uint32_t i = 0; i < stack->count; i++)
+	for (uint32_t i = 0; i < stack->count; i++) {
 		if (stack->locations[i].image)
 			kept_names_release(stack->locations[i].image,
 					   code_question(&stack->locations[i]));
+		g_clear_pointer(&stack->locations[i].values, value_set_release);
+	}
 }
 
 void raw_stack_release(RawStack *stack)
@@ -158,17 +161,20 @@ static RawStack *intern_stack(Recording *recording, const Location *locations, u
 			     .count = count };
 	for (uint32_t i = 0; i < count; i++) {
 		stack->locations[i] = locations[i];
-		stack->hash = stack->hash * 31 +
-			      (guint)(locations[i].address ^ (uintptr_t)locations[i].named);
+		stack->hash = stack->hash * 31 + (guint)(locations[i].address ^
+							 (uintptr_t)locations[i].named ^
+							 (uintptr_t)locations[i].values);
 	}
 	RawStack *known = g_hash_table_lookup(recording->stacks, stack);
 	if (known) {
 		g_rc_box_release(stack);
 		return g_rc_box_acquire(known);
 	}
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
 		if (locations[i].image)
 			kept_names_hold(locations[i].image, code_question(&locations[i]));
+		stack->locations[i].values = acquire_if_any(locations[i].values);
+	}
 	stack->subject.path = g_strdup(subject.path);
 	stack->subject.trust = acquire_if_any(subject.trust);
 	stack->pool = g_hash_table_ref(recording->stacks);
@@ -185,6 +191,15 @@ RawStack *recording_stack(Recording *recording, const Location *locations, uint3
 RawStack *recording_stack_about(Recording *recording, const RawStack *stack, FileSubject subject)
 {
 	return intern_stack(recording, stack->locations, stack->count, stack->end, subject);
+}
+
+RawStack *recording_stack_without_values(Recording *recording, const RawStack *stack)
+{
+	g_autofree Location *locations =
+		g_memdup2(stack->locations, stack->count * sizeof(Location));
+	for (uint32_t i = 0; i < stack->count; i++)
+		locations[i].values = NULL;
+	return intern_stack(recording, locations, stack->count, stack->end, stack->subject);
 }
 
 void row_set_party(Row *row, PartyRecord *party)

@@ -164,6 +164,7 @@ void recording_free(Recording *recording);
 RawStack *recording_stack(Recording *recording, const Location *locations, uint32_t count,
 			  StackEnd end);
 RawStack *recording_stack_about(Recording *recording, const RawStack *stack, FileSubject subject);
+RawStack *recording_stack_without_values(Recording *recording, const RawStack *stack);
 
 Shot *shot_at(const Recording *recording, uint32_t index);
 void recording_begin_shot(Recording *recording, int64_t time_ns);

@@ -26,7 +26,7 @@ typedef struct {
 	GHashTable *threads; /* ThreadRecord to NamedThread */
 	GHashTable *processes; /* ProcessRecord to ProfileProcess */
 	KeyedRows *uses; /* of each pid, and of each tid in its process */
-	KeyedRows *stacks; /* of Stack *, by the parts that it was made from */
+	KeyedRows *stacks; /* of NamedStack, by the parts that it was made from */
 	const ParentWaits *parent_waits;
 	SampledStacks *sampled;
 } Naming;
@@ -71,15 +71,27 @@ static NamedThread *name_thread(Naming *naming, const ThreadRecord *record)
 	return named;
 }
 
-static const Stack *name_stack(Naming *naming, const Row *row)
+typedef struct {
+	const Stack *stack;
+	const ReadingList *readings;
+} NamedStack;
+
+static NamedStack name_stack(Naming *naming, const Row *row)
 {
 	uint32_t own = count_own_locations(naming->parent_waits, row);
-	const Stack **stack =
+	NamedStack *named =
 		keyed_row(naming->stacks, KEY(WORD(row->stack), own, WORD(kernel_frames_of(row)),
 					      WORD(row->lines)));
-	if (!*stack)
-		*stack = symbolize_row(naming->symbolizer, row, own);
-	return *stack;
+	if (named->stack)
+		return *named;
+	g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
+	named->stack = symbolize_row(naming->symbolizer, row, own, readings);
+	g_autofree const Reading **list = g_new(const Reading *, readings->len);
+	for (guint i = 0; i < readings->len; i++)
+		list[i] =
+			profile_add_reading(naming->profile, &g_array_index(readings, Reading, i));
+	named->readings = profile_add_reading_list(naming->profile, list, readings->len);
+	return *named;
 }
 
 /* Shots that were picked several times count for less than that. */
@@ -142,12 +154,14 @@ static void add_samples(Naming *naming, const Recorder *recorder, const uint32_t
 		NamedThread *named = name_thread(naming, row->thread);
 		named->samples += count;
 		named->running_samples += row->state == STATE_RUNNING ? count : 0;
+		NamedStack stack = name_stack(naming, row);
 		Sample sample = {
 			.shot = shot,
 			.count = count,
 			.time = seconds_into_run(recorder, time_ns),
 			.thread = named->thread,
-			.stack = name_stack(naming, row),
+			.stack = stack.stack,
+			.readings = stack.readings,
 			.state = row->state,
 			.syscall = row->syscall,
 			.title = profile_add_title(naming->profile, row->title),
@@ -227,7 +241,7 @@ Profile *recorder_profile(Recorder *recorder, GError **error)
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	g_autoptr(KeyedRows) uses = keyed_rows_new(sizeof(uint32_t));
-	g_autoptr(KeyedRows) stacks = keyed_rows_new(sizeof(Stack *));
+	g_autoptr(KeyedRows) stacks = keyed_rows_new(sizeof(NamedStack));
 	g_autoptr(ParentWaits) parent_waits = parent_waits_new(recorder->sampler->recording);
 	g_autoptr(SampledStacks) sampled = sampled_stacks_new();
 	Naming naming = { profile, symbolizer, threads,	     processes,

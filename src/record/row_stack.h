@@ -6,5 +6,6 @@
 
 /* NULL but for the waits in which they say something. */
 const RawStack *kernel_frames_of(const Row *row);
-/* With only so many of the thread's own locations, from the leaf. */
-const Stack *symbolize_row(Symbolizer *symbolizer, const Row *row, uint32_t own);
+/* With only so many of the thread's own locations, from the leaf. Appends a Reading for each of
+ * their values, unless `readings` is NULL. */
+const Stack *symbolize_row(Symbolizer *symbolizer, const Row *row, uint32_t own, GArray *readings);

@@ -70,6 +70,7 @@ Sampler *sampler_new(const RecordOptions *options)
 	tickers_init(&sampler->tickers);
 	mends_init(&sampler->mends);
 	waits_init(&sampler->waits);
+	values_init(&sampler->values, options);
 	pursuits_init(&sampler->pursuits);
 	cpu_quota_refresh(&sampler->quota);
 	return sampler;
@@ -83,6 +84,7 @@ void sampler_free(Sampler *sampler)
 	mends_clear(&sampler->mends);
 	g_hash_table_unref(sampler->outsiders);
 	g_hash_table_unref(sampler->run_names);
+	values_clear(&sampler->values);
 	pursuits_clear(&sampler->pursuits);
 	waits_clear(&sampler->waits);
 	tickers_clear(&sampler->tickers);

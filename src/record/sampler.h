@@ -28,6 +28,7 @@
 #include "record/tasks.h"
 #include "record/ticks.h"
 #include "record/tracing.h"
+#include "record/values.h"
 #include "record/waits.h"
 #include "record/walk.h"
 #include "record/watched.h"
@@ -41,6 +42,7 @@ struct WatchedProcess {
 	ProcessHazards hazards;
 	Setting setting;
 	TaskWatch tasks;
+	ValueSearches value_searches;
 };
 
 struct WatchedThread {
@@ -99,6 +101,7 @@ struct Sampler {
 	CostLog costs;
 	Waits waits;
 	Pursuits pursuits;
+	Values values;
 	GHashTable *outsiders, *run_names;
 };
 

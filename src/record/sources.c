@@ -128,7 +128,7 @@ static void quote_departed(const Recorder *recorder, GHashTable *watched)
 		if (raw && viewpoint_holds_root(process->viewpoint) &&
 		    !g_hash_table_contains(watched, process))
 			sampled_stacks_add(sampled, row,
-					   symbolize_row(symbolizer, row, raw->count));
+					   symbolize_row(symbolizer, row, raw->count, NULL));
 	}
 	quote_frames(sampled, profile);
 }

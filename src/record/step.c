@@ -132,7 +132,8 @@ static bool retries_single_shot(Recorder *recorder)
 	    recorder->retries == MOST_RETRIES)
 		return false;
 	sampler_abandon_pending(sampler);
-	bool has_miss = false;
+	values_warm_up(sampler);
+	bool has_miss = values_take_news(&sampler->values);
 	for_each (const Row, row, sampler->recording->rows)
 		has_miss |= row->stack && row->stack->end == END_MISSED;
 	if (!has_miss)
@@ -186,6 +187,7 @@ static bool sample_for_a_step(Recorder *recorder)
 		    current_ns > recorder->step_end_ns + PAUSE_GRACE_NS)
 			return true;
 		sampler->may_pause = in_step;
+		values_warm_up(sampler);
 		if (recorder->is_delayed && current_ns >= recorder->start_ns) {
 			recorder->is_delayed = false;
 			sampler_reset(sampler);

@@ -24,6 +24,8 @@ static void add_summary(Recorder *recorder, Profile *profile)
 	summary->parts = recorder->recording_id != NULL;
 	summary->method = profile_intern(
 		profile, recorder->core ? "core" : methods[recorder->options->method]);
+	summary->splits = wanted_values_list(&recorder->options->values);
+	summary->has_arguments = recorder->options->values.all_arguments;
 	summary->launched = launch;
 	summary->seed = recorder->core ? -1 : recorder->seed;
 	summary->wall_seconds = progress.seconds;

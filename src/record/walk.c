@@ -26,6 +26,8 @@ void walk_clear(Walk *walk)
 {
 	g_clear_pointer(&walk->script, script_stack_free);
 	g_clear_pointer(&walk->frames, g_array_unref);
+	g_clear_pointer(&walk->states, g_array_unref);
+	g_clear_pointer(&walk->values, g_ptr_array_unref);
 	g_clear_pointer(&walk->path, g_free);
 }
 
@@ -84,6 +86,8 @@ static void unwind_snapshot(Walk *walk)
 		.code_source = process->program.space,
 		.has_code_at = has_code_at,
 	};
+	if (process->sampler->values.pool)
+		code.states = walk->states = g_array_new(FALSE, FALSE, sizeof(FrameState));
 	runtime_join_walk(process->program.runtime, &code);
 	walk->frames = g_array_sized_new(FALSE, FALSE, sizeof(NativeFrame), 64);
 	walk->end = unwind(&walk->snapshot, &code, walk->frames);
@@ -118,7 +122,11 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 	copy_stack(thread->process->program.space, thread->process->program.mark.stack_start,
 		   &walking->extent, buffer, snapshot);
 	capture_script(walk, false);
-	walk->may_retry_live = !walking->live_walks_left && !walk->is_only_chance;
+	const WantedValues *wanted = &thread->process->sampler->options->values;
+	if (wants_values(wanted))
+		runtime_read_values(thread->process->program.runtime, wanted, walk->script);
+	walk->may_retry_live =
+		!walking->live_walks_left && !walk->is_only_chance && !wants_values(wanted);
 	if (!walk->may_retry_live) {
 		snapshot->read_live = read_live;
 		snapshot->live_source = live_source;
@@ -128,6 +136,8 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 			walking->live_walks_left =
 				fits_copy(walk) ? walking->live_walks_left - 1 : LIVE_WALKS;
 	}
+	if (wants_values(wanted))
+		read_values(walk, true);
 }
 
 void walk_adopt(Walk *walk)
@@ -217,21 +227,26 @@ RawStack *walk_finish(Walk *walk)
 	if (!walk->thread->task.is_dead && !is_still_valid(walk))
 		return NULL;
 
+	if (walk->states && !walk->values)
+		read_values(walk, false);
 	GArray *locations = process->sampler->buffers.locations;
 	g_array_set_size(locations, walk->frames->len);
 	for (guint i = 0; i < walk->frames->len; i++) {
 		const NativeFrame *frame = &g_array_index(walk->frames, NativeFrame, i);
 		const Frame *named = frame->image ? NULL : name_code_in_no_image(walk, frame);
 		g_array_index(locations, Location, i) =
-			(Location){ frame->image, named ? 0 : frame->address, named };
+			(Location){ frame->image, named ? 0 : frame->address, named,
+				    walk->values ? walk->values->pdata[i] : NULL };
 	}
 	if (runtime_interleave(process->program.runtime, walk->script, walk->frames, walk->end,
 			       locations))
 		renew_script_name(walk);
 	Recording *recording = process->sampler->recording;
+	keep_values(process->sampler, locations);
 	guint known = g_hash_table_size(recording->stacks);
 	RawStack *stack =
 		recording_stack(recording, (Location *)locations->data, locations->len, walk->end);
+	release_values(locations);
 	/* New code can name new files, and the process may have become another user to run it. */
 	if (g_hash_table_size(recording->stacks) > known && geteuid() == 0)
 		process_record_update_viewpoint(process->record, &walk->thread->task);

@@ -24,13 +24,16 @@ typedef struct {
 	int live_walks_left; /* after a copy did not hold its stack */
 } Walking;
 
-typedef struct {
+typedef struct Walk {
 	WatchedThread *thread;
 	bool is_only_chance; /* so what the copy lacks is read live */
 	Snapshot snapshot;
 	ScriptStack *script;
 	char *path; /* that its system call was given */
 	GArray *frames; /* of NativeFrame; NULL until it is walked */
+	GArray *states; /* of FrameState, if values are wanted */
+	GPtrArray *values; /* a ValueSet or NULL for each frame, once they are read */
+	bool values_lack_registers;
 	StackEnd end;
 	uint32_t generation; /* of the maps when the script was read */
 	bool has_refreshed, may_retry_live;

@@ -7,6 +7,8 @@
 #include "arch/snapshot.h"
 #include "image/image.h"
 #include "profile/profile.h"
+#include "profile/split.h"
+#include "profile/value_set.h"
 #include "runtime/memory.h"
 #include "runtime/tasks.h"
 
@@ -46,6 +48,7 @@ typedef struct {
 	/* The frame was called from C, so a new call of the interpreter's loop runs it. */
 	bool starts_loop;
 	uint64_t loop_stack_address; /* within that call's native frame, where it is known */
+	uint64_t address; /* of the frame itself, if it has arguments to read */
 } WalkedFrame;
 
 typedef struct {
@@ -88,6 +91,16 @@ typedef struct {
 	void *context;
 } ScriptTasks;
 
+/* How a language's arguments are read. An object is any word that stands for a value. */
+typedef struct {
+	/* False past the last one. `name` starts empty. */
+	bool (*argument)(void *state, uint64_t frame, size_t index, GString *name,
+			 uint64_t *object);
+	/* On failure it leaves the reason in `value`. */
+	bool (*follow)(void *state, uint64_t *object, const PathStep *step, Value *value);
+	void (*describe)(void *state, uint64_t object, Value *value);
+} ValueReader;
+
 typedef enum {
 	OPEN_DONE,
 	OPEN_UNKNOWN_VERSION,
@@ -127,6 +140,7 @@ typedef struct {
 	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
 	 */
 	const char *trampoline_prefix;
+	const ValueReader *values; /* may be NULL */
 } Reader;
 
 extern const Reader perl_reader, ruby_reader, python_reader, php_reader;

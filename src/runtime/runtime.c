@@ -285,6 +285,13 @@ ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapsh
 	return script;
 }
 
+void runtime_read_values(Runtime *runtime, const WantedValues *wanted, ScriptStack *script)
+{
+	if (script_stack_has_frames(script))
+		script_read_values(runtime->interpreters[script->language]->reader, wanted,
+				   script->frames);
+}
+
 char *runtime_thread_name(Runtime *runtime, pid_t tid, const ScriptStack *script)
 {
 	if (!script_stack_has_frames(script))
@@ -379,6 +386,7 @@ static bool insert_frames(Runtime *runtime, const ScriptStack *script, const Nat
 			Location location =
 				location_of(runtime, language->language, frames->frames[i].known,
 					    i > 0 || !is_stale);
+			location.values = frames->frames[i].values;
 			g_array_append_val(locations, location);
 			has_shown = true;
 		}

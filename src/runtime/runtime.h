@@ -3,6 +3,7 @@
 
 #include "process/address_space.h"
 #include "profile/location.h"
+#include "profile/split.h"
 #include "runtime/engine.h"
 #include "runtime/frame_pool.h"
 #include "runtime/shell/shell.h"
@@ -56,7 +57,8 @@ typedef struct ScriptStack ScriptStack;
 /* Called while the thread stands still, or else with `moving`, some time after the snapshot was
  * taken by a perf event. `tid` is in the process's own namespace. NULL without an interpreter. */
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving);
-/* `script` may be NULL. */
+/* Straight after that, for a thread that stands still. `script` may be NULL, here and below. */
+void runtime_read_values(Runtime *runtime, const WantedValues *wanted, ScriptStack *script);
 bool script_stack_has_frames(const ScriptStack *script);
 void script_stack_free(ScriptStack *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptStack, script_stack_free)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/script_values.h"
+
 enum {
 	CONFIRMATIONS_FOR_TRUST = 2,
 	MAX_KNOWN_FRAMES = 8192,
@@ -48,8 +50,10 @@ static void known_frame_release(void *known)
 
 void script_frames_free(ScriptFrames *script)
 {
-	for (size_t i = 0; script && i < script->count; i++)
+	for (size_t i = 0; script && i < script->count; i++) {
 		g_clear_pointer(&script->frames[i].known, known_frame_release);
+		g_clear_pointer(&script->frames[i].values, value_set_release);
+	}
 	g_free(script);
 }
 
@@ -165,6 +169,7 @@ static bool name_frames(ScriptReader *reader, ScriptFrames *script, bool may_dro
 		ScriptFrame *frame = &script->frames[i];
 		frame->starts_loop = raw->starts_loop;
 		frame->loop_stack_address = raw->loop_stack_address;
+		frame->address = raw->address;
 		if (key_equal(&raw->key, &(FrameKey){ 0 }) ||
 		    name_frame(reader, &raw->key, true, frame))
 			continue;
@@ -195,6 +200,12 @@ static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *threa
 ScriptFrames *script_read(ScriptReader *reader, const ThreadIdentity *thread)
 {
 	return read_once(reader, thread, true);
+}
+
+void script_read_values(ScriptReader *reader, const WantedValues *wanted, ScriptFrames *script)
+{
+	if (reader->language->values && script->result == WALK_DONE)
+		read_script_values(reader->language->values, reader->state, wanted, script);
 }
 
 static size_t leaf_of(const ScriptFrames *script)

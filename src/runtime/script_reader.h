@@ -25,7 +25,8 @@ typedef struct {
 	KnownFrame *known; /* NULL for a frame that is not shown */
 	bool is_on_trust;
 	bool starts_loop;
-	uint64_t loop_stack_address;
+	uint64_t loop_stack_address, address;
+	ValueSet *values; /* may be NULL */
 } ScriptFrame;
 
 typedef struct {
@@ -52,6 +53,8 @@ OpenResult script_reader_open(ScriptReader *reader, GString *version);
 
 /* For a thread that stands still. */
 ScriptFrames *script_read(ScriptReader *reader, const ThreadIdentity *thread);
+/* Straight after that. */
+void script_read_values(ScriptReader *reader, const WantedValues *wanted, ScriptFrames *script);
 /* For one that runs: fails unless the same frames are found several times in a row. */
 ScriptFrames *script_read_moving(ScriptReader *reader, const ThreadIdentity *thread);
 /* What the script calls the thread of these frames, or NULL. */

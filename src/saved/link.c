@@ -8,8 +8,8 @@ typedef struct {
 	SavedRun *run;
 	Profile *profile;
 	GHashTable *modules_by_id, *modules_by_name;
-	GPtrArray *frames, *stacks, *resources,
-		*parties; /* the profile's row for each in the file */
+	/* The profile's row for each in the file */
+	GPtrArray *frames, *stacks, *resources, *parties, *readings, *reading_lists;
 	GArray *name_bytes; /* of size_t, for each of the file's frames */
 	uint64_t spelt_out_bytes, task_samples;
 } Linker;
@@ -200,6 +200,40 @@ static bool link_party(Linker *linker, void *row, guint index, GError **error)
 	return check_id(saved->id, index, error);
 }
 
+static bool link_reading(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedReading *saved = row;
+	g_ptr_array_add(linker->readings,
+			(void *)profile_add_reading(linker->profile, &saved->reading));
+	return check_id(saved->id, index, error);
+}
+
+static bool link_reading_list(Linker *linker, void *row, guint index, GError **error)
+{
+	const SavedReadingList *saved = row;
+	guint count = saved->readings->len;
+	g_autofree const Reading **readings = g_new(const Reading *, count);
+	for (guint i = 0; i < count; i++) {
+		uint32_t reading = g_array_index(saved->readings, uint32_t, i);
+		if (!check_index("reading", reading, linker->readings->len, "readings", error))
+			return false;
+		readings[i] = linker->readings->pdata[reading];
+	}
+	g_ptr_array_add(linker->reading_lists,
+			(void *)profile_add_reading_list(linker->profile, readings, count));
+	return check_id(saved->id, index, error);
+}
+
+static bool find_readings(const Linker *linker, int id, Sample *sample, GError **error)
+{
+	if (id == NOT_GIVEN)
+		return true;
+	if (!check_index("reading_list_id", id, linker->reading_lists->len, "reading lists", error))
+		return false;
+	sample->readings = linker->reading_lists->pdata[id];
+	return true;
+}
+
 /* For a run that was saved without resources and parties. */
 static void migrate_wait(Profile *profile, const SampleLinks *links, Sample *sample)
 {
@@ -245,6 +279,7 @@ static bool link_sample(Linker *linker, void *row, guint index, GError **error)
 	    !check_shots(linker, sample, error) ||
 	    (sample->window != NO_WINDOW &&
 	     !check_index("window", sample->window, profile->windows->len, "windows", error)) ||
+	    !find_readings(linker, links->reading_list_id, sample, error) ||
 	    !find_wait(linker, links->resource_id, links->party_id, &sample->resource,
 		       &sample->awaited, error))
 		return false;
@@ -287,12 +322,19 @@ static bool link_tasks(Linker *linker, void *row, guint index, GError **error)
 static bool link_table(Linker *linker, TableId id, GError **error)
 {
 	static const LinkFunction link[] = {
-		[TABLE_WARNINGS] = link_warning,   [TABLE_MODULES] = link_module,
-		[TABLE_PROCESSES] = link_process,  [TABLE_THREADS] = link_thread,
-		[TABLE_FRAMES] = link_frame,	   [TABLE_STACKS] = link_stack,
-		[TABLE_WINDOWS] = link_window,	   [TABLE_SAMPLES] = link_sample,
-		[TABLE_RESOURCES] = link_resource, [TABLE_PARTIES] = link_party,
+		[TABLE_WARNINGS] = link_warning,
+		[TABLE_MODULES] = link_module,
+		[TABLE_PROCESSES] = link_process,
+		[TABLE_THREADS] = link_thread,
+		[TABLE_FRAMES] = link_frame,
+		[TABLE_STACKS] = link_stack,
+		[TABLE_WINDOWS] = link_window,
+		[TABLE_SAMPLES] = link_sample,
+		[TABLE_RESOURCES] = link_resource,
+		[TABLE_PARTIES] = link_party,
 		[TABLE_TASKS] = link_tasks,
+		[TABLE_READINGS] = link_reading,
+		[TABLE_READING_LISTS] = link_reading_list,
 	};
 	GArray *rows = linker->run->tables[id];
 	if (!rows)
@@ -315,9 +357,12 @@ bool link_saved_run(SavedRun *run, GError **error)
 	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
 	g_autoptr(GPtrArray) resources = g_ptr_array_new();
 	g_autoptr(GPtrArray) parties = g_ptr_array_new();
+	g_autoptr(GPtrArray) readings = g_ptr_array_new();
+	g_autoptr(GPtrArray) reading_lists = g_ptr_array_new();
 	g_autoptr(GArray) name_bytes = g_array_new(FALSE, FALSE, sizeof(size_t));
-	Linker linker = { run,	  run->profile, modules_by_id, modules_by_name, frames,
-			  stacks, resources,	parties,       name_bytes };
+	Linker linker = { run,	    run->profile,  modules_by_id, modules_by_name,
+			  frames,   stacks,	   resources,	  parties,
+			  readings, reading_lists, name_bytes };
 	for (TableId id = 0; id < TABLE_COUNT; id++)
 		if (!link_table(&linker, id, error))
 			return false;

@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
 	uint32_t run, reuse, tid_reuse, stack_id;
-	int pid, tid, resource_id, party_id;
+	int pid, tid, resource_id, party_id, reading_list_id;
 	int holder_tid; /* this and the label are all that older runs have */
 	const char *waiting_on, *title;
 } SampleLinks;
@@ -64,6 +64,16 @@ typedef struct {
 	Window window;
 } SavedWindow;
 
+typedef struct {
+	int id;
+	Reading reading;
+} SavedReading;
+
+typedef struct {
+	int id;
+	GArray *readings;
+} SavedReadingList;
+
 typedef enum {
 	TABLE_WARNINGS, /* of Warning */
 	TABLE_MODULES,
@@ -74,6 +84,8 @@ typedef enum {
 	TABLE_WINDOWS,
 	TABLE_RESOURCES,
 	TABLE_PARTIES,
+	TABLE_READINGS,
+	TABLE_READING_LISTS,
 	TABLE_SAMPLES, /* of SampleLinks; the rest of each row goes straight into the profile */
 	TABLE_TASKS,
 	TABLE_COUNT,

@@ -20,6 +20,8 @@ const Field summary_fields[] = {
 	{ "part", FIELD_INT32, AT(part), INT32_MAX },
 	{ "parts", FIELD_INT32, AT(parts), LIMIT_PARTS },
 	{ "method", FIELD_TEXT, AT(method) },
+	{ "splits", FIELD_WORDS, AT(splits) },
+	{ "args", FIELD_BOOL, AT(has_arguments) },
 	{ "launched", FIELD_BOOL, AT(launched) },
 	{ "exit_code", FIELD_INT32, AT(exit_code), INT32_MAX },
 	{ "seed", FIELD_INT64, AT(seed), 0x1p64 },
@@ -198,9 +200,33 @@ static const Field party_fields[] = {
 };
 #undef ROW
 
+#define ROW SavedReading
+static const ROW blank_reading = { NOT_GIVEN, { .state = VALUE_NOT_READ } };
+static const Field reading_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "depth", FIELD_INT32, AT(reading.depth), LIMIT_STACK_DEPTH, REQUIRED },
+	{ "argument", FIELD_TEXT, AT(reading.path), 0, REQUIRED },
+	{ "value", FIELD_TEXT, AT(reading.text), 0, REQUIRED },
+	{ "state", FIELD_CHOICE, AT(reading.state), VALUE_STATE_COUNT, .names = value_state_names },
+	{ "string", FIELD_BOOL, AT(reading.is_string) },
+	{ NULL },
+};
+#undef ROW
+
+#define ROW SavedReadingList
+static const ROW blank_reading_list = { NOT_GIVEN };
+static const Field reading_list_fields[] = {
+	{ "id", FIELD_INT32, AT(id), INT32_MAX },
+	{ "readings", FIELD_INDEXES, AT(readings), LIMIT_READINGS, REQUIRED },
+	{ NULL },
+};
+#undef ROW
+
 #define ROW SavedSample
-static const ROW blank_sample = { { .resource_id = NOT_GIVEN, .party_id = NOT_GIVEN },
-				  { .count = 1, .window = NO_WINDOW } };
+static const ROW blank_sample = {
+	{ .resource_id = NOT_GIVEN, .party_id = NOT_GIVEN, .reading_list_id = NOT_GIVEN },
+	{ .count = 1, .window = NO_WINDOW }
+};
 static const Field sample_fields[] = {
 	{ "shot", FIELD_INT32, AT(sample.shot), LIMIT_SHOTS, REQUIRED },
 	{ "count", FIELD_INT32, AT(sample.count), LIMIT_SHOTS },
@@ -218,6 +244,7 @@ static const Field sample_fields[] = {
 	{ "holder_tid", FIELD_INT32, AT(links.holder_tid), INT32_MAX },
 	{ "resource_id", FIELD_INT32, AT(links.resource_id), INT32_MAX },
 	{ "party_id", FIELD_INT32, AT(links.party_id), INT32_MAX },
+	{ "reading_list_id", FIELD_INT32, AT(links.reading_list_id), INT32_MAX },
 	{ "wchan", FIELD_TEXT, AT(sample.wchan) },
 	{ "title", FIELD_TEXT, AT(links.title) },
 	{ "idle", FIELD_BOOL, AT(sample.idle) },
@@ -264,6 +291,11 @@ static void clear_stack(void *row)
 	g_clear_pointer(&((SavedStack *)row)->frames, g_array_unref);
 }
 
+static void clear_reading_list(void *row)
+{
+	g_clear_pointer(&((SavedReadingList *)row)->readings, g_array_unref);
+}
+
 #define ROWS(kind) kind##_fields, &blank_##kind, sizeof blank_##kind
 
 const SavedTable saved_tables[] = {
@@ -276,6 +308,9 @@ const SavedTable saved_tables[] = {
 	[TABLE_WINDOWS] = { "windows", ROWS(window), LIMIT_ROWS },
 	[TABLE_RESOURCES] = { "resources", ROWS(resource), LIMIT_ROWS },
 	[TABLE_PARTIES] = { "parties", ROWS(party), LIMIT_ROWS },
+	[TABLE_READINGS] = { "readings", ROWS(reading), LIMIT_ROWS },
+	[TABLE_READING_LISTS] = { "reading_lists", ROWS(reading_list), LIMIT_ROWS,
+				  .clear_row = clear_reading_list },
 	[TABLE_SAMPLES] = { "samples", ROWS(sample), LIMIT_ROWS, REQUIRED },
 	[TABLE_TASKS] = { "task_samples", ROWS(tasks), LIMIT_ROWS },
 };

@@ -3,6 +3,7 @@
 
 #include "analysis/deadlocks.h"
 #include "analysis/outline.h"
+#include "analysis/split_ranking.h"
 #include "analysis/stalls.h"
 #include "print/json_warnings.h"
 
@@ -86,6 +87,8 @@ static json_t *summary_record(const Document *document)
 		      { "part", count_value(summary->recording ? (int64_t)summary->part : -1) },
 		      { "parts", count_value(summary->recording ? (int64_t)summary->parts : -1) },
 		      { "method", text_value(summary->method) },
+		      { "splits", words_value(summary->splits) },
+		      { "args", json_boolean(summary->has_arguments) },
 		      { "launched", json_boolean(summary->launched) },
 		      { "runs", json_integer(summary->runs) },
 		      { "wall_seconds", real_value(summary->wall_seconds) },
@@ -342,7 +345,8 @@ static json_t *sample_record(const Sample *sample)
 		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) },
 		{ "last_time", real_value(sample->last_time > 0 ? sample->last_time : -1) },
 		{ "continued", json_boolean(sample->is_continued) },
-		{ "waits", if_known(sample->waits) });
+		{ "waits", if_known(sample->waits) },
+		{ "reading_list_id", ID_OF(sample->readings) });
 }
 
 static json_t *task_sample_record(const Sample *sample)
@@ -363,6 +367,45 @@ static json_t *task_sample_record(const Sample *sample)
 		{ "throughout", json_boolean(sample->is_unbroken) });
 }
 
+static json_t *reading_record(const Reading *reading)
+{
+	return RECORD(
+		{ "id", json_integer(reading->id) }, { "depth", json_integer(reading->depth) },
+		{ "argument", text_value(reading->path) }, { "value", text_value(reading->text) },
+		{ "state", json_string(value_state_names[reading->state]) },
+		{ "string", json_boolean(reading->is_string) });
+}
+
+static json_t *reading_list_record(const ReadingList *list)
+{
+	json_t *readings = json_array();
+	for (uint32_t i = 0; i < list->count; i++)
+		json_array_append_new(readings, json_integer(list->readings[i]->id));
+	return RECORD({ "id", json_integer(list->id) }, { "readings", readings });
+}
+
+static void write_values(Document *document, const View *view)
+{
+	JsonWriter *writer = &document->writer;
+	g_autoptr(SplitRankings) rankings = rank_splits(document->selection, view);
+	table_begin(writer, "values");
+	for_each (SplitRanking, ranking, rankings->all)
+		for_each (ValueRow, row, ranking->values->rows)
+			table_row(writer,
+				  RECORD({ "function", text_value(ranking->split->function) },
+					 { "argument", text_value(ranking->split->path) },
+					 { "value", text_value(row->text) },
+					 { "state", json_string(value_state_names[row->state]) },
+					 { "string", json_boolean(row->is_string) },
+					 { "samples", json_integer(row->samples) },
+					 { "entry_samples", json_integer(row->entry_samples) },
+					 { "fraction",
+					   json_real(share_of(document->selection, row->samples)) },
+					 { "low", json_real(row->range.low) },
+					 { "high", json_real(row->range.high) }));
+	table_end(writer);
+}
+
 static void write_recording(Document *document)
 {
 	JsonWriter *writer = &document->writer;
@@ -381,6 +424,14 @@ static void write_recording(Document *document)
 	table_begin(writer, "parties");
 	for_each (Party, party, document->profile->parties)
 		table_row(writer, party_record(party));
+	table_end(writer);
+	table_begin(writer, "readings");
+	for_each (Reading, reading, document->profile->readings)
+		table_row(writer, reading_record(reading));
+	table_end(writer);
+	table_begin(writer, "reading_lists");
+	for_each (ReadingList, list, document->profile->reading_lists)
+		table_row(writer, reading_list_record(list));
 	table_end(writer);
 	table_begin(writer, "samples");
 	for_each_sample (sample, document->profile)
@@ -493,6 +544,7 @@ bool write_json(const Report *report, FILE *out, GError **error)
 	if (report->view->by == RANK_BY_LINE)
 		write_ranking(&document, "lines", RANK_BY_LINE);
 	write_ranking(&document, "functions", RANK_BY_FUNCTION);
+	write_values(&document, report->view);
 	write_modules(&document);
 	write_processes(&document);
 	write_threads(&document);

@@ -177,6 +177,11 @@ void symbolize_more(Symbolizer *symbolizer, const Location *locations, size_t co
 	}
 }
 
+uint32_t symbolize_depth(const Symbolizer *symbolizer)
+{
+	return symbolizer->stack->len;
+}
+
 const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end)
 {
 	GPtrArray *frames = symbolizer->stack;

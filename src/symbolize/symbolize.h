@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 void symbolize_more(Symbolizer *symbolizer, const Location *locations, size_t count);
 /* For frames that were not seen, one that says why: "[kernel]". */
 void symbolize_unseen(Symbolizer *symbolizer, StackEnd end);
+/* How many frames it has so far. */
+uint32_t symbolize_depth(const Symbolizer *symbolizer);
 const Stack *symbolize_finish(Symbolizer *symbolizer, StackEnd end);
 
 /* For a location in an image. */

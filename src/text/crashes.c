@@ -31,7 +31,9 @@ static void print_crash(Page *page, const Subject *subject, const Sample *sample
 	g_autofree char *where = place_label(&place);
 	page_say(page, STYLE_STRONG, "  %s %s",
 		 is_in_handler ? "in the handler of a signal that came at" : "at", where);
-	print_stack_of(page, subject, sample);
+	g_autoptr(GPtrArray) alone = g_ptr_array_new();
+	g_ptr_array_add(alone, (void *)sample);
+	print_stack_of(page, subject, alone);
 }
 
 void print_crashes(Page *page, const Subject *subject)

@@ -3,6 +3,7 @@
 
 #include "analysis/chains.h"
 #include "analysis/locks.h"
+#include "analysis/range.h"
 #include "print/page.h"
 
 typedef struct {
@@ -25,6 +26,7 @@ void print_ranking(Page *page, const Subject *subject);
 void print_commands(Page *page, const Subject *subject);
 void print_share_titles(Page *page, const Subject *subject);
 void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code);
+void print_share_within(Page *page, const Subject *subject, uint64_t samples, Interval range);
 
 /* cycles.c; they end with their blank line instead, as they come first. */
 void print_wait_cycles(Page *page, const Subject *subject);
@@ -50,5 +52,9 @@ static inline bool is_shown_as_crash(const Subject *subject, const Sample *sampl
 }
 
 /* stacks.c */
-void print_stack_of(Page *page, const Subject *subject, const Sample *sample);
+/* For samples whose stacks read alike. */
+void print_stack_of(Page *page, const Subject *subject, const GPtrArray *samples);
+/* For each depth of the stack, the number that its frame is listed with. */
+#define NOT_LISTED G_MAXUINT
+guint *number_listed_frames(const Subject *subject, const Stack *stack);
 void print_stacks(Page *page, const Subject *subject, uint32_t most);

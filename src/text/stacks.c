@@ -9,6 +9,7 @@
 #include "print/units.h"
 #include "text/parties.h"
 #include "text/tasks.h"
+#include "text/values.h"
 
 enum {
 	THREADS_NAMED = 4,
@@ -16,6 +17,7 @@ enum {
 	LONGEST_CYCLE = 8, /* of frames, in a recursion that is folded */
 	MIN_REPEATS = 3,
 	LEAF_LINES = 60,
+	LINES_WITH_ARGUMENTS = 20,
 	ROOT_FRAMES = 20,
 	LIST_COLUMNS = 100,
 };
@@ -179,15 +181,27 @@ static void print_tasks(Page *page, const Subject *subject, const StackGroup *gr
 	}
 }
 
-/* Leaf first. */
-static GPtrArray *frames_to_list(const Subject *subject, const Stack *stack)
+guint *number_listed_frames(const Subject *subject, const Stack *stack)
 {
 	bool has_script = false;
 	for (uint32_t i = 0; i < stack->depth; i++)
 		has_script |= is_script_frame(stack->frames[i]);
+	guint *numbers = g_new(guint, stack->depth), next = 0;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		numbers[i] =
+			subject->view->all || !has_script || !is_interpreter_frame(stack->frames[i])
+				? next++
+				: NOT_LISTED;
+	return numbers;
+}
+
+/* Leaf first. */
+static GPtrArray *frames_to_list(const Subject *subject, const Stack *stack)
+{
+	g_autofree guint *numbers = number_listed_frames(subject, stack);
 	GPtrArray *frames = g_ptr_array_new();
 	for (uint32_t i = 0; i < stack->depth; i++)
-		if (subject->view->all || !has_script || !is_interpreter_frame(stack->frames[i]))
+		if (numbers[i] != NOT_LISTED)
 			g_ptr_array_add(frames, (void *)stack->frames[i]);
 	return frames;
 }
@@ -208,7 +222,7 @@ static guint repeated_frames(const GPtrArray *frames, guint at, guint *period)
 }
 
 static void print_frame(Page *page, const Subject *subject, const GPtrArray *frames, guint at,
-			Tier best)
+			Tier best, const GPtrArray *arguments)
 {
 	const Frame *frame = frames->pdata[at];
 	g_autofree char *label = line_label(frame, at ? frames->pdata[at - 1] : NULL);
@@ -217,7 +231,13 @@ static void print_frame(Page *page, const Subject *subject, const GPtrArray *fra
 		   label);
 	if (frame->inlined)
 		page_print(page, STYLE_FAINT, "  (inlined)");
-	page_end_line(page);
+	const GString *values = arguments && at < arguments->len ? arguments->pdata[at] : NULL;
+	if (!values || !values->len) {
+		page_end_line(page);
+		return;
+	}
+	page_pad(page, 0, 2);
+	page_say(page, STYLE_PLAIN, "%s", values->str);
 }
 
 /* How Go parks a goroutine is the same in all, and its own dumps leave that out too. */
@@ -232,15 +252,19 @@ static guint first_to_list(const Subject *subject, const GPtrArray *frames)
 	return first;
 }
 
-void print_stack_of(Page *page, const Subject *subject, const Sample *sample)
+void print_stack_of(Page *page, const Subject *subject, const GPtrArray *samples)
 {
-	const Stack *stack = sample->stack;
+	const Stack *stack = ((Sample *)samples->pdata[0])->stack;
+	g_autoptr(GPtrArray) arguments =
+		shows_arguments(subject) ? describe_arguments(subject, samples) : NULL;
 	g_autoptr(GPtrArray) frames = frames_to_list(subject, stack);
 	Tier best = subject->tiers[subject->places[stack->id].frame->id];
 	bool folds = !subject->view->all;
 	guint first = folds ? first_to_list(subject, frames) : 0;
 	for (guint at = first, lines = 0, period; at < frames->len; lines++) {
-		guint repeated = folds ? repeated_frames(frames, at, &period) : 0;
+		/* The first calls of a recursion show how its arguments change. */
+		bool may_fold = folds && (!arguments || lines >= LINES_WITH_ARGUMENTS);
+		guint repeated = may_fold ? repeated_frames(frames, at, &period) : 0;
 		if (repeated) {
 			page_say(page, STYLE_FAINT, "       the %s above, %u more times",
 				 period == 1 ? "frame" : counted(period, "frame").text,
@@ -251,7 +275,7 @@ void print_stack_of(Page *page, const Subject *subject, const Sample *sample)
 				 frames->len - at - ROOT_FRAMES);
 			at = frames->len - ROOT_FRAMES;
 		} else {
-			print_frame(page, subject, frames, at++, best);
+			print_frame(page, subject, frames, at++, best, arguments);
 		}
 	}
 	if (stack->end != END_ROOT)
@@ -273,7 +297,8 @@ static void print_weight(Page *page, const Subject *subject, const StackGroup *g
 
 void print_stacks(Page *page, const Subject *subject, uint32_t most)
 {
-	g_autoptr(GPtrArray) groups = group_stacks(subject->selection, !subject->view->all);
+	g_autoptr(GPtrArray) groups = group_stacks(subject->selection, !subject->view->all,
+						   is_dump(subject) && shows_arguments(subject));
 	uint32_t shown[2] = { 0 }, left_out = 0;
 	uint64_t samples_left_out = 0;
 	for_each (StackGroup, group, groups) {
@@ -291,7 +316,7 @@ void print_stacks(Page *page, const Subject *subject, uint32_t most)
 			print_tasks(page, subject, group);
 		else
 			print_threads(page, subject, group);
-		print_stack_of(page, subject, group->rows->pdata[0]);
+		print_stack_of(page, subject, group->rows);
 	}
 	if (!left_out)
 		return;

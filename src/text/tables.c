@@ -40,8 +40,13 @@ void print_share_titles(Page *page, const Subject *subject)
 
 void print_share(Page *page, const Subject *subject, uint64_t samples, bool is_of_code)
 {
+	print_share_within(page, subject, samples,
+			   range_of(subject->selection, samples, is_of_code));
+}
+
+void print_share_within(Page *page, const Subject *subject, uint64_t samples, Interval range)
+{
 	double share = share_of(subject->selection, samples);
-	Interval range = range_of(subject->selection, samples, is_of_code);
 	page_print(page, STYLE_STRONG, "%5s", percent(share).text);
 	page_print(page, STYLE_FAINT, " %8s  %*s  ", percent_range(range.low, range.high).text,
 		   count_width(subject), count_of(subject, samples).text);

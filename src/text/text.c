@@ -4,6 +4,7 @@
 #include "text/heading.h"
 #include "text/sections.h"
 #include "text/tasks.h"
+#include "text/values.h"
 
 enum {
 	SCREEN_LINES = 24,
@@ -150,7 +151,9 @@ static Study *study_leading_tasks(const Subject *threads)
 	const Profile *profile = threads->profile;
 	bool is_dump = view.stacks && profile->summary.shots == 1;
 	if (!profile->task_samples->len || view.tasks || view.by != RANK_BY_SITE || view.cpu ||
-	    view.stalls || view.thread_glob || (!is_dump && (view.idle || view.stacks)))
+	    view.stalls || view.thread_glob || count_splits(&view.values) ||
+	    (profile->summary.splits && *profile->summary.splits) ||
+	    (!is_dump && (view.idle || view.stacks)))
 		return NULL;
 	view.tasks = true;
 	g_autoptr(Study) tasks = study_new(profile, view);
@@ -169,6 +172,7 @@ bool write_text(const Report *report, FILE *out, GError **error)
 	print_wait_cycles(&page, &asked->subject);
 	print_heading(&page, first);
 	print_crashes(&page, &asked->subject);
+	print_splits(&page, &asked->subject);
 	print_body(&page, first);
 	if (tasks && asked->subject.selection->samples &&
 	    (asked->view.stacks || !is_too_idle_to_rank(asked->subject.selection, &asked->view)))

@@ -109,11 +109,21 @@ static bool follows_syscall(const Cursor *leaf)
 	return !leaf->image || image_has_code(leaf->image, leaf->address - 2, "\x0f\x05", 2);
 }
 
-static void append_frame(GArray *frames, const Cursor *cursor)
+static void append_frame(GArray *frames, GArray *states, const Cursor *cursor)
 {
 	NativeFrame frame = { cursor->image, cursor->address, cursor_sp(cursor),
 			      .bias = cursor->bias };
 	g_array_append_val(frames, frame);
+	if (states)
+		g_array_append_vals(states, &(FrameState){ cursor->registers, cursor->in_call }, 1);
+}
+
+/* Not again for the caller of a frame that is left out. */
+static void note_frame_address(GArray *states, const Cursor *caller)
+{
+	FrameState *last = states ? &g_array_index(states, FrameState, states->len - 1) : NULL;
+	if (last && !last->frame_address)
+		last->frame_address = cursor_sp(caller);
 }
 
 static bool is_go_wrapper(const Cursor *frame)
@@ -139,7 +149,9 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 	if (snapshot->in_syscall && follows_syscall(&frame))
 		frame.address--;
 	g_array_set_size(frames, 0);
-	append_frame(frames, &frame);
+	append_frame(frames, code->states, &frame);
+	if (code->states && snapshot->in_syscall)
+		g_array_index(code->states, FrameState, 0).registers.known &= ~CLOBBERED_BY_SYSCALL;
 	if (!is_code && !is_wild_call(&walk, &frame))
 		return END_UNKNOWN_CODE;
 
@@ -153,8 +165,9 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 			return END_BAD_UNWIND_INFO;
 		if (++steps == MAX_FRAMES)
 			return END_TOO_DEEP;
+		note_frame_address(code->states, &caller);
 		if (!is_go_wrapper(&caller))
-			append_frame(frames, &caller);
+			append_frame(frames, code->states, &caller);
 		frame = caller;
 	}
 }

@@ -32,6 +32,7 @@ typedef struct {
 	bool (*has_code_at)(void *context, uint64_t address);
 	StepHook step; /* optional */
 	void *engine;
+	GArray *states; /* optional; gets a FrameState for each frame */
 } CodeMap;
 
 typedef struct {
@@ -41,6 +42,13 @@ typedef struct {
 	FrameNotes notes;
 	uint64_t bias;
 } NativeFrame;
+
+/* What locating a frame's variables takes. */
+typedef struct {
+	Registers registers;
+	bool in_call; /* so its scratch registers are the callee's */
+	uint64_t frame_address; /* DWARF's CFA, which is its caller's sp; 0 when unknown */
+} FrameState;
 
 /* Fails if no stack could be walked with the libraries that are installed. */
 bool check_unwinder(GError **error);

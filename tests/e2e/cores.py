@@ -53,9 +53,10 @@ def read_core(core, *options, **run_options):
     return Profile(result.stdout, result.stderr)
 
 
-def in_gdb(script, *arguments):
+def in_gdb(script, *arguments, after=()):
     """Runs one of the scripts of this folder, and returns what it says, in lines of JSON."""
-    result = subprocess.run([*GDB, *map(str, arguments), "-x", Path(__file__).with_name(script)],
+    result = subprocess.run([*GDB, *map(str, arguments), "-x", Path(__file__).with_name(script),
+                             *map(str, after)],
                             capture_output=True, text=True, errors="replace")
     said = [json.loads(line.split(" ", 1)[1]) for line in result.stdout.splitlines()
             if line.startswith("FRAMES ")]

@@ -1,11 +1,7 @@
 /* Walks and names the frames of PHP 8. */
-#include "runtime/interpreter.h"
+#include "runtime/php/php.h"
 
 #include <string.h>
-
-typedef struct {
-	uint32_t minor, current_frame, function_file, flag_from_c;
-} PhpLayout;
 
 static const PhpLayout layouts[] = {
 #include "runtime/php/php_layouts.inc"
@@ -14,20 +10,9 @@ static const PhpLayout layouts[] = {
 	{ 4, 488, 168, 1 << 17 },
 };
 
-/* These have not moved in any release. */
-enum { FRAME_POSITION = 0, FRAME_FUNCTION = 24, FRAME_FLAGS = 40, FRAME_PREVIOUS = 48 };
-enum { FUNCTION_NAME = 8, FUNCTION_CLASS = 16, CLASS_NAME = 8, POSITION_LINE = 24 };
-enum { STRING_TYPE = 4, STRING_LENGTH = 16, STRING_TEXT = 24, TYPE_STRING = 6 };
-enum { WRITTEN_IN_C = 1, WRITTEN_IN_PHP = 2, EVAL_CODE = 4 };
 /* The first module in the registry is the core, and has PHP's version. */
 enum { TABLE_ENTRIES = 16, TABLE_COUNT = 28, MODULE_VERSION = 88 };
 enum { SHORT_FUNCTION_BYTES = 128 };
-
-typedef struct {
-	Memory *memory;
-	const PhpLayout *layout;
-	uint64_t globals, loop_code;
-} Php;
 
 static bool code_mentions(const Host *host, const char *function, uint32_t offset)
 {
@@ -106,6 +91,7 @@ static WalkResult php_walk(void *state, const ThreadIdentity *thread, WalkedStac
 						      ? peek(memory, frame + FRAME_POSITION)
 						      : position_of_leaf(php, &thread->registers,
 									 frame, function);
+		walked.address = is_php ? frame : 0;
 		/* Each request may put other code at the same addresses. */
 		walked.key.detail = function ? peek(memory, function + FUNCTION_NAME) : 0;
 		if (!add_walked_frame(stack, walked))
@@ -114,8 +100,7 @@ static WalkResult php_walk(void *state, const ThreadIdentity *thread, WalkedStac
 	return WALK_DONE;
 }
 
-/* The name of an anonymous class goes on past a zero. */
-static bool append_string(const Php *php, uint64_t string, GString *text)
+bool php_append_string(const Php *php, uint64_t string, GString *text)
 {
 	if ((peek8(php->memory, string + STRING_TYPE) & 15) != TYPE_STRING ||
 	    !memory_append_text(php->memory, string + STRING_TEXT,
@@ -133,11 +118,11 @@ static bool php_name(void *state, const FrameKey *key, FrameText *text)
 	uint64_t class = peek(memory, function + FUNCTION_CLASS);
 	uint8_t type = peek8(memory, function);
 	if (name && class) {
-		if (!append_string(php, peek(memory, class + CLASS_NAME), text->function))
+		if (!php_append_string(php, peek(memory, class + CLASS_NAME), text->function))
 			return false;
 		g_string_append(text->function, "::");
 	}
-	if (name != key->detail || (name && !append_string(php, name, text->function)))
+	if (name != key->detail || (name && !php_append_string(php, name, text->function)))
 		return false;
 	/* One without a name stands at the bottom of a fiber, and is not shown. */
 	if (type == WRITTEN_IN_C)
@@ -147,7 +132,8 @@ static bool php_name(void *state, const FrameKey *key, FrameText *text)
 	uint32_t line = peek32(memory, key->position + POSITION_LINE);
 	text->line = is_line_of(php, function, line) ? line : 0;
 	text->is_transient = type == EVAL_CODE;
-	return append_string(php, peek(memory, function + php->layout->function_file), text->file);
+	return php_append_string(php, peek(memory, function + php->layout->function_file),
+				 text->file);
 }
 
 const Reader php_reader = {
@@ -159,4 +145,5 @@ const Reader php_reader = {
 	.open = php_open,
 	.walk = php_walk,
 	.name = php_name,
+	.values = &php_values,
 };

@@ -128,7 +128,7 @@ static bool walk_frames(const Python *python, uint64_t frame, uint64_t loop, Wal
 			raw.loop_stack_address = frame;
 		} else {
 			raw.key = python_key_of(python, frame);
-			root = frame;
+			root = raw.address = frame;
 		}
 		if (raw.starts_loop && layout->minor == 11) {
 			raw.loop_stack_address = loop;
@@ -258,4 +258,5 @@ const Reader python_reader = {
 	.guard_holder = python_guard_holder,
 	.read_tasks = python_read_tasks,
 	.trampoline_prefix = "py::",
+	.values = &python_values,
 };

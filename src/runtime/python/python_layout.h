@@ -30,6 +30,8 @@ typedef struct {
 	/* Up to 3.10 a coroutine points to its frame, and the state is the frame's. */
 	uint32_t coroutine_frame, coroutine_state, state_executing, state_unstarted;
 	uint32_t frame_stack, frame_top;
+	uint32_t code_argument_count, code_keyword_count, code_flags, code_local_names;
+	uint32_t code_cell_names, code_plain_locals, type_flags, type_members;
 } PythonLayout;
 
 typedef struct {
@@ -57,12 +59,16 @@ static inline uint64_t python_reference(Memory *memory, uint64_t address)
 
 /* False unless the object is a string. */
 bool python_append_string(const Python *python, uint64_t string, GString *text);
+/* The same for a string of any length, or of a subclass: so many characters at most. */
+bool python_append_start(const Python *python, uint64_t string, uint64_t most, GString *text);
 /* These give 0 if there is none of that name. */
 uint64_t python_attribute(const Python *python, uint64_t object, const char *name);
 uint64_t python_dict_item(const Python *python, uint64_t dict, const char *name);
 /* The name of the Thread whose method this frame runs. */
 bool python_thread_name(void *state, const char *root_function, uint64_t root_object,
 			GString *name);
+
+extern const ValueReader python_values;
 
 TasksResult python_read_tasks(void *state, const Host *host, const ScriptTasks *out);
 void asyncio_free(struct Asyncio *asyncio);

@@ -77,24 +77,31 @@ static bool has_type(const Python *python, uint64_t object, uint64_t type)
 
 bool python_append_string(const Python *python, uint64_t string, GString *text)
 {
+	return has_type(python, string, python->string_type) &&
+	       peek(python->memory, string + python->layout->string_length) <= MAX_TEXT_BYTES &&
+	       python_append_start(python, string, MAX_TEXT_BYTES, text);
+}
+
+bool python_append_start(const Python *python, uint64_t string, uint64_t most, GString *text)
+{
 	const PythonLayout *layout = python->layout;
 	Memory *memory = python->memory;
 	uint32_t state = peek_bits(memory, string, layout->string_kind_bit, 5);
 	uint32_t width = state & 7;
 	bool is_compact = state & 8, is_ascii = state & 16;
 	uint64_t length = peek(memory, string + layout->string_length);
-	if (!has_type(python, string, python->string_type) || !is_compact ||
-	    length > MAX_TEXT_BYTES)
-		return false;
+	length = MIN(length, most);
+	uint64_t data = !is_compact ? peek(memory, string + layout->string_wide_data)
+			: is_ascii  ? string + layout->string_ascii_data
+				    : string + layout->string_wide_data;
 	if (is_ascii)
-		return memory_append_text(memory, string + layout->string_ascii_data, length, text);
+		return memory_append_text(memory, data, length, text);
 	if (width != 1 && width != 2 && width != 4)
 		return false;
 
 	for (uint64_t i = 0; i < length; i++) {
 		gunichar character = 0;
-		memory_read(memory, string + layout->string_wide_data + i * width, &character,
-			    width);
+		memory_read(memory, data + i * width, &character, width);
 		if ((character & ~0xffu) == ESCAPED_BYTES)
 			g_string_append_c(text, (char)character);
 		else if (g_unichar_validate(character))
