@@ -75,10 +75,10 @@ Split *split_parse(const char *given, GError **error)
 
 static bool is_named(const Split *split, const char *name)
 {
-	for (const char *at = name;; at += strspn(at, ":.\\")) {
+	for (const char *at = name;; at += strspn(at, ":.#\\")) {
 		if (matches_wildcards(split->function, at))
 			return true;
-		at += strcspn(at, ":.\\");
+		at += strcspn(at, ":.#\\");
 		if (!*at)
 			return false;
 	}

@@ -56,7 +56,11 @@ void search_read_call(const ValueSearch *search, const CallArguments *call, uint
 	for (size_t i = 0; lists_arguments(search) && i < call->count; i++) {
 		g_auto(Value) value = value_new();
 		call->read(call->context, i, NULL, &value);
-		value_set_add(set, inlining, call->names[i], &value);
+		/* Those of a C++ parameter pack have one name. */
+		g_autofree char *numbered = has_path(*set, inlining, call->names[i])
+						    ? g_strdup_printf("%s#%zu", call->names[i], i)
+						    : NULL;
+		value_set_add(set, inlining, numbered ?: call->names[i], &value);
 	}
 	for (guint i = 0; i < count_splits(search->wanted); i++) {
 		const Split *split = search->wanted->splits->pdata[i];

@@ -250,9 +250,10 @@ static void write_threads(Document *document)
 			with_thread(json_object(), thread), { "name", text_value(thread->name) },
 			{ "cpu_seconds", counter_value(summary, thread->cpu_seconds) },
 			{ "runnable_seconds", counter_value(summary, thread->runnable_seconds) },
-			{ "turns", if_known(thread->turns) },
-			{ "signal", text_value(thread->signal) },
-			{ "signal_cause", text_value(thread->signal_cause) });
+			{ "turns", if_known(thread->turns) });
+		if (thread->signal)
+			EXTEND(record, { "signal", text_value(thread->signal) },
+			       { "signal_cause", text_value(thread->signal_cause) });
 		table_row(&document->writer,
 			  with_totals(document, record, document->threads[thread->id]));
 	}
@@ -329,24 +330,24 @@ static json_t *sample_record(const Sample *sample)
 	json_t *record = RECORD({ "shot", json_integer(sample->shot) },
 				{ "count", json_integer(sample->count) },
 				{ "time", json_real(MAX(sample->time, 0)) });
-	return EXTEND(
-		with_thread(record, sample->thread),
-		{ "stack_id", json_integer(sample->stack->id) },
-		{ "state", json_string(thread_state_names[sample->state]) },
-		{ "wait", text_value(wait_kind_names[sample->wait]) },
-		{ "syscall", text_value(sample->syscall) }, { "wchan", text_value(sample->wchan) },
-		{ "waiting_on", text_value(waiting_on(sample)) },
-		{ "resource_id", ID_OF(sample->resource) },
-		{ "holder_tid", positive_value(holder_tid(awaited)) },
-		{ "awaited_pid", positive_value(awaited ? awaited->pid : 0) },
-		{ "awaited_tid", positive_value(awaited ? awaited->tid : 0) },
-		{ "party_id", ID_OF(awaited) },
-		{ "title", text_value(sample->title ? sample->title->text : NULL) },
-		{ "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) },
-		{ "last_time", real_value(sample->last_time > 0 ? sample->last_time : -1) },
-		{ "continued", json_boolean(sample->is_continued) },
-		{ "waits", if_known(sample->waits) },
-		{ "reading_list_id", ID_OF(sample->readings) });
+	EXTEND(with_thread(record, sample->thread), { "stack_id", json_integer(sample->stack->id) },
+	       { "state", json_string(thread_state_names[sample->state]) },
+	       { "wait", text_value(wait_kind_names[sample->wait]) },
+	       { "syscall", text_value(sample->syscall) }, { "wchan", text_value(sample->wchan) },
+	       { "waiting_on", text_value(waiting_on(sample)) },
+	       { "resource_id", ID_OF(sample->resource) },
+	       { "holder_tid", positive_value(holder_tid(awaited)) },
+	       { "awaited_pid", positive_value(awaited ? awaited->pid : 0) },
+	       { "awaited_tid", positive_value(awaited ? awaited->tid : 0) },
+	       { "party_id", ID_OF(awaited) },
+	       { "title", text_value(sample->title ? sample->title->text : NULL) },
+	       { "idle", json_boolean(sample->idle) }, { "window", count_value(sample->window) },
+	       { "last_time", real_value(sample->last_time > 0 ? sample->last_time : -1) },
+	       { "continued", json_boolean(sample->is_continued) },
+	       { "waits", if_known(sample->waits) });
+	if (sample->readings)
+		EXTEND(record, { "reading_list_id", ID_OF(sample->readings) });
+	return record;
 }
 
 static json_t *task_sample_record(const Sample *sample)

@@ -56,10 +56,57 @@ static uint64_t shifted(Number number, unsigned atom, uint64_t by)
 	return by > 63 ? 0 : atom == DW_OP_shl ? bits << by : bits >> by;
 }
 
+typedef union {
+	uint64_t bits;
+	double wide;
+	float single;
+} Real;
+
+double number_as_real(Number number)
+{
+	Real real = { number.bits };
+	if (number.is_real)
+		return number.size == sizeof(float) ? real.single : real.wide;
+	return number.is_unsigned ? (double)number.bits : (double)(int64_t)number.bits;
+}
+
+static bool set_real(Number *number, double value)
+{
+	Real real = { 0 };
+	if (number->size == sizeof(float))
+		real.single = (float)value;
+	else
+		real.wide = value;
+	number->bits = real.bits;
+	return number->size == sizeof(float) || number->size == sizeof(double);
+}
+
+bool number_convert(Number *to, Number from)
+{
+	to->bits = from.bits;
+	if (from.is_real && !from.size)
+		return false;
+	return to->is_real ? set_real(to, number_as_real(from)) : !from.is_real;
+}
+
+static bool apply_to_reals(Number *left, unsigned atom, Number right)
+{
+	double a = number_as_real(*left), b = number_as_real(right);
+	if (left->is_real != right.is_real || left->size != right.size)
+		return false;
+	return (atom == DW_OP_plus && set_real(left, a + b)) ||
+	       (atom == DW_OP_minus && set_real(left, a - b)) ||
+	       (atom == DW_OP_mul && set_real(left, a * b)) ||
+	       (atom == DW_OP_div && b != 0 && set_real(left, a / b)) ||
+	       (atom == DW_OP_neg && set_real(left, -a));
+}
+
 bool number_apply(Number *left, const Dwarf_Op *operation, Number right)
 {
 	uint64_t *bits = &left->bits;
-	switch (left->is_real || right.is_real ? DW_OP_nop : operation->atom) {
+	if (left->is_real || right.is_real)
+		return apply_to_reals(left, operation->atom, right);
+	switch (operation->atom) {
 	case DW_OP_eq ... DW_OP_ne:
 		return compare(left, operation->atom, right);
 	case DW_OP_div:

@@ -160,10 +160,8 @@ static void push_dropped_parameter(Evaluation *evaluation, const Dwarf_Op *opera
 
 static void convert(Evaluation *evaluation, const Dwarf_Op *operation)
 {
-	Number old = pop(evaluation);
-	Number new =
-		operation->number ? typed(evaluation, operation, old.bits) : (Number){ old.bits };
-	if (old.is_real || new.is_real)
+	Number new = operation->number ? typed(evaluation, operation, 0) : (Number){ 0 };
+	if (!number_convert(&new, pop(evaluation)))
 		give_up(evaluation, VALUE_NOT_READ);
 	push_number(evaluation, new);
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "values/arithmetic.h"
 #include "values/strings.h"
 
 enum { MAX_ENUMERATORS = 4096, MAX_INDIRECTIONS = 4 };
@@ -120,14 +121,9 @@ static bool describe_number(Object *object, unsigned encoding, Value *value)
 	uint64_t bits;
 	if (!read_integer(object, is_signed_encoding(encoding), &bits, value))
 		return false;
-	union {
-		uint64_t bits;
-		double wide;
-		float single;
-	} real = { bits };
-	bool is_single = dwarf_bytesize(&object->member.type) == sizeof(float);
+	Number real = { bits, dwarf_bytesize(&object->member.type), .is_real = true };
 	if (encoding == DW_ATE_float)
-		value_set_real(value, is_single ? real.single : real.wide, is_single);
+		value_set_real(value, number_as_real(real), real.size == sizeof(float));
 	else if (encoding == DW_ATE_complex_float)
 		g_string_assign(value->text, "...");
 	else if (encoding == DW_ATE_boolean && bits <= 1)

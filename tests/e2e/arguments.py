@@ -1,5 +1,6 @@
 """Reads the arguments in a profile, and compares them with gdb's."""
 import math
+import re
 
 from cores import in_gdb, read_core
 
@@ -9,7 +10,7 @@ LONGEST_COMPARED = 200
 def readings_of(profile, sample):
     """For each frame of its stack: the frame, and its readings by their names."""
     found = [(frame, {}) for frame in profile.frames_of(profile.stacks[sample.stack_id])]
-    listed = [] if sample.reading_list_id is None else profile.reading_lists[
+    listed = [] if "reading_list_id" not in sample else profile.reading_lists[
         sample.reading_list_id].readings
     for reading in map(profile.readings.__getitem__, listed):
         found[reading.depth][1][reading.argument] = reading
@@ -20,7 +21,7 @@ def arguments_of(profile, function):
     """The values in the one frame of this function."""
     (readings,) = [readings for sample in profile.samples
                    for frame, readings in readings_of(profile, sample)
-                   if frame.function.endswith(function)]
+                   if re.search(rf"(^|\W){function}$", frame.function)]
     return {name: reading.value for name, reading in readings.items()}
 
 

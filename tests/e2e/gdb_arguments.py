@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import re
 import signal
 import threading
 from pathlib import Path
@@ -36,7 +37,24 @@ def described(value):
                                                       gdb.TYPE_CODE_CHAR) else None
 
 
-def arguments_of(frame):
+def location_in(frame, symbol, address):
+    frame.select()
+    text = gdb.execute(f"info address {symbol.name}", to_string=True)
+    ranges = re.findall(r"Range (\w+)-(\w+):(.*?)(?=Range |\Z)", text, re.DOTALL)
+    return "".join(where for start, end, where in ranges
+                   if int(start, 16) <= address < int(end, 16)) if ranges else text
+
+
+def is_beyond_gdb(frame, symbol, is_in_call):
+    """gdb 13 shows a caller's register that the callee has overwritten, which clang's locations
+    invite. And for an inlined call, it can take a value at entry from the wrong caller."""
+    where = location_in(frame, symbol, frame.pc() - is_in_call)
+    if "entry_value" in where:
+        return frame.type() == gdb.INLINE_FRAME
+    return is_in_call and re.search(r"\$(r[acd]x|r[sd]i|r[89]|r1[01]|xmm\d+)\b", where)
+
+
+def arguments_of(frame, is_in_call):
     try:
         block = frame.block()
     except RuntimeError:
@@ -46,7 +64,8 @@ def arguments_of(frame):
     found = {}
     for symbol in block or ():
         try:
-            found[symbol.name] = symbol.is_argument and described(symbol.value(frame))
+            if symbol.is_argument and not is_beyond_gdb(frame, symbol, is_in_call):
+                found[symbol.name] = described(symbol.value(frame))
         except gdb.error:
             pass
     return {name: value for name, value in found.items() if value}
@@ -56,7 +75,7 @@ def machine_frames():
     """For each, from the leaf: the arguments of its function and of the calls inlined there."""
     frames, calls, frame = [], [], gdb.newest_frame()
     while frame:
-        calls.insert(0, arguments_of(frame))
+        calls.insert(0, arguments_of(frame, bool(frames)))
         if frame.type() != gdb.INLINE_FRAME:
             frames += [calls] if frame.type() != gdb.TAILCALL_FRAME else []
             calls = []

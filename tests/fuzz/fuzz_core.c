@@ -15,6 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_auto(RecordOptions) options;
 	record_options_init(&options);
 	options.core = descriptor_path(fd);
+	View view = { .stacks = true, .values.all_arguments = true };
+	record_options_serve_view(&options, &view);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Recorder) recorder = recorder_start(&options, &error);
 	g_assert_true(!recorder != !error);
@@ -23,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(Profile) profile = recorder_profile(recorder, NULL);
 	g_assert_true(profile->samples->len > 0);
 	FILE *nowhere = fopen("/dev/null", "w");
-	write_text(&(Report){ profile, &(View){ .stacks = true } }, nowhere, NULL);
+	write_text(&(Report){ profile, &view }, nowhere, NULL);
 	fclose(nowhere);
 	return 0;
 }

@@ -108,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.stacks = size % 11 == 0,
 		.all = size % 13 == 0,
 		.focus_glob = size % 17 < 3 ? "*a*" : NULL,
+		.values.all_arguments = size % 3,
 		.stalls = size % 23 < 4,
 	};
 	if (size % 29 < 6)

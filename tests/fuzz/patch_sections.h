@@ -43,5 +43,6 @@ static inline uint8_t *patch_sections(GBytes *program, const char *const *sectio
 
 #define DWARF_SECTIONS                                                                             \
 	".debug_info", ".debug_abbrev", ".debug_line", ".debug_str", ".debug_line_str",            \
-		".debug_rnglists", ".debug_ranges", ".debug_addr", ".debug_str_offsets"
+		".debug_rnglists", ".debug_ranges", ".debug_addr", ".debug_str_offsets",           \
+		".debug_loclists", ".debug_loc"
 #define GO_SECTIONS ".gopclntab", ".noptrdata", ".go.module", ".rodata"

@@ -8,7 +8,7 @@ write_layouts = $(PYTHON) contrib/layouts/layouts.py $1 $2 >$(BUILD)/layouts.inc
 	mv $(BUILD)/layouts.inc src/runtime/$1/$1_layouts.inc
 
 RUNTIME_TESTS ?= $(wildcard tests/e2e/test_script*.py) \
-	$(patsubst %,tests/e2e/test_%.py,java node php goroutines asyncio unseen_waits)
+	$(patsubst %,tests/e2e/test_%.py,java node php goroutines asyncio unseen_waits cores values)
 
 .PHONY: fetch-runtimes test-runtimes layouts
 fetch-runtimes:

@@ -92,6 +92,18 @@ static void read_made_up_scripts(const Reader *language, const Host *host, MadeU
 	g_free(script_thread_name(reader, still));
 }
 
+static void read_made_up_values(const ValueReader *values, void *state, const FrameKey *key)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	g_auto(Value) value = value_new();
+	uint64_t object = key->position;
+	values->argument(state, key->code, key->detail % 4, name, &object);
+	PathStep step = { key->detail % 3 ? "a" : NULL, key->detail % 5 };
+	if (key->detail % 2 || values->follow(state, &object, &step, &value))
+		values->describe(state, object, &value);
+	g_assert(value.text->len || value.is_string);
+}
+
 /* Names are read directly too, since few walks get as far. */
 static void name_made_up_frame(const Reader *language, const Host *host, MadeUpProcess *process)
 {
@@ -103,6 +115,8 @@ static void name_made_up_frame(const Reader *language, const Host *host, MadeUpP
 	memory_begin_look(host->memory, read_made_up, process);
 	if (language->open(state, host, function) == OPEN_DONE) {
 		language->name(state, &key, &(FrameText){ g_string_truncate(function, 0), file });
+		if (language->values)
+			read_made_up_values(language->values, state, &key);
 		if (language->thread_name)
 			language->thread_name(state,
 					      key.detail % 2 ? "_bootstrap" : "Thread._bootstrap",
