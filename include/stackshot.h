@@ -40,7 +40,7 @@ int stackshot_options_set(stackshot_options *options, const char *name, const ch
 void stackshot_options_free(stackshot_options *options);
 
 /* Prepares to sample a running process, which cannot be the caller's own. `pid` can be 0 if the
- * options name the processes, with "pid" or "cgroup". */
+ * options name the processes, with "pid" or "cgroup", or a core file, with "core". */
 stackshot_recorder *stackshot_attach(pid_t pid, const stackshot_options *options);
 /* Starts a program, looked up in PATH, with the caller's streams. `argv` ends with NULL. */
 stackshot_recorder *stackshot_launch(const char *const *argv, const stackshot_options *options);

@@ -6,7 +6,7 @@ _stackshot_options() {
 	local sampling="--cgroup -n --shots -r --rate -d --duration --delay --children --no-children
 		--no-pause --pause-all --native-only --seed"
 	local filters="--by --idle --cpu --tasks --thread --focus --all --unmasked"
-	local views="$filters --stacks --stalls --slower-than --from --to"
+	local views="$filters --stacks --split --args --stalls --slower-than --from --to"
 	local windows="--during --begin --end --cancel --window-scope"
 	local names="--debug-dir --debuginfod"
 	local json="-j --json" files="-o --output --format"
@@ -17,7 +17,7 @@ _stackshot_options() {
 	diff) echo "$filters $json" ;;
 	count) echo "-f --function --module $target $json -o --output --all --unmasked $names" ;;
 	probes) echo "$target $json $names" ;;
-	*) echo "$target $sampling $views $json $files --every --keep $windows $names" ;;
+	*) echo "$target $sampling $views $json $files --every --keep --core --sysroot $windows $names" ;;
 	esac
 	echo "-h --help -V --version"
 }
@@ -47,10 +47,10 @@ _stackshot() {
 		compopt -o filenames
 		mapfile -t COMPREPLY < <(compgen -c -- "$cur")
 		;;
-	*:-o | *:--output | *:--binary) _filedir ;;
-	*:--debug-dir | *:--source-dir) _filedir -d ;;
+	*:-o | *:--output | *:--binary | *:--core) _filedir ;;
+	*:--debug-dir | *:--source-dir | *:--sysroot) _filedir -d ;;
 	*:-[nrdf] | *:--shots | *:--rate | *:--duration | *:--delay | *:--seed | *:--thread | \
-		*:--focus | *:--during | *:--begin | *:--end | *:--cancel | *:--slower-than | \
+		*:--focus | *:--split | *:--during | *:--begin | *:--end | *:--cancel | *:--slower-than | \
 		*:--function | *:--module | *:--from | *:--to | *:--every | *:--keep | *:--cgroup) ;;
 	*)
 		if [[ $cur == -* ]]; then

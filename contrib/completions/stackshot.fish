@@ -51,6 +51,8 @@ complete $sampling -l seed -x -d 'Repeat the same random gaps'
 set -l views -c stackshot -n '__stackshot_in main top report annotate'
 complete $views -l by -x -a 'line thread process' -d 'What to rank'
 complete $views -l stacks -d 'Whole stacks, commonest first'
+complete $views -l split -x -d 'Rank the values of an argument'
+complete $views -l args -d 'Whole stacks with their arguments'
 complete $views -l stalls -d 'Only samples inside stalls'
 complete $views -l slower-than -x -d 'Only longer stalls or windows'
 complete $views -l from -x -d 'Only from this time'
@@ -67,7 +69,7 @@ complete $filters -l focus -x -d 'Only stacks through that function'
 complete -c stackshot -n '__stackshot_in main top report annotate diff count' \
     -l all -d 'Every row, nothing folded'
 complete -c stackshot -n '__stackshot_in main top report annotate diff count' \
-    -l unmasked -d 'Keep the secrets in command lines'
+    -l unmasked -d 'Keep secrets and literals'
 complete -c stackshot -n '__stackshot_in main report annotate diff count probes' \
     -s j -l json -d 'JSON on standard output'
 complete -c stackshot -n '__stackshot_in main top report count' \
@@ -76,6 +78,8 @@ complete -c stackshot -n '__stackshot_in main top report' \
     -l format -x -a 'text json html svg folded pprof speedscope' -d 'Format of the output'
 
 set -l parts -c stackshot -n '__stackshot_in main'
+complete $parts -l core -r -F -d 'A core file'
+complete $parts -l sysroot -x -a '(__fish_complete_directories)' -d 'Where its binaries are'
 complete $parts -l every -x -d 'Write the outputs afresh this often'
 complete $parts -l keep -x -d 'Keep only so many parts'
 

@@ -42,7 +42,7 @@ _stackshot() {
 		'--native-only[no Perl, Ruby or Python frames]'
 		'--seed=[repeat the same random gaps]:seed: '
 	)
-	whole=('--all[every row, nothing folded]' '--unmasked[keep the secrets in command lines]')
+	whole=('--all[every row, nothing folded]' '--unmasked[keep secrets and literals]')
 	filters=(
 		"--by=[what to rank]:key:($keys)"
 		'(--cpu)--idle[idle samples too]'
@@ -55,6 +55,8 @@ _stackshot() {
 	views=(
 		$filters
 		'--stacks[whole stacks, commonest first]'
+		'*--split=[rank the values of an argument]:function\:argument: '
+		'--args[whole stacks with their arguments]'
 		'--stalls[only samples inside stalls]'
 		'--slower-than=[only longer stalls or windows]:time (10s, 1.5m, 250ms): '
 		'--from=[only from this time]:time (2.5, 10m, 14\:03): '
@@ -102,7 +104,8 @@ _stackshot() {
 			_describe command verbs
 		else
 			_arguments $general $target $sampling $views $json $output $format \
-				$parts $windows $names
+				$parts $windows $names '--core=[a core file]:core:_files' \
+				'--sysroot=[where its binaries are]:folder:_files -/'
 		fi
 		;;
 	esac

@@ -59,11 +59,12 @@ Split *split_parse(const char *given, GError **error)
 	g_autofree char *text = g_utf8_make_valid(given, -1);
 	const char *colon = strrchr(text, ':');
 	g_autoptr(Split) split = g_new0(Split, 1);
-	if (colon && colon > text && colon[-1] != ':' && strlen(text) <= MAX_SPLIT_BYTES) {
+	if (colon && colon > text && strlen(text) <= MAX_SPLIT_BYTES) {
 		g_auto(GStrv) pieces = g_strsplit_set(colon + 1, " \t\r\n", -1);
 		split->function = g_strstrip(g_strndup(text, colon - text));
 		split->path = g_strjoinv("", pieces);
-		if (*split->function && parse_path(split))
+		if (*split->function && !g_str_has_suffix(split->function, ":") &&
+		    parse_path(split))
 			return g_steal_pointer(&split);
 	}
 	(void)fail_usage(error,

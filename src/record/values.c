@@ -2,6 +2,7 @@
 
 #include "image/debug_file.h"
 #include "image/demangle.h"
+#include "image/dwarf_calls.h"
 #include "image/symbols.h"
 #include "record/warnings.h"
 #include "values/arguments.h"
@@ -30,7 +31,11 @@ static void warm_up(const Sampler *sampler, Image *image, uint64_t address)
 {
 	image_load_debug_info(image, &sampler->options->debug);
 	image_source_at(image, address);
-	image_dwarf_index(image);
+	/* Go's code is named without its DWARF. */
+	DwarfIndex *index = image_dwarf_index(image);
+	GArray *calls = index ? dwarf_calls_at(index, address, &(Range){ 0 }) : NULL;
+	if (calls)
+		g_array_unref(calls);
 }
 
 /* The last word of the glob, which a symbol must contain. That saves demangling the others. */
@@ -48,7 +53,7 @@ static char *telling_word(const Split *split)
 static bool warm_up_functions(const Sampler *sampler, Image *image, const Split *split)
 {
 	g_autofree char *word = telling_word(split);
-	size_t count, found = 0;
+	size_t count;
 	const Symbol *symbols = image_symbols(image, &count);
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	for (size_t i = 0; i < count && addresses->len < MOST_FUNCTIONS_WARMED; i++) {
@@ -58,12 +63,14 @@ static bool warm_up_functions(const Sampler *sampler, Image *image, const Split 
 		if (name && split_is_of(split, name, symbols[i].name))
 			g_array_append_val(addresses, symbols[i].address);
 	}
-	for (; found < addresses->len; found++)
-		warm_up(sampler, image, g_array_index(addresses, uint64_t, found));
-	return found;
+	/* Afterwards, since that can add symbols. */
+	for (guint i = 0; i < addresses->len; i++)
+		warm_up(sampler, image, g_array_index(addresses, uint64_t, i));
+	return addresses->len;
 }
 
-/* An image's attachment is 1 once it has been searched, and 2 if it has a split's function. */
+/* What is attached to an image under that key. */
+enum { NOT_SEARCHED, LACKS_FUNCTIONS, HAS_FUNCTION };
 static const char search_key;
 
 static void search_image(Sampler *sampler, Image *image)
@@ -74,7 +81,8 @@ static void search_image(Sampler *sampler, Image *image)
 	for (guint i = 0; i < count_splits(wanted); i++)
 		found |= (uint32_t)warm_up_functions(sampler, image, wanted->splits->pdata[i]) << i;
 	sampler->values.splits_with_symbols |= found;
-	image_attach(image, &search_key, GINT_TO_POINTER(found ? 2 : 1), NULL);
+	image_attach(image, &search_key, GINT_TO_POINTER(found ? HAS_FUNCTION : LACKS_FUNCTIONS),
+		     NULL);
 }
 
 void values_prepare(WatchedProcess *process)
@@ -124,7 +132,7 @@ static bool is_of_interest(void *source, Image *image)
 	const WantedValues *wanted = &sampler->options->values;
 	return wanted->all_arguments || image_has_dwarf(image) ||
 	       sampler->values.splits_with_symbols != (1u << count_splits(wanted)) - 1 ||
-	       GPOINTER_TO_INT(image_attachment(image, &search_key)) != 1;
+	       GPOINTER_TO_INT(image_attachment(image, &search_key)) != LACKS_FUNCTIONS;
 }
 
 static uint64_t bias_of(const Walk *walk, const Image *image)

@@ -244,6 +244,9 @@ static json_t *with_thread(json_t *record, const ProfileThread *thread)
 static void write_threads(Document *document)
 {
 	const Summary *summary = &document->profile->summary;
+	bool has_crash = false;
+	for_each (ProfileThread, thread, document->profile->threads)
+		has_crash |= thread->signal != NULL;
 	table_begin(&document->writer, "threads");
 	for_each (ProfileThread, thread, document->profile->threads) {
 		json_t *record = EXTEND(
@@ -251,7 +254,7 @@ static void write_threads(Document *document)
 			{ "cpu_seconds", counter_value(summary, thread->cpu_seconds) },
 			{ "runnable_seconds", counter_value(summary, thread->runnable_seconds) },
 			{ "turns", if_known(thread->turns) });
-		if (thread->signal)
+		if (has_crash)
 			EXTEND(record, { "signal", text_value(thread->signal) },
 			       { "signal_cause", text_value(thread->signal_cause) });
 		table_row(&document->writer,
@@ -324,7 +327,7 @@ static json_t *party_record(const Party *party)
 		{ "resource_id", ID_OF(party->resource) }, { "party_id", ID_OF(party->awaited) });
 }
 
-static json_t *sample_record(const Sample *sample)
+static json_t *sample_record(const Sample *sample, bool has_readings)
 {
 	const Party *awaited = sample->awaited;
 	json_t *record = RECORD({ "shot", json_integer(sample->shot) },
@@ -345,7 +348,7 @@ static json_t *sample_record(const Sample *sample)
 	       { "last_time", real_value(sample->last_time > 0 ? sample->last_time : -1) },
 	       { "continued", json_boolean(sample->is_continued) },
 	       { "waits", if_known(sample->waits) });
-	if (sample->readings)
+	if (has_readings)
 		EXTEND(record, { "reading_list_id", ID_OF(sample->readings) });
 	return record;
 }
@@ -436,7 +439,7 @@ static void write_recording(Document *document)
 	table_end(writer);
 	table_begin(writer, "samples");
 	for_each_sample (sample, document->profile)
-		table_row(writer, sample_record(sample));
+		table_row(writer, sample_record(sample, document->profile->readings->len));
 	table_end(writer);
 	table_begin(writer, "task_samples");
 	const Profile *tasks = profile_of_tasks(document->profile);

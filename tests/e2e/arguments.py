@@ -10,7 +10,7 @@ LONGEST_COMPARED = 200
 def readings_of(profile, sample):
     """For each frame of its stack: the frame, and its readings by their names."""
     found = [(frame, {}) for frame in profile.frames_of(profile.stacks[sample.stack_id])]
-    listed = [] if "reading_list_id" not in sample else profile.reading_lists[
+    listed = [] if sample.get("reading_list_id") is None else profile.reading_lists[
         sample.reading_list_id].readings
     for reading in map(profile.readings.__getitem__, listed):
         found[reading.depth][1][reading.argument] = reading

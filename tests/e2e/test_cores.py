@@ -83,7 +83,7 @@ def test_stacks_equal_gdbs(build, waiting, dump, flags):
         "read", "futex", "clock_nanosleep"}
     (holder,) = {row.holder_tid for row in profile.samples if row.waiting_on == "ledger"}
     assert holder == target.pid
-    assert [thread.signal for thread in profile.threads if "signal" in thread] == (
+    assert [thread.signal for thread in profile.threads if thread.get("signal")] == (
         ["SIGABRT"] if dump is kernel_core else [])
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cores import gcore
 from harness import ROOT, STACKSHOT, TARGETS, THOROUGH, Profile, run
 
 BUILD = Path(STACKSHOT).parent
@@ -106,6 +107,13 @@ def test_launch_save_and_read(static, link, build, tmp_path):
 def test_the_hosts_children_and_signals_are_left_alone(user, build):
     for _ in range(50 if THOROUGH else 3):
         assert output_of(user, "host", "", build("speedup.c"), 8) == ""
+
+
+def test_a_core_and_a_split(user, build, start, tmp_path):
+    target = start(build("tail_calls.c"), "direct")
+    target.folder = tmp_path
+    profile = Profile(output_of(user, "core", gcore(target), "leaf:lost"))
+    assert [row.value for row in profile.values] == ["41"]
 
 
 def test_stopping_from_another_thread_leaves_the_program_running(user):

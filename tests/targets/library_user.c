@@ -216,6 +216,19 @@ static void print_masked_unmasked_and_masked(void)
 	stackshot_options_free(options);
 }
 
+static void print_core(void)
+{
+	stackshot_options *options = stackshot_options_new();
+	CHECK(!stackshot_options_set(options, "core", scratch));
+	CHECK(!stackshot_options_set(options, "split", command[0]));
+	stackshot_recorder *recorder = stackshot_attach(0, options);
+	stackshot_profile *profile = stackshot_run(recorder);
+	stackshot_recorder_free(recorder);
+	CHECK(!stackshot_write(profile, NULL, "json", stdout));
+	stackshot_profile_free(profile);
+	stackshot_options_free(options);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -227,6 +240,7 @@ int main(int argc, char **argv)
 		{ "stop", stop_from_another_thread },
 		{ "errors", fail_quietly },
 		{ "threads", print_threads },
+		{ "core", print_core },
 		{ "locale", print_in_locale },
 		{ "secrets", print_masked_unmasked_and_masked },
 	};
