@@ -71,3 +71,15 @@ typedef struct {
 	ReadFunction read_live;
 	void *live_source;
 } Snapshot;
+
+/* A ReadFunction on a Snapshot's copy of the stack. */
+static inline size_t snapshot_read(void *source, uint64_t address, void *buffer, size_t size)
+{
+	const Snapshot *snapshot = source;
+	uint64_t offset = address - snapshot->stack_address;
+	if (offset >= snapshot->stack_size)
+		return 0;
+	size = MIN(size, snapshot->stack_size - offset);
+	memcpy(buffer, snapshot->stack + offset, size);
+	return size;
+}

@@ -48,6 +48,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CoreFile, core_file_free)
 /* NULL if none covers the address. */
 const CoreSegment *core_segment_at(const CoreFile *core, uint64_t address);
 /* A ReadFunction on a CoreFile, which stops at the end of a segment. */
-size_t core_file_read(void *core, uint64_t address, void *buffer, size_t size);
+size_t core_file_read(void *source, uint64_t address, void *buffer, size_t size);
 /* By its AT_ number; 0 if there is none. */
 uint64_t core_auxiliary_value(const CoreFile *core, uint64_t type);

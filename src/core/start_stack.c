@@ -43,12 +43,22 @@ static StartStack read_lists(CoreFile *core)
 	return (StartStack){ 0 };
 }
 
+/* Not after it has set a title, or has reordered its arguments. */
+static bool is_as_noted(char **command, const char *noted)
+{
+	if (!command || !command[0] || (strchr(noted, ' ') && g_str_equal(command[0], noted)))
+		return false;
+	g_autofree char *joined = g_strjoinv(" ", command);
+	return g_str_has_prefix(joined, noted);
+}
+
 StartStack read_start_stack(CoreFile *core)
 {
 	StartStack start = read_lists(core);
-	if (!start.command || !start.command[0]) {
+	const char *noted = core->start_of_command ?: "";
+	if (!is_as_noted(start.command, noted)) {
 		g_strfreev(start.command);
-		start.command = g_strsplit(core->start_of_command ?: "", " ", -1);
+		start.command = g_strsplit(noted, " ", -1);
 	}
 	start.environment = start.environment ?: g_new0(char *, 1);
 	return start;

@@ -215,8 +215,9 @@ GArray *dwarf_calls_at(DwarfIndex *index, uint64_t address, Range *code)
 	return calls;
 }
 
-GArray *dwarf_scopes_at(DwarfIndex *index, Dwarf_Die scope, uint64_t address)
+GArray *dwarf_scopes_at(DwarfIndex *index, Dwarf_Die function, uint64_t address)
 {
+	Dwarf_Die scope = function;
 	GArray *scopes = g_array_new(FALSE, FALSE, sizeof scope);
 	void *last_visited = NULL;
 	do

@@ -18,7 +18,7 @@ typedef struct {
 	PathStep steps[MAX_PATH_STEPS];
 } Split;
 
-Split *split_parse(const char *text, GError **error);
+Split *split_parse(const char *given, GError **error);
 void split_free(Split *split);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Split, split_free)
 

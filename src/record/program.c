@@ -91,6 +91,8 @@ void program_open_core(WatchedProcess *process, Core *core)
 		g_hash_table_lookup(process->threads.by_tid, GINT_TO_POINTER(contents->pid));
 	pid_t inner_pid = leader ? thread_inner_tid(leader) : contents->pid;
 	process->program.in_pid_namespace = inner_pid != contents->pid;
+	if (leader)
+		note_run_name(leader);
 	open_runtimes(&process->program, process->sampler, inner_pid);
 }
 

@@ -33,8 +33,9 @@ void note_run_name(WatchedThread *thread)
 		address_space_mapping_at(thread->process->program.space, mark->code_start);
 	TaskStat stat;
 	/* An exec may have come between the name and the maps. */
-	if (!code || !code->inode || !task_read_stat(&thread->task, &stat) ||
-	    !same_program(&stat.program, mark))
+	bool is_current = thread->task.is_dead || (task_read_stat(&thread->task, &stat) &&
+						   same_program(&stat.program, mark));
+	if (!code || !code->inode || !is_current)
 		return;
 	const char *known = g_hash_table_lookup(run_names, code->path);
 	bool agrees = !known || g_str_equal(known, name);

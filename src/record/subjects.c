@@ -38,17 +38,6 @@ void copy_path_argument(Walk *walk, const Syscall *call)
 	walk->path = look_up_argument(walk->thread, call);
 }
 
-static size_t read_copy(void *source, uint64_t address, void *buffer, size_t size)
-{
-	const Snapshot *snapshot = source;
-	uint64_t offset = address - snapshot->stack_address;
-	if (offset >= snapshot->stack_size)
-		return 0;
-	size = MIN(size, snapshot->stack_size - offset);
-	memcpy(buffer, snapshot->stack + offset, size);
-	return size;
-}
-
 static FileSubject subject_of_call(Walk *walk, const Syscall *call)
 {
 	WatchedThread *thread = walk->thread;
@@ -56,7 +45,7 @@ static FileSubject subject_of_call(Walk *walk, const Syscall *call)
 	uint64_t argument = syscall_argument(call, traits->subject);
 	FileSubject subject = { g_steal_pointer(&walk->path), RESOURCE_FILE };
 	if (!subject.path && traits->awaits == AWAITS_PATH)
-		subject.path = read_path(read_copy, &walk->snapshot, argument);
+		subject.path = read_path(snapshot_read, &walk->snapshot, argument);
 	if (!subject.path) {
 		subject.path = look_up_argument(thread, call);
 		if (subject.path)

@@ -160,16 +160,6 @@ static bool may_read_dwarf(void *source, Image *image, uint64_t address)
 	return false;
 }
 
-static size_t read_stack_copy(const Snapshot *snapshot, uint64_t address, void *buffer, size_t size)
-{
-	uint64_t offset = address - snapshot->stack_address;
-	if (offset >= snapshot->stack_size)
-		return 0;
-	size = MIN(size, snapshot->stack_size - offset);
-	memcpy(buffer, snapshot->stack + offset, size);
-	return size;
-}
-
 /* To read a device's memory can act on the device. */
 static bool is_device(const Mapping *mapping)
 {
@@ -183,7 +173,7 @@ static size_t read_still(void *source, uint64_t address, void *buffer, size_t si
 {
 	const Walk *walk = source;
 	AddressSpace *space = walk->thread->process->program.space;
-	if (read_stack_copy(&walk->snapshot, address, buffer, size) == size)
+	if (snapshot_read((void *)&walk->snapshot, address, buffer, size) == size)
 		return size;
 	return is_device(address_space_mapping_at(space, address))
 		       ? 0
@@ -195,7 +185,7 @@ static size_t read_after_moving(void *source, uint64_t address, void *buffer, si
 {
 	const Walk *walk = source;
 	AddressSpace *space = walk->thread->process->program.space;
-	size_t copied = read_stack_copy(&walk->snapshot, address, buffer, size);
+	size_t copied = snapshot_read((void *)&walk->snapshot, address, buffer, size);
 	LoadedImage file;
 	if (copied || !address_space_image_at(space, address, &file))
 		return copied;

@@ -54,7 +54,7 @@ static inline bool is_shown_as_crash(const Subject *subject, const Sample *sampl
 /* stacks.c */
 /* For samples whose stacks read alike. */
 void print_stack_of(Page *page, const Subject *subject, const GPtrArray *samples);
-/* For each depth of the stack, the number that its frame is listed with. */
+/* For each depth of its stack, the number that its frame is listed with. */
 #define NOT_LISTED G_MAXUINT
-guint *number_listed_frames(const Subject *subject, const Stack *stack);
+guint *number_listed_frames(const Subject *subject, const Sample *sample);
 void print_stacks(Page *page, const Subject *subject, uint32_t most);

@@ -181,24 +181,29 @@ static void print_tasks(Page *page, const Subject *subject, const StackGroup *gr
 	}
 }
 
-guint *number_listed_frames(const Subject *subject, const Stack *stack)
+guint *number_listed_frames(const Subject *subject, const Sample *sample)
 {
-	bool has_script = false;
-	for (uint32_t i = 0; i < stack->depth; i++)
-		has_script |= is_script_frame(stack->frames[i]);
+	const Stack *stack = sample->stack;
+	uint32_t first_script = 0;
+	while (first_script < stack->depth && !is_script_frame(stack->frames[first_script]))
+		first_script++;
+	/* A crash may be in what the interpreter was doing for the script. */
+	uint32_t whole_up_to = subject->view->all || first_script == stack->depth ? stack->depth
+			       : sample->thread->signal				  ? first_script
+										  : 0;
 	guint *numbers = g_new(guint, stack->depth), next = 0;
 	for (uint32_t i = 0; i < stack->depth; i++)
-		numbers[i] =
-			subject->view->all || !has_script || !is_interpreter_frame(stack->frames[i])
-				? next++
-				: NOT_LISTED;
+		numbers[i] = i < whole_up_to || !is_interpreter_frame(stack->frames[i])
+				     ? next++
+				     : NOT_LISTED;
 	return numbers;
 }
 
 /* Leaf first. */
-static GPtrArray *frames_to_list(const Subject *subject, const Stack *stack)
+static GPtrArray *frames_to_list(const Subject *subject, const Sample *sample)
 {
-	g_autofree guint *numbers = number_listed_frames(subject, stack);
+	const Stack *stack = sample->stack;
+	g_autofree guint *numbers = number_listed_frames(subject, sample);
 	GPtrArray *frames = g_ptr_array_new();
 	for (uint32_t i = 0; i < stack->depth; i++)
 		if (numbers[i] != NOT_LISTED)
@@ -257,7 +262,7 @@ void print_stack_of(Page *page, const Subject *subject, const GPtrArray *samples
 	const Stack *stack = ((Sample *)samples->pdata[0])->stack;
 	g_autoptr(GPtrArray) arguments =
 		shows_arguments(subject) ? describe_arguments(subject, samples) : NULL;
-	g_autoptr(GPtrArray) frames = frames_to_list(subject, stack);
+	g_autoptr(GPtrArray) frames = frames_to_list(subject, samples->pdata[0]);
 	Tier best = subject->tiers[subject->places[stack->id].frame->id];
 	bool folds = !subject->view->all;
 	guint first = folds ? first_to_list(subject, frames) : 0;

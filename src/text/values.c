@@ -118,7 +118,7 @@ static void count_list(const Subject *subject, const ListTally *tally, KeyedRows
 		       KeyedRows *commonest)
 {
 	const ReadingList *list = tally->first->readings;
-	g_autofree guint *lines = number_listed_frames(subject, tally->first->stack);
+	g_autofree guint *lines = number_listed_frames(subject, tally->first);
 	for (uint32_t i = 0; i < list->count; i++) {
 		const Reading *reading = list->readings[i];
 		guint line = reading->depth < tally->first->stack->depth ? lines[reading->depth]

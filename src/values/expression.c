@@ -120,11 +120,12 @@ static uint64_t indirect_constant(Evaluation *evaluation, const Dwarf_Op *operat
 	Dwarf_Attribute found;
 	Dwarf_Block block;
 	uint64_t bits = 0;
-	if (dwarf_getlocation_attr(&evaluation->expression->attribute, operation, &found) != 0)
-		give_up(evaluation, VALUE_NOT_READ);
-	else if (dwarf_formblock(&found, &block) == 0)
+	bool is_found =
+		dwarf_getlocation_attr(&evaluation->expression->attribute, operation, &found) == 0;
+	if (is_found && dwarf_formblock(&found, &block) == 0)
 		memcpy(&bits, block.data, MIN(block.length, sizeof bits));
-	else if (dwarf_formaddr(&found, &bits) != 0 && dwarf_formudata(&found, &bits) != 0)
+	else if (!is_found ||
+		 (dwarf_formaddr(&found, &bits) != 0 && dwarf_formudata(&found, &bits) != 0))
 		give_up(evaluation, VALUE_NOT_READ);
 	return bits;
 }

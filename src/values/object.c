@@ -31,7 +31,7 @@ static bool is_pointer(Dwarf_Die *type)
 
 static bool dereference(Object *object, Value *value)
 {
-	uint64_t address;
+	uint64_t address = 0;
 	Dwarf_Die target;
 	if (!type_of(file_of(object), &object->member.type, &target))
 		return value_is_absent(value, "a pointer to void");
@@ -161,7 +161,7 @@ static bool describe_enumeration(Object *object, Value *value)
 
 static bool describe_address(const Object *object, Value *value)
 {
-	uint64_t address;
+	uint64_t address = 0;
 	if (!object_read(object, 0, &address, sizeof address, value))
 		return false;
 	g_string_printf(value->text, "0x%" PRIx64, address);

@@ -113,6 +113,21 @@ def test_a_main_stack_that_overflowed(waiting):
     assert "its stack overflowed" in first_screen(text) and " main  " in first_screen(text), text
 
 
+def test_a_crash_under_a_script_shows_the_interpreters_frames_too(doomed):
+    script = "import os, sys\nprint('ready', flush=True)\nsys.stdin.read()\nos.abort()"
+    text = run("--core", crash(doomed(sys.executable, "-c", script))).stdout
+    assert "at <module>  <string>:4" in text and "PyObject_Vectorcall" in text, text
+
+
+def test_a_server_with_a_title_and_a_link(doomed):
+    target = doomed("redis-server", "--port", 0, "--unixsocket", "socket", "--save", "",
+                    ready=False)
+    assert any("ready to accept" in line.lower() for line in target.stdout)
+    profile = read_core(kernel_core(target))
+    assert profile.summary.command[0].split()[0] == "redis-server"
+    assert profile.function("aeMain").module == "redis-server"
+
+
 def test_the_sender_of_a_signal_is_named(waiting):
     assert f"SIGABRT: sent by pid {os.getpid()}." in run("--core", kernel_core(waiting())).stdout
 
