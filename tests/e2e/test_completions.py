@@ -82,7 +82,7 @@ def commands():
 def options_of(command):
     """Their letters, long names and values."""
     text = run(*command.split(), "--help").stdout
-    return re.findall(r"^  (?:(-\w), |    )(--[\w-]+)(?: ([A-Z]+)\b)?", text, re.MULTILINE)
+    return re.findall(r"^  (?:(-\w), |    )(--[\w-]+)(?: ([A-Z:]+)\b)?", text, re.MULTILINE)
 
 
 def choices(*arguments):
@@ -127,6 +127,6 @@ def test_the_manual_page_has_every_command_and_option_and_no_other():
     described = source.split(".SH COMMANDS")[1].split(".SH")[0]
     assert re.findall(r"\.TP\n\.B (\w+)", described) == commands()
     headings = re.sub(r"\\f[BIR]", "", source.split(".SH OPTIONS")[1].split(".SH")[0])
-    documented = re.findall(r"\.TP\n(?:(-\w), )?(--[\w-]+)(?: ([A-Z]+))?\n", headings)
+    documented = re.findall(r"\.TP\n(?:(-\w), )?(--[\w-]+)(?: ([A-Z:]+))?\n", headings)
     assert set(documented) == {option for command in ["", *commands()]
                                for option in options_of(command)}
