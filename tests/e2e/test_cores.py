@@ -125,7 +125,7 @@ def test_a_server_with_a_title_and_a_link(doomed):
     assert any("ready to accept" in line.lower() for line in target.stdout)
     profile = read_core(kernel_core(target))
     assert profile.summary.command[0].split()[0] == "redis-server"
-    assert profile.function("aeMain").module == "redis-server"
+    assert profile.function("main").module == "redis-server"
 
 
 def test_the_sender_of_a_signal_is_named(waiting):

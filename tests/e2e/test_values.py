@@ -68,12 +68,18 @@ def test_pythons_attributes_follow_its_clock(launch):
 
 def test_a_thread_that_has_moved_on_gives_only_what_cannot_have_changed(build, start, tmp_path):
     target = start(build("statements.c", "-O0"), "computes", 60)
-    text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 60, "-r", 300,
+    text, profile = record(tmp_path / "run.json", "-p", target.pid, "-n", 200, "-r", 300,
                            "--no-pause", *split_options("run_query", ["sql", "microseconds"]))
-    assert {row.state for row in profile.values if row.argument == "sql"} == {"not_read"}
-    assert {"510", "300"} <= {row.value for row in profile.values} <= {
-        "40", "150", "300", "510", "(not read)"}
-    assert "leave out --no-pause" in text
+    # One that waits for a CPU has not moved on. Its text must then be that of the same call.
+    lengths = {"SELECT": "40", "UPDATE": "150", "INSERT": "300", "DELETE": "510"}
+    for row in profile.reading_lists:
+        sql, microseconds = (profile.readings[index] for index in row.readings)
+        if sql.state != "not_read" and microseconds.value in lengths.values():
+            assert lengths[sql.value[:6]] == microseconds.value
+    assert {"510", "300"} <= {row.value for row in profile.values}
+    counts = [(row.state, row.samples) for row in profile.values if row.argument == "sql"]
+    unread = sum(samples for state, samples in counts if state == "not_read")
+    assert ("leave out --no-pause" in text) == (2 * unread > sum(samples for _, samples in counts))
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
