@@ -123,6 +123,8 @@ def test_a_server_with_a_title_and_a_link(doomed):
     target = doomed("redis-server", "--port", 0, "--unixsocket", "socket", "--save", "",
                     ready=False)
     assert any("ready to accept" in line.lower() for line in target.stdout)
+    # A thread that is just starting could take the signal, and redis would then end the main one.
+    wait_for(lambda: set(states(target.pid)) == {"S"})
     profile = read_core(kernel_core(target))
     assert profile.summary.command[0].split()[0] == "redis-server"
     assert profile.function("main").module == "redis-server"
