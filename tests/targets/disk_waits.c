@@ -80,7 +80,9 @@ int main(int argc, char **argv)
 		if (!strcmp(scene, "fault")) {
 			fault(fd);
 		} else if (!strcmp(scene, "stat")) {
-			look_up("absent.conf");
+			/* Many, or reading the clock would be a row of the report too. */
+			for (int i = 0; i < 100; i++)
+				look_up("absent.conf");
 		} else if (!strcmp(scene, "alternate") || !strcmp(scene, "alternate_syncs")) {
 			bool syncs = !strcmp(scene, "alternate_syncs");
 			store_in_first(syncs);
