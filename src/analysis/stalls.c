@@ -151,11 +151,29 @@ static guint end_of_unbroken(const History *history, guint first, guint end)
 	return unbroken;
 }
 
+/* Whether the outermost row could as well be of the ordinary request before or after. */
+static bool is_stray(const Sample *edge, const Sample *inner)
+{
+	return edge->count == 1 && (edge->state != inner->state ||
+				    (edge->waits && inner->waits && edge->waits != inner->waits));
+}
+
+/* Chance rules out the whole row of shots, but not one at either end of it. */
+static Absence without_strays(const History *history, guint first, guint end)
+{
+	const Sample **rows = history->rows;
+	if (history->away_samples > samples_between(history, first, end)) {
+		first += end - first > 1 && is_stray(rows[first], rows[first + 1]);
+		end -= end - first > 1 && is_stray(rows[end - 1], rows[end - 2]);
+	}
+	return (Absence){ first, end, span_of(history, first, end) };
+}
+
 /* What can be proven of rows that all found the thread away. */
 static Absence prove_absence(const History *history, guint first, guint end)
 {
 	if (is_beyond_chance(history, first, end))
-		return (Absence){ first, end, span_of(history, first, end) };
+		return without_strays(history, first, end);
 	Absence absence = { 0 };
 	for (guint from = first, to; from < end; from = to) {
 		to = end_of_unbroken(history, from, end);

@@ -112,6 +112,14 @@ def test_a_stall_takes_proof(tmp_path, absences, expected):
     assert stalls_of(loop(absences), tmp_path) == expected
 
 
+@pytest.mark.parametrize("middle", [
+    {50: ("sync", {"wait": "file", "count": 5})},
+    {50 + i: ("sync", {"waits": 8}) for i in range(5)}], ids=["blocked", "computing"])
+def test_the_ordinary_requests_on_either_side_are_no_part_of_a_stall(tmp_path, middle):
+    requests = {shot: ("serve", {"waits": shot}) for shot in (10, 49, 55, 120)}
+    assert stalls_of(loop({**requests, **middle}), tmp_path) == [("sync", 4.95, 0.5)]
+
+
 def test_slower_than_sets_the_least_length(tmp_path):
     scripted = loop({50: SYNC, 100: ("dump", {"wait": "file", "count": 8})})
     assert [name for name, *_ in stalls_of(scripted, tmp_path)] == ["sync", "dump"]
