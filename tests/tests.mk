@@ -5,6 +5,7 @@ TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist python3-jsons
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 PYTEST_FLAGS ?= -n 3 --dist loadgroup
+TOGETHER_FLAGS ?= -m "not alone"
 ALONE_FLAGS ?= -m alone
 # In CI, a skip for anything but the lack of root is a failure.
 PYTEST = STACKSHOT=$(abspath $(PROGRAM)) PYTHONPATH=tests/e2e $(PYTHON) -m pytest \
@@ -24,7 +25,7 @@ test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-e2e: all
-	$(PYTEST) $(PYTEST_FLAGS) -m "not alone" tests/e2e
+	$(PYTEST) $(PYTEST_FLAGS) $(TOGETHER_FLAGS) tests/e2e
 	$(PYTEST) $(ALONE_FLAGS) tests/e2e
 
 sources_named = $(shell find $(wildcard src include tests contrib .ci) -type f \( $1 \) | sort)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import STACKSHOT, TARGETS, Profile, check_that_it_can_run, next_seed, run, wait_for
+from harness import (GO_CACHE, STACKSHOT, TARGETS, Profile, check_that_it_can_run, next_seed, run,
+                     wait_for)
 from shares import Shares
 from threads import is_sampling
 from users import User
@@ -58,7 +59,7 @@ def go_build(tmp_path_factory):
 
     def compile_target(source, kind, home=Path(shutil.which("go") or "go").parent):
         program = directory / home.parent.name / kind / Path(source).stem
-        environment = {**os.environ, "GOCACHE": str(directory / "cache"), "GOPATH": str(directory),
+        environment = {**os.environ, "GOCACHE": str(GO_CACHE), "GOPATH": str(directory),
                        "GOFLAGS": "", "GOPROXY": "off", "CC": "gcc",
                        "CGO_ENABLED": str(int('import "C"' in (TARGETS / source).read_text()))}
         if not program.exists():

@@ -14,6 +14,8 @@ from machine import require_perf_events
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
+# Shared by all workers and builds, since each would otherwise compile Go's library again.
+GO_CACHE = ROOT / "build" / "go-cache"
 STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 IN_GUEST = bool(os.environ.get("STACKSHOT_GUEST"))
 THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))

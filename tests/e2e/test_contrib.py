@@ -139,6 +139,7 @@ def run_notebook(saved, tmp_path, monkeypatch, *last_cells):
     return notebook
 
 
+@pytest.mark.once
 def test_the_notebook_shows_no_control_character(tmp_path, monkeypatch):
     notebook = run_notebook(hostile_run(tmp_path), tmp_path, monkeypatch)
     text = "".join(output["data"]["text/plain"] for cell in notebook.cells
@@ -146,6 +147,7 @@ def test_the_notebook_shows_no_control_character(tmp_path, monkeypatch):
     assert r"\x1b" in text and text.replace("\n", "").isprintable()
 
 
+@pytest.mark.once
 def test_the_notebook_plots_the_ranking_and_the_states(saved, tmp_path, monkeypatch):
     notebook = run_notebook(saved, tmp_path, monkeypatch, """print(json.dumps({
         "bars": [bar.get_width() for bar in ranking_axes.patches],

@@ -14,7 +14,8 @@ import pytest
 from harness import ROOT
 from machine import IS_ROOT, NEEDS_ROOT
 
-pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="this system has no apt")
+pytestmark = [pytest.mark.once,
+              pytest.mark.skipif(not shutil.which("apt-get"), reason="this system has no apt")]
 
 PACKAGES = {
     "libunwind-dev": "",

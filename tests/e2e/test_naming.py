@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, THOROUGH, marked_line
+from harness import GO_CACHE, TARGETS, THOROUGH, marked_line
 from naming import BASE_CALLS, assert_calls, build_id, calls_of, commonest, tool
 
 
@@ -95,7 +95,7 @@ def test_fortran(launch, tmp_path):
       if THOROUGH else [])], ids=" ".join)
 def test_go_agrees_with_its_own_traceback(flags, start, attach, tmp_path):
     tool(os.environ.get("GO", "go"), "build", *flags, "-o", tmp_path / "app",
-         TARGETS / "names_go.go", env={**os.environ, "GOCACHE": str(tmp_path / "cache")})
+         TARGETS / "names_go.go", env={**os.environ, "GOCACHE": str(GO_CACHE)})
     target = start(tmp_path / "app")
     expected = [tuple(call.values()) for call in json.loads(target.stdout.readline())]
     profile = attach(target, shots=10)

@@ -26,6 +26,7 @@ def server(build, start):
     return start(build("stalls.c"), "steady", 99, 0)
 
 
+@pytest.mark.once
 def test_100_parts_lose_and_repeat_no_shot(server, background, tmp_path):
     profiler = background("-p", server.pid, "-r", 200, "--every", "20ms",
                           "-o", tmp_path / "%t.json.gz", "--json")

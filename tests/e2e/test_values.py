@@ -82,7 +82,7 @@ def test_a_thread_that_has_moved_on_gives_only_what_cannot_have_changed(build, s
     assert ("leave out --no-pause" in text) == (2 * unread > sum(samples for _, samples in counts))
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.once)])
 def test_no_argument_differs_from_gdbs(build, tmp_path, compiler):
     same, missing, different = compare_with_gdb([build("text_work.cc", compiler=compiler)],
                                                 tmp_path, 300 if THOROUGH else 14)
