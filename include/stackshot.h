@@ -62,9 +62,9 @@ void stackshot_recorder_free(stackshot_recorder *recorder);
 
 /* Reads a run that was saved as JSON. "-" is standard input. */
 stackshot_profile *stackshot_read(const char *path);
-/* Writes and flushes a profile as "text", "json", "html", "svg", "folded", "pprof" or "speedscope",
- * in the view that the options give. Secrets in command lines are masked, unless these options have
- * "unmasked". Returns 0 or -1. */
+/* Writes and flushes a profile as "text", "json", "html", "svg", "folded", "pprof", "speedscope" or
+ * "gecko", in the view that the options give. Secrets in command lines are masked, unless these
+ * options have "unmasked". Returns 0 or -1. */
 int stackshot_write(const stackshot_profile *profile, const stackshot_options *options,
 		    const char *format, FILE *out);
 void stackshot_profile_free(stackshot_profile *profile);

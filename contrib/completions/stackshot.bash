@@ -14,7 +14,7 @@ _stackshot_options() {
 	top) echo "$target $sampling $views $files $names" ;;
 	report) echo "$views $json $files" ;;
 	annotate) echo "--binary --source-dir $views $json $names" ;;
-	diff) echo "$filters $json" ;;
+	diff) echo "$filters $json -o --output" ;;
 	count) echo "-f --function --module $target $json -o --output --all --unmasked $names" ;;
 	probes) echo "$target $json $names" ;;
 	*) echo "$target $sampling $views $json $files --every --keep --core --sysroot $windows $names" ;;
@@ -40,7 +40,7 @@ _stackshot() {
 	case ${words[1]}:$prev in
 	diff:--by) _stackshot_offer "site function module" ;;
 	*:--by) _stackshot_offer "site line function module thread process" ;;
-	*:--format) _stackshot_offer "text json html svg folded pprof speedscope" ;;
+	*:--format) _stackshot_offer "text json html svg folded pprof speedscope gecko" ;;
 	*:--window-scope) _stackshot_offer "thread process" ;;
 	*:-p | *:--pid) _stackshot_offer "$(cd /proc && echo [0-9]*)" ;;
 	*:-c | *:--command)

@@ -72,10 +72,10 @@ complete -c stackshot -n '__stackshot_in main top report annotate diff count' \
     -l unmasked -d 'Keep secrets and literals'
 complete -c stackshot -n '__stackshot_in main report annotate diff count probes' \
     -s j -l json -d 'JSON on standard output'
-complete -c stackshot -n '__stackshot_in main top report count' \
+complete -c stackshot -n '__stackshot_in main top report diff count' \
     -s o -l output -r -F -d 'Also write a file'
 complete -c stackshot -n '__stackshot_in main top report' \
-    -l format -x -a 'text json html svg folded pprof speedscope' -d 'Format of the output'
+    -l format -x -a 'text json html svg folded pprof speedscope gecko' -d 'Format of the output'
 
 set -l parts -c stackshot -n '__stackshot_in main'
 complete $parts -l core -r -F -d 'A core file'

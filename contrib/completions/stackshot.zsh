@@ -68,7 +68,7 @@ _stackshot() {
 	)
 	json=('(-j --json)'{-j,--json}'[JSON on standard output]')
 	output=('*'{-o+,--output=}'[also write a file]:file:_files')
-	format=('--format=[format of the output]:format:(text json html svg folded pprof speedscope)')
+	format=('--format=[format of the output]:format:(text json html svg folded pprof speedscope gecko)')
 	windows=(
 		'--during=[only while this function is running]:function: '
 		'--begin=[where a window begins]:function or probe: '
@@ -92,7 +92,7 @@ _stackshot() {
 			'*--source-dir=[look here for the source first]:folder:_files -/' \
 			'1:function: ' "2:$run"
 		;;
-	diff) _arguments $general $filters $json "1:$run" "2:$run" ;;
+	diff) _arguments $general $filters $json $output "1:$run" "2:$run" ;;
 	count)
 		_arguments $general $target $json $output $names $whole \
 			'*'{-f+,--function=}'[count these functions]:glob: ' \

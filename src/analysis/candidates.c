@@ -31,12 +31,10 @@ static SiteUse *use_at(const Walker *walker, const Stack *stack, uint32_t index)
 static uint32_t walk(Walker *walker, const Stack *stack)
 {
 	uint32_t innermost = innermost_own_frame(walker->tiers, stack);
-	Tier best = walker->tiers[stack->frames[innermost]->id];
 	g_ptr_array_set_size(walker->path, 0);
 	walker->walks++;
 	for (uint32_t i = stack->depth; i-- > innermost;) {
-		if (walker->tiers[stack->frames[i]->id] != best &&
-		    stack->frames[i]->language != LANGUAGE_SHELL)
+		if (!is_on_own_path(walker->tiers, stack, innermost, i))
 			continue;
 		SiteUse *use = use_at(walker, stack, i);
 		if (use->last_walk != walker->walks)

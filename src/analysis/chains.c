@@ -1,7 +1,6 @@
 #include "analysis/chains.h"
 
 #include "analysis/kernel_waits.h"
-#include "analysis/moments.h"
 
 typedef struct {
 	Chains *chains;
@@ -50,28 +49,32 @@ static const char *label_of(const Party *party, const Sample *row)
 	return resource_label(row ? row->resource : party->resource);
 }
 
+Link link_of_step(const Chain *chain)
+{
+	int pid = chain->row ? chain->row->thread->process->pid : chain->party->pid;
+	const Sample *waiter = chain->passed[chain->length - 1];
+	return (Link){ .party = chain->party,
+		       .row = chain->row,
+		       .is_elsewhere = !waiter || (pid && pid != waiter->thread->process->pid),
+		       .has_come_round = chain->has_come_round };
+}
+
 /* Processes go by name, as a loop may start thousands of one command. */
 static Link *add_party(Builder *builder, Link *parent, const Chain *chain, uint64_t samples)
 {
 	const Party *party = chain->party;
 	const Sample *row = chain->row;
-	int pid = row ? row->thread->process->pid : party->pid;
-	const Sample *waiter = chain->passed[chain->length - 1];
-	bool is_elsewhere = !waiter || (pid && pid != waiter->thread->process->pid);
-	const char *name = !row ? party->name : is_elsewhere ? row->thread->name : NULL;
+	Link step = link_of_step(chain);
+	const char *name = !row ? party->name : step.is_elsewhere ? row->thread->name : NULL;
 	const void *where =
 		row ? count_at_place(builder->sites, 0, &builder->places[row->stack->id], 0)
 		    : (const void *)party->syscall;
-	uint64_t how = (((row ? row->state : party->state) * 2 + is_elsewhere) * 2 +
+	uint64_t how = (((row ? row->state : party->state) * 2 + step.is_elsewhere) * 2 +
 			chain->has_come_round) *
 			       PARTY_ROLE_COUNT +
 		       party->role;
 	Link *link = add_link(builder, parent, KEY(WORD(parent), WORD(name), WORD(where), how),
-			      (Link){ .party = party,
-				      .row = row,
-				      .is_elsewhere = is_elsewhere,
-				      .has_come_round = chain->has_come_round },
-			      samples);
+			      step, samples);
 	link->has_several_processes |= party->pid != link->party->pid;
 	link->has_several_threads |= row && link->row && row->thread != link->row->thread;
 	link->has_several_resources |= label_of(party, row) != label_of(link->party, link->row);
@@ -92,14 +95,19 @@ static void follow_parties(Builder *builder, const Selection *selection)
 		}
 }
 
+const char *kernel_link_name(const Sample *sample)
+{
+	if (!sample->wchan || !is_kernels_own_wait(sample->wait) ||
+	    resource_kind(sample->resource) == RESOURCE_PIPE)
+		return NULL;
+	return kernel_wait_phrase(sample) ?: sample->wchan;
+}
+
 static void add_kernel_waits(Builder *builder, const Selection *selection)
 {
 	for_each_sample (sample, selection->profile) {
-		if (!sample->wchan || !is_kernels_own_wait(sample->wait) ||
-		    resource_kind(sample->resource) == RESOURCE_PIPE)
-			continue;
-		const char *what = kernel_wait_phrase(sample) ?: sample->wchan;
-		Link *root = root_for(builder, sample, selection);
+		const char *what = kernel_link_name(sample);
+		Link *root = what ? root_for(builder, sample, selection) : NULL;
 		if (root)
 			add_link(builder, root, KEY(WORD(root), WORD(what), 0, 0, true),
 				 (Link){ .row = sample }, sample->count);

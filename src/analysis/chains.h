@@ -1,6 +1,7 @@
 /* What those were doing whom the outline's rows waited for, as a tree under each row. */
 #pragma once
 
+#include "analysis/moments.h"
 #include "analysis/outline.h"
 #include "analysis/places.h"
 
@@ -24,3 +25,8 @@ typedef struct {
 Chains *chains_new(const Outline *outline, const Selection *selection, const Place *places);
 void chains_free(Chains *chains);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chains, chains_free)
+
+/* The link of just that step, without samples or children. */
+Link link_of_step(const Chain *chain);
+/* What the kernel does for a sample, where that is worth a link; otherwise NULL. */
+const char *kernel_link_name(const Sample *sample);

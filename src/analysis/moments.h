@@ -39,8 +39,3 @@ typedef struct {
 } Chain;
 
 bool chain_next(Chain *chain, Moments *moments);
-
-static inline size_t row_index(const Profile *profile, const Sample *row)
-{
-	return row - profile_sample(profile, 0);
-}

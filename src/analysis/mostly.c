@@ -16,9 +16,7 @@ enum {
 };
 enum { LONGEST_TITLE = 256 };
 
-/* The name for the work at the bottom of a stack, beneath the call at `index`: the function by
- * which it entered a runtime's library (malloc, not _int_malloc), or else the leaf. */
-static const char *work_below(const Tier *tiers, const Stack *stack, uint32_t index)
+const char *work_below(const Tier *tiers, const Stack *stack, uint32_t index)
 {
 	const Frame *const *frames = stack->frames, *callee = callee_of(stack, index);
 	uint32_t at = MIN(user_leaf(stack), index);

@@ -21,6 +21,15 @@ Tier *judge_frames_by_path(const Profile *profile);
  * that the thread is. A shell's line gives way to named code in the program that it started. */
 uint32_t innermost_own_frame(const Tier *tiers, const Stack *stack);
 
+/* Whether a frame is on the way from the root to that one, and as much the user's. */
+static inline bool is_on_own_path(const Tier *tiers, const Stack *stack, uint32_t innermost,
+				  uint32_t index)
+{
+	const Frame *frame = stack->frames[index];
+	return index >= innermost && (tiers[frame->id] == tiers[stack->frames[innermost]->id] ||
+				      frame->language == LANGUAGE_SHELL);
+}
+
 bool is_libc(const Module *module);
 /* The interpreter itself, or one of the modules that come with it. */
 bool is_part_of_interpreter(const Module *module);

@@ -75,23 +75,32 @@ static Key key_of_frame(const Ranking *ranking, const Frame *frame, const Frame 
 		   WORD(called));
 }
 
+const RankedRow *ranking_row_of(const Ranking *ranking, const Frame *frame, const Frame *callee)
+{
+	return keyed_row_if_any(ranking->index->table, key_of_frame(ranking, frame, callee));
+}
+
 const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint32_t index)
 {
-	Key key = key_of_frame(ranking, stack->frames[index], callee_of(stack, index));
-	return keyed_row_if_any(ranking->index->table, key);
+	return ranking_row_of(ranking, stack->frames[index], callee_of(stack, index));
 }
 
 /* The innermost script frame has self time whatever native code runs beneath it, as its author
  * cannot tell a built-in that calls libc from one that does not. So has the innermost
  * frame outside the kernel, whether or not we may see into that. */
+SelfFrames find_self_frames(const Stack *stack)
+{
+	uint32_t script = 0;
+	while (script < stack->depth && !is_script_frame(stack->frames[script]))
+		script++;
+	return (SelfFrames){ user_leaf(stack), script };
+}
+
 static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 {
-	bool seen_script = false;
-	uint32_t leaf = user_leaf(stack);
+	SelfFrames self = find_self_frames(stack);
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i], *callee = callee_of(stack, i);
-		bool is_self = i == 0 || i == leaf || (is_script_frame(frame) && !seen_script);
-		seen_script |= is_script_frame(frame);
 		if (ranking->key == RANK_BY_MODULE && !frame->module)
 			continue;
 		RankTotal *tally =
@@ -101,7 +110,7 @@ static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)
 		if (tally->last_counted != stack)
 			tally->row.samples += samples;
 		tally->last_counted = stack;
-		if (is_self && tally->last_self_counted != stack) {
+		if (has_self_time(self, i) && tally->last_self_counted != stack) {
 			tally->row.self_samples += samples;
 			tally->last_self_counted = stack;
 		}

@@ -8,6 +8,24 @@
  * shell's line is not split by the commands that it runs. */
 const Frame *callee_of(const Stack *stack, uint32_t index);
 
+/* Whether a site counts as its callee's caller. A script is not called by its interpreter. */
+static inline bool is_caller(const Frame *frame, const Frame *callee)
+{
+	return callee && !(is_interpreter_frame(frame) && is_script_frame(callee));
+}
+
+/* Besides the first, the indexes of the frames whose own time a stack counts as. */
+typedef struct {
+	uint32_t user_leaf, innermost_script;
+} SelfFrames;
+
+SelfFrames find_self_frames(const Stack *stack);
+
+static inline bool has_self_time(SelfFrames frames, uint32_t index)
+{
+	return index == 0 || index == frames.user_leaf || index == frames.innermost_script;
+}
+
 /* What stands in for a line where there is none: the offset of the call. Otherwise NO_ADDRESS, also
  * for a function's own time, which would scatter over its instructions. */
 static inline uint64_t ranked_offset(const Frame *frame, const Frame *callee)
@@ -39,3 +57,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranking, ranking_free)
 /* The row of the frame at this index of a ranked stack, in a ranking by site, line, function or
  * module. NULL, by module, for a frame in none. */
 const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint32_t index);
+const RankedRow *ranking_row_of(const Ranking *ranking, const Frame *frame, const Frame *callee);

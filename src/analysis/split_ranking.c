@@ -26,7 +26,8 @@ static KeyedRows *index_readings(const Profile *profile, const Split *split)
 	return index;
 }
 
-static void count_reading(SplitRanking *ranking, const Reading *reading, uint64_t samples)
+static const ValueRow *count_reading(SplitRanking *ranking, const Reading *reading,
+				     uint64_t samples)
 {
 	ValueState state = is_value(reading->state) ? VALUE_CURRENT : reading->state;
 	const char *text = is_unknown_value(state) ? lack_of_value(state) : reading->text;
@@ -37,6 +38,7 @@ static void count_reading(SplitRanking *ranking, const Reading *reading, uint64_
 	ranking->samples += samples;
 	ranking->entry_samples += at_entry;
 	ranking->unknown_samples += is_unknown_value(state) ? samples : 0;
+	return row;
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -53,6 +55,7 @@ static SplitRanking *rank_split(const Selection *selection, const Split *split)
 	g_autoptr(KeyedRows) readings = index_readings(profile, split);
 	SplitRanking *ranking = g_new(SplitRanking, 1);
 	*ranking = (SplitRanking){ split, keyed_rows_new(sizeof(ValueRow)),
+				   g_new0(const ValueRow *, profile->samples->len),
 				   .was_recorded = readings->rows->len };
 	for_each_sample (sample, profile) {
 		uint32_t depth = depths[sample->stack->id];
@@ -62,11 +65,14 @@ static SplitRanking *rank_split(const Selection *selection, const Split *split)
 			sample->readings
 				? keyed_row_if_any(readings, KEY(sample->readings->id, depth - 1))
 				: NULL;
-		count_reading(ranking, found ? *found : &unread, samples_in(sample));
+		ranking->of_row[row_index(profile, sample)] =
+			count_reading(ranking, found ? *found : &unread, samples_in(sample));
 		ranking->frame = sample->stack->frames[depth - 1];
 	}
 	g_ptr_array_sort(ranking->values->rows, commonest_first);
+	uint32_t id = 0;
 	for_each (ValueRow, row, ranking->values->rows) {
+		row->id = id++;
 		uint64_t doubtful = is_unknown_value(row->state) ? 0 : ranking->unknown_samples;
 		row->range = (Interval){ range_of(selection, row->samples, true).low,
 					 range_of(selection, row->samples + doubtful, true).high };
@@ -77,6 +83,7 @@ static SplitRanking *rank_split(const Selection *selection, const Split *split)
 static void split_ranking_free(void *ranking)
 {
 	keyed_rows_free(((SplitRanking *)ranking)->values);
+	g_free(((SplitRanking *)ranking)->of_row);
 	g_free(ranking);
 }
 

@@ -10,11 +10,13 @@ typedef struct {
 	bool is_string;
 	uint64_t samples, entry_samples; /* the second are among the first */
 	Interval range; /* which allows for the samples whose value is unknown */
+	uint32_t id; /* its index in the ranking */
 } ValueRow;
 
 typedef struct {
 	const Split *split;
 	KeyedRows *values; /* of ValueRow, commonest first */
+	const ValueRow **of_row; /* for each row of samples; NULL where it is not counted */
 	uint64_t samples, unknown_samples, entry_samples;
 	const Frame *frame; /* any that it matches, or NULL */
 	bool was_recorded;

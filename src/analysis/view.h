@@ -62,12 +62,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
 static inline bool is_ranked(const Selection *selection, const Sample *sample)
 {
-	return selection->is_ranked[sample - profile_sample(selection->profile, 0)];
+	return selection->is_ranked[row_index(selection->profile, sample)];
 }
 
 static inline bool is_left_idle(const Selection *selection, const Sample *sample)
 {
-	return selection->is_left_idle[sample - profile_sample(selection->profile, 0)];
+	return selection->is_left_idle[row_index(selection->profile, sample)];
 }
 
 /* The share of the ranked samples that so many are; 0 if there are none. */

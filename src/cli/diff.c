@@ -1,6 +1,9 @@
 /* stackshot diff: what changed between two saved runs. */
+#include <sys/stat.h>
+
 #include "cli/outputs.h"
 #include "diff/write.h"
+#include "html/html.h"
 #include "profile/secrets.h"
 #include "saved/read.h"
 
@@ -8,7 +11,14 @@ static const char usage[] = "Compare two saved runs: what got faster, and what g
 			    "\n"
 			    "  stackshot -o before.json -- ./prog\n"
 			    "  stackshot -o after.json -- ./prog     once it has been changed\n"
-			    "  stackshot diff before.json after.json\n";
+			    "  stackshot diff before.json after.json\n"
+			    "  stackshot diff before.json after.json -o diff.html\n";
+
+static const Format formats[] = {
+	{ "text", write_diff_text },
+	{ "json", write_diff_json },
+	{ "html", write_diff_html },
+};
 
 static bool set_view_option(void *target, const char *name, const char *value, GError **error)
 {
@@ -37,11 +47,74 @@ static OptionGroup diff_options(View *view)
 	return (OptionGroup){ "Views", table, set_view_option, view };
 }
 
-static bool compare_files(const GPtrArray *paths, const View *view, bool json, GError **error)
+static OptionGroup diff_output_options(Outputs *outputs)
 {
-	if (paths->len != SIDES)
+	static const Option table[] = {
+		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		{ "output", 'o', "FILE",
+		  "also write FILE: a page with a flame graph for .html,\ntext for .txt, else JSON; repeats" },
+		{ NULL },
+	};
+	return (OptionGroup){ "Output", table, output_options(outputs).set, outputs };
+}
+
+/* Ours of that name, or NULL. */
+static const Format *diff_format(const Format *of_runs)
+{
+	for (size_t i = 0; of_runs && i < G_N_ELEMENTS(formats); i++)
+		if (g_str_equal(formats[i].name, of_runs->name))
+			return &formats[i];
+	return NULL;
+}
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+	struct stat one, other;
+	return stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static bool check_files(const GPtrArray *runs, const Outputs *outputs, GError **error)
+{
+	if (runs->len != SIDES)
 		return fail_usage(
 			error, "diff takes two saved runs: stackshot diff BEFORE.json AFTER.json");
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
+		const char *path = outputs->paths->pdata[i];
+		if (!diff_format(format_for_path(path, NULL)))
+			return fail_usage(
+				error,
+				"cannot write a diff to %s; end the name with .html, .txt or .json",
+				path);
+		if (is_same_file(path, runs->pdata[BEFORE]) ||
+		    is_same_file(path, runs->pdata[AFTER]))
+			return fail_usage(
+				error, "the diff would replace the run in %s; give -o another name",
+				path);
+	}
+	return outputs_check(outputs, error);
+}
+
+static bool write_diff(const Outputs *outputs, DiffReport *whole, GError **error)
+{
+	Report *report = &whole->report;
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
+		const char *path = outputs->paths->pdata[i];
+		if (!write_report_file(path, diff_format(format_for_path(path, NULL)), report,
+				       error))
+			return false;
+	}
+	report->colour = wants_colour(stdout);
+	report->columns = terminal_columns(stdout);
+	return (outputs->json ? write_diff_json : write_diff_text)(report, stdout, error) &&
+	       finish_stream(stdout, error);
+}
+
+static bool compare_files(const GPtrArray *paths, const View *view, const Outputs *outputs,
+			  GError **error)
+{
+	if (!check_files(paths, outputs, error))
+		return false;
 	g_autoptr(Profile) before = read_saved_run(paths->pdata[BEFORE], error);
 	g_autoptr(Profile) after = before ? read_saved_run(paths->pdata[AFTER], error) : NULL;
 	if (!after)
@@ -49,26 +122,22 @@ static bool compare_files(const GPtrArray *paths, const View *view, bool json, G
 	profile_show_secrets(before, view->unmasked);
 	profile_show_secrets(after, view->unmasked);
 	g_autoptr(Diff) diff = diff_runs(before, after, view, error);
-	if (!diff)
-		return false;
-	if (json)
-		write_diff_json(diff, stdout);
-	else
-		write_diff_text(diff, view, wants_colour(stdout), terminal_columns(stdout), stdout);
-	return finish_stream(stdout, error);
+	return diff && write_diff(outputs, &(DiffReport){ { after, view }, diff }, error);
 }
 
 int command_diff(int argc, char **argv)
 {
 	g_auto(View) view = { 0 };
+	g_auto(Outputs) outputs = { 0 };
 	g_auto(Operands) operands = { 0 };
 	g_autoptr(GError) error = NULL;
-	bool json = false;
-	const OptionGroup groups[] = { diff_options(&view), json_option(&json), { NULL } };
+	const OptionGroup groups[] = { diff_options(&view),
+				       diff_output_options(&outputs),
+				       { NULL } };
 	if (!parse_arguments(argc, argv, usage, groups, &operands, &error))
 		return report_error(error, false);
 	for (char **word = operands.after_dashes; word && *word; word++)
 		g_ptr_array_add(operands.words, *word);
-	return compare_files(operands.words, &view, json, &error) ? STATUS_OK
-								  : report_error(error, false);
+	return compare_files(operands.words, &view, &outputs, &error) ? STATUS_OK
+								      : report_error(error, false);
 }

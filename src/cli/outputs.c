@@ -34,7 +34,7 @@ OptionGroup output_options(Outputs *outputs)
 		{ "output", 'o', "FILE",
 		  "also write FILE, in the format of its ending;\nrepeats; %p is the target's pid, %h the host,\nand %t the time of the start" },
 		{ "format", 0, "NAME",
-		  "text, json, html, svg, folded, pprof or speedscope:\nfor -o, or else for standard output" },
+		  "text, json, html, svg, folded, pprof, speedscope or\ngecko: for -o, or else for standard output" },
 		{ NULL },
 	};
 	return (OptionGroup){ "Output", table, set_output_option, outputs };

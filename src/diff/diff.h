@@ -63,6 +63,16 @@ Diff *diff_runs(const Profile *before, const Profile *after, const View *view, G
 void diff_free(Diff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
+/* A box of a flame graph of both runs: the samples whose stacks begin with one path of calls. */
+typedef struct {
+	DiffRow row; /* it has no name if it is the root, or stands for several thin boxes */
+	uint32_t parent; /* the index of an earlier box */
+	uint32_t thin_boxes;
+} DiffBox;
+
+/* Of DiffBox, the root first. */
+GArray *diff_boxes(const Diff *diff);
+
 /* Where the row was last seen. */
 static inline const Frame *diff_row_frame(const DiffRow *row)
 {

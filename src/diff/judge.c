@@ -9,7 +9,7 @@
 #define SMALL_SHARE 0.05
 
 /* How many standard deviations a row must pass, when so many rows each have a try (Bonferroni). */
-static double deviations_needed(guint rows)
+double diff_deviations_needed(guint rows)
 {
 	double low = 0, high = 10;
 	while (high - low > 1e-3) {
@@ -34,7 +34,7 @@ static double seconds_variance(const DiffSide *side, const DiffRun *run)
 	       run->ranked_seconds_variance * pow(side->fraction, 2);
 }
 
-static void measure(const Diff *diff, DiffRow *row, double deviations)
+void diff_measure_row(const Diff *diff, DiffRow *row, double deviations)
 {
 	double size[SIDES], variance = 0;
 	for (int i = 0; i < SIDES; i++) {
@@ -123,9 +123,9 @@ static void choose_rows(GPtrArray *rows)
 
 void diff_judge_rows(const Diff *diff, GPtrArray *rows)
 {
-	double deviations = deviations_needed(rows->len);
+	double deviations = diff_deviations_needed(rows->len);
 	for_each (DiffRow, row, rows)
-		measure(diff, row, deviations);
+		diff_measure_row(diff, row, deviations);
 	choose_rows(rows);
 	g_ptr_array_sort(rows, by_size_of_change);
 }

@@ -57,8 +57,9 @@ static void write_table(JsonWriter *writer, const char *name, const Diff *diff, 
 	table_end(writer);
 }
 
-void write_diff_json(const Diff *diff, FILE *out)
+bool write_diff_json(const Report *report, FILE *out, GError **error)
 {
+	const Diff *diff = diff_of(report);
 	JsonWriter writer = document_begin(out, "stackshot-diff", 1);
 	document_member(&writer, "before", run_value(&diff->runs[BEFORE]));
 	document_member(&writer, "after", run_value(&diff->runs[AFTER]));
@@ -69,4 +70,5 @@ void write_diff_json(const Diff *diff, FILE *out)
 	write_table(&writer, "functions", diff, RANK_BY_FUNCTION);
 	write_table(&writer, "modules", diff, RANK_BY_MODULE);
 	document_end(&writer);
+	return true;
 }

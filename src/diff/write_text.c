@@ -2,8 +2,6 @@
 
 #include "diff/write.h"
 #include "print/labels.h"
-#include "print/page.h"
-#include "print/units.h"
 
 enum { MOST_CHANGES = 15, MOST_UNCHANGED = 5, MODULE_WIDTH = 60 };
 
@@ -41,7 +39,7 @@ static void write_total_change(Page *page, const Diff *diff)
 		 is_noise ? ", which is as little as equal runs differ" : "");
 }
 
-static void write_heading(Page *page, const Diff *diff, const View *view)
+void print_diff_heading(Page *page, const Diff *diff, const View *view)
 {
 	write_run(page, "before", &diff->runs[BEFORE]);
 	write_run(page, "after", &diff->runs[AFTER]);
@@ -64,7 +62,25 @@ static Phrase amount(const Diff *diff, const char *sign, double size)
 	return phrase;
 }
 
-static char *row_label(const DiffRow *row, RankKey key)
+Phrase diff_change(const Diff *diff, const DiffRow *row)
+{
+	return amount(diff, row->change < 0 ? "-" : row->change > 0 ? "+" : "", fabs(row->change));
+}
+
+Phrase diff_noise(const Diff *diff, const DiffRow *row)
+{
+	return amount(diff, "", row->noise);
+}
+
+/* A row with a few samples may only have been missed by the other run. */
+const char *diff_row_fate(const DiffRow *row)
+{
+	if (!row->significant || (row->sides[BEFORE].samples && row->sides[AFTER].samples))
+		return NULL;
+	return row->sides[BEFORE].samples ? "gone" : "new";
+}
+
+char *diff_row_label(const DiffRow *row, RankKey key)
 {
 	if (key == RANK_BY_MODULE)
 		return shortened(row->name, MODULE_WIDTH);
@@ -79,19 +95,17 @@ static void write_row(Page *page, const Diff *diff, const DiffRow *row, RankKey 
 {
 	const DiffSide *before = &row->sides[BEFORE], *after = &row->sides[AFTER];
 	Style style = row->significant ? STYLE_PLAIN : STYLE_FAINT;
-	const char *sign = row->change < 0 ? "-" : row->change > 0 ? "+" : "";
 	page_print(page, row->significant ? STYLE_STRONG : style, "%c%8s",
-		   row->significant ? ' ' : '~', amount(diff, sign, fabs(row->change)).text);
-	page_print(page, style, " %7s ", amount(diff, "", row->noise).text);
+		   row->significant ? ' ' : '~', diff_change(diff, row).text);
+	page_print(page, style, " %7s ", diff_noise(diff, row).text);
 	if (diff->seconds_compare)
 		page_print(page, style, " %7s %7s ", duration(before->seconds).text,
 			   duration(after->seconds).text);
-	g_autofree char *label = row_label(row, key);
+	g_autofree char *label = diff_row_label(row, key);
 	page_print(page, style, " %4s -> %-4s  %s", percent(before->fraction).text,
 		   percent(after->fraction).text, label);
-	/* A row with a few samples may only have been missed by the other run. */
-	if (row->significant && (!before->samples || !after->samples))
-		page_print(page, STYLE_NOTE, "  (%s)", before->samples ? "gone" : "new");
+	if (diff_row_fate(row))
+		page_print(page, STYLE_NOTE, "  (%s)", diff_row_fate(row));
 	page_end_line(page);
 }
 
@@ -111,17 +125,25 @@ static guint write_rows(Page *page, const Diff *diff, const View *view, bool sig
 	return MIN(wanted, most);
 }
 
+const char *diff_verdict(const Diff *diff, const View *view)
+{
+	bool any_significant = false;
+	for_each (DiffRow, row, diff->tables[view->by]->rows) {
+		if (row->significant && (row->notable || view->all))
+			return NULL;
+		any_significant |= row->significant;
+	}
+	return any_significant
+		       ? "No change is larger than the noise, except inside libraries (--all)."
+		       : "No change is larger than the noise.";
+}
+
 static void write_table(Page *page, const Diff *diff, const View *view)
 {
 	const GPtrArray *rows = diff->tables[view->by]->rows;
-	bool any_significant = false, any_notable = false;
-	for_each (DiffRow, row, rows) {
-		any_significant |= row->significant;
-		any_notable |= row->significant && (row->notable || view->all);
-	}
-	if (!any_notable)
-		page_say(page, STYLE_STRONG, "No change is larger than the noise%s.",
-			 any_significant ? ", except inside libraries (--all)" : "");
+	const char *verdict = diff_verdict(diff, view);
+	if (verdict)
+		page_say(page, STYLE_STRONG, "%s", verdict);
 	page_end_line(page);
 	page_print(page, STYLE_STRONG, "%9s %7s %s %9s     %s", "change", "noise",
 		   diff->seconds_compare ? "  before   after " : "", "share",
@@ -139,10 +161,11 @@ static void write_table(Page *page, const Diff *diff, const View *view)
 			 counted(rows->len - changes - others, "row").text);
 }
 
-void write_diff_text(const Diff *diff, const View *view, bool colour, int columns, FILE *out)
+bool write_diff_text(const Report *report, FILE *out, GError **error)
 {
-	g_auto(Page) page = page_new(colour, columns);
-	write_heading(&page, diff, view);
-	write_table(&page, diff, view);
+	g_auto(Page) page = page_new(report->colour, report->columns);
+	print_diff_heading(&page, diff_of(report), report->view);
+	write_table(&page, diff_of(report), report->view);
 	fputs(page.text->str, out);
+	return true;
 }

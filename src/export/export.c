@@ -34,6 +34,24 @@ const char *frame_origin(const Frame *frame, const Tier *tiers)
 	return is_script_frame(frame) ? "script" : origins[tiers[frame->id]];
 }
 
+Activity activity_of(const Sample *sample)
+{
+	if (sample->state != STATE_BLOCKED)
+		return sample->state == STATE_RUNNING ? ACTIVITY_RUNNING : ACTIVITY_STOPPED;
+	switch (sample->wait) {
+	case WAIT_LOCK:
+		return ACTIVITY_LOCK;
+	case WAIT_FILE:
+	case WAIT_PAGE_FAULT:
+		return ACTIVITY_FILE;
+	case WAIT_SOCKET:
+	case WAIT_PIPE:
+		return ACTIVITY_PEER;
+	default:
+		return ACTIVITY_OTHER;
+	}
+}
+
 static guint hash_sample(const void *key)
 {
 	const Sample *sample = key;
@@ -66,4 +84,16 @@ GArray *total_ranked_samples(const Selection *selection)
 		g_array_index(totals, SampleTotal, position - 1).count += samples_in(sample);
 	}
 	return totals;
+}
+
+GPtrArray *ranked_rows_by_thread(const Selection *selection)
+{
+	const Profile *profile = selection->profile;
+	GPtrArray *by_thread = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	for (guint i = 0; i < profile->threads->len; i++)
+		g_ptr_array_add(by_thread, g_ptr_array_new());
+	for_each_sample (sample, profile)
+		if (is_ranked(selection, sample))
+			g_ptr_array_add(by_thread->pdata[sample->thread->id], sample);
+	return by_thread;
 }

@@ -1,11 +1,8 @@
 /* The ranked stacks as lists of labels: what folded stacks and flame graphs are made of. */
 #pragma once
 
+#include "print/labels.h"
 #include "print/report.h"
-
-/* Stands where the callers of a stack that did not reach its root would be, so that its outermost
- * known frame does not pass for a root. */
-#define INCOMPLETE_LABEL "[incomplete]"
 
 /* Like `printable`, but also spells out the two characters that XML forbids in any form. */
 char *drawable(const char *text);

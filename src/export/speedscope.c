@@ -3,8 +3,8 @@
 
 #include "analysis/rank.h"
 #include "export/export.h"
-#include "export/flame.h"
 #include "print/json_writer.h"
+#include "print/labels.h"
 
 /* speedscope's frames are our functions, and then the mark of an incomplete stack. */
 typedef struct {
@@ -18,12 +18,6 @@ typedef struct {
 	uint64_t samples;
 } Streak;
 
-static void write_value(FILE *out, json_t *value)
-{
-	json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY);
-	json_decref(value);
-}
-
 static void write_frames(const Writer *writer)
 {
 	fputs("\"shared\":{\"frames\":[\n", writer->out);
@@ -31,8 +25,8 @@ static void write_frames(const Writer *writer)
 		const Frame *frame = row->frame;
 		const char *file =
 			frame->file || !frame->module ? frame->file : frame->module->name;
-		write_value(writer->out,
-			    json_pack("{ss ss*}", "name", frame->function, "file", file));
+		write_compact(writer->out,
+			      json_pack("{ss ss*}", "name", frame->function, "file", file));
 		fputs(",\n", writer->out);
 	}
 	fputs("{\"name\":\"" INCOMPLETE_LABEL "\"}]}", writer->out);
@@ -53,7 +47,7 @@ static void write_profile(Writer *writer, const char *name, const GArray *streak
 	FILE *out = writer->out;
 	fprintf(out, "%s\n{\"type\":\"sampled\",\"unit\":\"none\",\"name\":",
 		writer->profiles++ ? "," : "");
-	write_value(out, text_value(name));
+	write_compact(out, text_value(name));
 	fputs(",\"samples\":[", out);
 	for (guint i = 0; i < streaks->len; i++) {
 		fputs(i ? ",\n" : "\n", out);
@@ -89,22 +83,16 @@ static void write_all_threads(Writer *writer, const Selection *selection)
 
 static void write_profiles(Writer *writer, const Selection *selection)
 {
-	const Profile *profile = selection->profile;
-	g_autoptr(GPtrArray) by_thread =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-	for (guint i = 0; i < profile->threads->len; i++)
-		g_ptr_array_add(by_thread, g_array_new(FALSE, FALSE, sizeof(Streak)));
-	for_each_sample (sample, profile)
-		if (is_ranked(selection, sample))
-			extend(by_thread->pdata[sample->thread->id], sample->stack,
-			       samples_in(sample));
-
+	g_autoptr(GPtrArray) by_thread = ranked_rows_by_thread(selection);
 	g_autoptr(Ranking) threads = rank(selection, RANK_BY_THREAD);
 	if (threads->rows->len != 1)
 		write_all_threads(writer, selection);
 	for_each (RankedRow, row, threads->rows) {
 		g_autofree char *name = thread_title(row->thread);
-		write_profile(writer, name, by_thread->pdata[row->thread->id]);
+		g_autoptr(GArray) streaks = g_array_new(FALSE, FALSE, sizeof(Streak));
+		for_each (Sample, sample, (GPtrArray *)by_thread->pdata[row->thread->id])
+			extend(streaks, sample->stack, samples_in(sample));
+		write_profile(writer, name, streaks);
 	}
 }
 
@@ -117,7 +105,7 @@ bool write_speedscope(const Report *report, FILE *out, GError **error)
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
 	      "\"exporter\":\"stackshot@" STACKSHOT_VERSION "\",\"name\":",
 	      out);
-	write_value(out, text_value(title));
+	write_compact(out, text_value(title));
 	fputs(",\n", out);
 	write_frames(&writer);
 	fputs(",\n\"profiles\":[", out);

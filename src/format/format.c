@@ -15,6 +15,7 @@ static const Format formats[] = {
 	{ "folded", write_folded },
 	{ "pprof", write_pprof, .is_compressed = true },
 	{ "speedscope", write_speedscope },
+	{ "gecko", write_gecko },
 };
 
 const Format *format_named(const char *name, GError **error)
@@ -44,10 +45,11 @@ const Format *format_for_path(const char *path, GError **error)
 	static const struct {
 		const char *ending, *format;
 	} endings[] = {
-		{ ".txt", "text" },	 { ".html", "html" },
-		{ ".htm", "html" },	 { ".svg", "svg" },
-		{ ".folded", "folded" }, { ".pb", "pprof" },
-		{ ".pprof", "pprof" },	 { ".speedscope.json", "speedscope" },
+		{ ".txt", "text" },	    { ".html", "html" },
+		{ ".htm", "html" },	    { ".svg", "svg" },
+		{ ".folded", "folded" },    { ".pb", "pprof" },
+		{ ".pprof", "pprof" },	    { ".speedscope.json", "speedscope" },
+		{ ".gecko.json", "gecko" },
 	};
 	g_autofree char *lower = g_ascii_strdown(path, -1);
 	if (path_asks_for_gzip(lower))

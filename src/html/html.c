@@ -1,21 +1,22 @@
-/* One page that needs no other file: assets/page.html with what it refers to put in place. */
+/* One page that needs no other file: one of the assets, with what it refers to put in place. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "export/export.h"
 #include "html/html.h"
 #include "html/html_data.h"
 #include "print/assets.h"
 
+typedef void (*DataWriter)(const Report *report, FILE *out);
+
 /* Inside a script element, "</script" and "<!--" mean something even in a string. JSON has "<"
  * only in strings, where it can be spelt as an escape. */
-static bool write_data(const Report *report, FILE *out, GError **error)
+static bool write_data(DataWriter write, const Report *report, FILE *out, GError **error)
 {
 	char *json = NULL;
 	size_t size;
 	FILE *memory = open_memstream(&json, &size);
 	if (memory)
-		write_html_data(report, memory);
+		write(report, memory);
 	bool written = memory && fclose(memory) == 0;
 	for (const char *at = json; written && *at;) {
 		size_t plain = strcspn(at, "<");
@@ -27,9 +28,10 @@ static bool write_data(const Report *report, FILE *out, GError **error)
 	return written || fail_with_errno(error, "cannot make the page");
 }
 
-bool write_html(const Report *report, FILE *out, GError **error)
+static bool write_page(const char *template, DataWriter write, const Report *report, FILE *out,
+		       GError **error)
 {
-	g_auto(GStrv) lines = g_strsplit(asset_named("page.html"), "\n", -1);
+	g_auto(GStrv) lines = g_strsplit(asset_named(template), "\n", -1);
 	for (char **line = lines; *line; line++) {
 		char name[64];
 		if (sscanf(*line, "<link rel=\"stylesheet\" href=\"%63[^\"]", name) == 1) {
@@ -38,7 +40,7 @@ bool write_html(const Report *report, FILE *out, GError **error)
 			fprintf(out, "<script>\n%s</script>\n", asset_named(name));
 		} else if (g_str_has_prefix(*line, "<script type=\"application/json\"")) {
 			fwrite(*line, 1, strlen(*line) - strlen("</script>"), out);
-			if (!write_data(report, out, error))
+			if (!write_data(write, report, out, error))
 				return false;
 			fputs("</script>\n", out);
 		} else {
@@ -46,4 +48,14 @@ bool write_html(const Report *report, FILE *out, GError **error)
 		}
 	}
 	return true;
+}
+
+bool write_html(const Report *report, FILE *out, GError **error)
+{
+	return write_page("page.html", write_run_data, report, out, error);
+}
+
+bool write_diff_html(const Report *report, FILE *out, GError **error)
+{
+	return write_page("diff.html", write_diff_data, report, out, error);
 }

@@ -1,302 +1,248 @@
 #include "html/html_data.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "analysis/shot_times.h"
+#include "analysis/stall_work.h"
 #include "export/export.h"
-#include "print/json_writer.h"
 #include "print/labels.h"
-#include "print/source_text.h"
 #include "print/units.h"
-#include "text/chain_lines.h"
 #include "text/heading.h"
-#include "text/sections.h"
+#include "text/study.h"
+#include "text/tasks.h"
+#include "text/values.h"
 
-/* In the order of STATES in assets/run.js. */
-typedef enum { LANE_RUNNING, LANE_LOCK, LANE_FILE, LANE_PEER, LANE_OTHER, LANE_STOPPED } LaneState;
+enum { COMMAND_LINE_WIDTH = 1000 };
 
-typedef struct {
-	JsonWriter writer;
-	const Subject *subject; /* as the text report has it */
-	/* With the idle and the blocked too, so that the page can switch between them. */
-	const Selection *included;
-	const Ranking *sites, *lines, *functions;
-} Data;
-
-static json_t *shown_value(const char *text)
+json_t *shown_value(const char *text)
 {
 	g_autofree char *shown = text ? printable(text) : NULL;
 	return text_value(shown);
 }
 
-static json_t *taken_value(char *text)
+json_t *taken_value(char *text)
 {
 	g_autofree char *owned = text;
-	return text_value(owned);
+	return shown_value(owned);
 }
 
-static json_t *section_value(void (*print)(Page *, const Subject *), const Subject *subject)
+json_t *section_value(void (*print)(Page *, const Subject *), const Subject *subject)
 {
 	g_auto(Page) page = page_new(false, 0);
 	print(&page, subject);
-	return text_value(g_strstrip(page.text->str));
+	const char *text = g_strchomp(page.text->str);
+	return text_value(text + strspn(text, "\n"));
 }
 
-static json_t *view_value(const View *view)
+static void write_summary(RunData *data, const Subject *threads)
 {
-	const char *scope = view->cpu ? "cpu" : view->idle ? "idle" : "active";
-	return json_pack("{ss ss sb}", "by", rank_key_names[view->by], "scope", scope, "all",
-			 view->all);
-}
-
-static void write_summary(Data *data)
-{
-	const Subject *subject = data->subject;
-	const Profile *profile = subject->profile;
+	const Profile *profile = data->included->profile;
+	const Summary *summary = &profile->summary;
 	JsonWriter *writer = &data->writer;
 	document_member(writer, "title", taken_value(run_title(profile)));
-	document_member(writer, "shots", json_integer(profile->summary.shots));
-	document_member(writer, "seconds", real_value(MAX(profile->summary.wall_seconds, 0)));
-	const Selection *ranked = subject->selection;
-	document_member(writer, "drawsPerShot",
-			real_value(ranked->shots ? ranked->draws / ranked->shots : 1));
-	document_member(writer, "unseenShare", real_value(unseen_share_of_run(&profile->summary)));
-	document_member(writer, "unseenRunning",
-			real_value(unseen_running_threads(&profile->summary)));
+	document_member(writer, "of", json_string(is_of_tasks(profile) ? "tasks" : "threads"));
+	document_member(writer, "shots", json_integer(summary->shots));
+	document_member(writer, "unseenShare", real_value(unseen_share_of_run(summary)));
+	document_member(writer, "unseenRunning", real_value(unseen_running_threads(summary)));
 	document_member(writer, "hasWindows", json_boolean(profile->window_summary.description));
-	document_member(writer, "view", view_value(subject->view));
-	document_member(writer, "deadlocks", section_value(print_wait_cycles, subject));
-	document_member(writer, "findings",
-			json_pack("[oooo]", section_value(print_stalls, subject),
-				  section_value(print_lock_holders, subject),
-				  section_value(print_slowest_windows, subject),
-				  section_value(print_idle, subject)));
-
-	g_auto(GStrv) heading = heading_lines(subject->selection, subject->view);
-	table_begin(writer, "heading");
-	for (char **line = heading; *line; line++)
-		table_row(writer, shown_value(*line));
-	table_end(writer);
+	document_member(writer, "alarms",
+			json_pack("[oo]", section_value(print_wait_cycles, threads),
+				  section_value(print_crashes, threads)));
 	table_begin(writer, "warnings");
 	for_each (const Warning, warning, profile->warnings->all)
-		table_row(writer, shown_value(warning->message));
+		if (!is_said_in_heading(profile, warning))
+			table_row(writer, shown_value(warning->message));
+	table_end(writer);
+
+	g_autoptr(GArray) timed = find_timed_shots(profile);
+	table_begin(writer, "timedShots");
+	for (const TimedShot *at = (TimedShot *)timed->data;
+	     at < (TimedShot *)timed->data + timed->len; at++)
+		table_row(writer,
+			  json_pack("[If]", (json_int_t)at->shot, round(at->time * 1e6) / 1e6));
 	table_end(writer);
 }
 
-static void write_functions(Data *data)
+static void write_threads(RunData *data)
 {
-	table_begin(&data->writer, "modules");
-	for_each (Module, module, data->subject->profile->modules)
-		table_row(&data->writer, json_pack("{so so}", "name", shown_value(module->name),
-						   "path", shown_value(module->path)));
-	table_end(&data->writer);
-
-	table_begin(&data->writer, "functions");
-	for_each (RankedRow, row, data->functions->rows) {
-		const Frame *frame = row->frame;
-		table_row(&data->writer,
-			  json_pack("{so sb so so so ss}", "name", shown_value(frame->function),
-				    "isMiss", is_miss(frame), "fullName",
-				    shown_value(frame->full_name), "file", shown_value(frame->file),
-				    "module",
-				    shown_value(frame->module ? frame->module->name : NULL),
-				    "origin", frame_origin(frame, data->subject->tiers)));
-	}
-	table_end(&data->writer);
-}
-
-static void write_lines(Data *data)
-{
-	g_autoptr(SourceCache) sources = source_cache_new(data->subject->profile);
-	table_begin(&data->writer, "lines");
-	for_each (RankedRow, row, data->lines->rows) {
-		Frame nameless = *row->frame;
-		nameless.function = "";
-		char *place = line_label(&nameless, row->callee);
-		char *source = frame_source_line(sources, row->frame);
-		table_row(&data->writer,
-			  json_pack("{so so}", "place", taken_value(g_strchug(place)), "source",
-				    taken_value(source ? g_strchug(source) : NULL)));
-	}
-	table_end(&data->writer);
-}
-
-/* Where a site occurs, which is how its rows in other rankings are found. */
-typedef struct {
-	const Stack *stack;
-	uint32_t index;
-} Occurrence;
-
-/* These are most of a large page, so they go without spaces. Stacks that the page does not include
- * are empty, so that the others keep their ids. */
-static void write_stacks(Data *data, Occurrence *occurrences)
-{
-	FILE *out = data->writer.out;
-	table_begin(&data->writer, "stacks");
-	for_each (Stack, stack, data->subject->profile->stacks) {
-		uint32_t depth = data->included->stack_samples[stack->id] ? stack->depth : 0;
-		fprintf(out, "%s[%d,%d,[", stack->id ? "," : "", stack->end == END_ROOT,
-			is_stackless(stack));
-		for (uint32_t i = 0; i < depth; i++) {
-			uint32_t site = ranking_row_at(data->sites, stack, i)->id;
-			occurrences[site] = (Occurrence){ stack, i };
-			fprintf(out, "%s%u", i ? "," : "", site);
-		}
-		fputs("]]", out);
-	}
-	table_end(&data->writer);
-}
-
-static void write_sites(Data *data, const Occurrence *occurrences)
-{
-	table_begin(&data->writer, "sites");
-	for_each (RankedRow, site, data->sites->rows) {
-		Occurrence at = occurrences[site->id];
-		const Module *module = site->frame->module;
-		table_row(&data->writer,
-			  json_pack("{si si so so si}", "fn",
-				    ranking_row_at(data->functions, at.stack, at.index)->id, "line",
-				    ranking_row_at(data->lines, at.stack, at.index)->id, "module",
-				    module ? json_integer(module->id) : json_null(), "callee",
-				    shown_value(site->callee ? site->callee->function : NULL),
-				    "tier", data->subject->tiers[site->frame->id]));
-	}
-	table_end(&data->writer);
-}
-
-/* The page's id for a site of a narrower ranking. */
-static uint32_t included_site(const Data *data, const Ranking *narrower, const RankedRow *site)
-{
-	const Selection *selection = data->subject->selection;
-	for_each (Stack, stack, selection->profile->stacks)
-		for (uint32_t i = 0; selection->stack_samples[stack->id] && i < stack->depth; i++)
-			if (stack->frames[i] == site->frame &&
-			    ranking_row_at(narrower, stack, i) == site)
-				return ranking_row_at(data->sites, stack, i)->id;
-	g_assert_not_reached();
-}
-
-/* The lines that the text has under a row. */
-static json_t *details_value(const Subject *subject, const OutlineRow *row, const GArray *chain)
-{
-	json_t *details = json_array();
-	g_autofree char *caller =
-		row->named_caller ? g_strconcat("under ", row->named_caller->function, NULL) : NULL;
-	if (caller)
-		json_array_append_new(details, shown_value(caller));
-	if (row->mostly.title)
-		json_array_append_new(details, taken_value(title_label(&row->mostly)));
-	for (guint i = 0; i < chain->len; i++) {
-		const ChainLine *line = &g_array_index(chain, ChainLine, i);
-		g_autofree char *text =
-			g_strdup_printf("%*s%s %s  %s", 2 * (line->depth - 1), "",
-					percent(share_of(subject->selection, line->samples)).text,
-					line->text, line->remark ?: "");
-		json_array_append_new(details, shown_value(g_strchomp(text)));
-	}
-	return details;
-}
-
-static void write_outline(Data *data)
-{
-	const Subject *subject = data->subject;
-	g_autoptr(Outline) outline = outline_new(subject->selection, subject->tiers);
-	g_autoptr(Chains) chains = chains_new(outline, subject->selection, subject->places);
-	g_autoptr(ChainLines) lines = chain_lines_new(subject, outline, chains);
-	table_begin(&data->writer, "outline");
-	for (guint i = 0; i < outline->rows->len; i++) {
-		const OutlineRow *row = outline_row(outline, i);
-		table_row(&data->writer,
-			  json_pack("{si sI si so so}", "key",
-				    included_site(data, outline->sites, row->site), "samples",
-				    (json_int_t)row->site->samples, "indent", row->indent, "remark",
-				    shown_value(lines->remarks[i]), "details",
-				    details_value(subject, row, lines->of_row[i])));
-	}
-	table_end(&data->writer);
-}
-
-static void write_threads(Data *data)
-{
-	const Profile *profile = data->subject->profile;
+	const Profile *profile = data->included->profile;
+	g_autofree bool *is_included = g_new0(bool, profile->processes->len);
+	for_each_sample (sample, profile)
+		is_included[sample->thread->process->id] |=
+			is_ranked(data->included->selection, sample);
 	table_begin(&data->writer, "processes");
-	for_each (ProfileProcess, process, profile->processes)
+	for_each (ProfileProcess, process, profile->processes) {
+		g_autofree char *words =
+			is_included[process->id] ? g_strjoinv(" ", process->command) : g_strdup("");
 		table_row(&data->writer,
-			  json_pack("{so}", "title", taken_value(process_title(process))));
+			  json_pack("{so so so}", "title", taken_value(process_title(process)),
+				    "command", taken_value(command_name(process->command)), "line",
+				    taken_value(shortened(g_strchomp(words), COMMAND_LINE_WIDTH))));
+	}
 	table_end(&data->writer);
 	table_begin(&data->writer, "threads");
 	for_each (ProfileThread, thread, profile->threads)
 		table_row(&data->writer,
-			  json_pack("{so si}", "title", taken_value(thread_title(thread)),
-				    "process", thread->process->id));
+			  json_pack("{so si sb}", "title", taken_value(thread_title(thread)),
+				    "process", thread->process->id, "isMain",
+				    thread->tid == thread->process->pid));
 	table_end(&data->writer);
 }
 
-static LaneState lane_state(const Sample *sample)
+static int longest_first(const void *left, const void *right)
 {
-	if (sample->state != STATE_BLOCKED)
-		return sample->state == STATE_RUNNING ? LANE_RUNNING : LANE_STOPPED;
-	switch (sample->wait) {
-	case WAIT_LOCK:
-		return LANE_LOCK;
-	case WAIT_FILE:
-	case WAIT_PAGE_FAULT:
-		return LANE_FILE;
-	case WAIT_SOCKET:
-	case WAIT_PIPE:
-		return LANE_PEER;
-	default:
-		return LANE_OTHER;
-	}
+	return COMPARE(((const StallWork *)right)->stall->seconds,
+		       ((const StallWork *)left)->stall->seconds);
 }
 
-static void write_samples(Data *data)
+typedef struct {
+	uint64_t first, end;
+} Shots;
+
+static void write_stalls(RunData *data)
 {
-	table_begin(&data->writer, "samples");
-	for_each_sample (sample, data->subject->profile) {
-		if (!is_ranked(data->included, sample))
-			continue;
-		char *wait = mostly_label(
-			&(Mostly){ sample->wait, sample->resource, .reason = sample->reason });
+	const Subject *subject = data->included;
+	const Profile *profile = subject->profile;
+	g_autoptr(Stalls) stalls = find_stalls(profile, data->view->slower_than_ns);
+	g_autofree Shots *shots = g_new0(Shots, stalls->all->len);
+	for_each_sample (sample, profile) {
+		int index = stalls->of_row[row_index(profile, sample)];
+		if (index != NO_STALL)
+			shots[index] =
+				(Shots){ shots[index].end ? shots[index].first : sample->shot,
+					 end_shot(sample) };
+	}
+	g_autoptr(GArray) works = find_stall_work(stalls, subject->selection, subject->places);
+	g_array_sort(works, longest_first);
+	table_begin(&data->writer, "stalls");
+	for (guint i = 0; i < works->len; i++) {
+		const StallWork *work = &g_array_index(works, StallWork, i);
+		const Stall *stall = work->stall;
+		Shots of_stall = shots[stall - (Stall *)stalls->all->data];
+		table_row(
+			&data->writer,
+			json_pack("{si sI sI so so}", "thread", stall->thread->id, "first",
+				  (json_int_t)of_stall.first, "end", (json_int_t)of_stall.end,
+				  "when",
+				  json_sprintf("%s %s %s", duration(stall->seconds).text,
+					       stall->is_unfinished ? "so far, from" : "at",
+					       moment_label(&profile->summary, stall->start).text),
+				  "place", taken_value(place_label(&work->commonest))));
+	}
+	table_end(&data->writer);
+}
+
+static void write_splits(RunData *data, const SplitRankings *splits)
+{
+	table_begin(&data->writer, "splits");
+	for_each (SplitRanking, ranking, splits->all) {
+		json_t *values = json_array();
+		for_each (ValueRow, row, ranking->values->rows)
+			json_array_append_new(
+				values, json_pack("{so sb}", "title", taken_value(value_label(row)),
+						  "isUnknown", is_unknown_value(row->state)));
 		table_row(&data->writer,
-			  json_pack("[IIoiiiioI]", (json_int_t)sample->shot,
-				    (json_int_t)sample->count, real_value(MAX(sample->time, 0)),
-				    sample->thread->id, sample->stack->id, lane_state(sample),
-				    sample->idle, taken_value(wait),
-				    (json_int_t)samples_per_shot(sample)));
+			  json_pack("{so so so}", "title",
+				    taken_value(g_strjoin(" of ", ranking->split->path,
+							  ranking->split->function, NULL)),
+				    "lack", taken_value(explain_lack_of_values(ranking)), "values",
+				    values));
 	}
 	table_end(&data->writer);
 }
 
-void write_html_data(const Report *report, FILE *out)
+/* Its id in the table of waits, to which it is added if it is new; or null. */
+static json_t *wait_value(const Sample *sample, KeyedRows *ids, json_t *waits)
 {
-	const Profile *profile = as_viewed(report->profile, report->view);
-	g_autoptr(Selection) selection = select_samples(profile, report->view);
-	g_autofree Tier *tiers = judge_frames(profile);
-	g_autofree Place *places = place_stacks(profile, tiers);
-	Subject subject = { profile, report->view, selection, tiers, places };
+	if (!sample->wait && !sample->resource && !sample->reason)
+		return json_null();
+	uint32_t *id =
+		keyed_row(ids, KEY(sample->wait, WORD(sample->resource), WORD(sample->reason),
+				   sample->wait == WAIT_FUTEX ? WORD(sample->stack) : 0));
+	if (!*id) {
+		json_array_append_new(
+			waits, json_pack("{so so}", "label", taken_value(wait_label(sample)),
+					 "name", shown_value(resource_label(sample->resource))));
+		*id = json_array_size(waits);
+	}
+	return json_integer(*id - 1);
+}
 
-	View widest = { .idle = true,
-			.tasks = report->view->tasks,
-			.stalls = report->view->stalls,
-			.slower_than_ns = report->view->slower_than_ns,
-			.thread_glob = report->view->thread_glob,
-			.focus_glob = report->view->focus_glob };
-	g_autoptr(Selection) included = select_samples(profile, &widest);
-	g_autoptr(Ranking) sites = rank(included, RANK_BY_SITE);
-	g_autoptr(Ranking) lines = rank(included, RANK_BY_LINE);
-	g_autoptr(Ranking) functions = rank(included, RANK_BY_FUNCTION);
-	Data data = { document_begin(out, "stackshot-page", 1),
-		      &subject,
-		      included,
-		      sites,
-		      lines,
-		      functions };
-	g_autofree Occurrence *occurrences = g_new0(Occurrence, sites->rows->len);
-	write_summary(&data);
-	write_functions(&data);
-	write_lines(&data);
-	write_stacks(&data, occurrences);
-	write_sites(&data, occurrences);
-	write_outline(&data);
+/* As with stacks, rows that the page does not include are null. */
+static void write_samples(RunData *data, const uint8_t *scopes, const SplitRankings *splits)
+{
+	const Profile *profile = data->included->profile;
+	g_autoptr(KeyedRows) wait_ids = keyed_rows_new(sizeof(uint32_t));
+	json_t *waits = json_array();
+	table_begin(&data->writer, "samples");
+	for_each_sample (sample, profile) {
+		size_t index = row_index(profile, sample);
+		if (!is_ranked(data->included->selection, sample)) {
+			table_row(&data->writer, json_null());
+			continue;
+		}
+		json_t *row =
+			json_pack("[IIIiiiiio]", (json_int_t)sample->shot,
+				  (json_int_t)sample->count, (json_int_t)samples_per_shot(sample),
+				  sample->thread->id, sample->stack->id, activity_of(sample),
+				  sample->idle, scopes[index], wait_value(sample, wait_ids, waits));
+		for_each (SplitRanking, ranking, splits->all)
+			json_array_append_new(row,
+					      ranking->of_row[index]
+						      ? json_integer(ranking->of_row[index]->id)
+						      : json_null());
+		table_row(&data->writer, row);
+	}
+	table_end(&data->writer);
+	document_member(&data->writer, "waits", waits);
+}
+
+static Study *study_widest(const Profile *run, View view, bool of_tasks)
+{
+	view.tasks = of_tasks;
+	view.idle = view.all = true;
+	view.cpu = false;
+	return study_new(run, view);
+}
+
+static void write_population(const Report *report, const Subject *included, const Subject *threads,
+			     FILE *out)
+{
+	View view = *report->view;
+	view.tasks = included->view->tasks;
+	RunData data = { document_begin(out, "stackshot-page", 1), report->profile, &view,
+			 included };
+	for (RankKey key = 0; key < G_N_ELEMENTS(data.rankings); key++)
+		data.rankings[key] = rank(included->selection, key);
+	g_autoptr(SplitRankings) splits = rank_splits(included->selection, &view);
+	write_summary(&data, threads);
+	g_autofree uint8_t *scopes = write_scopes(&data);
+	write_code(&data);
 	write_threads(&data);
-	write_samples(&data);
+	write_stalls(&data);
+	write_splits(&data, splits);
+	write_samples(&data, scopes, splits);
+	write_chains(&data);
 	document_end(&data.writer);
+	for (RankKey key = 0; key < G_N_ELEMENTS(data.rankings); key++)
+		ranking_free((Ranking *)data.rankings[key]);
+}
+
+void write_run_data(const Report *report, FILE *out)
+{
+	const View *view = report->view;
+	g_autoptr(Selection) asked = select_samples(report->profile, view);
+	bool tasks_are_first = view->tasks || are_tasks_first(asked, view);
+	g_autoptr(Study) threads = study_widest(report->profile, *view, false);
+	g_autoptr(Study) tasks = study_widest(report->profile, *view, true);
+	const Subject *first = tasks_are_first ? &tasks->subject : &threads->subject;
+	const Subject *second = tasks_are_first ? &threads->subject : &tasks->subject;
+	fputc('[', out);
+	write_population(report, first, &threads->subject, out);
+	if (second->selection->samples) {
+		fputc(',', out);
+		write_population(report, second, &threads->subject, out);
+	}
+	fputc(']', out);
 }

@@ -13,6 +13,11 @@ static void write_value(const JsonWriter *writer, json_t *value, size_t flags)
 	json_decref(value);
 }
 
+void write_compact(FILE *out, json_t *value)
+{
+	write_value(&(JsonWriter){ out }, value, JSON_COMPACT);
+}
+
 JsonWriter document_begin(FILE *out, const char *format, int version)
 {
 	fprintf(out, "{\n  \"format\": \"%s\",\n  \"version\": %d", format, version);

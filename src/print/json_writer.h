@@ -19,6 +19,9 @@ void table_begin(JsonWriter *writer, const char *key);
 void table_row(JsonWriter *writer, json_t *row);
 void table_end(JsonWriter *writer);
 
+/* For a document of another shape. */
+void write_compact(FILE *out, json_t *value);
+
 /* Values for json_pack's "o". Each is null for what is unknown: */
 json_t *text_value(const char *text); /* NULL; takes any bytes */
 json_t *address_value(uint64_t address); /* UINT64_MAX; otherwise "0x1f" */

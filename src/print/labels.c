@@ -151,6 +151,15 @@ char *mostly_label(const Mostly *mostly)
 	return name ? g_strconcat("mostly ", name, NULL) : NULL;
 }
 
+char *wait_label(const Sample *sample)
+{
+	const Resource *resource = sample->resource;
+	return mostly_label(
+		&(Mostly){ sample->wait, resource, resource ? resource->counts.replies : 0,
+			   .futex = sample->wait == WAIT_FUTEX ? futex_purpose(sample->stack) : 0,
+			   .reason = sample->reason });
+}
+
 char *title_label(const Mostly *mostly)
 {
 	g_autofree char *text = mostly->title ? shortened(mostly->title, NAME_WIDTH) : NULL;

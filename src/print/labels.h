@@ -4,6 +4,10 @@
 #include "analysis/outline.h"
 #include "analysis/places.h"
 
+/* Stands where the callers of a stack that did not reach its root would be, so that its outermost
+ * known frame does not pass for a root. */
+#define INCOMPLETE_LABEL "[incomplete]"
+
 /* "main  index.cc:15 -> rank", or without lines "main  +0x2b in indexer -> rank".
  * `callee` may be NULL. */
 char *site_label(const Frame *frame, const Frame *callee);
@@ -20,6 +24,8 @@ char *place_label(const Place *place);
 
 /* "mostly memcpy", "/var/wal.log" or "asleep"; NULL if there is nothing to add. */
 char *mostly_label(const Mostly *mostly);
+/* The same for one sample. */
+char *wait_label(const Sample *sample);
 /* "title: ... UPDATE waiting", or NULL. */
 char *title_label(const Mostly *mostly);
 

@@ -293,6 +293,11 @@ static inline Sample *profile_sample(const Profile *profile, size_t index)
 	return &g_array_index(profile->samples, Sample, index);
 }
 
+static inline size_t row_index(const Profile *profile, const Sample *row)
+{
+	return row - profile_sample(profile, 0);
+}
+
 /* Visits the rows of profile->samples: for_each_sample (sample, profile) */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define for_each_sample(sample, profile)                                                           \

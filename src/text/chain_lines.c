@@ -33,10 +33,9 @@ static char *who(const Subject *subject, const Link *link)
 {
 	const Party *party = link->party;
 	if (link->has_several_processes) {
-		const ProfileProcess *process = link->row ? link->row->thread->process : NULL;
 		g_autofree char *name =
 			is_outsider(party) ? g_strdup(party->name)
-					   : process_name(subject->profile, process, party->pid);
+					   : process_name(subject->profile, link->row, party->pid);
 		return g_strconcat(name, " (several pids)", NULL);
 	}
 	if (link->has_several_threads && party->tid && !link->is_elsewhere)
@@ -79,7 +78,7 @@ static char *doing(const Subject *subject, const Link *link)
 	return g_strjoin(" ", before[link->row->state], site, NULL);
 }
 
-static char *link_text(const Subject *subject, const Link *link, const char *named)
+char *link_text(const Subject *subject, const Link *link, const char *named)
 {
 	if (!link->party) {
 		const char *phrase = kernel_wait_phrase(link->row);
@@ -100,7 +99,7 @@ static char *link_text(const Subject *subject, const Link *link, const char *nam
 	return g_strdup_printf("%s was %s", is_named ? "which" : name, what);
 }
 
-static char *link_remark(const Link *link)
+char *link_remark(const Link *link, bool leads_on)
 {
 	const Sample *row = link->row;
 	if (!link->party)
@@ -114,8 +113,8 @@ static char *link_remark(const Link *link)
 	if (row && row->wait == WAIT_FUTEX)
 		wait.futex = futex_purpose(row->stack);
 	g_autofree char *label = mostly_label(&wait);
-	bool is_dead_end = row && row->wait == WAIT_FUTEX && !link->children->len &&
-			   wait.futex != FUTEX_FOR_TIME;
+	bool is_dead_end =
+		row && row->wait == WAIT_FUTEX && !leads_on && wait.futex != FUTEX_FOR_TIME;
 	return is_dead_end ? g_strconcat(label, "; no owner is known", NULL)
 			   : g_steal_pointer(&label);
 }
@@ -128,7 +127,7 @@ static void add_lines(Writer *writer, const Link *parent, int depth)
 			break;
 		g_autofree char *peer = main_peer(writer->subject, link);
 		ChainLine line = { link->samples, depth, link_text(writer->subject, link, named),
-				   with_peer(link_remark(link), peer) };
+				   with_peer(link_remark(link, link->children->len), peer) };
 		g_array_append_val(writer->lines, line);
 		add_lines(writer, link, depth + 1);
 	}

@@ -21,3 +21,7 @@ typedef struct {
 ChainLines *chain_lines_new(const Subject *subject, const Outline *outline, const Chains *chains);
 void chain_lines_free(ChainLines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChainLines, chain_lines_free)
+
+/* A line's text and remark. `named` is the party that the line above has named, or NULL. */
+char *link_text(const Subject *subject, const Link *link, const char *named);
+char *link_remark(const Link *link, bool leads_on);

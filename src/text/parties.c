@@ -3,8 +3,11 @@
 #include "print/labels.h"
 
 /* Its main thread's name is the shortest, and tells forks of one program apart. */
-char *process_name(const Profile *profile, const ProfileProcess *process, int pid)
+char *process_name(const Profile *profile, const Sample *row, int pid)
 {
+	const ProfileProcess *process = row ? row->thread->process : NULL;
+	if (row && row->thread->tid == pid && row->thread->name && *row->thread->name)
+		return g_strdup(row->thread->name);
 	for_each (ProfileThread, thread, profile->threads)
 		if (thread->tid == pid && thread->name && *thread->name &&
 		    (!process || thread->process == process))
@@ -16,14 +19,13 @@ char *party_label(const Profile *profile, const Party *party, const Sample *row,
 {
 	if (is_outsider(party))
 		return g_strdup_printf("%s (pid %d)", party->name, party->pid);
-	const ProfileProcess *process = row ? row->thread->process : NULL;
-	int pid = process ? process->pid : party->pid;
+	int pid = row ? row->thread->process->pid : party->pid;
 	if (party->tid && (!pid || pid == waiter_pid)) {
 		g_autofree char *thread = row ? thread_label(row->thread) : NULL;
 		return thread ? g_strconcat("thread ", thread, NULL)
 			      : g_strdup_printf("thread %d", party->tid);
 	}
-	g_autofree char *name = process_name(profile, process, pid);
+	g_autofree char *name = process_name(profile, row, pid);
 	return g_strdup_printf("%s (pid %d)", name, pid);
 }
 

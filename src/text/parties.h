@@ -3,8 +3,8 @@
 
 #include "profile/profile.h"
 
-/* `process` may be NULL. */
-char *process_name(const Profile *profile, const ProfileProcess *process, int pid);
+/* `row` is one of the process's, or NULL. */
+char *process_name(const Profile *profile, const Sample *row, int pid);
 /* "server (pid 812)", or in the waiter's own process "thread 815 pool-2". `row` may be NULL. */
 char *party_label(const Profile *profile, const Party *party, const Sample *row, int waiter_pid);
 /* "blocked in write", "running"; NULL if it is not known. */

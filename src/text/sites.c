@@ -227,8 +227,8 @@ static bool is_neighbour(const RankedRow *site, const char *glob, bool callers)
 {
 	if (function_matches(glob, site->frame))
 		return !callers;
-	return callers && site->callee && function_matches(glob, site->callee) &&
-	       !(is_interpreter_frame(site->frame) && is_script_frame(site->callee));
+	return callers && is_caller(site->frame, site->callee) &&
+	       function_matches(glob, site->callee);
 }
 
 static void print_neighbours(Page *page, const Subject *subject, const Ranking *sites, bool callers)

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analysis/stalls.h"
+#include "analysis/stall_work.h"
 #include "print/labels.h"
 #include "print/units.h"
 
@@ -14,50 +14,6 @@ enum {
 	CALLERS_COLUMN = 12,
 	NAME_WIDTH = 60
 };
-
-typedef struct {
-	const Stall *stall;
-	double longest_seconds; /* of its thread's */
-	Place commonest;
-	const Sample *row; /* one that is there */
-} StallWork;
-
-static int worst_thread_first(const void *left, const void *right)
-{
-	const StallWork *a = left, *b = right;
-	return COMPARE(b->longest_seconds, a->longest_seconds)
-		       ?: COMPARE(a->stall->thread->id, b->stall->thread->id)
-				  ?: COMPARE(b->stall->seconds, a->stall->seconds);
-}
-
-/* Of StallWork, for each stall that has a sample in the view. */
-static GArray *find_stall_work(const Subject *subject, const Stalls *stalls)
-{
-	g_autofree StallWork *works = g_new0(StallWork, stalls->all->len);
-	g_autofree double *longest = g_new0(double, subject->profile->threads->len);
-	g_autoptr(KeyedRows) places = keyed_rows_new(sizeof(Place));
-	for_each_sample (sample, subject->profile) {
-		int index = stalls->of_row[sample - profile_sample(subject->profile, 0)];
-		if (index == NO_STALL || !(is_ranked(subject->selection, sample) ||
-					   is_left_idle(subject->selection, sample)))
-			continue;
-		const Stall *stall = &g_array_index(stalls->all, Stall, index);
-		longest[stall->thread->id] = MAX(longest[stall->thread->id], stall->seconds);
-		const Place *place = count_at_place(
-			places, index, &subject->places[sample->stack->id], sample->count);
-		if (place->samples > works[index].commonest.samples)
-			works[index] = (StallWork){ stall, .commonest = *place, sample };
-	}
-	GArray *shown = g_array_new(FALSE, FALSE, sizeof(StallWork));
-	for (StallWork *work = works; work && work < works + stalls->all->len; work++) {
-		if (!work->stall)
-			continue;
-		work->longest_seconds = longest[work->stall->thread->id];
-		g_array_append_val(shown, *work);
-	}
-	g_array_sort(shown, worst_thread_first);
-	return shown;
-}
 
 /* To 1, 2 or 5 times a power of ten, as it is only a mean. */
 static double rounded_up(double seconds)
@@ -101,9 +57,7 @@ static void print_stall(Page *page, const Subject *subject, const StallWork *wor
 	const Stall *stall = work->stall;
 	const Sample *row = work->row;
 	g_autofree char *site = place_label(&work->commonest);
-	g_autofree char *wait = row->state == STATE_RUNNING
-					? NULL
-					: mostly_label(&(Mostly){ row->wait, row->resource });
+	g_autofree char *wait = row->state == STATE_RUNNING ? NULL : wait_label(row);
 	page_print(page, STYLE_STRONG, "%8s", duration(stall->seconds).text);
 	page_print(page, STYLE_PLAIN, " %s %s   %s", stall->is_unfinished ? "so far, from" : "at",
 		   moment_label(&subject->profile->summary, stall->start).text, site);
@@ -130,7 +84,7 @@ static guint print_thread(Page *page, const Subject *subject, const StallWork *w
 void print_stalls(Page *page, const Subject *subject)
 {
 	g_autoptr(Stalls) stalls = find_stalls(subject->profile, subject->view->slower_than_ns);
-	g_autoptr(GArray) works = find_stall_work(subject, stalls);
+	g_autoptr(GArray) works = find_stall_work(stalls, subject->selection, subject->places);
 	const StallWork *all = (StallWork *)works->data;
 	guint threads = 0, shown = 0;
 	for (guint first = 0, end; first < works->len; first = end) {

@@ -65,7 +65,7 @@ void describe_tasks(GString *line, const Profile *tasks)
 }
 
 /* A loop that is always busy has no time to wake its tasks, so their waits are its doing. */
-bool tasks_lead(const Selection *tasks, const Selection *threads)
+static bool tasks_lead(const Selection *tasks, const Selection *threads)
 {
 	uint64_t parked = 0, in_loop = 0;
 	for_each_sample (sample, tasks->profile) {
@@ -79,6 +79,21 @@ bool tasks_lead(const Selection *tasks, const Selection *threads)
 	uint64_t running = threads->samples - threads->waiting_samples;
 	return !are_few_tasks(tasks->profile, parked) && 2 * parked >= running &&
 	       per_shot(tasks->profile, in_loop) < BUSY_LOOP;
+}
+
+bool are_tasks_first(const Selection *threads, const View *view)
+{
+	const Profile *profile = threads->profile;
+	bool is_dump = view->stacks && profile->summary.shots == 1;
+	if (!profile->task_samples->len || view->tasks || view->by != RANK_BY_SITE || view->cpu ||
+	    view->stalls || view->thread_glob || count_splits(&view->values) ||
+	    (profile->summary.splits && *profile->summary.splits) ||
+	    (!is_dump && (view->idle || view->stacks)))
+		return false;
+	View of_tasks = *view;
+	of_tasks.tasks = true;
+	g_autoptr(Selection) tasks = select_samples(profile, &of_tasks);
+	return is_dump || tasks_lead(tasks, threads);
 }
 
 const ProfileThread *find_crowd(const Selection *tasks)

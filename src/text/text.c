@@ -2,7 +2,7 @@
 #include "text/text.h"
 
 #include "text/heading.h"
-#include "text/sections.h"
+#include "text/study.h"
 #include "text/tasks.h"
 #include "text/values.h"
 
@@ -32,44 +32,6 @@ static void print_warnings(Page *page, const Profile *profile)
 			page_end_line(page);
 		page_say(page, STYLE_NOTE, "Note: %s", warning->message);
 	}
-}
-
-/* The members of a Subject are borrowed, and this owns them. */
-typedef struct {
-	Subject subject;
-	View view;
-} Study;
-
-static void study_free(Study *study)
-{
-	const Subject *subject = &study->subject;
-	chains_free((Chains *)subject->chains);
-	outline_free((Outline *)subject->outline);
-	g_free((Place *)subject->places);
-	g_free((Tier *)subject->tiers);
-	selection_free((Selection *)subject->selection);
-	g_free(study);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Study, study_free)
-
-static Study *study_new(const Profile *run, View view)
-{
-	Study *study = g_new(Study, 1);
-	study->view = view;
-	Selection *selection = select_samples(run, &view);
-	const Profile *profile = selection->profile;
-	Tier *tiers = judge_frames(profile);
-	Place *places = place_stacks(profile, tiers);
-	bool has_outline = view.by == RANK_BY_SITE && !view.all && !view.stacks;
-	Outline *outline = has_outline ? outline_new(selection, tiers) : NULL;
-	study->subject = (Subject){ profile,
-				    &study->view,
-				    selection,
-				    tiers,
-				    places,
-				    outline,
-				    outline ? chains_new(outline, selection, places) : NULL };
-	return study;
 }
 
 /* So that a crowd that only looks busy buries nothing but itself. */
@@ -144,28 +106,14 @@ static void print_threads_after_tasks(Page *page, const Subject *threads)
 	print_body(page, threads);
 }
 
-/* Unless the view asks for something of the threads. */
-static Study *study_leading_tasks(const Subject *threads)
-{
-	View view = *threads->view;
-	const Profile *profile = threads->profile;
-	bool is_dump = view.stacks && profile->summary.shots == 1;
-	if (!profile->task_samples->len || view.tasks || view.by != RANK_BY_SITE || view.cpu ||
-	    view.stalls || view.thread_glob || count_splits(&view.values) ||
-	    (profile->summary.splits && *profile->summary.splits) ||
-	    (!is_dump && (view.idle || view.stacks)))
-		return NULL;
-	view.tasks = true;
-	g_autoptr(Study) tasks = study_new(profile, view);
-	return is_dump || tasks_lead(tasks->subject.selection, threads->selection)
-		       ? g_steal_pointer(&tasks)
-		       : NULL;
-}
-
 bool write_text(const Report *report, FILE *out, GError **error)
 {
 	g_autoptr(Study) asked = study_new(report->profile, *report->view);
-	g_autoptr(Study) tasks = study_leading_tasks(&asked->subject);
+	View of_tasks = *report->view;
+	of_tasks.tasks = true;
+	g_autoptr(Study) tasks = are_tasks_first(asked->subject.selection, report->view)
+					 ? study_new(report->profile, of_tasks)
+					 : NULL;
 	const Subject *first = tasks ? &tasks->subject : &asked->subject;
 
 	g_auto(Page) page = page_new(report->colour, report->columns);

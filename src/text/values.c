@@ -1,6 +1,5 @@
 #include "text/values.h"
 
-#include "analysis/split_ranking.h"
 #include "print/units.h"
 
 enum { VALUES_SHOWN = 8 };
@@ -18,6 +17,28 @@ static void append_value(GString *line, const char *text, bool is_string)
 		else
 			g_string_append_c(line, *text);
 	g_string_append_c(line, '"');
+}
+
+char *value_label(const ValueRow *row)
+{
+	GString *label = g_string_new(NULL);
+	append_value(label, row->text, row->is_string);
+	return g_string_free(label, FALSE);
+}
+
+char *explain_lack_of_values(const SplitRanking *ranking)
+{
+	const Split *split = ranking->split;
+	if (!ranking->samples)
+		return g_strdup_printf(
+			"No ranked sample goes through %s, so there is nothing to split; "
+			"--by function --all --idle lists the functions.",
+			split->function);
+	return ranking->was_recorded
+		       ? NULL
+		       : g_strdup_printf(
+				 "This run did not read %s of %s; record it with that --split.",
+				 split->path, split->function);
 }
 
 static void explain_unknown(Page *page, const Subject *subject, const SplitRanking *ranking)
@@ -50,10 +71,9 @@ static void print_values(Page *page, const Subject *subject, const SplitRanking 
 		 percent(share_of(subject->selection, ranking->samples)).text);
 	for (guint i = 0; i < shown; i++) {
 		const ValueRow *row = rows->pdata[i];
-		g_autoptr(GString) text = g_string_new(NULL);
-		append_value(text, row->text, row->is_string);
+		g_autofree char *label = value_label(row);
 		print_share_within(page, subject, row->samples, row->range);
-		page_print(page, row->state ? STYLE_NOTE : STYLE_PLAIN, "%s", text->str);
+		page_print(page, row->state ? STYLE_NOTE : STYLE_PLAIN, "%s", label);
 		page_end_line(page);
 		rest -= row->samples;
 	}
@@ -73,21 +93,13 @@ void print_splits(Page *page, const Subject *subject)
 {
 	g_autoptr(SplitRankings) rankings = rank_splits(subject->selection, subject->view);
 	for_each (SplitRanking, ranking, rankings->all) {
-		const Split *split = ranking->split;
-		if (ranking->samples && ranking->was_recorded) {
+		g_autofree char *lack = explain_lack_of_values(ranking);
+		if (lack) {
+			page_end_line(page);
+			page_say(page, STYLE_NOTE, "%s", lack);
+		} else {
 			print_values(page, subject, ranking);
-			continue;
 		}
-		page_end_line(page);
-		if (ranking->samples)
-			page_say(page, STYLE_NOTE,
-				 "This run did not read %s of %s; record it with that --split.",
-				 split->path, split->function);
-		else
-			page_say(page, STYLE_NOTE,
-				 "No ranked sample goes through %s, so there is nothing to split; "
-				 "--by function --all --idle lists the functions.",
-				 split->function);
 	}
 	if (subject->view->values.all_arguments && !subject->profile->summary.has_arguments) {
 		page_end_line(page);

@@ -8,7 +8,7 @@ import time
 from benchlib import ROOT, SCRATCH, STACKSHOT, interleaved, measure, table
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
-from browser import Browser  # noqa: E402
+from browser import Chromium  # noqa: E402
 from scripted_runs import large_run  # noqa: E402
 
 SAMPLES = 100_000
@@ -34,7 +34,7 @@ def compare(browser, name, scripted):
         opening = timed(browser, lambda: browser.open(page))
         assert browser.text("#ranked").startswith(f"{SAMPLES:,} samples")
         return {"open": opening,
-                "range": timed(browser, lambda: browser.evaluate("change({range: [100, 600]})"))}
+                "range": timed(browser, lambda: browser.evaluate("app.change({range: [100, 600]})"))}
 
     def peer():
         browser.driver.get("about:blank")
@@ -48,7 +48,7 @@ def compare(browser, name, scripted):
 
 
 def run():
-    browser = Browser(SCRATCH)
+    browser = Chromium(SCRATCH)
     try:
         rows = [compare(browser, "a few hot paths", large_run(SAMPLES, straight=0.97)),
                 compare(browser, "nearly every stack different", large_run(SAMPLES))]

@@ -1,4 +1,4 @@
-"""Drives Debian's chromium as a user would: by the mouse, the keys and what is on the screen."""
+"""Drives Debian's browsers as a user would: by the mouse, the keys and what is on the screen."""
 import base64
 import os
 import shutil
@@ -10,6 +10,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from harness import ROOT, wait_for
+from marionette import Marionette
 
 SPEEDSCOPE = ROOT / "build" / "speedscope" / "package" / "dist" / "release"
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -18,33 +19,24 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 
 
 class Browser:
-    def __init__(self, folder):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-        for flag in [*FLAGS, *as_root, f"--user-data-dir={folder / 'profile'}"]:
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        service = Service(shutil.which("chromedriver"), env={**os.environ, "HOME": str(folder)})
-        self.driver = webdriver.Chrome(service=service, options=options)
-        self.evaluate = self.driver.execute_script
+    """What the two have in common."""
+
+    def evaluate(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
 
     def open(self, path, fragment=""):
+        self.driver.get("about:blank")
         self.driver.get(path.as_uri() + fragment)
         return self
 
-    def open_in_speedscope(self, path):
-        """Hands the file to the viewer as speedscope's own command does."""
-        loader = path.with_suffix(".js")
-        encoded = base64.b64encode(path.read_bytes()).decode()
-        loader.write_text(f"speedscope.loadFileFromBase64('{path.name}', '{encoded}')")
-        self.open(SPEEDSCOPE / "index.html", f"#localProfilePath={loader}")
-        wait_for(lambda: self.driver.title.endswith(" - speedscope"), 60)
-
-    def errors(self):
-        """Those since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser")
-                if entry["level"] == "SEVERE"]
+    def open_framed(self, path, width=1200, scheme="light", fragment=""):
+        """No window is as narrow as a phone. A frame is, and it also has a theme of its own."""
+        frame = path.with_name("frame.html")
+        style = f"width: {width}px; height: 900px; border: 0; color-scheme: {scheme}"
+        frame.write_text("<!DOCTYPE html><body style='margin: 0'>"
+                         f"<iframe src='{path.name}{fragment}' style='{style}'></iframe>")
+        self.open(frame).driver.switch_to.frame(0)
+        return self
 
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -83,3 +75,39 @@ class Browser:
 
     def width(self, selector):
         return self.find(selector).size["width"]
+
+
+class Chromium(Browser):
+    def __init__(self, folder):
+        options = webdriver.ChromeOptions()
+        options.binary_location = shutil.which("chromium")
+        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+        for flag in [*FLAGS, *as_root, f"--user-data-dir={folder / 'profile'}"]:
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        service = Service(shutil.which("chromedriver"), env={**os.environ, "HOME": str(folder)})
+        self.driver = webdriver.Chrome(service=service, options=options)
+
+    def open_in_speedscope(self, path):
+        """Hands the file to the viewer as speedscope's own command does."""
+        loader = path.with_suffix(".js")
+        encoded = base64.b64encode(path.read_bytes()).decode()
+        loader.write_text(f"speedscope.loadFileFromBase64('{path.name}', '{encoded}')")
+        self.open(SPEEDSCOPE / "index.html", f"#localProfilePath={loader}")
+        wait_for(lambda: self.driver.title.endswith(" - speedscope"), 60)
+
+    def errors(self):
+        """Those since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["level"] == "SEVERE"]
+
+
+class Firefox(Browser):
+    def __init__(self, folder):
+        connection = Marionette(folder)
+        self.log = open(connection.log, errors="replace")
+        self.driver = webdriver.Remote(connection, options=webdriver.FirefoxOptions())
+        self.driver.set_window_size(1280, 1100)
+
+    def errors(self):
+        return [line for line in self.log if line.startswith("JavaScript error: file:")]

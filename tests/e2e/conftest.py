@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from browser import Chromium, Firefox
 from harness import (GO_CACHE, STACKSHOT, TARGETS, Profile, check_that_it_can_run, next_seed, run,
                      wait_for)
 from shares import Shares
@@ -175,3 +176,39 @@ def without_ticks(build, public_folder):
 def user(request, build, public_folder, without_ticks):
     """Whoever runs the tests, which in CI is root and then not, and that other user."""
     return User(build, public_folder) if request.param == "as-is" else without_ticks
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    started = Chromium(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    started = Firefox(tmp_path_factory.mktemp("firefox"))
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture(params=[
+    pytest.param("chromium", marks=pytest.mark.xdist_group("chromium")),
+    pytest.param("firefox", marks=[pytest.mark.xdist_group("firefox"), pytest.mark.once])])
+def browser(request):
+    """Each of the two. No script may fail in it."""
+    started = request.getfixturevalue(request.param)
+    started.errors()
+    yield started
+    assert started.errors() == []
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a picture of a scripted run, and returns the text report."""
+    def show_run(scripted, *view, name="run.html"):
+        text = run("report", scripted.save(tmp_path / "run.json"), "-o", tmp_path / name, *view)
+        browser.open(tmp_path / name)
+        return text.stdout
+
+    return show_run

@@ -20,11 +20,12 @@ class ScriptedRun:
         self.turns = turns
         self.command, self.source, self.summary = command, str(source), summary
         self.frames, self.stacks, self.threads, self.samples = {}, {}, {}, []
+        self.processes = {1: [command]}
 
     def add(self, stack, shot, count=1, tid=1, name="srv", complete=True, **fields):
         places = [place if isinstance(place, tuple) else (place, 1) for place in stack]
         ids = tuple(self.frames.setdefault(place, len(self.frames)) for place in reversed(places))
-        self.threads.setdefault(tid, name)
+        self.threads.setdefault((fields.get("pid", 1), tid), name)
         self.samples.append({
             "shot": shot, "count": count, "time": shot / 10, "pid": 1, "tid": tid,
             "stack_id": self.stacks.setdefault((ids, complete), len(self.stacks)),
@@ -32,7 +33,9 @@ class ScriptedRun:
         return self
 
     def frame(self, name, line):
-        """Line 0 is in libc."""
+        """Line 0 is in libc, and line -1 in the kernel."""
+        if line < 0:
+            return {"function": name, "language": "kernel"}
         if name == "[missed]":
             return {"function": name}
         if line:
@@ -52,9 +55,9 @@ class ScriptedRun:
                         "wall_seconds": shots / 10, **self.summary},
             "modules": [{"module": "srv", "path": "/opt/srv"},
                         {"module": "libc.so.6", "path": "/usr/lib/libc.so.6"}],
-            "processes": [{"pid": 1, "command": [self.command]}],
-            "threads": [{"pid": 1, "tid": tid, "name": name, "turns": self.turns}
-                        for tid, name in self.threads.items()],
+            "processes": [{"pid": pid, "command": words} for pid, words in self.processes.items()],
+            "threads": [{"pid": pid, "tid": tid, "name": name, "turns": self.turns}
+                        for (pid, tid), name in self.threads.items()],
             "frames": [self.frame(*place) for place in self.frames],
             "stacks": [{"frames": ids, "complete": complete,
                         "end": self.end_of(ids, complete)}
@@ -80,6 +83,46 @@ def server_run(source="/src/srv.c"):
     run.add([*start, ("serve", 10), ("epoll_wait", 0)], 0, 100, tid=3, name="listener",
             wait="event", syscall="epoll_wait", idle=True)
     return run
+
+
+def build_run():
+    """make waits while cc1 compiles 45 files, each for two shots, and then ld links for ten."""
+    run = ScriptedRun(command="make")
+    run.add(["main", ("wait4", 0)], 0, 100, name="make", wait="child", idle=True)
+    for pid in range(2, 47):
+        run.processes[pid] = ["/usr/lib/gcc/cc1", "-quiet", "-O2", f"unit_{pid}.c"]
+        run.add(["main", "compile"], 2 * (pid - 2), 2, tid=pid, name="cc1", pid=pid)
+    run.processes[47] = ["ld", "-o", "prog"]
+    return run.add(["main", "link"], 90, 10, tid=47, name="ld", pid=47)
+
+
+def lock_run():
+    """Two threads queue for a lock. Its holder is in audit for 60 shots, and then in fsync."""
+    run = ScriptedRun()
+    for tid in 2, 3:
+        run.add(["work", ("take", 2)], 0, 100, tid, f"teller-{tid}", wait="lock",
+                waiting_on="ledger", holder_tid=1)
+    run.add(["main", ("audit", 3)], 0, 60)
+    return run.add(["main", ("commit", 4), ("fsync", 0)], 60, 40, wait="file",
+                   waiting_on="/var/wal.log")
+
+
+def deadlocked_run():
+    run = ScriptedRun()
+    for tid, lock in (1, "ledger"), (2, "accounts"):
+        run.add(["main", "take"], 0, 50, tid, wait="lock", waiting_on=lock, holder_tid=3 - tid)
+    return run
+
+
+def loop(absences, shots=200, turns=5000, **summary):
+    """A thread that is found in a new wait at each shot, but for the rows that are given."""
+    scripted, shot = ScriptedRun(turns=turns, **summary), 0
+    while shot < shots:
+        name, fields = absences.get(shot, ("await", {"wait": "event"}))
+        count = fields.get("count", 1)
+        scripted.add(["main", name], shot, last_time=(shot + count - 1) / 10, **fields)
+        shot += count
+    return scripted
 
 
 def awkward_run():

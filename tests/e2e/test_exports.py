@@ -1,20 +1,24 @@
-"""Folded stacks, pprof, speedscope and SVG, each read by a program that is not ours."""
+"""Folded stacks, pprof, speedscope, Gecko and SVG, each read by a program that is not ours."""
 import collections
+import contextlib
 import json
 import os
 import re
 import subprocess
+import tempfile
 from xml.etree import ElementTree
 
 import jsonschema
 import pytest
 
 from browser import SPEEDSCOPE
-from harness import Profile, error_line, marked_line, run
+from harness import ROOT, Profile, error_line, marked_line, run, wait_for
 from scripted_runs import AWKWARD_NAMES, ScriptedRun, awkward_run, crowded_run, server_run
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
-ENDINGS = {"folded": ".folded", "pprof": ".pb.gz", "speedscope": ".speedscope.json", "svg": ".svg"}
+ENDINGS = {"folded": ".folded", "pprof": ".pb.gz", "speedscope": ".speedscope.json", "svg": ".svg",
+           "gecko": ".gecko.json"}
+PROFILER_CLI = ROOT / "build/profiler-cli/package/dist/profiler-cli.js"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -56,7 +60,7 @@ def read_svg(path):
     return stacks_of_boxes([
         ((int(box.get("y")) - int(boxes[0].get("y"))) // int(box.get("height")),
          float(box.get("x")[:-1]), round(float(box.get("width")[:-1]) * total / 100),
-         box.find(SVG + "text").text) for box in boxes])
+         box.find(SVG + "title").text.rsplit(": ", 1)[0]) for box in boxes])
 
 
 def read_pprof(path):
@@ -85,8 +89,40 @@ def read_speedscope(path):
     return stacks
 
 
+def read_gecko(path):
+    """The Firefox Profiler takes a second to start, so only a few tests ask it."""
+    stacks = collections.Counter()
+    for thread in json.loads(path.read_text())["threads"]:
+        frames, links = thread["frameTable"]["data"], thread["stackTable"]["data"]
+        for at, count in collections.Counter(row[0] for row in thread["samples"]["data"]).items():
+            names = []
+            while at is not None:
+                at, frame = links[at]
+                names.append(re.sub(r" \(in [^)]*\)$", "", thread["stringTable"][frames[frame][0]]))
+            stacks[tuple(reversed(names))] += count
+    return stacks
+
+
+@contextlib.contextmanager
+def firefox_profiler(path):
+    """Gives a function that asks it. Its daemon would otherwise go to Mozilla for symbols."""
+    with tempfile.TemporaryDirectory() as short_folder:
+        def ask(*words):
+            return json.loads(subprocess.run(
+                ["node", PROFILER_CLI, *map(str, words), "--json"], check=True, timeout=120,
+                stdout=subprocess.PIPE,
+                env={**os.environ, "PROFILER_CLI_SESSION_DIR": short_folder}).stdout)
+
+        ask("load", path, "--symbol-server", "http://127.0.0.1:9")
+        try:
+            yield ask
+        finally:
+            subprocess.run(["node", PROFILER_CLI, "stop"], check=True,
+                           env={**os.environ, "PROFILER_CLI_SESSION_DIR": short_folder})
+
+
 READERS = {"folded": read_folded, "pprof": read_pprof, "speedscope": read_speedscope,
-           "svg": read_svg}
+           "svg": read_svg, "gecko": read_gecko}
 
 
 def stacks_in(profile, ranked=lambda row: not row.idle):
@@ -205,13 +241,48 @@ def test_speedscope_has_each_thread_in_order_of_time(tmp_path):
     assert profiles["srv (tid 1)"]["weights"] == [1, 3] * 10 + [60]
 
 
+@pytest.mark.once
+@pytest.mark.xdist_group("chromium")
+def test_speedscopes_viewer_shows_our_shares(chromium, tmp_path):
+    export = tmp_path / "run.speedscope.json"
+    run("report", server_run().save(tmp_path / "run.json"), "-o", export)
+    chromium.open_in_speedscope(export)
+    chromium.press("3")
+    rows = wait_for(lambda: [row for row in chromium.texts("tr") if "%" in row])
+    assert "40 (31%)40 (31%)checksum" in rows and "100 (77%)0 (<0.01%)main" in rows
+
+
+@pytest.mark.once
+def test_the_firefox_profiler_finds_the_shares_of_the_json(live):
+    folder, profile = live
+    with firefox_profiler(folder / "run.gecko.json") as ask:
+        rows = ask("thread", "functions")["functions"]
+    found = {row["name"]: (row["totalSamples"], row["selfSamples"]) for row in rows}
+    for name in "main", "compute", "rest", "inlined_step":
+        assert found[name] == (profile.function(name).samples, profile.function(name).self_samples)
+
+
+@pytest.mark.once
+def test_the_firefox_profiler_has_threads_times_states_and_waits(tmp_path):
+    with firefox_profiler(export(server_run(), "gecko", tmp_path)[0]) as ask:
+        assert [(thread["name"], thread["processName"]) for thread in ask("thread", "list")[
+            "threads"]] == [("srv (tid 1)", "srv"), ("worker (tid 2)", "srv")]
+        (marker,) = ask("thread", "markers", "--list")["flatMarkers"]
+        assert (marker["name"], marker["start"], marker["duration"]) == ("/var/wal.log", 4000, 6000)
+        ask("zoom", "push", "3.45,5.95")
+        rows = ask("thread", "functions")["functions"]
+        found = {row["name"]: row["totalSamples"] for row in rows}
+        assert (found["load"], found["commit"]) == (5, 20)
+        assert "Waiting for a file" in json.dumps(ask("thread", "samples"))
+
+
 @pytest.mark.parametrize("name", ENDINGS)
 def test_many_threads_and_deep_recursion(name, tmp_path):
     path, _ = export(crowded_run(), name, tmp_path)
     if name == "folded":
         assert path.read_text() == f"main;{'descend;' * 10000}bottom 5000\npool;wait 3998\n"
     elif name == "svg":
-        assert len(list(ElementTree.parse(path).iter(SVG + "title"))) == 2 + 10002 + 2
+        assert path.read_text().count("data-samples=") == 1 + 10002 + 2
     else:
         assert {len(stack): n for stack, n in READERS[name](path).items()} == {10002: 5000, 2: 3998}
 
@@ -226,12 +297,13 @@ def test_a_run_without_samples_gives_valid_files(tmp_path):
     paths = {name: export(ScriptedRun(), name, tmp_path)[0] for name in ENDINGS}
     assert paths["folded"].read_text() == ""
     assert "0 ranked samples" in "".join(ElementTree.parse(paths["svg"]).getroot().itertext())
-    assert read_speedscope(paths["speedscope"]) == {}
+    assert read_speedscope(paths["speedscope"]) == read_gecko(paths["gecko"]) == {}
     assert "Samples:" in pprof(paths["pprof"], "-raw")
 
 
 @pytest.mark.parametrize("file, start", [
     ("RUN.HTML", b"<!DOCTYPE html>"), ("a.b.Svg", b"<?xml"), ("run.txt", b"srv (pid 1)"),
+    ("run.Gecko.json", b'{"meta"'),
     ("run.speedscope.json", b'{"$schema"'), ("a.dat", b'{\n  "format"'), ("svg", b'{\n  "format"'),
 ])
 def test_the_ending_chooses_the_format_in_any_case(file, start, tmp_path):
@@ -241,7 +313,7 @@ def test_the_ending_chooses_the_format_in_any_case(file, start, tmp_path):
 
 def test_an_unknown_format_is_answered_with_the_known_ones():
     message = error_line(run("report", "--format", "pdf", "run.json", status=2))
-    assert "text, json, html, svg, folded, pprof, speedscope" in message
+    assert "text, json, html, svg, folded, pprof, speedscope, gecko" in message
 
 
 @pytest.mark.parametrize("name", [*ENDINGS, "html"])

@@ -127,6 +127,9 @@ def test_every_table_and_export_takes_tasks(scene, tmp_path):
     assert sum(int(line.split()[-1]) for line in folded.splitlines()) == total
     speedscope = json.loads(run("report", saved, "--tasks", "--format", "speedscope").stdout)
     assert speedscope["profiles"][0]["endValue"] == total
+    gecko = json.loads(run("report", saved, "--tasks", "--format", "gecko").stdout)
+    times = [[row[1] for row in thread["samples"]["data"]] for thread in gecko["threads"]]
+    assert sum(map(len, times)) == total and times == list(map(sorted, times))
     run("report", saved, "--tasks", "-o", tmp_path / "a.svg", "-o", tmp_path / "a.pb.gz")
     assert "sync.(*Mutex).Lock" in (tmp_path / "a.svg").read_text()
     assert b"sync.(*Mutex).Lock" in gzip.decompress((tmp_path / "a.pb.gz").read_bytes())

@@ -279,7 +279,7 @@ def test_the_closed_folder_of_a_run_is_open_only_to_roots_own(tmp_path):
 SECRET = "hunter2"
 WITH_SECRETS = "sh", "-c", f"PGPASSWORD={SECRET} sleep 0.1; :", f"--token={SECRET}"
 MASKED = ["sh", "-c", "PGPASSWORD=*** sleep 0.1; :", "--token=***"]
-ENDINGS = "txt", "json", "html", "svg", "folded", "pb.gz", "speedscope.json"
+ENDINGS = "txt", "json", "html", "svg", "folded", "pb.gz", "speedscope.json", "gecko.json"
 
 
 def endings_with_secret(folder, *arguments):

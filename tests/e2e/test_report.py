@@ -2,7 +2,6 @@
 import copy
 import gzip
 import json
-import re
 import subprocess
 
 import pytest
@@ -33,19 +32,11 @@ def refusal(path, *before):
     return line
 
 
-def page_lines(path):
-    """Sorted, and with each module's number replaced by its name."""
-    text = path.read_text()
-    names = re.findall(r'{"name": (".*"), "path": ', text)
-    named = re.sub(r'"module": (\d+)', lambda match: names[int(match[1])], text)
-    return sorted(line.rstrip(",") for line in named.splitlines())
-
-
 def test_a_saved_run_gives_what_the_live_run_gave_without_its_binary(build, tmp_path):
     program = tmp_path / "program"
     program.write_bytes(build("speedup.c").read_bytes())
     program.chmod(0o755)
-    endings = "txt", "json", "html", "svg", "folded", "pb.gz", "speedscope.json"
+    endings = "txt", "json", "html", "svg", "folded", "pb.gz", "speedscope.json", "gecko.json"
 
     def outputs(stem):
         return [word for ending in endings for word in ("-o", tmp_path / f"{stem}.{ending}")]
@@ -54,12 +45,11 @@ def test_a_saved_run_gives_what_the_live_run_gave_without_its_binary(build, tmp_
     program.unlink()
     report(tmp_path / "live.json", *outputs("again"))
     assert Profile((tmp_path / "again.json").read_text()).function("parse").samples > 0
-    for ending in "txt", "json", "svg", "folded", "speedscope.json":
+    for ending in "txt", "json", "html", "svg", "folded", "speedscope.json", "gecko.json":
         live, again = (tmp_path / f"{stem}.{ending}" for stem in ("live", "again"))
         assert live.read_bytes() == again.read_bytes(), ending
 
-    # These two number the modules, and saving sorts them.
-    assert page_lines(tmp_path / "live.html") == page_lines(tmp_path / "again.html")
+    # pprof numbers the modules, and saving sorts them.
     saved = Profile((tmp_path / "live.json").read_text())
     pprof = gzip.decompress((tmp_path / "again.pb.gz").read_bytes())
     assert all(row.build_id.encode() in pprof for row in saved.modules if row.build_id)
@@ -263,7 +253,9 @@ def test_the_largest_counts_cost_nothing_in_any_format(tmp_path):
     for name in *FORMATS, "pprof":
         report(path, "--format", name, "-o", tmp_path / "out", timeout=60)
         assert (tmp_path / "out").stat().st_size < 1 << 20
-    run("diff", path, path, timeout=60)
+    run("diff", path, path, "-o", tmp_path / "diff.html", timeout=60)
+    refused = run("report", path, "--format", "gecko", status=1, timeout=60)
+    assert "limit is 10,000,000" in refused.stderr and "--from" in refused.stderr
 
 
 def test_what_cannot_be_opened(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import Profile, error_line, next_seed, run
-from scripted_runs import ScriptedRun
+from scripted_runs import ScriptedRun, loop
 from textreport import first_screen, record, rows_of
 
 # Each serves every 4 ms, and is in rotate_log for 0.4 s once it has served 200 times.
@@ -74,17 +74,6 @@ def test_a_function_of_a_script_is_no_edge(start):
     assert "cannot be an edge" in message and "--stalls" in message
     message = run("--during", "never_seen", "--", "/usr/bin/perl", "-e", "1", status=125).stderr
     assert "cannot be an edge" in message and "--stalls" in message
-
-
-def loop(absences, shots=200, turns=5000, **summary):
-    """A thread that is found in a new wait at each shot, but for the rows that are given."""
-    scripted, shot = ScriptedRun(turns=turns, **summary), 0
-    while shot < shots:
-        name, fields = absences.get(shot, ("await", {"wait": "event"}))
-        count = fields.get("count", 1)
-        scripted.add(["main", name], shot, last_time=(shot + count - 1) / 10, **fields)
-        shot += count
-    return scripted
 
 
 def stalls_of(scripted, folder, *options):

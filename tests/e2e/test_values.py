@@ -152,7 +152,8 @@ def test_phps_arguments(held, attach, home):
 
 def test_values_stay_text_and_out_of_exports(build, held, tmp_path):
     target = held(build("arguments.cc", "-std=c++17"))
-    exports = [tmp_path / name for name in ("a.svg", "a.folded", "a.speedscope.json")]
+    exports = [tmp_path / name
+               for name in ("a.svg", "a.folded", "a.speedscope.json", "a.gecko.json")]
     text = run("-p", target.pid, "-n", 3, "--args", "--split", "hold:hostile",
                *(option for path in exports for option in ("-o", path))).stdout
     assert text.count('"\\x1b[2J\\n</script>\\"\'$(x)"') == 2 and "\x1b" not in text, text

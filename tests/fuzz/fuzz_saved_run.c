@@ -6,6 +6,7 @@
 #include "analysis/merge.h"
 #include "diff/write.h"
 #include "format/format.h"
+#include "html/html.h"
 #include "saved/read.h"
 #include "saved/write.h"
 #include "text/text.h"
@@ -81,15 +82,20 @@ static Profile *save_and_read(const Profile *profile, const View *view)
 
 static void write_all(const Profile *before, const Profile *after, View *view, size_t choice)
 {
+	enum { FEW_SHOTS = 1000 };
 	static const char *const exports[] = { "html", "svg", "folded", "pprof", "speedscope" };
 	FILE *out = fopen("/dev/null", "w");
 	Report report = { after, view, choice & 1, (int)(choice % 120) };
 	write_text(&report, out, NULL);
 	format_named(exports[choice % G_N_ELEMENTS(exports)], NULL)->write(&report, out, NULL);
+	/* It has a row for every shot. */
+	if (after->summary.shots < FEW_SHOTS && !view->tasks)
+		format_named("gecko", NULL)->write(&report, out, NULL);
 	g_autoptr(Diff) diff = diff_runs(before, after, view, NULL);
 	if (diff && diff->tables[view->by]) {
-		write_diff_text(diff, view, report.colour, report.columns, out);
-		write_diff_json(diff, out);
+		DiffReport whole = { report, diff };
+		write_diff_text(&whole.report, out, NULL);
+		(choice & 2 ? write_diff_html : write_diff_json)(&whole.report, out, NULL);
 	}
 	fclose(out);
 }

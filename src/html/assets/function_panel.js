@@ -1,5 +1,5 @@
 /* Shows the callers, callees and lines of the chosen function. */
-/* global breakDown, byId, counted, element, percent */
+/* global breakDown, button, byId, counted, element, percent */
 /* exported FunctionPanel */
 "use strict";
 
@@ -8,65 +8,72 @@ const MOST_ENTRIES = 40;
 class FunctionPanel {
 	constructor(change) {
 		this.change = change;
-		byId("function").tabIndex = -1;
+		this.body = byId("neighbours");
+		this.body.tabIndex = -1;
 	}
 
-	show({ selection, chosen }) {
-		if (selection === this.selection && chosen === this.chosen)
+	show({ selection, shownFunction: fn }) {
+		if (selection === this.selection && fn === this.fn)
 			return;
-		Object.assign(this, { selection, chosen });
-		const body = byId("function");
-		const { row, callers, callees, lines } = breakDown(selection, chosen);
-		byId("function-name").textContent = chosen ? chosen.name : "Callers and callees";
-		byId("function-share").textContent =
-			row ? `${this.share(row.samples)}, ${this.share(row.self)} in itself` : "";
-		if (!row) {
-			const why = chosen ? "It is in none of these samples." : "Choose a function.";
-			return body.replaceChildren(element("p", "hint", why));
-		}
-		const about = [chosen.fullName !== chosen.name && chosen.fullName, chosen.module];
-		body.replaceChildren(
+		Object.assign(this, { selection, fn });
+		const { row, callers, callees, lines } = fn ? breakDown(selection, fn) : {};
+		byId("function-name").textContent = row ? fn.name : "Callers and callees";
+		if (!row)
+			return this.body.replaceChildren(element("p", "hint", "Choose a function."));
+		this.row = row;
+		const share = element("p", "",
+			`${this.amount(row.samples)}; in itself ${this.amount(row.self)}`);
+		share.id = "function-share";
+		const about = [fn.fullName !== fn.name && fn.fullName, fn.module];
+		this.body.replaceChildren(share,
 			element("p", "hint", about.filter(Boolean).join(" · ")),
 			this.list("callers", "Called by", callers, entry => this.link(entry)),
 			this.list("callees", "Calls", callees, entry => this.link(entry)),
 			this.list("lines", "Lines", lines.filter(({ key }) => key.place),
 				entry => this.line(entry)));
-		body.scrollTop = 0;
+		this.body.scrollTop = 0;
 	}
 
-	share(samples) {
-		return percent(samples / this.selection.samples);
+	amount(samples) {
+		return `${percent(samples / this.selection.samples)} (${counted(samples, "sample")})`;
 	}
 
 	list(id, title, rows, entryOf) {
 		const more = rows.length - MOST_ENTRIES;
-		const list = element("div", "", element("h3", "", title),
-			...rows.slice(0, MOST_ENTRIES).map(entryOf),
+		const titles = ["of it", "of all", "n"].map(text => element("span", "number", text));
+		const list = element("div", "",
+			element("h3", "columns", ...titles, element("span", "", title)),
+			...rows.slice(0, MOST_ENTRIES).map(row => this.withBar(entryOf(row), row)),
 			more > 0 ? element("p", "hint", `and ${more} smaller`) : null);
 		list.id = id;
 		list.hidden = !rows.length;
 		return list;
 	}
 
-	entry(tag, { samples }, ...content) {
-		const entry = element(tag, "entry", element("span", "share", this.share(samples)),
-			...content);
-		entry.style.setProperty("--share", 100 * samples / this.selection.samples + "%");
-		entry.title = counted(samples, "sample");
+	withBar(entry, { samples }) {
+		entry.style.setProperty("--share", 100 * samples / this.row.samples + "%");
 		return entry;
 	}
 
+	/* Its share of the function's samples, and of all. */
+	numbers({ samples }) {
+		return [
+			element("span", "number share", percent(samples / this.row.samples)),
+			element("span", "number", percent(samples / this.selection.samples)),
+			element("span", "number hint", String(samples)),
+		];
+	}
+
 	link(row) {
-		const button = this.entry("button", row, element("span", "", row.key.name));
-		button.addEventListener("click", () => {
-			this.change({ chosen: row.key });
-			byId("function").focus({ preventScroll: true });
-		});
-		return button;
+		return button("entry columns", () => {
+			this.change({ function: row.key });
+			this.body.focus({ preventScroll: true });
+		}, ...this.numbers(row), element("span", "", row.key.name));
 	}
 
 	line(row) {
-		return this.entry("div", row, element("span", "place", row.key.place),
-			element("span", "", row.key.source || ""));
+		const { place, source } = row.key;
+		return element("div", "entry columns", ...this.numbers(row),
+			element("span", "", element("span", "place", place), source && " " + source));
 	}
 }

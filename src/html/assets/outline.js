@@ -1,7 +1,7 @@
 /* Picks the call sites worth reading for a part of the run. For the whole run the page has the
  * text report's rows; this is a shorter form of its rules, for a list that can scroll. */
 /* global run, tally */
-/* exported outlineOf */
+/* exported outlineOf, addRemarks */
 "use strict";
 
 const SMALLEST_SHARE = 0.01;
@@ -12,9 +12,9 @@ const NESTED = 0.9;
 /* The largest own sites, or in a stack that has none, a library's. `callers` has the samples in
  * which each other row is nearer the root. */
 function findCandidates(selection) {
-	const own = tally(selection, (site, stack) => site.tier === stack.tier ? site : null);
+	const own = tally(selection, frame => frame.isOwn ? frame.site : null);
 	/* A library's site, such as _start's, may mostly be in stacks that have own code too. */
-	const all = own.some(row => row.key.tier > 0) ? tally(selection, site => site) : own;
+	const all = tally(selection, frame => frame.site);
 	const totals = new Map(all.map(row => [row.key, row.samples]));
 	const rows = own.filter(({ key, samples }) =>
 		samples >= SMALLEST_SHARE * selection.samples && samples > totals.get(key) / 2)
@@ -25,11 +25,11 @@ function findCandidates(selection) {
 	const rowOf = new Array(run.sites.length).fill(null);
 	for (const row of rows)
 		rowOf[row.key.id] = row;
-	for (const [{ sites, tier }, samples] of selection.stacks) {
+	for (const [{ frames }, samples] of selection.stacks) {
 		const path = [];
-		for (let i = sites.length - 1; i >= 0; i--) {
-			const row = rowOf[sites[i].id];
-			if (!row || row.key.tier !== tier || path.includes(row.id))
+		for (let i = frames.length - 1; i >= 0; i--) {
+			const row = rowOf[frames[i].site.id];
+			if (!row || !frames[i].isOwn || path.includes(row.id))
 				continue;
 			for (const outer of path)
 				row.callers[outer] += samples;
@@ -53,16 +53,22 @@ function withoutTwins(rows) {
 	return kept.sort((a, b) => a.id - b.id);
 }
 
+function remarkOn(site, { stack: { own, work }, wait }) {
+	if (wait)
+		return wait.label;
+	const name = work || (site === own.site ? null : own.site.callee || own.fn.name);
+	return name && name !== site.callee && name !== site.fn.name ? "mostly " + name : null;
+}
+
 /* Gives each of these rows a remark: what most of its samples wait for, or else where they end. */
 function addRemarks(selection, rows) {
 	const votesOf = new Array(run.sites.length).fill(null);
 	for (const row of rows)
 		votesOf[row.key.id] = new Map();
-	for (const { sample: { stack: { sites }, wait }, count } of selection.rows) {
-		const leaf = sites[0].fn;
-		for (const site of new Set(sites.filter(({ id }) => votesOf[id]))) {
-			const saysMore = leaf !== site.fn && leaf.name !== site.callee;
-			const remark = wait || (saysMore ? "mostly " + leaf.name : null);
+	for (const { sample, count } of selection.rows) {
+		const frames = sample.stack.frames.filter(frame => votesOf[frame.site.id]);
+		for (const site of new Set(frames.map(frame => frame.site))) {
+			const remark = remarkOn(site, sample);
 			votesOf[site.id].set(remark, (votesOf[site.id].get(remark) || 0) + count);
 		}
 	}
@@ -72,7 +78,7 @@ function addRemarks(selection, rows) {
 				row.remark = remark;
 }
 
-/* Rows of { key, samples, indent, remark }, each under the smallest that calls nearly all of it. */
+/* Rows like those of a scope's outline, each under the smallest that calls nearly all of it. */
 function outlineOf(selection) {
 	const rows = withoutTwins(findCandidates(selection));
 	rows.forEach((row, index) => {
@@ -80,10 +86,10 @@ function outlineOf(selection) {
 			.find(outer => row.callers[outer.id] >= NESTED * row.samples);
 		row.indent = row.parent ? row.parent.indent + 1 : 0;
 	});
-	for (const row of rows)
-		row.samples = row.total;
 	const childrenOf = parent => rows.filter(row => row.parent === parent);
-	addRemarks(selection, rows.filter(row => !childrenOf(row).length));
+	for (const row of rows)
+		Object.assign(row, { samples: row.total, hasChildren: childrenOf(row).length > 0 });
+	addRemarks(selection, rows.filter(row => !row.hasChildren));
 	const inOrder = parent => childrenOf(parent).flatMap(row => [row, ...inOrder(row)]);
 	return inOrder(undefined);
 }

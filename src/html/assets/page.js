@@ -1,78 +1,108 @@
-/* The state of the page, its controls and its keys. Every change goes through `change`. */
-/* global byId, element, counted, run, selectSamples,
-   FlamePanel, FunctionPanel, RankingPanel, TimelinePanel */
+/* The view of a run, what follows from it, and the page's keys. */
+/* global byId, counted, oneOf, openPopulation, percent, populations, rangeBetween, rowOf, run,
+   selectSamples, App, CallNode, FlamePanel, FunctionPanel, RankingPanel, Search, StallsPanel,
+   SummaryPanel, TimelinePanel, FLAG, TEXT */
 "use strict";
 
-let state = {
-	...run.view,
-	range: null,
-	thread: null,
-	inverted: false,
-	runtime: true,
-	search: "",
-	matches: new Set(),
-	chosen: null,
-	selection: null,
-};
-
+const change = (changes, isStep) => app.change(changes, isStep);
+const summary = new SummaryPanel();
 const timeline = new TimelinePanel(change);
+const stalls = new StallsPanel(change);
 const ranking = new RankingPanel(change);
 const functionPanel = new FunctionPanel(change);
 const flame = new FlamePanel(change);
 
-function findMatches(search) {
-	const wanted = search.toLowerCase();
-	return new Set(run.functions.filter(fn => wanted && fn.name.toLowerCase().includes(wanted)));
+const optionsOf = id => Array.from(byId(id).options);
+
+function readRange(text) {
+	const [start, end] = text.split("-").map(Number);
+	return start >= 0 && end > start && isFinite(end) ? rangeBetween(start, end) : undefined;
 }
 
-function change(changes) {
-	state = { ...state, ...changes };
-	if (!state.selection || ["scope", "range", "thread"].some(name => name in changes))
+/* `of` is read first, since the rows that the others name are that population's. */
+const FIELDS = {
+	of: { ...TEXT, read: name => openPopulation(name).of },
+	scope: oneOf(() => run.scopes.map(scope => scope.name)),
+	range: { write: range => range.join("-"), read: readRange },
+	only: rowOf(() => run.groups),
+	by: oneOf(() => optionsOf("by").map(option => option.value)),
+	all: FLAG,
+	search: TEXT,
+	function: rowOf(() => run.functions),
+	inverted: FLAG,
+	runtime: FLAG,
+	commands: FLAG,
+	zoom: TEXT,
+};
+
+function usualView() {
+	return {
+		...run.view, of: populations[0].of, range: null, only: null, search: "", function: null,
+		inverted: false, runtime: true, commands: run.commands.length > 1, zoom: "",
+	};
+}
+
+function showPopulation(state) {
+	openPopulation(state.of);
+	if (!run.scopes.some(scope => scope.name === state.scope))
+		state.scope = run.view.scope;
+	for (const option of optionsOf("scope"))
+		option.hidden = option.disabled = !run.scopes.some(scope => scope.name === option.value);
+	byId("of").hidden = populations.length < 2;
+	for (const panel of [timeline, stalls, flame])
+		panel.open();
+}
+
+function isInSelection(fn, { stacks }) {
+	for (const { frames } of stacks.keys())
+		if (frames.some(frame => frame.fn === fn))
+			return true;
+	return false;
+}
+
+/* Adds what follows from the view, and drops choices that have lost their meaning. */
+function derive(state, old, changes) {
+	const differs = (...names) => names.some(name => state[name] !== old[name]);
+	if (differs("of")) {
+		Object.assign(state, { only: null, function: null, zoom: "" }, changes);
+		showPopulation(state);
+	}
+	if (differs("of", "scope", "range", "only"))
 		state.selection = selectSamples(state);
-	if ("search" in changes)
-		state.matches = findMatches(state.search);
+	if (differs("search"))
+		state.function = changes.function || null;
+	if (differs("search", "selection"))
+		state.found = state.search.trim() ? new Search(state.search).inside(state.selection) : null;
+	if (differs("inverted", "runtime", "commands"))
+		state.zoom = changes.zoom || "";
+	if (differs("selection", "inverted", "runtime", "commands"))
+		state.tree = CallNode.root(state);
+	if (!state.tree.find(state.zoom))
+		state.zoom = "";
+	if (differs("selection") && state.function && !isInSelection(state.function, state.selection))
+		state.function = null;
+}
+
+function describeSearch({ found, selection }) {
+	if (!found)
+		return "";
+	const { search, samples } = found;
+	if (samples)
+		return `in ${counted(samples, "sample")}, ${percent(samples / selection.samples)}`;
+	const elsewhere = search.inside(selectSamples({ scope: "idle" })).samples;
+	return elsewhere ? `only in ${counted(elsewhere, "sample")} not ranked here` : "not found";
+}
+
+function show(state, old, changes) {
+	derive(state, old, changes);
 	ranking.show(state);
-	/* Until the user chooses a function, the first row's is shown. */
-	const shown = { ...state, chosen: state.chosen || ranking.firstFunction };
-	for (const panel of [timeline, functionPanel, flame])
-		panel.show(shown);
-	for (const [id, property] of CONTROLS)
-		byId(id)[property] = state[id];
-}
-
-/* Each has the id of the field of the state that it sets. */
-const CONTROLS = [
-	["by", "value"], ["scope", "value"], ["search", "value"],
-	["all", "checked"], ["inverted", "checked"], ["runtime", "checked"],
-];
-
-function showSummary() {
-	document.title = `${run.title} – stackshot`;
-	byId("command").textContent = byId("command").title = run.title;
-	if (run.deadlocks)
-		byId("summary").append(element("pre", "alarm", run.deadlocks));
-	const [heading, ...rest] = run.heading;
-	byId("summary").append(element("p", "", heading),
-		...rest.map(line => element("p", "hint", line)));
-	if (!run.warnings.length)
-		return;
-	const warnings = element("ul");
-	for (const message of run.warnings)
-		warnings.append(element("li", "", message));
-	const details = element("details", "",
-		element("summary", "", counted(run.warnings.length, "warning")), warnings);
-	details.open = run.warnings.length <= 2;
-	byId("summary").append(details);
-}
-
-function setTheme(dark) {
-	document.documentElement.dataset.theme = dark ? "dark" : "light";
-	byId("theme").textContent = dark ? "Light" : "Dark";
-	change({});
-}
-
-function toggleTheme() {
-	setTheme(document.documentElement.dataset.theme !== "dark");
+	/* Until the user chooses a function, the best match or the first row's is shown. */
+	state.shownFunction = state.function || state.found?.best || ranking.firstFunction;
+	ranking.mark(state.shownFunction);
+	for (const panel of [summary, timeline, stalls, functionPanel, flame])
+		panel.show(state);
+	if (state.found !== old.found)
+		byId("found").textContent = describeSearch(state);
 }
 
 function rankByNextKey() {
@@ -81,49 +111,39 @@ function rankByNextKey() {
 }
 
 function undo() {
-	if (state.search || document.activeElement === byId("search")) {
-		byId("search").blur();
-		change({ search: "" });
-	} else if (flame.isZoomed) {
-		flame.zoomTo(flame.root);
-	} else {
-		change({ range: null, thread: null });
-	}
+	const { search, zoom } = app.state;
+	change(search ? { search: "" } : zoom ? { zoom: "" } : { range: null, only: null });
 }
 
-const KEYS = new Map([
+/* The search stays, and the page's keys work again. */
+function leaveSearch(event) {
+	if (!["Enter", "ArrowDown", "Escape"].includes(event.key) || event.isComposing)
+		return;
+	event.preventDefault();
+	event.stopPropagation();
+	byId("search").blur();
+	if (event.key !== "Escape")
+		ranking.focusFirstMatch();
+}
+
+const toggle = name => () => change({ [name]: !app.state[name] });
+
+const keys = new Map([
 	["/", () => byId("search").select()],
 	["?", () => byId("keys").showModal()],
 	["1", () => byId("timeline").focus()],
 	["2", () => ranking.focus()],
 	["3", () => byId("flame").focus()],
-	["a", () => change({ all: !state.all })],
+	["a", toggle("all")],
 	["b", rankByNextKey],
-	["i", () => change({ inverted: !state.inverted })],
-	["r", () => change({ runtime: !state.runtime })],
-	["t", toggleTheme],
+	["i", toggle("inverted")],
+	["r", toggle("runtime")],
+	["s", () => stalls.chooseNext()],
 	["Escape", undo],
 ]);
 
-function press(event) {
-	const typing = event.target === byId("search") && event.key !== "Escape";
-	const modified = event.ctrlKey || event.metaKey || event.altKey;
-	if (typing || modified || byId("keys").open || !KEYS.has(event.key))
-		return;
-	event.preventDefault();
-	KEYS.get(event.key)();
-}
-
-for (const [id, property] of CONTROLS)
-	byId(id).addEventListener(id === "search" ? "input" : "change",
-		() => change({ [id]: byId(id)[property] }));
-byId("theme").addEventListener("click", toggleTheme);
-byId("show-keys").addEventListener("click", KEYS.get("?"));
+const app = new App({ fields: FIELDS, usualView, show, keys });
+byId("search").addEventListener("keydown", leaveSearch);
+byId("show-keys").addEventListener("click", keys.get("?"));
 byId("close-keys").addEventListener("click", () => byId("keys").close());
-window.addEventListener("keydown", press);
-window.addEventListener("resize", () => change({}));
-
-const prefersDark = window.matchMedia("(prefers-color-scheme: dark)");
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-showSummary();
-setTheme(prefersDark.matches);
+app.start(populations[0].title);

@@ -1,6 +1,6 @@
-/* Counts the samples that contain each site, line, function, module, thread or process. */
+/* Counts the samples that contain each site, line, function or module, or belong to each group. */
 /* global run */
-/* exported isMiss, rangeOf, tally, rank, breakDown */
+/* exported isMiss, rangeOf, tally, tallyGroups, rank, breakDown */
 "use strict";
 
 function wilsonInterval(fraction, shots) {
@@ -12,9 +12,9 @@ function wilsonInterval(fraction, shots) {
 
 /* As range_of in range.c. */
 function rangeOf(selection, samples, isOfCode) {
-	const draws = selection.shots * run.drawsPerShot;
+	const draws = selection.shots * selection.scope.drawsPerShot;
 	const most = Math.min(samples + (isOfCode ? selection.stackless : 0), selection.samples);
-	const added = selection.unseenRunning / selection.samples;
+	const added = run.unseenRunning * (selection.end - selection.first) / selection.samples;
 	const mistaken = Math.min(added, selection.waiting / selection.samples);
 	const whole = 1 + added - mistaken;
 	const lowest = wilsonInterval(samples / selection.samples, draws).low;
@@ -29,24 +29,23 @@ function isMiss(key) {
 }
 
 function mostSamplesFirst(rows) {
-	return Array.from(rows.values())
-		.sort((a, b) => isMiss(a.key) - isMiss(b.key) || b.samples - a.samples);
+	return rows.sort((a, b) => isMiss(a.key) - isMiss(b.key) || b.samples - a.samples);
 }
 
 /* Rows of { key, samples, self }. A stack counts once in a row, however deep the recursion. */
 class Tally {
 	constructor() {
-		this.byId = new Array(run.sites.length + run.modules.length).fill(null);
+		this.byId = new Array(run.frames.length).fill(null);
 	}
 
-	add(key, site, stack, samples) {
+	add(key, frame, stack, samples) {
 		if (!this.byId[key.id])
 			this.byId[key.id] = { key, samples: 0, self: 0, counted: null, countedSelf: null };
 		const row = this.byId[key.id];
 		if (row.counted !== stack)
 			row.samples += samples;
 		row.counted = stack;
-		if (site.callee === null && row.countedSelf !== stack) {
+		if (frame.isSelf && row.countedSelf !== stack) {
 			row.self += samples;
 			row.countedSelf = stack;
 		}
@@ -57,36 +56,52 @@ class Tally {
 	}
 }
 
-/* `keyOf(site, stack)` may give null for none. */
+/* `keyOf(frame)` may give null for none. */
 function tally(selection, keyOf) {
 	const counts = new Tally();
 	for (const [stack, samples] of selection.stacks)
-		for (const site of stack.sites) {
-			const key = keyOf(site, stack);
+		for (const frame of stack.frames) {
+			const key = keyOf(frame);
 			if (key !== null)
-				counts.add(key, site, stack, samples);
+				counts.add(key, frame, stack, samples);
 		}
 	return counts.rows;
 }
 
-function tallyThreads(selection, keyOf) {
+/* Rows of { key, samples }. `keyOf(sample)` may give undefined for none. */
+function tallyGroups(selection, keyOf) {
 	const rows = new Map();
 	for (const { sample, count } of selection.rows) {
-		const key = keyOf(sample.thread);
-		if (!rows.has(key))
+		const key = keyOf(sample);
+		if (key && !rows.has(key))
 			rows.set(key, { key, samples: 0 });
-		rows.get(key).samples += count;
+		if (key)
+			rows.get(key).samples += count;
 	}
-	return mostSamplesFirst(rows);
+	return mostSamplesFirst(Array.from(rows.values()));
+}
+
+/* Each row also has its processes, the busiest first. */
+function rankCommands(selection) {
+	const rows = new Map();
+	for (const { key: process, samples } of rank(selection, "process")) {
+		const key = process.command;
+		const row = rows.get(key) || { key, samples: 0, processes: [] };
+		row.samples += samples;
+		row.processes.push(process);
+		rows.set(key, row);
+	}
+	return mostSamplesFirst(Array.from(rows.values()));
 }
 
 const RANKERS = {
-	site: selection => tally(selection, site => site),
-	line: selection => tally(selection, site => site.line),
-	function: selection => tally(selection, site => site.fn),
-	module: selection => tally(selection, site => site.module),
-	thread: selection => tallyThreads(selection, thread => thread),
-	process: selection => tallyThreads(selection, thread => thread.process),
+	site: selection => tally(selection, frame => frame.site),
+	line: selection => tally(selection, frame => frame.line),
+	function: selection => tally(selection, frame => frame.fn),
+	module: selection => tally(selection, frame => frame.module),
+	thread: selection => tallyGroups(selection, sample => sample.thread),
+	process: selection => tallyGroups(selection, sample => sample.thread.process),
+	command: rankCommands,
 };
 
 function rank(selection, by) {
@@ -96,19 +111,16 @@ function rank(selection, by) {
 /* A function's own row, if it has samples, and those of its lines, callers and callees. */
 function breakDown(selection, fn) {
 	const [itself, lines, callers, callees] = Array.from({ length: 4 }, () => new Tally());
-	for (const [stack, samples] of selection.stacks) {
-		const { sites } = stack;
-		for (let i = 0; i < sites.length; i++) {
-			const site = sites[i];
-			if (site.fn !== fn)
+	for (const [stack, samples] of selection.stacks)
+		for (const frame of stack.frames) {
+			if (frame.callee === fn && frame.isCaller)
+				callers.add(frame.fn, frame, stack, samples);
+			if (frame.fn !== fn)
 				continue;
-			itself.add(fn, site, stack, samples);
-			lines.add(site.line, site, stack, samples);
-			if (i > 0)
-				callees.add(sites[i - 1].fn, site, stack, samples);
-			if (i + 1 < sites.length)
-				callers.add(sites[i + 1].fn, site, stack, samples);
+			itself.add(fn, frame, stack, samples);
+			lines.add(frame.line, frame, stack, samples);
+			if (frame.callee)
+				callees.add(frame.callee, frame, stack, samples);
 		}
-	}
 	return { row: itself.rows[0], lines: lines.rows, callers: callers.rows, callees: callees.rows };
 }

@@ -1,9 +1,10 @@
-/* The run that html_data.c wrote, the times of its shots, and which of its samples are ranked. */
+/* The run that html_data.c wrote, and the times of its shots. */
 /* global byId */
-/* exported run, STATES, countWhile, timeOfShot, shotAtTime, typicalGap, selectSamples */
+/* exported run, populations, openPopulation, STATES, countWhile, timeOfShot, shotAtTime,
+   typicalGap */
 "use strict";
 
-/* In the order of html_data.c's LaneState. */
+/* In the order of export.h's Activity. */
 const STATES = [
 	{ colour: "running", label: "running" },
 	{ colour: "lock", label: "lock" },
@@ -14,62 +15,113 @@ const STATES = [
 	{ colour: "idle", label: "idle" },
 ];
 
-/* Replaces ids by the rows that they stand for. */
-function loadRun(data) {
-	for (const table of [data.sites, data.lines, data.functions, data.modules])
+/* The threads, the tasks or both; `run` is the one that is shown. */
+const populations = JSON.parse(byId("run").textContent);
+let run = null;
+
+/* These replace ids by the rows that they stand for. */
+
+function linkCode() {
+	for (const table of [run.sites, run.lines, run.functions, run.modules])
 		table.forEach((row, id) => row.id = id);
-	for (const site of data.sites) {
-		site.fn = data.functions[site.fn];
-		site.line = data.lines[site.line];
-		site.line.fn = site.fn;
-		site.module = data.modules[site.module] || null;
+	for (const line of run.lines)
+		line.fn = run.functions[line.fn];
+	for (const site of run.sites) {
+		site.line = run.lines[site.line];
+		site.fn = site.line.fn;
 	}
-	for (const row of data.outline)
-		row.key = data.sites[row.key];
-	data.stacks = data.stacks.map(([complete, stackless, sites]) => {
-		let tier = Infinity;
-		for (let i = 0; i < sites.length; i++) {
-			sites[i] = data.sites[sites[i]];
-			tier = Math.min(tier, sites[i].tier);
-		}
-		return { complete, stackless, sites, tier };
-	});
-	for (const thread of data.threads) {
-		thread.process = data.processes[thread.process];
-		thread.samples = [];
-	}
-	data.samples = data.samples.map((row) => {
-		const [shot, count, time, thread, stack, state, idle, wait, width] = row;
-		const sample = {
-			shot, count, time, state, idle, wait, width,
-			thread: data.threads[thread],
-			stack: data.stacks[stack],
+	for (const row of run.scopes.flatMap(scope => scope.outline))
+		row.key = run.sites[row.key];
+	run.frames = run.frames.map(([siteId, module, callee, isSelf, isOwn, isCaller]) => {
+		const site = run.sites[siteId];
+		return {
+			site, line: site.line, fn: site.fn, isSelf, isOwn, isCaller,
+			module: run.modules[module] || null,
+			callee: run.functions[callee] || null,
 		};
-		sample.thread.samples.push(sample);
-		return sample;
 	});
-	return data;
+	run.stacks = run.stacks.map(row => {
+		if (!row)
+			return null;
+		const [complete, stackless, work, frames] = row;
+		for (let i = 0; i < frames.length; i++)
+			frames[i] = run.frames[frames[i]];
+		return { complete, stackless, work, frames, own: frames.find(frame => frame.isOwn) };
+	});
 }
 
-const run = loadRun(JSON.parse(byId("run").textContent));
+/* A thread, a process, a command and a value each have their samples, in order of shot, and are
+ * what the page can be narrowed to. */
+function addGroup(group, kind) {
+	Object.assign(group, { kind, id: run.groups.length, samples: [] });
+	run.groups.push(group);
+	return group;
+}
 
-/* A row of samples has the time of its first shot only. The others lie evenly in between. */
-function findTimedShots() {
-	const timed = [];
-	const add = (shot, time) => {
-		const last = timed[timed.length - 1];
-		if (!last || shot > last.shot)
-			timed.push({ shot, time: last ? Math.max(time, last.time) : time });
+function linkGroups() {
+	run.groups = [];
+	const commands = new Map();
+	for (const process of run.processes) {
+		const title = process.command;
+		if (!commands.has(title))
+			commands.set(title, addGroup({ title }, "command"));
+		Object.assign(addGroup(process, "process"), { command: commands.get(title), threads: 0 });
+	}
+	for (const thread of run.threads) {
+		const process = run.processes[thread.process];
+		Object.assign(addGroup(thread, "thread"), { process, command: process.command });
+		process.threads++;
+	}
+	for (const thread of run.threads)
+		if (thread.isMain && thread.process.threads > 1)
+			thread.title = thread.title.replace(/\)$/, ", main)");
+	for (const split of run.splits)
+		for (const value of split.values)
+			addGroup(value, "value").split = split;
+	run.commands = Array.from(commands.values());
+}
+
+function linkSample([shot, count, width, threadId, stack, state, idle, scopes, wait, ...ids]) {
+	const thread = run.threads[threadId];
+	const sample = {
+		shot, count, width, thread, state, idle, scopes,
+		stack: run.stacks[stack],
+		wait: run.waits[wait] || null,
+		values: ids.map((id, split) => run.splits[split].values[id]).filter(Boolean),
+		followed: null,
 	};
-	if (!run.samples.length || run.samples[0].shot > 0)
-		add(0, 0);
-	for (const { shot, time } of run.samples)
-		add(shot, time);
-	add(Math.max(run.shots, 1), run.seconds);
-	return timed;
+	for (const group of [thread, thread.process, thread.command, ...sample.values])
+		group.samples.push(sample);
+	return sample;
 }
 
-const timedShots = findTimedShots();
+function linkSamples() {
+	const samples = run.samples.map(row => row && linkSample(row));
+	run.samples = samples.filter(Boolean);
+	run.commands = run.commands.filter(command => command.samples.length);
+	for (const stall of run.stalls)
+		stall.thread = run.threads[stall.thread];
+	for (const step of run.steps) {
+		step.path = [...step.before === null ? [] : run.steps[step.before].path, step];
+		step.thread = run.threads[step.thread] || null;
+		step.fn = run.functions[step.fn] || null;
+	}
+	for (const [row, shot, count, step] of run.followedWaits) {
+		samples[row].followed = samples[row].followed || [];
+		samples[row].followed.push({ shot, count, step: run.steps[step] });
+	}
+}
+
+function openPopulation(name) {
+	run = populations.find(population => population.of === name) || populations[0];
+	if (!run.groups) {
+		run.timedShots = run.timedShots.map(([shot, time]) => ({ shot, time }));
+		linkCode();
+		linkGroups();
+		linkSamples();
+	}
+	return run;
+}
 
 /* How many items pass a test that those at the start of the list pass and the rest fail. */
 function countWhile(items, test) {
@@ -86,7 +138,8 @@ function countWhile(items, test) {
 }
 
 function interpolate(from, value, to) {
-	const next = countWhile(timedShots, timed => timed[from] <= value);
+	const { timedShots } = run;
+	const next = countWhile(timedShots, timed => timed[from] < value);
 	if (next === 0 || next === timedShots.length)
 		return timedShots[Math.max(0, next - 1)][to];
 	const [a, b] = [timedShots[next - 1], timedShots[next]];
@@ -104,39 +157,8 @@ function shotAtTime(time) {
 
 /* The median time from one shot to the next. */
 function typicalGap() {
+	const { timedShots } = run;
 	const gaps = timedShots.slice(1).map(({ shot, time }, i) =>
 		(time - timedShots[i].time) / (shot - timedShots[i].shot));
 	return gaps.sort((a, b) => a - b)[gaps.length >> 1] || 0;
-}
-
-/* What select_samples does, and also for one thread or a range of time. */
-function selectSamples({ scope, range, thread }) {
-	const [first, end] = range ? range.map(time => Math.ceil(shotAtTime(time))) : [0, Infinity];
-	const startOf = sample => Math.max(sample.shot, first);
-	const endOf = sample => Math.min(sample.shot + sample.count, end);
-	const candidates = (thread ? thread.samples : run.samples).filter(sample =>
-		startOf(sample) < endOf(sample) &&
-		(scope !== "cpu" || STATES[sample.state].colour === "running"));
-	const allIdle = candidates.every(sample => sample.idle);
-
-	const selection = {
-		rows: [], stacks: new Map(), samples: 0, stackless: 0, waiting: 0, shots: 0, idle: 0,
-		allIdle, unseenRunning: run.unseenRunning * (Math.min(end, run.shots) - first),
-	};
-	let covered = 0;
-	for (const sample of candidates) {
-		const count = (endOf(sample) - startOf(sample)) * sample.width;
-		if (sample.idle && scope !== "idle" && !allIdle) {
-			selection.idle += count;
-			continue;
-		}
-		selection.rows.push({ sample, count });
-		selection.stacks.set(sample.stack, (selection.stacks.get(sample.stack) || 0) + count);
-		selection.samples += count;
-		selection.stackless += sample.stack.stackless ? count : 0;
-		selection.waiting += STATES[sample.state].colour === "running" ? 0 : count;
-		selection.shots += Math.max(0, endOf(sample) - Math.max(covered, startOf(sample)));
-		covered = Math.max(covered, endOf(sample));
-	}
-	return selection;
 }

@@ -1,12 +1,16 @@
 /* Draws each thread's states over time, and lets the user choose a range or a thread. */
-/* global byId, colours, counted, countWhile, fillLegend, hideTooltip, run, seconds, shotAtTime,
-   showTooltip, timeOfShot, typicalGap, ScrollingCanvas, STATES */
+/* global byId, colours, counted, countWhile, fillLegend, fitText, hideTooltip, rangeBetween, run,
+   seconds, shotAtTime, showTooltip, timeOfShot, typicalGap, Lanes, ScrollingCanvas, STATES */
 /* exported TimelinePanel */
 "use strict";
 
 const AXIS_HEIGHT = 18;
 const OVERVIEW_HEIGHT = 42;
-const LANE_HEIGHT = 18;
+const BAR_HEIGHT = 18;
+const NAMES_WIDTH = 230;
+/* Below this width a name goes above its lane, where it has room. */
+const NARROW_WIDTH = 600;
+const NAME_HEIGHT = 14;
 const KEY_STEPS = 20;
 const IDLE = STATES.length - 1;
 
@@ -14,11 +18,6 @@ class TimelinePanel {
 	constructor(change) {
 		this.change = change;
 		this.surface = new ScrollingCanvas(byId("timeline"), () => this.draw());
-		this.duration = timeOfShot(Infinity) || 1;
-		this.threads = TimelinePanel.busiestFirst();
-		this.lanesTop = AXIS_HEIGHT + (this.threads.length > 1 ? OVERVIEW_HEIGHT : 0);
-		/* Between windows nothing was sampled, so a state must not run on to the next shot. */
-		this.longestShot = run.hasWindows ? 4 * typicalGap() : Infinity;
 		this.drag = null;
 		const { canvas, scroller } = this.surface;
 		canvas.addEventListener("pointerdown", event => this.startDrag(event));
@@ -26,26 +25,37 @@ class TimelinePanel {
 		canvas.addEventListener("pointerup", event => this.endDrag(event));
 		canvas.addEventListener("pointercancel", () => this.cancelDrag());
 		scroller.addEventListener("keydown", event => this.press(event));
-		byId("clear-range").addEventListener("click", () =>
-			change({ range: null, thread: null }));
-		fillLegend(byId("states"), STATES.filter((_, state) =>
-			run.samples.some(sample => TimelinePanel.stateOf(sample) === state)));
+		byId("clear-range").addEventListener("click", () => change({ range: null, only: null }));
+	}
+
+	open() {
+		this.duration = timeOfShot(Infinity) || 1;
+		this.allLanes = new Lanes();
+		this.hasOverview = this.allLanes.threads.length > 1;
+		this.lanesTop = AXIS_HEIGHT + (this.hasOverview ? OVERVIEW_HEIGHT : 0);
+		this.overview = null;
+		/* Between windows nothing was sampled, so a state must not run on to the next shot. */
+		this.longestShot = run.hasWindows ? 4 * typicalGap() : Infinity;
+		byId("timeline-title").textContent = (run.of === "tasks" ? "Tasks" : "Threads") +
+			" over time";
+		fillLegend(byId("states"), [
+			...STATES.filter((_, state) =>
+				run.samples.some(sample => TimelinePanel.stateOf(sample) === state)),
+			...run.stalls.length ? [{ colour: "stall", label: "stall" }] : [],
+		]);
 	}
 
 	static stateOf(sample) {
 		return sample.idle ? IDLE : sample.state;
 	}
 
-	static busiestFirst() {
-		const work = ({ samples }) =>
-			samples.reduce((sum, { idle, count, width }) => sum + (idle ? 0 : count * width), 0);
-		return run.threads.filter(thread => thread.samples.length)
-			.map(thread => [work(thread), thread])
-			.sort((a, b) => b[0] - a[0]).map(([, thread]) => thread);
+	get left() {
+		const { width } = this.surface;
+		return width < NARROW_WIDTH ? 0 : Math.min(NAMES_WIDTH, Math.round(width / 3));
 	}
 
-	get left() {
-		return Math.min(190, Math.round(this.surface.width / 4));
+	get laneHeight() {
+		return BAR_HEIGHT + (this.left ? 0 : NAME_HEIGHT);
 	}
 
 	get plotWidth() {
@@ -60,20 +70,31 @@ class TimelinePanel {
 		return this.duration * Math.min(1, Math.max(0, (offsetX - this.left) / this.plotWidth));
 	}
 
-	threadAt({ offsetY }) {
-		const lane = Math.floor((offsetY - this.lanesTop + this.surface.top) / LANE_HEIGHT);
-		return offsetY >= this.lanesTop && this.threads[lane] || null;
+	/* The group of the lane, or null, and whether that is on its name. */
+	laneAt({ offsetX, offsetY }) {
+		const y = offsetY - this.lanesTop + this.surface.top;
+		const lane = offsetY >= this.lanesTop && this.lanes[Math.floor(y / this.laneHeight)];
+		const isOnName =
+			this.left ? offsetX < this.left : lane && y % this.laneHeight < NAME_HEIGHT;
+		return { group: lane ? lane.group : null, isOnName };
 	}
 
 	show(state) {
+		const { range, only } = state;
+		const isNew = !this.state || only !== this.state.only;
 		this.state = state;
+		this.lanes = this.allLanes.list(only);
 		this.draw();
-		const { range, thread } = state;
-		const step = this.duration / 100;
+		const lane = this.lanes.findIndex(({ group }) => group === only);
+		if (isNew && lane >= 0)
+			this.surface.reveal(lane * this.laneHeight,
+				this.lanesTop + (lane + 1) * this.laneHeight);
+		const step = Math.min(this.duration / 100, range ? range[1] - range[0] : Infinity);
 		const times = range && range.map(time => seconds(time, step)).join(" to ");
-		const chosen = [thread && thread.title, times].filter(Boolean).join(", ");
-		byId("range").textContent = chosen || "Drag across a range, or click a name, to rank it.";
-		byId("clear-range").hidden = !chosen;
+		const chosen = [only && only.title, times].filter(Boolean).join(", ");
+		byId("chosen").textContent = chosen || "Drag across a range, or click a name, to rank it.";
+		byId("chosen").classList.toggle("hint", !chosen);
+		byId("clear-range").disabled = !chosen;
 	}
 
 	/* For each state and column of pixels, the mean number of these samples' threads in it. A
@@ -111,21 +132,43 @@ class TimelinePanel {
 		return columns[0].map((_, x) => columns.reduce((sum, column) => sum + column[x], 0));
 	}
 
+	/* Each is at least wide enough to see. */
+	drawStalls(context, colour, stalls, y, height) {
+		context.fillStyle = colour("stall");
+		for (const { first, end } of stalls) {
+			const x = this.xOf(timeOfShot(first));
+			context.fillRect(x - 1, y, Math.max(4, this.xOf(timeOfShot(end)) - x + 2), height);
+		}
+	}
+
+	isInView(group) {
+		const { only } = this.state;
+		return !only || only.kind === "value" || group === only ||
+			(group.kind === "thread" && Lanes.holds(only, group));
+	}
+
+	drawLane(context, colour, { group, title }, y) {
+		const isInView = this.isInView(group);
+		const bottom = y + this.laneHeight;
+		const isChosen = group === this.state.only;
+		context.fillStyle = colour(isChosen ? "accent" : isInView ? "text" : "faint");
+		context.fillText(fitText(context, title, (this.left || this.surface.width) - 8), 2,
+			y + BAR_HEIGHT / 2 - (this.left ? 0 : 1));
+		context.globalAlpha = isInView ? 1 : 0.35;
+		const stalls = run.stalls.filter(stall => Lanes.holds(group, stall.thread));
+		this.drawStalls(context, colour, stalls, bottom - BAR_HEIGHT, BAR_HEIGHT);
+		this.drawColumns(context, colour, this.measure(group.samples), 1, bottom - 2,
+			BAR_HEIGHT - 4);
+		context.globalAlpha = 1;
+	}
+
 	drawLanes(context, colour) {
 		const { top, height } = this.surface;
-		const first = Math.floor(top / LANE_HEIGHT);
-		const visible = this.threads.slice(first, first + Math.ceil(height / LANE_HEIGHT));
-		visible.forEach((thread, i) => {
-			const y = this.lanesTop + (first + i) * LANE_HEIGHT - top;
-			const isChosen = thread === this.state.thread;
-			context.globalAlpha = this.state.thread && !isChosen ? 0.35 : 1;
-			context.fillStyle = colour(isChosen ? "accent" : "text");
-			context.fillText(ScrollingCanvas.fit(context, thread.title, this.left - 8), 2,
-				y + LANE_HEIGHT / 2);
-			this.drawColumns(context, colour, this.measure(thread.samples), 1,
-				y + LANE_HEIGHT - 2, LANE_HEIGHT - 4);
-		});
-		context.globalAlpha = 1;
+		const first = Math.floor(top / this.laneHeight);
+		const end = Math.min(this.lanes.length, (top + height - this.lanesTop) / this.laneHeight);
+		for (let i = first; i < end; i++)
+			this.drawLane(context, colour, this.lanes[i],
+				this.lanesTop + i * this.laneHeight - top);
 	}
 
 	drawOverview(context, colour) {
@@ -133,12 +176,16 @@ class TimelinePanel {
 			this.overview = this.measure(run.samples.filter(sample => !sample.idle));
 		const most = Math.max(1, ...TimelinePanel.totals(this.overview));
 		this.drawColumns(context, colour, this.overview, most, this.lanesTop - 9,
-			OVERVIEW_HEIGHT - 10);
+			OVERVIEW_HEIGHT - 10 - (this.left ? 0 : NAME_HEIGHT));
 		context.fillStyle = colour("line");
 		context.fillRect(0, this.lanesTop - 4, this.surface.width, 1);
 		context.fillStyle = colour("faint");
-		context.fillText(counted(this.threads.length, "thread"), 2, AXIS_HEIGHT + 11);
-		context.fillText(`up to ${Math.round(most)} at work`, 2, AXIS_HEIGHT + 25);
+		const lines = [
+			counted(this.allLanes.threads.length, run.of === "tasks" ? "group" : "thread"),
+			`up to ${Math.round(most).toLocaleString("en")} at work`,
+		];
+		(this.left ? lines : [lines.join(", ")]).forEach((line, i) =>
+			context.fillText(line, 2, AXIS_HEIGHT + 8 + i * NAME_HEIGHT));
 	}
 
 	drawAxis(context, colour) {
@@ -153,11 +200,12 @@ class TimelinePanel {
 		}
 	}
 
+	/* Where names lie across the lanes, a veil over the rest of the run would hide them. */
 	drawRange(context, colour, range) {
 		const [start, end] = range.map(time => this.xOf(time));
 		const { width, height } = this.surface;
 		context.fillStyle = colour("panel");
-		context.globalAlpha = 0.7;
+		context.globalAlpha = this.left ? 0.7 : 0;
 		context.fillRect(this.left, AXIS_HEIGHT, start - this.left, height);
 		context.fillRect(end, AXIS_HEIGHT, width - end, height);
 		context.globalAlpha = 1;
@@ -168,13 +216,15 @@ class TimelinePanel {
 	}
 
 	draw() {
-		const context = this.surface.begin(this.lanesTop + this.threads.length * LANE_HEIGHT);
+		const context = this.surface.begin(this.lanesTop + this.lanes.length * this.laneHeight);
 		const colour = colours();
 		context.font = "11px " + colour("mono");
 		this.drawLanes(context, colour);
 		context.clearRect(0, 0, this.surface.width, this.lanesTop);
-		if (this.threads.length > 1)
+		if (this.hasOverview) {
 			this.drawOverview(context, colour);
+			this.drawStalls(context, colour, run.stalls, this.lanesTop - 8, 4);
+		}
 		this.drawAxis(context, colour);
 		const range = this.drag && this.drag.range || this.state.range;
 		if (range)
@@ -182,22 +232,25 @@ class TimelinePanel {
 	}
 
 	describe(event) {
-		const thread = this.threadAt(event);
-		if (!thread)
+		const { group, isOnName } = this.laneAt(event);
+		if (!group)
 			return hideTooltip();
 		const time = this.timeAt(event);
 		const shot = shotAtTime(time);
-		const sample = thread.samples[countWhile(thread.samples, row => row.shot <= shot) - 1];
-		if (event.offsetX < this.left || !sample || shot >= sample.shot + sample.count)
-			return showTooltip(event, [thread.title, thread.process.title]);
+		const sample = group.samples[countWhile(group.samples, row => row.shot <= shot) - 1];
+		if (isOnName || !sample || shot >= sample.shot + sample.count)
+			return showTooltip(event, [group.title, group.process && group.process.line]);
+		const { thread, wait, values, stack: { own, frames: [leaf] } } = sample;
+		const stall = run.stalls.find(({ first, end, thread: stalled }) =>
+			stalled === thread && first <= shot && shot < end);
 		const state = STATES[TimelinePanel.stateOf(sample)].label;
-		const { sites, tier } = sample.stack;
-		const { fn, line } = sites.find(site => site.tier === tier);
 		showTooltip(event, [
 			thread.title,
-			[seconds(time, this.duration / 1000), state, sample.wait].filter(Boolean)
-				.join(" · "),
-			`${fn.name} ${line.place}` + (fn === sites[0].fn ? "" : ` … ${sites[0].fn.name}`),
+			[seconds(time, this.duration / 1000), state, wait?.label].filter(Boolean).join(" · "),
+			`${own.fn.name} ${own.line.place}` + (own.fn === leaf.fn ? "" : ` … ${leaf.fn.name}`),
+			...values.map(value => value.title),
+			stall && `Stall of ${stall.when}`,
+			run.processes.length > 1 && thread.process.line,
 		]);
 	}
 
@@ -213,7 +266,7 @@ class TimelinePanel {
 			return this.describe(event);
 		const range = [this.drag.time, this.timeAt(event)].sort((a, b) => a - b);
 		const moved = Math.abs(event.offsetX - this.drag.x) > 3 && range[0] < range[1];
-		this.drag.range = moved ? range : null;
+		this.drag.range = moved ? rangeBetween(...range) : null;
 		hideTooltip();
 		this.draw();
 	}
@@ -227,37 +280,38 @@ class TimelinePanel {
 		if (!this.drag)
 			return;
 		const { range } = this.drag;
-		const thread = this.threadAt(event);
+		const { group, isOnName } = this.laneAt(event);
 		this.drag = null;
-		if (range || event.offsetX >= this.left)
+		if (range || !isOnName)
 			this.change({ range });
 		else
-			this.change({ thread: thread === this.state.thread ? null : thread });
+			this.change({ only: group === this.state.only ? null : group });
 	}
 
-	stepThread(direction) {
-		const next = this.threads.indexOf(this.state.thread) + direction;
-		const lane = Math.min(next, this.threads.length - 1);
-		this.change({ thread: this.threads[lane] || null });
-		this.surface.reveal(lane * LANE_HEIGHT, this.lanesTop + (lane + 1) * LANE_HEIGHT);
+	laneAfter(direction) {
+		const next = this.lanes.findIndex(({ group }) => group === this.state.only) + direction;
+		const lane = this.lanes[Math.min(next, this.lanes.length - 1)];
+		return lane ? lane.group : null;
 	}
 
-	stepRange(direction, onlyEnd) {
+	rangeAfter(direction, onlyEnd) {
 		const step = this.duration / KEY_STEPS;
 		if (!this.state.range)
-			return this.change({ range: [0, 4 * step] });
+			return rangeBetween(0, 4 * step);
 		const [start, end] = this.state.range;
 		const room = onlyEnd ? Math.max(0, end - start - step) : start;
 		const shift = Math.min(Math.max(direction * step, -room), this.duration - end);
-		this.change({ range: [onlyEnd ? start : start + shift, end + shift] });
+		return rangeBetween(onlyEnd ? start : start + shift, end + shift);
 	}
 
 	press(event) {
 		const direction = event.key === "ArrowUp" || event.key === "ArrowLeft" ? -1 : 1;
+		if (event.altKey)
+			return;
 		if (event.key === "ArrowUp" || event.key === "ArrowDown")
-			this.stepThread(direction);
+			this.change({ only: this.laneAfter(direction) }, !event.repeat);
 		else if (event.key === "ArrowLeft" || event.key === "ArrowRight")
-			this.stepRange(direction, event.shiftKey);
+			this.change({ range: this.rangeAfter(direction, event.shiftKey) }, !event.repeat);
 		else
 			return;
 		event.preventDefault();
