@@ -22,6 +22,7 @@ static const double LITTLE_WAITING = 0.1;
 /* Of one thread */
 typedef struct {
 	const Profile *profile;
+	FutexPurpose *purposes; /* for each stack; 0 until it is needed */
 	const Sample **rows;
 	bool *is_home; /* for each of those */
 	guint count;
@@ -45,10 +46,21 @@ static double turns_of(const History *history)
 	return (double)history->rows[0]->thread->turns * history->profile->summary.share_of_turns;
 }
 
-static bool could_be_usual_wait(const Sample *row)
+/* A mutex that is changing hands has no holder, and is then known only by the stack. */
+static bool waits_for_lock(const History *history, const Sample *row)
 {
-	return row->state == STATE_BLOCKED && !is_stackless(row->stack) && row->wait != WAIT_LOCK &&
-	       row->wait != WAIT_FILE && row->wait != WAIT_PAGE_FAULT &&
+	FutexPurpose *purpose = &history->purposes[row->stack->id];
+	if (row->wait != WAIT_FUTEX)
+		return row->wait == WAIT_LOCK;
+	*purpose = *purpose ?: futex_purpose(row->stack);
+	return *purpose == FUTEX_FOR_LOCK;
+}
+
+static bool could_be_usual_wait(const History *history, const Sample *row)
+{
+	return row->state == STATE_BLOCKED && !is_stackless(row->stack) &&
+	       !waits_for_lock(history, row) && row->wait != WAIT_FILE &&
+	       row->wait != WAIT_PAGE_FAULT &&
 	       resource_kind(row->resource) != RESOURCE_INTERPRETER_LOCK;
 }
 
@@ -68,7 +80,8 @@ static bool is_new_sighting(const History *history, guint index)
 
 static bool is_new_wait(const History *history, guint index)
 {
-	return could_be_usual_wait(history->rows[index]) && is_new_sighting(history, index) &&
+	return could_be_usual_wait(history, history->rows[index]) &&
+	       is_new_sighting(history, index) &&
 	       !(index && continues_wait(history->rows[index - 1], history->rows[index]));
 }
 
@@ -311,13 +324,14 @@ Stalls *find_stalls(const Profile *profile, int64_t least_ns)
 		*of_thread = *of_thread ?: g_ptr_array_new();
 		g_ptr_array_add(*of_thread, sample);
 	}
+	g_autofree FutexPurpose *purposes = g_new0(FutexPurpose, profile->stacks->len);
 	least_ns = least_ns ?: USUAL_LEAST_STALL_NS;
 	for (guint id = 0; id < profile->threads->len; id++) {
 		g_autoptr(GPtrArray) of_thread = rows[id];
 		if (!of_thread)
 			continue;
 		/* Shorter ones than are wanted can show that the long ones are nothing rare. */
-		History history = { profile, (const Sample **)of_thread->pdata,
+		History history = { profile, purposes, (const Sample **)of_thread->pdata,
 				    .count = of_thread->len,
 				    .least_seconds =
 					    (double)MIN(least_ns, USUAL_LEAST_STALL_NS) / 1e9 };

@@ -193,8 +193,8 @@ def firefox(tmp_path_factory):
 
 
 @pytest.fixture(params=[
-    pytest.param("chromium", marks=pytest.mark.xdist_group("chromium")),
-    pytest.param("firefox", marks=[pytest.mark.xdist_group("firefox"), pytest.mark.once])])
+    pytest.param("chromium", marks=pytest.mark.xdist_group("browser")),
+    pytest.param("firefox", marks=[pytest.mark.xdist_group("browser"), pytest.mark.once])])
 def browser(request):
     """Each of the two. No script may fail in it."""
     started = request.getfixturevalue(request.param)

@@ -52,7 +52,7 @@ def samples_by_label(browser, table="#rows"):
 
 def chain(browser):
     """Lines of share and text."""
-    return [(row[0], " ".join(text.split()))
+    return [(row[0], " ".join(text.split()).replace("→", "->"))
             for row, text in zip(cells(browser, ".chain"), browser.texts(".chain .detail"))]
 
 

@@ -242,7 +242,7 @@ def test_speedscope_has_each_thread_in_order_of_time(tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.xdist_group("chromium")
+@pytest.mark.xdist_group("browser")
 def test_speedscopes_viewer_shows_our_shares(chromium, tmp_path):
     export = tmp_path / "run.speedscope.json"
     run("report", server_run().save(tmp_path / "run.json"), "-o", export)

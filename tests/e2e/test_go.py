@@ -39,6 +39,7 @@ def test_blocked(go_build, start, attach):
     assert marked_line("go_work.go", "READS") in lines_of(profile, "main.blocks")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("work, switch", [("readsClock", "time.now"),
                                           ("allocates", "runtime.systemstack")])
 def test_across_the_switch_to_the_system_stack(go_build, start, attach, work, switch):

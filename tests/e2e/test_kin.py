@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from containers import UNSHARE, require_namespaces
-from harness import WITHOUT_LEAK_CHECK, Profile, run
+from harness import WITHOUT_LEAK_CHECK, Profile, collect_until, run
 
 
 def commands(profile):
@@ -80,6 +80,7 @@ def test_a_childs_stack_is_never_named_after_the_program_that_it_runs_next(user)
     """Without random addresses, the one's stack would fit the other's code."""
     one, other = (user.build("fork_and_exec.c", f"-DWORK=work_of_{name}", "-static")
                   for name in ("one", "two"))
-    profile = user.launch("setarch", "-R", one, other, 1.5)
-    assert profile.function("usleep").samples > 100
-    assert profile.function("work_of_two").samples == 0
+    profiles = collect_until(
+        lambda taken: sum(profile.function("usleep").samples for profile in taken) > 100,
+        lambda: [user.launch("setarch", "-R", one, other, 1.5)])
+    assert not any(profile.function("work_of_two").samples for profile in profiles)

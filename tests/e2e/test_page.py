@@ -248,7 +248,7 @@ def test_an_address_that_makes_no_sense_opens_the_whole_run(browser, show, tmp_p
 
 
 @pytest.mark.once
-@pytest.mark.xdist_group("chromium")
+@pytest.mark.xdist_group("browser")
 def test_a_key_that_is_held_down_still_reaches_the_address(chromium, tmp_path):
     """Chromium ignores all but 200 changes of the address in ten seconds."""
     run("report", server_run().save(tmp_path / "run.json"), "-o", tmp_path / "run.html")

@@ -16,10 +16,10 @@ for (const item of document.querySelectorAll("h1, h2, select, input, button, .la
     if (!item.getClientRects().length || item.disabled)
         continue;
     item.scrollIntoView({block: "center"});
-    const {left, right, top, bottom} = item.getBoundingClientRect();
+    const {left, right, top, bottom} = item.getClientRects()[0];
     const isOnTop = [top + 3, bottom - 3].every(y =>
         item.contains(document.elementFromPoint((left + right) / 2, y)));
-    const isCut = item.scrollWidth > item.clientWidth + 1 || right - left < 10;
+    const isCut = item.scrollWidth > item.clientWidth + 1 && item.clientWidth || right - left < 10;
     if (!isOnTop || isCut || right > item.closest("section, header").getBoundingClientRect().right)
         spoilt.push(item.id || item.textContent);
 }

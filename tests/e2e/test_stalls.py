@@ -109,6 +109,15 @@ def test_the_ordinary_requests_on_either_side_are_no_part_of_a_stall(tmp_path, m
     assert stalls_of(loop({**requests, **middle}), tmp_path) == [("sync", 4.95, 0.5)]
 
 
+def test_a_contended_mutex_is_no_usual_wait_though_it_often_has_no_holder(tmp_path):
+    scripted = ScriptedRun(turns=5000)
+    scripted.add(["worker", ("sem_wait", 0)], 100, 5, wait="futex", last_time=10.36, time=10)
+    for shot in [*range(100), *range(105, 200)]:
+        scripted.add(["worker", "commit", ("pthread_mutex_lock", 0), ("__lll_lock_wait", 0)], shot,
+                     wait="futex", time=shot * 0.09 + 1)
+    assert stalls_of(scripted, tmp_path) == []
+
+
 def test_slower_than_sets_the_least_length(tmp_path):
     scripted = loop({50: SYNC, 100: ("dump", {"wait": "file", "count": 8})})
     assert [name for name, *_ in stalls_of(scripted, tmp_path)] == ["sync", "dump"]

@@ -1,6 +1,6 @@
 /* The page of a diff, whose changes and noise html_diff.c has already judged. */
-/* global button, byId, counted, element, fillLegend, oneOf, percent, App, FlameGraph, FlameNode,
-   FLAG, TEXT */
+/* global button, byId, counted, element, fillLegend, oneOf, percent, withArrows, App, FlameGraph,
+   FlameNode, FLAG, TEXT */
 "use strict";
 
 const ROWS_AT_A_TIME = 200;
@@ -50,13 +50,13 @@ function tableRow(row) {
 	const { change, noise, trend, fate, before, after, name, fn } = row;
 	const made = element("tr", "row ranked " + trend,
 		element("td", "number share", element("span", "swatch"),
-			(trend === "noise" ? "~" : "") + change),
+			(trend === "noise" ? "~ " : "") + change),
 		element("td", "number hint", noise),
 		element("td", "number count", before.time || ""),
 		element("td", "number count", after.time || ""),
 		element("td", "number hint", `${percent(before.share)} → ${percent(after.share)}`),
 		element("td", "what", element("div", "headline",
-			element("div", "label", name.replace(" -> ", " → ")),
+			element("div", "label", withArrows(name)), " ",
 			fate && element("span", "note", fate))));
 	made.tabIndex = 0;
 	made.addEventListener("focus", () => {

@@ -1,5 +1,5 @@
 /* Elements, numbers in words and the tooltip: what the panels share. */
-/* exported byId, element, button, percent, percentRange, counted, seconds, fillLegend,
+/* exported byId, element, button, percent, percentRange, counted, seconds, withArrows, fillLegend,
    showTooltip, hideTooltip */
 "use strict";
 
@@ -42,6 +42,11 @@ function counted(count, noun) {
 function seconds(time, step) {
 	const decimals = Math.min(6, Math.max(0, -Math.floor(Math.log10(step))));
 	return time.toFixed(decimals) + " s";
+}
+
+/* For a label that was made for a terminal. */
+function withArrows(text) {
+	return text.replace(/ -> /g, " → ");
 }
 
 function fillLegend(legend, entries) {

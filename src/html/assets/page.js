@@ -38,7 +38,7 @@ const FIELDS = {
 function usualView() {
 	return {
 		...run.view, of: populations[0].of, range: null, only: null, search: "", function: null,
-		inverted: false, runtime: true, commands: run.commands.length > 1, zoom: "",
+		inverted: false, runtime: !run.hasScripts, commands: run.commands.length > 1, zoom: "",
 	};
 }
 

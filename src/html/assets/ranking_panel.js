@@ -1,6 +1,6 @@
 /* The ranked rows, with their intervals, source lines and chains of waits. */
 /* global button, byId, counted, element, findTables, isAsReported, isMiss, percent, percentRange,
-   rangeOf, run, ROW_KINDS */
+   rangeOf, run, withArrows, ROW_KINDS */
 /* exported RankingPanel */
 "use strict";
 
@@ -129,7 +129,8 @@ class RankingPanel {
 	}
 
 	static headline(first, remark) {
-		return element("div", "headline", first, remark ? element("span", "note", remark) : null);
+		return element("div", "headline", first, " ",
+			remark ? element("span", "note", remark) : null);
 	}
 
 	tableRow(kindName, ranked) {
@@ -160,7 +161,7 @@ class RankingPanel {
 	}
 
 	chainRow(line, indent) {
-		const text = element("div", line.fn ? "detail link" : "detail", line.text);
+		const text = element("div", line.fn ? "detail link" : "detail", withArrows(line.text));
 		const row = element("tr", "row chain",
 			element("td", "number", percent(line.samples / this.state.selection.samples)),
 			element("td", "gauges"), element("td"),

@@ -33,10 +33,9 @@ function findMatchingRows({ selection, by, found }) {
 /* A runtime's frames would otherwise lead, with _start at 100%. A script's own time already holds
  * its interpreter's. */
 function withoutScaffolding(rows, functionOf) {
-	const hasScript = rows.some(row => functionOf(row.key).origin === "script");
 	return rows.filter(({ key, self }) => {
 		const { origin, isInterpreter } = functionOf(key);
-		return origin !== "runtime" || (self && !(isInterpreter && hasScript));
+		return origin !== "runtime" || (self && !(isInterpreter && run.hasScripts));
 	});
 }
 

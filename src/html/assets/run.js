@@ -24,6 +24,7 @@ let run = null;
 function linkCode() {
 	for (const table of [run.sites, run.lines, run.functions, run.modules])
 		table.forEach((row, id) => row.id = id);
+	run.hasScripts = run.functions.some(fn => fn.origin === "script");
 	for (const line of run.lines)
 		line.fn = run.functions[line.fn];
 	for (const site of run.sites) {

@@ -1,9 +1,9 @@
 /* The longest stalls, under the timeline. Choosing one ranks only it. */
-/* global button, byId, counted, element, rangeBetween, run, timeOfShot */
+/* global button, byId, counted, element, rangeBetween, run, timeOfShot, withArrows */
 /* exported StallsPanel */
 "use strict";
 
-const STALLS_SHOWN = 3;
+const STALLS_SHOWN = 2;
 /* Of a shot, so that rounding cannot move an edge to its other side. */
 const EDGE_MARGIN = 0.1;
 
@@ -16,7 +16,7 @@ class StallsPanel {
 		const buttons = run.stalls.slice(0, STALLS_SHOWN).map(stall =>
 			button("stall", () => this.choose(stall),
 				element("span", "name", `Stall of ${stall.when}`), ` ${stall.thread.title} `,
-				element("span", "place", stall.place)));
+				element("span", "place", withArrows(stall.place))));
 		if (run.stalls.length > STALLS_SHOWN)
 			buttons.push(button("", () => this.chooseNext(),
 				`Next of ${counted(run.stalls.length, "stall")}`));
