@@ -10,7 +10,7 @@
 #include "text/study.h"
 
 /* svg.js has the same margins. */
-enum { WIDTH = 1200, MARGIN = 12, LABEL_MARGIN = 4, SHORTEST_LABEL = 5 };
+enum { WIDTH = 1200, MARGIN = 12, LABEL_MARGIN = 4, SHORTEST_LABEL = 8 };
 enum {
 	ROW_HEIGHT = 20,
 	LINE_HEIGHT = 18,

@@ -107,18 +107,15 @@ def read_gecko(path):
 def firefox_profiler(path):
     """Gives a function that asks it. Its daemon would otherwise go to Mozilla for symbols."""
     with tempfile.TemporaryDirectory() as short_folder:
-        def ask(*words):
-            return json.loads(subprocess.run(
-                ["node", PROFILER_CLI, *map(str, words), "--json"], check=True, timeout=120,
-                stdout=subprocess.PIPE,
-                env={**os.environ, "PROFILER_CLI_SESSION_DIR": short_folder}).stdout)
+        def tell(*words):
+            return output("env", f"PROFILER_CLI_SESSION_DIR={short_folder}", "node", PROFILER_CLI,
+                          *words)
 
-        ask("load", path, "--symbol-server", "http://127.0.0.1:9")
+        tell("load", path, "--symbol-server", "http://127.0.0.1:9")
         try:
-            yield ask
+            yield lambda *words: json.loads(tell(*words, "--json"))
         finally:
-            subprocess.run(["node", PROFILER_CLI, "stop"], check=True,
-                           env={**os.environ, "PROFILER_CLI_SESSION_DIR": short_folder})
+            tell("stop")
 
 
 READERS = {"folded": read_folded, "pprof": read_pprof, "speedscope": read_speedscope,

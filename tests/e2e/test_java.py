@@ -130,6 +130,7 @@ def test_planted_shares(shares, launch, classes, home):
 
 @each_java
 @pytest.mark.alone
+@pytest.mark.long
 def test_no_wrong_name_under_collection_and_deoptimisation(java, attach, home):
     target = java(home, "churn", "-Xmx32m", "-XX:+UseSerialGC")
     count = 0

@@ -117,6 +117,7 @@ def test_planted_shares(shares, launch, home):
 
 @each_node
 @pytest.mark.alone
+@pytest.mark.long
 def test_no_wrong_name_under_collection_and_deoptimisation(node, attach, home):
     lines = {"a_b_c": 4, "a_b_d": 5, "a_b": 6, "a_e": 7, "a_e_f": 7, "a": 8}
     target = node(home, "churn", flags=["--max-semi-space-size=1"])

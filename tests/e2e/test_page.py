@@ -12,6 +12,9 @@ from pages import (BOX_HEIGHT, FLAME, LANE_HEIGHT, LANES_TOP, TIMELINE, assert_s
 from scripted_runs import (AWKWARD_NAMES, ScriptedRun, awkward_run, build_run, crowded_run,
                            lock_run, server_run)
 
+# These are about the scripts. test_page_truth.py has stackshot write every kind of page.
+pytestmark = pytest.mark.once
+
 
 def test_what_the_view_filters_out_is_not_in_the_file(show, browser, tmp_path):
     show(server_run(), "--focus", "walk")
@@ -247,7 +250,6 @@ def test_an_address_that_makes_no_sense_opens_the_whole_run(browser, show, tmp_p
     assert not browser.find("#zoom-out").is_displayed()
 
 
-@pytest.mark.once
 @pytest.mark.xdist_group("browser")
 def test_a_key_that_is_held_down_still_reaches_the_address(chromium, tmp_path):
     """Chromium ignores all but 200 changes of the address in ten seconds."""

@@ -8,6 +8,9 @@ from harness import run
 from pages import FLAME, TIMELINE, click_lane, drawn_texts, lane_names, over_box
 from scripted_runs import ScriptedRun, build_run, lock_run, server_run
 
+# These are about the scripts. test_page_truth.py has stackshot write every kind of page.
+pytestmark = pytest.mark.once
+
 POOL = "org.example.billing.reconciliation.worker"
 # The controls and the lines of text: those that another covers, that are cut, or that stick out.
 SPOILT = """

@@ -28,6 +28,7 @@ def gaps(profile):
     return [later - earlier for earlier, later in zip(times, times[1:])]
 
 
+@pytest.mark.long
 def test_gaps_are_memoryless_and_a_seed_repeats_them(busy, attach):
     first, again, other = (attach(busy, shots=40, rate=60, options=["--seed", seed])
                            for seed in (7, 7, 8))
@@ -109,6 +110,7 @@ def test_time_for_which_we_were_suspended_is_owned_up_to(busy, background):
     assert max(gaps(profile) + [profile.samples[0].time]) > 0.5, "no burst makes up for it"
 
 
+@pytest.mark.long
 def test_long_pauses_slow_the_shots_down_unless_a_rate_was_given(shares, build, launch):
     target = build("huge_frame.c")
     slowed = launch(target, 3)

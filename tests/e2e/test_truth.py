@@ -180,6 +180,7 @@ def test_a_single_shot_is_taken_again_if_it_missed(without_ticks, start):
     assert sum('"missed"' in text for text in shots) <= 4
 
 
+@pytest.mark.long
 def test_a_lowered_rate_rises_again(shares, without_ticks, launch):
     program = without_ticks.build(PROGRAM)
     profile = launch(program, "dear_at_first", 5, prefix=without_ticks.prefix,

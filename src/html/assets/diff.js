@@ -4,6 +4,7 @@
 "use strict";
 
 const ROWS_AT_A_TIME = 200;
+const UNCHANGED_SHOWN = 5;
 
 const diff = JSON.parse(byId("run").textContent);
 const TRENDS = [
@@ -77,10 +78,11 @@ function addRows(rows, first) {
 
 /* As in the text, the changes come before what is only noise. */
 function showTable({ by, all }) {
-	const rows = diff[by].filter(row => all || row.notable)
-		.sort((a, b) => (a.trend === "noise") - (b.trend === "noise"));
+	const rows = diff[by].filter(row => all || row.notable);
+	const unchanged = rows.filter(row => row.trend === "noise");
 	byId("rows").replaceChildren();
-	addRows(rows, 0);
+	addRows(rows.filter(row => row.trend !== "noise")
+		.concat(all ? unchanged : unchanged.slice(0, UNCHANGED_SHOWN)), 0);
 	byId("ranking-key").textContent = by === "site" ? "call site" : by;
 }
 

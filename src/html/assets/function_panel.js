@@ -74,6 +74,6 @@ class FunctionPanel {
 	line(row) {
 		const { place, source } = row.key;
 		return element("div", "entry columns", ...this.numbers(row),
-			element("span", "", element("span", "place", place), source && " " + source));
+			element("span", "", place, source && element("div", "source", source)));
 	}
 }

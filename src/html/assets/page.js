@@ -69,7 +69,7 @@ function derive(state, old, changes) {
 	}
 	if (differs("of", "scope", "range", "only"))
 		state.selection = selectSamples(state);
-	if (differs("search"))
+	if (differs("search") && state.search)
 		state.function = changes.function || null;
 	if (differs("search", "selection"))
 		state.found = state.search.trim() ? new Search(state.search).inside(state.selection) : null;
