@@ -34,7 +34,8 @@ def compare(browser, name, scripted):
         opening = timed(browser, lambda: browser.open(page))
         assert browser.text("#ranked").startswith(f"{SAMPLES:,} samples")
         return {"open": opening,
-                "range": timed(browser, lambda: browser.evaluate("app.change({range: [100, 600]})"))}
+                "range": timed(browser,
+                               lambda: browser.evaluate("app.change({range: [100, 600]})"))}
 
     def peer():
         browser.driver.get("about:blank")
