@@ -285,6 +285,9 @@ def test_during_with_more_returns_and_callers_than_slots(build, launch):
         check_calls(launch(program, "six_returns", options=options))
 
 
+# The kernel has one lock for all uprobes, and closing each of another test's holds it for longer
+# than this thread can spare.
+@pytest.mark.alone
 @needs_uprobes
 def test_new_thread_gets_its_uprobes_late_and_says_so(build, launch):
     profile = launch(build("window_calls.c", "-DSIX_CALLERS"), "six_returns", "in a thread",
