@@ -103,7 +103,7 @@ static void count_to_the_end(Counter *counter)
 		CountProgress progress = counter_progress(counter);
 		g_autofree char *line = g_strdup_printf(
 			"stackshot: %s, %.0f s; Ctrl-C reports now",
-			progress.has_functions ? counted(progress.stops, "stop").text
+			progress.has_functions ? counted(progress.executed, "instruction").text
 					       : "no function matches so far",
 			progress.seconds);
 		if (progress.seconds > PROGRESS_AFTER_SECONDS)

@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include "count/bank.h"
 #include "count/select.h"
 #include "count/tracer.h"
 #include "profile/secrets.h"
@@ -136,10 +137,25 @@ static bool has_functions(const Counter *counter)
 	return false;
 }
 
-CountProgress counter_progress(const Counter *counter)
+static void collect_counts(Counter *counter)
 {
+	g_autoptr(GHashTable) collected = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) tracees = list_tracees(counter);
+	for_each (Tracee, tracee, tracees)
+		if (tracee->process->space)
+			for_each (PlanPlacement, placement, tracee->process->space->placements)
+				if (placement->bank && g_hash_table_add(collected, placement->bank))
+					bank_collect(placement->bank);
+}
+
+CountProgress counter_progress(Counter *counter)
+{
+	collect_counts(counter);
+	int64_t executed = 0;
+	for_each (Plan, plan, counter->plans)
+		executed += plan->executed;
 	return (CountProgress){ (double)(now_ns() - counter->started_ns) / NS_PER_S,
-				counter->counts->stops, has_functions(counter) };
+				MAX(executed, 0), has_functions(counter) };
 }
 
 Launch *counter_launch(Counter *counter)
@@ -175,7 +191,7 @@ static void detach_parked(Counter *counter)
 		PtraceRegisters registers;
 		if (!tracee->is_parked || !tracee_get_registers(tracee, &registers))
 			continue;
-		uncount_rest_of_block(tracee, registers.rip);
+		return_to_original(tracee, &registers);
 		restore_trap_action(tracee);
 		tracee_request(tracee, PTRACE_DETACH);
 		g_hash_table_remove(counter->tracees, GINT_TO_POINTER(tracee->tid));
@@ -219,6 +235,7 @@ Counts *counter_take_counts(Counter *counter, GError **error)
 		warnings_add(counts->run->warnings, WARNING_NO_MATCH, "%c%s",
 			     g_ascii_toupper(*line), line + 1);
 	counts->run->summary.exit_code = counter->launch->exited ? counter->launch->exit_code : -1;
+	collect_counts(counter);
 	for_each (Plan, plan, counter->plans)
 		add_plan_counts(plan, counts);
 	counts_finish(counts);

@@ -24,11 +24,11 @@ bool counter_step(Counter *counter, int64_t duration_ns);
 
 typedef struct {
 	double seconds;
-	uint64_t stops;
+	uint64_t executed;
 	bool has_functions;
 } CountProgress;
 
-CountProgress counter_progress(const Counter *counter);
+CountProgress counter_progress(Counter *counter);
 Launch *counter_launch(Counter *counter);
 
 /* Takes every trap out of whatever still runs, and lets it go. False if a thread could not be

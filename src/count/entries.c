@@ -91,8 +91,7 @@ static void add_landing_pads(Plan *plan, const PlannedFunction *function)
 			     "handlers may be too low.",
 			     image_name(plan->image));
 	for (guint i = 0; i < pads->len; i++)
-		if (plan_function_at(plan, g_array_index(pads, uint64_t, i)))
-			plan_add_site(plan, g_array_index(pads, uint64_t, i));
+		plan_add_entry(plan, g_array_index(pads, uint64_t, i));
 }
 
 void add_entry_sites(Plan *plan)
@@ -109,6 +108,14 @@ void add_entry_sites(Plan *plan)
 		if (symbols[i].is_function && !symbol_is_label(plan->image, &symbols[i]))
 			add_inner_entry(plan, symbols[i].address);
 	scan_code(plan, scan_for_jumps);
+}
+
+static TrapSite *watch(Plan *plan, uint64_t address)
+{
+	TrapSite *site = plan_add_site(plan, address);
+	if (site)
+		site->is_watched = true;
+	return site;
 }
 
 static bool is_watched_number(uint64_t number)
@@ -141,7 +148,7 @@ static void watch_calls_in(Plan *plan, Range code)
 					 is_watched_number(g_ascii_strtoull(source, NULL, 0));
 		}
 		if (instruction.flow == FLOW_SYSCALL && may_be_watched)
-			plan_add_site(plan, instruction.address);
+			watch(plan, instruction.address);
 	}
 }
 
@@ -161,7 +168,7 @@ static size_t scan_for_calls(Plan *plan, uint64_t address, const uint8_t *bytes,
 void add_watch_sites(Plan *plan)
 {
 	const Symbol *hook = image_symbol_named(plan->image, "_dl_debug_state");
-	TrapSite *site = hook && hook->is_function ? plan_add_site(plan, hook->address) : NULL;
+	TrapSite *site = hook && hook->is_function ? watch(plan, hook->address) : NULL;
 	if (site)
 		site->is_loader_hook = true;
 	scan_code(plan, scan_for_calls);
@@ -175,5 +182,5 @@ bool watch_signal_return(Plan *plan, uint64_t address)
 	while (instruction.flow == FLOW_NEXT && !instruction.is_opaque &&
 	       image_next_instruction(plan->image, &rest, &instruction))
 		;
-	return instruction.flow == FLOW_SYSCALL && plan_add_site(plan, instruction.address);
+	return instruction.flow == FLOW_SYSCALL && watch(plan, instruction.address);
 }

@@ -30,7 +30,7 @@ GPtrArray *list_tracees(const Counter *counter)
 static Tracee *add_tracee(Counter *counter, pid_t tid, TracedProcess *process)
 {
 	Tracee *tracee = g_new(Tracee, 1);
-	*tracee = (Tracee){ .tid = tid, .process = process, .rest_is_uncounted = true };
+	*tracee = (Tracee){ .tid = tid, .process = process };
 	g_hash_table_insert(counter->tracees, GINT_TO_POINTER(tid), tracee);
 	return tracee;
 }
@@ -67,6 +67,7 @@ static Plan *plan_for(void *context, Image *image)
 	Plan *plan = plan_new(image, counter->counts->run);
 	g_ptr_array_add(counter->plans, plan);
 	select_functions(plan, counter->options, counter->matched_globs);
+	plan_size_rooms(plan);
 	add_entry_sites(plan);
 	add_watch_sites(plan);
 	return plan;
@@ -83,6 +84,7 @@ void follow_libraries(Counter *counter, Tracee *tracee)
 {
 	if (!trapped_space_refresh(tracee, plan_for, counter) && errno == EACCES)
 		warn_of_undumpable(counter);
+	trapped_space_plant(tracee);
 	update_viewpoints(tracee, false);
 }
 
@@ -92,7 +94,7 @@ static uint64_t clone_flags(const Tracee *parent, const PtraceRegisters *registe
 	if (registers->orig_rax == SYS_clone)
 		flags = registers->rdi;
 	else if (registers->orig_rax == SYS_vfork)
-		flags = CLONE_VM;
+		flags = CLONE_VM | CLONE_VFORK;
 	else if (registers->orig_rax == SYS_clone3 && parent->process->space)
 		trapped_space_read(parent->process->space, registers->rdi, &flags, sizeof flags);
 	return flags;
@@ -100,9 +102,11 @@ static uint64_t clone_flags(const Tracee *parent, const PtraceRegisters *registe
 
 static TracedProcess *process_of_child(const Tracee *parent, pid_t tid, uint64_t flags)
 {
+	TrappedSpace *space = parent->process->space;
+	if (space && !(flags & CLONE_VFORK))
+		trapped_space_share(space);
 	if (flags & CLONE_THREAD)
 		return g_rc_box_acquire(parent->process);
-	TrappedSpace *space = parent->process->space;
 	if (space && flags & CLONE_VM)
 		space = g_rc_box_acquire(space);
 	else if (space)
@@ -192,7 +196,6 @@ static void on_exec(Counter *counter, Tracee *tracee)
 	if (process->trap_action.handler != (uint64_t)SIG_IGN)
 		process->trap_action = (KernelSigaction){ 0 };
 	tracee->mode = MODE_FINISHING_EXEC;
-	tracee->rest_is_uncounted = true;
 	tracee->is_loading = tracee->is_exiting = false;
 }
 
@@ -232,8 +235,10 @@ static void on_syscall_stop(Counter *counter, Tracee *tracee)
 static bool on_event_stop(Counter *counter, Tracee *tracee, bool by_job_control)
 {
 	PtraceRegisters registers;
-	if (tracee->mode == MODE_STARTING && tracee_get_registers(tracee, &registers))
+	if (tracee->mode == MODE_STARTING && tracee_get_registers(tracee, &registers)) {
+		trapped_space_plant(tracee);
 		count_arrival(tracee, &registers);
+	}
 	if (!by_job_control)
 		restart_disturbed_call(tracee);
 	if (tracee->has_event || tracee->was_killed)

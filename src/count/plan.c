@@ -2,7 +2,17 @@
 
 #include <inttypes.h>
 
+#include "count/translation.h"
+
 enum { SWEPT_START = 1, SWEPT_TARGET = 2 };
+/* Address space, of which only what is used takes memory. Real code needs a fifth of it or less. */
+enum {
+	STUB_BYTES_PER_CODE_BYTE = 32,
+	COPY_BYTES_PER_CODE_BYTE = 8,
+	STUB_BYTES_PER_DATA_BYTE = 4,
+	ROOM_UNIT = 1 << 20,
+	MOST_ROOM = 128 << 20,
+};
 
 static void function_free(void *data)
 {
@@ -24,6 +34,9 @@ Plan *plan_new(Image *image, Profile *run)
 		.sites_by_address = g_hash_table_new(NULL, NULL),
 		.tallies = g_ptr_array_new_with_free_func(g_free),
 		.viewpoint = viewpoint_new(),
+		.fills = g_array_new(FALSE, FALSE, sizeof(Range)),
+		.counters = g_array_new(FALSE, FALSE, sizeof(CounterOwner)),
+		.stubs = stubs_new(),
 	};
 	return plan;
 }
@@ -34,9 +47,38 @@ void plan_free(Plan *plan)
 	g_ptr_array_unref(plan->sites);
 	g_hash_table_unref(plan->sites_by_address);
 	g_ptr_array_unref(plan->tallies);
+	g_array_unref(plan->fills);
+	g_array_unref(plan->counters);
+	stubs_free(plan->stubs);
 	viewpoint_free(plan->viewpoint);
 	image_unref(plan->image);
 	g_free(plan);
+}
+
+static uint32_t room_for(uint64_t bytes)
+{
+	return MIN((bytes / ROOM_UNIT + 1) * ROOM_UNIT, MOST_ROOM);
+}
+
+void plan_size_rooms(Plan *plan)
+{
+	uint64_t code_bytes = 0;
+	for_each (PlannedFunction, function, plan->functions)
+		code_bytes += function->code.size;
+	plan->copies_room = room_for(code_bytes * COPY_BYTES_PER_CODE_BYTE);
+	if (!code_bytes)
+		return;
+	plan->stubs_room = plan->stubs->data_offset =
+		room_for(code_bytes * STUB_BYTES_PER_CODE_BYTE + ROOM_UNIT);
+	plan->data_room = plan->stubs_room / STUB_BYTES_PER_DATA_BYTE;
+	stubs_jump(plan->stubs, (StubMeaning){ 0 }); /* never run: it keeps offset 0 for "none" */
+}
+
+Range plan_span(const Plan *plan)
+{
+	const PlannedFunction *first = plan->functions->pdata[0];
+	const PlannedFunction *last = plan->functions->pdata[plan->functions->len - 1];
+	return (Range){ first->code.address, range_end(last->code) - first->code.address };
 }
 
 static int compare_with_function(const void *key, const void *element)
@@ -85,6 +127,12 @@ TrapSite *plan_add_site(Plan *plan, uint64_t address)
 	return known;
 }
 
+void plan_add_entry(Plan *plan, uint64_t address)
+{
+	if (plan_function_at(plan, address))
+		plan_add_site(plan, address);
+}
+
 static uint8_t swept_at(Plan *plan, PlannedFunction *function, uint64_t address)
 {
 	Range code = function->code;
@@ -117,6 +165,26 @@ InstructionTally *function_tally_at(const PlannedFunction *function, uint64_t ad
 		return NULL;
 	InstructionTally *tally = *cover_of(function, address);
 	return tally && tally->address == address ? tally : NULL;
+}
+
+InstructionTally *plan_tally_at(const Plan *plan, uint64_t address)
+{
+	const PlannedFunction *function = plan_function_at(plan, address);
+	return function ? function_tally_at(function, address) : NULL;
+}
+
+bool plan_is_filled(const Plan *plan, uint64_t address)
+{
+	const PlannedFunction *function = plan_function_at(plan, address);
+	return function && function->established && *cover_of(function, address);
+}
+
+void plan_add_to_block(Plan *plan, InstructionTally *from, int64_t amount)
+{
+	for (; from; from = from->next) {
+		from->count += amount;
+		plan->executed += amount;
+	}
 }
 
 static InstructionTally *new_tally(Plan *plan, uint64_t address)
@@ -162,6 +230,18 @@ static bool claim_bytes(Exploration *exploration, const Instruction *instruction
 	return true;
 }
 
+static bool needs_tracer(const Exploration *exploration, const Instruction *instruction)
+{
+	const Plan *plan = exploration->plan;
+	const TrapSite *site = plan_site_at(plan, instruction->address);
+	/* A thread that is taken out before such a jump is counted goes back to make it again. */
+	bool cannot_repeat = is_jump_to_start(exploration->function, instruction) &&
+			     g_str_has_prefix(instruction->mnemonic, "loop");
+	return (site && site->is_watched) || cannot_repeat ||
+	       !stubs_can_copy(instruction,
+			       image_bytes(plan->image, instruction->address, instruction->size));
+}
+
 static bool follow_block(Exploration *exploration, uint64_t address)
 {
 	Range code = exploration->function->code;
@@ -171,29 +251,25 @@ static bool follow_block(Exploration *exploration, uint64_t address)
 		    function_tally_at(exploration->function, address))
 			return true;
 		if (!image_instruction_at(exploration->plan->image, address, range_end(code),
-					  &last) ||
-		    !claim_bytes(exploration, &last))
+					  &last))
+			return false;
+		if (needs_tracer(exploration, &last))
+			return true;
+		if (!claim_bytes(exploration, &last))
 			return false;
 	}
 	/* A call into its own body is a trick, and what follows it may be data. */
-	if (last.flow == FLOW_CALL && last.target != code.address &&
-	    range_contains(code, last.target))
-		return false;
+	if (last.flow == FLOW_CALL)
+		return last.target == code.address || !range_contains(code, last.target);
 	if (last.target)
 		g_array_append_val(exploration->starts, last.target);
-	if (last.flow == FLOW_BRANCH || last.flow == FLOW_CALL || last.flow == FLOW_SYSCALL)
+	if (last.flow == FLOW_BRANCH || last.flow == FLOW_SYSCALL)
 		g_array_append_val(exploration->starts, address);
 	return true;
 }
 
-static void start_block(Plan *plan, InstructionTally *tally)
-{
-	tally->starts_block = true;
-	plan_add_site(plan, tally->address);
-}
-
-/* A block is never cut later, as threads may be inside it. So it is cut now wherever code that has
- * not been reached yet seems to join it; a wrong guess costs a trap on a known instruction. */
+/* Blocks are also cut where code that has not been reached yet seems to join them, since a way
+ * into the middle of one is slower. */
 static void cut_into_blocks(Exploration *exploration)
 {
 	Plan *plan = exploration->plan;
@@ -202,61 +278,67 @@ static void cut_into_blocks(Exploration *exploration)
 	for (guint i = 0; i < exploration->starts->len; i++)
 		g_hash_table_add(starts,
 				 GSIZE_TO_POINTER(g_array_index(exploration->starts, uint64_t, i)));
+	InstructionTally *previous = NULL;
 	for (guint i = 0; i < exploration->found->len; i++) {
 		uint64_t address = g_array_index(exploration->found, Instruction, i).address;
-		if (g_hash_table_contains(starts, GSIZE_TO_POINTER(address)) ||
-		    plan_site_at(plan, address) || swept_at(plan, function, address) & SWEPT_TARGET)
-			start_block(plan, function_tally_at(function, address));
+		InstructionTally *tally = function_tally_at(function, address);
+		tally->starts_block = !previous ||
+				      g_hash_table_contains(starts, GSIZE_TO_POINTER(address)) ||
+				      plan_site_at(plan, address) ||
+				      swept_at(plan, function, address) & SWEPT_TARGET;
+		if (!tally->starts_block)
+			previous->next = tally;
+		previous = tally;
 	}
 }
 
-/* Makes sure that wherever the instruction leads, the thread is seen to get there. */
-static void connect_onwards(Plan *plan, PlannedFunction *function, const Instruction *instruction)
+static void add_fills(Plan *plan, const GArray *found)
 {
-	if (instruction->flow == FLOW_NEXT) {
-		InstructionTally *next =
-			function_tally_at(function, instruction->address + instruction->size);
-		if (next && !next->starts_block)
-			function_tally_at(function, instruction->address)->next = next;
+	Range *last = NULL;
+	for (guint i = 0; i < found->len; i++) {
+		const Instruction *instruction = &g_array_index(found, Instruction, i);
+		if (!last || range_end(*last) != instruction->address) {
+			g_array_append_vals(plan->fills, &(Range){ instruction->address }, 1);
+			last = &g_array_index(plan->fills, Range, plan->fills->len - 1);
+		}
+		last->size += instruction->size;
+	}
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(((const Instruction *)a)->address, ((const Instruction *)b)->address);
+}
+
+static bool explore(Exploration *exploration)
+{
+	for (guint i = 0; i < exploration->starts->len; i++)
+		if (!follow_block(exploration, g_array_index(exploration->starts, uint64_t, i)))
+			return false;
+	g_array_sort(exploration->found, compare_addresses);
+	cut_into_blocks(exploration);
+	return plan_has_room_for(exploration->plan, exploration->found);
+}
+
+void plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
+{
+	if (function_tally_at(function, address) || function->is_stepped)
 		return;
-	}
-	uint64_t target = instruction->target;
-	PlannedFunction *destination = target ? plan_function_at(plan, target) : NULL;
-	const InstructionTally *landing =
-		destination ? function_tally_at(destination, target) : NULL;
-	if (destination && !landing)
-		plan_add_site(plan, target);
-	bool is_indirect = instruction->flow == FLOW_JUMP && !target;
-	bool looks_like_call = instruction->flow != FLOW_CALL && target == function->code.address;
-	if (is_indirect || looks_like_call || (landing && !landing->starts_block))
-		plan_add_site(plan, instruction->address);
-}
-
-InstructionTally *plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
-{
-	InstructionTally *known = function_tally_at(function, address);
-	if (known || function->is_stepped)
-		return known;
 	if (!function->established)
 		function->established = g_new0(InstructionTally *, function->code.size);
 
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Instruction));
-	Exploration exploration = { plan, function, starts, found };
 	g_array_append_val(starts, address);
-	for (guint i = 0; i < starts->len && !function->is_stepped; i++)
-		function->is_stepped =
-			!follow_block(&exploration, g_array_index(starts, uint64_t, i));
-
-	if (!function->is_stepped)
-		cut_into_blocks(&exploration);
+	if (explore(&(Exploration){ plan, function, starts, found })) {
+		plan_translate(plan, function, found);
+		add_fills(plan, found);
+		return;
+	}
+	function->is_stepped = true;
 	for (guint i = 0; i < found->len; i++) {
 		const Instruction *instruction = &g_array_index(found, Instruction, i);
-		if (function->is_stepped)
-			memset(cover_of(function, instruction->address), 0,
-			       instruction->size * sizeof(InstructionTally *));
-		else
-			connect_onwards(plan, function, instruction);
+		memset(cover_of(function, instruction->address), 0,
+		       instruction->size * sizeof(InstructionTally *));
 	}
-	return function_tally_at(function, address);
 }

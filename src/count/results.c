@@ -125,7 +125,7 @@ void add_plan_counts(Plan *plan, Counts *counts)
 		name_function(function, plan, planned);
 		if (!planned->established)
 			continue;
-		function->was_stepped = planned->stepped;
+		function->was_stepped = planned->is_stepped;
 		uint64_t entries = count_at(planned, planned->code.address);
 		bool is_cold_part =
 			planned->symbol && strstr(clone_suffix(planned->symbol->name), ".cold");

@@ -207,6 +207,32 @@ static void remove_relocated(Plan *plan)
 	}
 }
 
+static bool refers_to(Image *image, Range code, Range data)
+{
+	for (Instruction found; image_next_instruction(image, &code, &found);)
+		if (range_contains(data, found.memory_operand))
+			return true;
+	return false;
+}
+
+/* The kernel knows a restartable sequence by its address, so a copy would not be atomic. */
+static void remove_restartable(Plan *plan)
+{
+	Range sequences;
+	if (!image_section(plan->image, "__rseq_cs", &sequences))
+		return;
+	for (guint i = plan->functions->len; i--;) {
+		const PlannedFunction *function = plan->functions->pdata[i];
+		if (!refers_to(plan->image, function->code, sequences))
+			continue;
+		g_ptr_array_remove_index(plan->functions, i);
+		warnings_add(plan->run->warnings, WARNING_NOT_COUNTED,
+			     "Functions of %s with restartable sequences (rseq) were not counted, "
+			     "as that would break them.",
+			     image_name(plan->image));
+	}
+}
+
 void select_functions(Plan *plan, const CountOptions *options, GHashTable *matched)
 {
 	bool takes_all = match_module(options->modules, plan->image, matched);
@@ -218,6 +244,7 @@ void select_functions(Plan *plan, const CountOptions *options, GHashTable *match
 	remove_overlaps(plan->functions);
 	if (plan->functions->len)
 		remove_relocated(plan);
+	remove_restartable(plan);
 }
 
 static char *describe_unmatched_function(const char *glob, const GPtrArray *plans)

@@ -73,14 +73,6 @@ void after_signal_call(Tracee *tracee, const PtraceRegisters *registers)
 		tracee->process->trap_action = tracee->step.new_trap_action;
 		store_trap_action(tracee->process);
 	}
-
-	/* Go preempts by making it seem that the interrupted code had called the scheduler. */
-	uint64_t top;
-	bool was_sigreturn = (long)registers->orig_rax == NO_SYSCALL;
-	if (was_sigreturn && registers->rip != tracee->interrupted_at &&
-	    trapped_space_read(tracee->process->space, registers->rsp, &top, sizeof top) &&
-	    top == tracee->interrupted_at)
-		count_rest_of_block(tracee, top);
 }
 
 bool has_unreported_trap(const Tracee *tracee)
@@ -115,14 +107,12 @@ static void on_handler_entry(Tracee *tracee, PtraceRegisters *registers)
 /* The handler may never return, and must see the pc that it would have seen without us. */
 static void enter_handler(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
 {
-	uint64_t pc = uncount_rest_of_block(tracee, registers->rip);
-	if (pc != registers->rip && info->si_code > 0 &&
-	    (uint64_t)info->si_addr == registers->rip) {
-		info->si_addr = (void *)pc;
+	uint64_t interrupted_at = registers->rip;
+	if (return_to_original(tracee, registers) && info->si_code > 0 &&
+	    (uint64_t)info->si_addr == interrupted_at) {
+		info->si_addr = (void *)registers->rip;
 		ptrace(PTRACE_SETSIGINFO, tracee->tid, NULL, info);
 	}
-	registers->rip = tracee->interrupted_at = pc;
-	tracee_set_registers(tracee, registers);
 	tracee->mode = MODE_ENTERING_HANDLER;
 }
 
@@ -219,13 +209,19 @@ static void on_trap(Counter *counter, Tracee *tracee, siginfo_t *info, PtraceReg
 		return;
 	}
 	CodePlace place = place_of(tracee->process->space, registers->rip - 1);
-	bool is_after_site = place.site && !place.is_in_copy;
-	if (is_after_site && (was_sent ? tracee->blocks_trap : info->si_code == SI_KERNEL)) {
+	bool has_trapped = was_sent ? tracee->blocks_trap : info->si_code == SI_KERNEL;
+	if (has_trapped && (place.point.is_miss || has_our_trap(&place))) {
 		block_trap_again(tracee, info);
-		on_site(counter, tracee, place, registers);
+		if (place.point.is_miss)
+			on_missed_jump(tracee, &place, registers);
+		else if (!on_our_trap(counter, tracee, place, registers))
+			deliver(tracee, info, registers);
 		return;
 	}
-	if (is_after_site && was_sent && place.site->instruction.size > 1) {
+	size_t size = place.site    ? place.site->instruction.size
+		      : place.tally ? place.tally->size
+				    : 0;
+	if (was_sent && place.where == IN_ORIGINAL && size > 1) {
 		/* It has merged with a trap, which will come again. */
 		registers->rip--;
 		tracee_set_registers(tracee, registers);
@@ -247,6 +243,6 @@ void on_signal(Counter *counter, Tracee *tracee, int number)
 		on_exit_stop(counter, tracee);
 	else if (number == SIGTRAP)
 		on_trap(counter, tracee, &info, &registers);
-	else
+	else if (!is_fault(&info) || !on_fault(counter, tracee, number, &registers))
 		deliver(tracee, &info, &registers);
 }

@@ -45,11 +45,7 @@ typedef struct {
 	TracedProcess *process;
 	TraceMode mode;
 	SingleStep step;
-	/* A block is counted whole on entry. This is set while the rest of it is not: the thread is
-	 * being stepped, or its count has been taken back. */
-	bool rest_is_uncounted;
 	uint64_t last_pc; /* as read or set, for when resuming it swallowed its exit stop */
-	uint64_t interrupted_at; /* the pc at which it last got a signal */
 	uint64_t plantings_seen; /* of its space, when it was last resumed */
 	bool blocks_trap; /* as the program believes */
 	bool is_loading; /* a library, so its system calls are traced */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "count/count.h"
-#include "count/space.h"
+#include "count/planting.h"
 
 struct Counter {
 	const CountOptions *options;
@@ -36,16 +36,20 @@ void follow_libraries(Counter *counter, Tracee *tracee);
 void on_exit_stop(Counter *counter, Tracee *tracee);
 
 /* traps.c: the counting itself */
-void on_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers);
+/* Whether we have put a trap at this place. */
+bool has_our_trap(const CodePlace *place);
+/* For a thread that has run into it. False if the thread cannot be taken past. */
+bool on_our_trap(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers);
+void on_missed_jump(Tracee *tracee, const CodePlace *place, PtraceRegisters *registers);
+/* Whether the fault was ours, and has been dealt with. */
+bool on_fault(Counter *counter, Tracee *tracee, int number, PtraceRegisters *registers);
 void on_step(Tracee *tracee, PtraceRegisters *registers);
 void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers);
 /* For a thread that has come here by a way that no site has seen. */
 void count_arrival(Tracee *tracee, PtraceRegisters *registers);
-/* Counts the rest of the block at this pc once more, unless a trap is about to. */
-void count_rest_of_block(const Tracee *tracee, uint64_t pc);
-/* Takes back the count of what the thread has not run yet, and returns its pc in the original. */
-uint64_t uncount_rest_of_block(Tracee *tracee, uint64_t pc);
-/* The same for a thread that ends at last_pc, perhaps with a trap or a step unreported. */
+/* Takes the thread out of our code, and takes back the count of what it has not run yet. */
+bool return_to_original(Tracee *tracee, PtraceRegisters *registers);
+/* The same for the count of a thread that ends at last_pc, perhaps with a step unreported. */
 void uncount_at_exit(Tracee *tracee);
 
 /* signals.c: keeps the traps from showing in the program's signals */

@@ -1,53 +1,60 @@
-/* A block is counted whole when it is entered, and what a thread then fails to run is taken back.
- */
-
+/* Takes threads into the stubs and out of them, and steps what the stubs cannot run.
+ *
+ * A block is counted whole when it is entered, and what a thread then fails to run is taken back.
+ * Outside the stubs nothing is counted ahead. */
+#include "count/gates.h"
 #include "count/tracer.h"
 
 /* Jumps from site to site need no resuming, but signals must get their turn. */
 enum { MAX_EMULATED_IN_A_ROW = 16, TRAP_FLAG = 0x100 };
 
-static void add_to_block(InstructionTally *from, int amount)
+/* A thread has reached the pc, so it is code for certain. */
+static CodePlace establish(Tracee *tracee, uint64_t pc)
 {
-	for (; from; from = from->next)
-		from->count += amount;
+	CodePlace place = place_of(tracee->process->space, pc);
+	if (place.function)
+		plan_establish(place.placement->plan, place.function, place.address);
+	if (place.placement)
+		placement_plant(place.placement, tracee);
+	return place_of(tracee->process->space, pc);
 }
 
-static InstructionTally *tally_of(const CodePlace *place)
+static void add_site(Tracee *tracee, CodePlace *place)
 {
-	return place->function ? function_tally_at(place->function, place->address) : NULL;
-}
-
-/* A thread has reached the place, so it is code for certain. */
-static InstructionTally *establish(Tracee *tracee, CodePlace *place)
-{
-	if (!place->placement)
-		return NULL;
-	Plan *plan = place->placement->plan;
-	InstructionTally *tally =
-		place->function ? plan_establish(plan, place->function, place->address) : NULL;
+	place->site = plan_add_site(place->placement->plan, place->address);
 	placement_plant(place->placement, tracee);
-	place->site = plan_site_at(plan, place->address);
-	return tally;
 }
 
-void count_rest_of_block(const Tracee *tracee, uint64_t pc)
+static bool has_stub(const CodePlace *place)
 {
-	CodePlace place = place_of(tracee->process->space, pc);
-	InstructionTally *tally = tally_of(&place);
-	if (tally && !tally->starts_block)
-		add_to_block(tally, 1);
+	return place->tally && place->tally->body < place->placement->planted.stub_bytes;
 }
 
-uint64_t uncount_rest_of_block(Tracee *tracee, uint64_t pc)
+static void enter_stubs(Tracee *tracee, const CodePlace *place, PtraceRegisters *registers)
 {
-	CodePlace place = place_of(tracee->process->space, pc);
-	InstructionTally *tally = tally_of(&place);
-	bool is_past_trap =
-		place.is_in_copy && (pc - place.placement->copies.address) % DISPLACED_BYTES == 0;
-	if (tally && !tracee->rest_is_uncounted && (is_past_trap || !tally->starts_block))
-		add_to_block(tally, -1);
-	tracee->rest_is_uncounted = true;
-	return place.pc;
+	registers->rip = stub_address(place->placement, place->tally->body);
+	tracee->mode = MODE_RUNNING;
+	if (!tracee->has_event && tracee_set_registers(tracee, registers))
+		plan_add_to_block(place->placement->plan, place->tally, 1);
+}
+
+static void take_back(const CodePlace *place)
+{
+	if (place->point.meaning.is_counted)
+		plan_add_to_block(place->placement->plan, place->tally, -1);
+}
+
+bool return_to_original(Tracee *tracee, PtraceRegisters *registers)
+{
+	CodePlace place = place_of(tracee->process->space, registers->rip);
+	WordAccess memory = tracee_memory(tracee);
+	if (place.where == IN_ORIGINAL || !stub_point_undo(&place.point, registers, &memory))
+		return false;
+	registers->rip = place.pc;
+	if (!tracee_set_registers(tracee, registers))
+		return false;
+	take_back(&place);
+	return true;
 }
 
 static void begin_step(Tracee *tracee, const CodePlace *place, const Instruction *instruction,
@@ -60,30 +67,53 @@ static void begin_step(Tracee *tracee, const CodePlace *place, const Instruction
 	tracee->mode = instruction->flow == FLOW_SYSCALL ? MODE_ENTERING_SYSCALL : MODE_STEPPING;
 }
 
-static CodePlace arrive_at(Tracee *tracee, const PtraceRegisters *registers)
+static bool overlaps_traps(const Plan *plan, const Instruction *instruction)
 {
-	CodePlace place = place_of(tracee->process->space, registers->rip);
-	InstructionTally *tally = establish(tracee, &place);
-	if (tally && !tally->starts_block)
-		add_to_block(tally, 1);
-	tracee->mode = MODE_RUNNING;
-	tracee->rest_is_uncounted = place.function && !tally;
-	if (tracee->rest_is_uncounted && !place.site) {
-		Instruction instruction;
-		bool is_known = image_instruction_at(place.placement->plan->image, place.address,
-						     UINT64_MAX, &instruction);
-		begin_step(tracee, &place, &instruction, !is_known);
-		if (instruction.flow == FLOW_SYSCALL)
-			before_signal_call(tracee, registers);
+	for (uint64_t at = instruction->address; at < instruction->address + instruction->size;
+	     at++)
+		if (plan_is_filled(plan, at) || plan_site_at(plan, at))
+			return true;
+	return false;
+}
+
+static void step_in_place(Tracee *tracee, CodePlace *place, const PtraceRegisters *registers)
+{
+	const Plan *plan = place->placement->plan;
+	Instruction instruction;
+	bool is_known = image_instruction_at(plan->image, place->address, UINT64_MAX, &instruction);
+	if (!place->tally && overlaps_traps(plan, &instruction)) {
+		add_site(tracee, place);
+		return;
 	}
-	return place;
+	begin_step(tracee, place, &instruction, !is_known);
+	if (instruction.flow == FLOW_SYSCALL)
+		before_signal_call(tracee, registers);
+}
+
+/* Gives a place with a site only if the thread is left at its trap. */
+static CodePlace arrive_at(Tracee *tracee, PtraceRegisters *registers)
+{
+	CodePlace place = establish(tracee, registers->rip);
+	tracee->mode = MODE_RUNNING;
+	if (!has_stub(&place)) {
+		if (place.function && !place.site)
+			step_in_place(tracee, &place, registers);
+		return place;
+	}
+	/* The kernel may yet move the pc back to make the call again. */
+	if ((long)registers->orig_rax != NO_SYSCALL)
+		add_site(tracee, &place);
+	else
+		enter_stubs(tracee, &place, registers);
+	return (CodePlace){ 0 };
 }
 
 void count_arrival(Tracee *tracee, PtraceRegisters *registers)
 {
 	CodePlace place = place_of(tracee->process->space, registers->rip);
-	registers->rip = place.pc;
-	if (!place.is_in_copy || tracee_set_registers(tracee, registers))
+	if (place.where == IN_STUBS)
+		tracee->mode = MODE_RUNNING;
+	else if (place.where == IN_ORIGINAL || return_to_original(tracee, registers))
 		arrive_at(tracee, registers);
 }
 
@@ -97,17 +127,14 @@ static void note_executed(Tracee *tracee, const CodePlace *place, const Instruct
 	Plan *plan = place->placement->plan;
 	uint64_t next = next_pc - place->placement->bias,
 		 after = place->address + instruction->size;
-	if (next == function->code.address && instruction->flow != FLOW_CALL)
+	if (next == function->code.address && is_jump_to_start(function, instruction))
 		function->jumps_to_start++;
-	if (!tracee->rest_is_uncounted)
-		return;
 	InstructionTally *tally = plan_stepped_tally(plan, function, place->address);
-	tally->count++;
+	plan_add_to_block(plan, tally, 1);
 	tally->size = instruction->size;
 	/* The callee runs freely, so its return needs a trap. */
 	bool leaves = !range_contains(function->code, next) || next == function->code.address;
-	if (instruction->flow == FLOW_CALL && leaves && range_contains(function->code, after) &&
-	    !function_tally_at(function, after)) {
+	if (instruction->flow == FLOW_CALL && leaves && range_contains(function->code, after)) {
 		plan_add_site(plan, after);
 		placement_plant(place->placement, tracee);
 	}
@@ -141,8 +168,6 @@ static bool pass_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceR
 	const Instruction *instruction = &site->instruction;
 	if (site->is_loader_hook)
 		on_loader_hook(counter, tracee, place.placement);
-	InstructionTally *tally = establish(tracee, &place);
-	bool is_stepped = place.function && !tally;
 	bool is_watched =
 		instruction->flow == FLOW_SYSCALL && must_step_syscall(counter, tracee, registers);
 
@@ -150,28 +175,85 @@ static bool pass_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceR
 	registers->rip = place.pc;
 	bool is_emulated = instruction_emulate(instruction, site->bytes, registers, &memory);
 	if (!is_emulated)
-		registers->rip = copy_address(place.placement, site);
+		registers->rip = copy_address(place.placement, site->index);
 	if (tracee->has_event || !tracee_set_registers(tracee, registers))
 		return false;
 
-	if (tally && tally->starts_block)
-		add_to_block(tally, 1);
-	tracee->rest_is_uncounted = is_stepped;
 	tracee->mode = MODE_RUNNING;
 	if (is_emulated)
 		note_executed(tracee, &place, instruction, registers->rip);
-	else if (is_stepped || is_watched || instruction_transfers(instruction))
+	else if (place.function || is_watched || instruction_transfers(instruction))
 		begin_step(tracee, &place, instruction, site->is_unknown);
 	return is_emulated;
 }
 
-void on_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers)
+static void pass_sites(Counter *counter, Tracee *tracee, CodePlace place,
+		       PtraceRegisters *registers)
 {
 	for (int passed = 1; pass_site(counter, tracee, place, registers); passed++) {
 		place = arrive_at(tracee, registers);
 		if (!place.site || place.placement->has_failed || passed == MAX_EMULATED_IN_A_ROW)
 			return;
 	}
+}
+
+bool has_our_trap(const CodePlace *place)
+{
+	return place->placement && place->where == IN_ORIGINAL &&
+	       (place->site || plan_is_filled(place->placement->plan, place->address));
+}
+
+/* Runs the instruction from a copy, whether or not it has a stub. */
+static bool pass_slowly(Counter *counter, Tracee *tracee, CodePlace place,
+			PtraceRegisters *registers)
+{
+	if (!place.site) {
+		add_site(tracee, &place);
+		if (!place.site || place.site->index >= place.placement->planted.sites)
+			return false;
+	}
+	pass_sites(counter, tracee, place, registers);
+	return true;
+}
+
+bool on_our_trap(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers)
+{
+	bool is_fill = !place.site; /* which is never planted before its stub */
+	place = establish(tracee, place.pc);
+	if (!has_stub(&place) && !(is_fill && place.tally))
+		return pass_slowly(counter, tracee, place, registers);
+	const TrappedSpace *space = tracee->process->space;
+	if (place.site && !space->takes_no_more && gate_is_due(&place)) {
+		placement_plant(place.placement, tracee);
+		if (!place.placement->has_failed)
+			gate_open(&place, tracee);
+	}
+	enter_stubs(tracee, &place, registers);
+	return true;
+}
+
+void on_missed_jump(Tracee *tracee, const CodePlace *place, PtraceRegisters *registers)
+{
+	uint64_t pc = stub_missed_target(registers);
+	CodePlace target = establish(tracee, pc);
+	if (target.placement != place->placement)
+		return;
+	placement_learn_jump(&target, tracee);
+	WordAccess memory = tracee_memory(tracee);
+	if (tracee->has_event || !stub_point_undo(&place->point, registers, &memory))
+		return;
+	registers->rip = pc;
+	if (tracee_set_registers(tracee, registers))
+		arrive_at(tracee, registers);
+}
+
+bool on_fault(Counter *counter, Tracee *tracee, int number, PtraceRegisters *registers)
+{
+	CodePlace place = place_of(tracee->process->space, registers->rip);
+	if (number == SIGILL && has_our_trap(&place)) /* the last byte of a gate */
+		return on_our_trap(counter, tracee, place, registers);
+	return place.point.uses_stack && return_to_original(tracee, registers) &&
+	       pass_slowly(counter, tracee, place_of(tracee->process->space, place.pc), registers);
 }
 
 /* Removes what shows that the instruction ran elsewhere, or that it was stepped. */
@@ -197,7 +279,6 @@ static void count_step(Tracee *tracee, uint64_t next_pc)
 		step->instruction.size = next_pc - step->pc;
 	CodePlace place = place_of(tracee->process->space, step->pc);
 	note_executed(tracee, &place, &step->instruction, next_pc);
-	tracee->rest_is_uncounted = true;
 	tracee->mode = MODE_RUNNING;
 }
 
@@ -214,13 +295,12 @@ void on_step(Tracee *tracee, PtraceRegisters *registers)
 
 void uncount_at_exit(Tracee *tracee)
 {
-	const TrappedSpace *space = tracee->process->space;
-	uint64_t pc = tracee->last_pc, original = place_of(space, pc).pc;
-	if (tracee->mode == MODE_STEPPING && original != tracee->step.pc)
-		count_step(tracee, original);
-	CodePlace before = place_of(space, pc - 1);
-	bool is_in_trap = before.site && !before.is_in_copy;
-	uncount_rest_of_block(tracee, pc - is_in_trap);
+	CodePlace place = place_of(tracee->process->space, tracee->last_pc);
+	if (tracee->is_exiting)
+		return;
+	if (tracee->mode == MODE_STEPPING && place.pc != tracee->step.pc)
+		count_step(tracee, place.pc);
+	take_back(&place);
 	tracee->mode = MODE_RUNNING;
 }
 
@@ -230,7 +310,6 @@ void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers)
 		CodePlace place = place_of(tracee->process->space, tracee->step.pc);
 		note_executed(tracee, &place, &tracee->step.instruction, registers->rip);
 		tracee->mode = MODE_IN_SYSCALL;
-		tracee->rest_is_uncounted = true;
 		return;
 	}
 	after_signal_call(tracee, registers);

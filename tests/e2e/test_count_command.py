@@ -120,11 +120,11 @@ def test_progress_and_ctrl_c_on_a_terminal(build):
     program = build("count_mixed.c")
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execve(STACKSHOT, [STACKSHOT, "count", "-f", "work_switch", "--", program, "100000000"],
+        os.execve(STACKSHOT, [STACKSHOT, "count", "-f", "work_switch", "--", program, "100000000000"],
                   {**os.environ, "TERM": "xterm"})
     shown = b""
     with open(terminal, "r+b", buffering=0) as screen, pytest.raises(OSError):
-        while not re.search(rb"\d{3} stops, \d+ s; Ctrl-C reports now", shown):
+        while not re.search(rb"\d{3} instructions, \d+ s; Ctrl-C reports now", shown):
             shown += screen.read(4096)
         screen.write(b"\x03")
         while True:
