@@ -87,6 +87,7 @@ NOINLINE void *work_thread(void *rounds)
 
 int main(int argc, char **argv)
 {
+	alarm(LIFETIME_SECONDS);
 	long rounds = argc > 1 ? atol(argv[1]) : 300;
 	pthread_t other;
 	pthread_create(&other, NULL, work_thread, (void *)(rounds + 1));
