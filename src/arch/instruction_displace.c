@@ -2,7 +2,7 @@
 
 #include "arch/instruction_length.h"
 
-enum { JUMP_OPCODE = 0xe9, JUMP_BYTES = 5, ADDRESS_SIZE_PREFIX = 0x67, FS = 0x64, GS = 0x65 };
+enum { ADDRESS_SIZE_PREFIX = 0x67, FS = 0x64, GS = 0x65 };
 enum { REX_BASE = 1, REX_INDEX = 2, USER_ADDRESS_BITS = 47 };
 
 static void add_to_field(uint8_t *field, uint64_t amount)

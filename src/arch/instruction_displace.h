@@ -5,7 +5,8 @@
 #include "arch/instruction.h"
 #include "arch/registers.h"
 
-enum { TRAP_BYTE = 0xcc, DISPLACED_BYTES = 32 };
+enum { TRAP_BYTE = 0xcc, LOCK_PREFIX = 0xf0, JUMP_OPCODE = 0xe9 };
+enum { JUMP_BYTES = 5, DISPLACED_BYTES = 32 };
 
 /* Writes a copy that is to run at `new_address`, followed by a jump back. `moved_by` is how far
  * the original is from instruction->address. The two must be within 2 GiB of each other.

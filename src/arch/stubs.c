@@ -4,7 +4,7 @@
 
 /* What a stub keeps below the red zone. */
 enum { SAVED_RAX = 0, SAVED_RCX = 8, SAVED_TARGET = 16, FRAME_BYTES = 24 };
-enum { LOCK = 0xf0, NO_EFFECT = 0x3e, OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, FS = 0x64, GS };
+enum { NO_EFFECT = 0x3e, OPERAND_SIZE = 0x66, ADDRESS_SIZE = 0x67, FS = 0x64, GS };
 enum { ESCAPE = 0x0f, INDIRECT = 0xff, XBEGIN = 0xc7, FIELD = 0x38, REX = 0x40, REX_WIDE = 0x48 };
 enum { WORD = sizeof(uint64_t), DISTANCE = sizeof(uint32_t) };
 
@@ -85,7 +85,7 @@ void stubs_link_to_file(Stubs *stubs, StubLink link, uint64_t address)
 StubLink stubs_jump(Stubs *stubs, StubMeaning meaning)
 {
 	stubs->next = (StubPoint){ meaning };
-	EMIT(stubs, 0xe9); /* jmp */
+	EMIT(stubs, JUMP_OPCODE);
 	return append_link(stubs);
 }
 
@@ -227,7 +227,7 @@ static StubLink copy_call(Stubs *stubs, const Instruction *call, const uint8_t *
 	StubLink to_return_address = append_link(stubs), to_callee = 0;
 	stubs->next.depth = WORD;
 	if (call->target) {
-		EMIT(stubs, 0xe9); /* jmp */
+		EMIT(stubs, JUMP_OPCODE);
 		to_callee = append_link(stubs);
 	} else {
 		EMIT(stubs, 0xff, 0x64, 0x24, -WORD); /* jmp [rsp - 8] */
@@ -322,7 +322,7 @@ uint8_t *stubs_fixed(const Stubs *stubs, uint32_t from, StubSetting setting)
 		else if (fix->kind == FIX_ADDRESS_IN_FILE)
 			add_to_field(field, WORD, setting.bias);
 		else if (setting.is_shared)
-			*field = LOCK;
+			*field = LOCK_PREFIX;
 	}
 	return code;
 }

@@ -5,7 +5,6 @@
 #include "count/translation.h"
 #include "process/task.h"
 
-enum { JUMP_OPCODE = 0xe9, JUMP_BYTES = 5 };
 /* A page takes several stops to map. */
 enum { TRAPS_WORTH_A_PAGE = 16 };
 #define OPEN UINT32_MAX
@@ -145,7 +144,8 @@ bool gate_is_due(const CodePlace *place)
 	uint32_t *traps = traps_of(place->placement, place->site);
 	if (*traps >= OPEN - 1) /* the thread may have trapped just before it opened */
 		return false;
-	++*traps;
+	if (++*traps == TRAPS_WORTH_A_PAGE)
+		plan_fill_padding(place->placement->plan, (Range){ place->address, JUMP_BYTES });
 	bool is_power_of_two = !(*traps & (*traps - 1));
 	return is_power_of_two && plan_make_entrance(place->placement->plan, place->tally);
 }
@@ -214,11 +214,10 @@ static void change_byte(PlanPlacement *placement, TrappedSpace *space, uint64_t 
 	write_byte(placement, space, address, byte);
 }
 
-/* Only a byte that no thread is sent to may be other than a trap. */
 static void set_ending(PlanPlacement *placement, TrappedSpace *space, uint64_t address)
 {
 	uint8_t present;
-	if (plan_is_filled(placement->plan, address) && !plan_site_at(placement->plan, address) &&
+	if (plan_is_spare(placement->plan, address) &&
 	    trapped_space_read(space, address + placement->bias, &present, 1) &&
 	    present != placement->gate_ending)
 		change_byte(placement, space, address, placement->gate_ending);

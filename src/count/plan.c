@@ -215,16 +215,31 @@ typedef struct {
 	GArray *found; /* of Instruction */
 } Exploration;
 
+/* The C library jumps over lock prefixes while it has one thread. */
+static bool has_optional_lock(const Exploration *exploration, const Instruction *instruction)
+{
+	return g_str_has_prefix(instruction->mnemonic, "lock ") &&
+	       *image_bytes(exploration->plan->image, instruction->address, 1) == LOCK_PREFIX &&
+	       swept_at(exploration->plan, exploration->function, instruction->address + 1) &
+		       SWEPT_TARGET;
+}
+
 /* Fails if it overlaps another instruction. */
 static bool claim_bytes(Exploration *exploration, const Instruction *instruction)
 {
-	InstructionTally **cover = cover_of(exploration->function, instruction->address);
-	for (size_t i = 0; i < instruction->size; i++)
-		if (cover[i] || (i && plan_site_at(exploration->plan, instruction->address + i)))
+	uint64_t address = instruction->address, owned = instruction->size;
+	if (has_optional_lock(exploration, instruction)) {
+		owned = 1;
+		uint64_t both_ways[] = { address + owned, address + instruction->size };
+		g_array_append_vals(exploration->starts, both_ways, G_N_ELEMENTS(both_ways));
+	}
+	InstructionTally **cover = cover_of(exploration->function, address);
+	for (size_t i = 0; i < owned; i++)
+		if (cover[i] || (i && plan_site_at(exploration->plan, address + i)))
 			return false;
-	InstructionTally *tally = new_tally(exploration->plan, instruction->address);
+	InstructionTally *tally = new_tally(exploration->plan, address);
 	tally->size = instruction->size;
-	for (size_t i = 0; i < instruction->size; i++)
+	for (size_t i = 0; i < owned; i++)
 		cover[i] = tally;
 	g_array_append_vals(exploration->found, instruction, 1);
 	return true;
@@ -337,8 +352,55 @@ void plan_establish(Plan *plan, PlannedFunction *function, uint64_t address)
 	}
 	function->is_stepped = true;
 	for (guint i = 0; i < found->len; i++) {
-		const Instruction *instruction = &g_array_index(found, Instruction, i);
-		memset(cover_of(function, instruction->address), 0,
-		       instruction->size * sizeof(InstructionTally *));
+		uint64_t at = g_array_index(found, Instruction, i).address;
+		const InstructionTally *tally = *cover_of(function, at);
+		for (; range_contains(function->code, at) && *cover_of(function, at) == tally; at++)
+			*cover_of(function, at) = NULL;
 	}
+}
+
+static bool is_padding(const Instruction *instruction)
+{
+	return g_str_equal(instruction->mnemonic, "nop") ||
+	       g_str_equal(instruction->mnemonic, "int3");
+}
+
+/* Where the padding that starts here ends. Unless that is aligned, it is taken to be no padding. */
+static uint64_t end_of_padding(const Plan *plan, uint64_t start)
+{
+	enum { LEAST_ALIGNMENT = 8 };
+	uint64_t at = start;
+	for (Instruction found; at == start || at % LEAST_ALIGNMENT; at += found.size)
+		if (plan_is_filled(plan, at) || plan_site_at(plan, at) ||
+		    !image_instruction_at(plan->image, at, UINT64_MAX, &found) ||
+		    !is_padding(&found))
+			return start;
+	return at;
+}
+
+void plan_fill_padding(Plan *plan, Range wanted)
+{
+	uint64_t at = wanted.address;
+	while (at < range_end(wanted) && plan_is_filled(plan, at))
+		at++;
+	Range padding = { at, at < range_end(wanted) ? end_of_padding(plan, at) - at : 0 };
+	if (!padding.size)
+		return;
+	for (TrapSite *site; at < range_end(padding); at += site->instruction.size) {
+		site = plan_add_site(plan, at);
+		site->is_padding = true;
+	}
+	g_array_append_val(plan->fills, padding);
+}
+
+bool plan_is_spare(const Plan *plan, uint64_t address)
+{
+	if (plan_is_filled(plan, address))
+		return !plan_site_at(plan, address);
+	for (uint64_t back = 0; back < MAX_INSTRUCTION_BYTES; back++) {
+		const TrapSite *site = plan_site_at(plan, address - back);
+		if (site)
+			return site->is_padding && back < site->instruction.size;
+	}
+	return false;
 }

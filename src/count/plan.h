@@ -43,6 +43,7 @@ typedef struct {
 	bool is_unknown; /* its size is only an upper bound */
 	bool is_watched; /* the tracer must see it run, so it is never established */
 	bool is_loader_hook;
+	bool is_padding; /* no thread is expected here */
 } TrapSite;
 
 /* What a counter in the stubs counts: the rest of a block, or else a function's jumps_to_start. */
@@ -62,7 +63,7 @@ typedef struct {
 
 	/* These are only ever added to. */
 	GPtrArray *sites;
-	GArray *fills; /* of Range: the established code */
+	GArray *fills; /* of Range: the established code, and padding */
 	GArray *counters; /* of CounterOwner */
 	Stubs *stubs;
 	uint32_t stubs_room, data_room, copies_room; /* in bytes, and in this order in a process */
@@ -90,6 +91,10 @@ InstructionTally *plan_tally_at(const Plan *plan, uint64_t address);
 bool plan_is_filled(const Plan *plan, uint64_t address);
 /* For an address that a thread has reached. If it has no tally then, it must be single-stepped. */
 void plan_establish(Plan *plan, PlannedFunction *function, uint64_t address);
+/* Fills with traps the padding that follows established code in this range. */
+void plan_fill_padding(Plan *plan, Range wanted);
+/* Whether this byte is a trap to which no thread is sent. */
+bool plan_is_spare(const Plan *plan, uint64_t address);
 InstructionTally *plan_stepped_tally(Plan *plan, PlannedFunction *function, uint64_t address);
 void plan_add_to_block(Plan *plan, InstructionTally *from, int64_t amount);
 
