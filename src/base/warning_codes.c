@@ -64,6 +64,7 @@ static const char *const names[] = {
 	[WARNING_NO_MATCH] = "no_match",
 	[WARNING_NOT_COUNTED] = "not_counted",
 	[WARNING_ADDRESS_TAKEN] = "address_taken",
+	[WARNING_LET_GO] = "let_go",
 	[WARNING_UNSUPPORTED_PROGRAM] = "unsupported_program",
 };
 

@@ -21,9 +21,16 @@ static void describe_run(Profile *run, const Counter *counter)
  * signal before that, it would wait for us while launch_release waits for it. */
 static bool launch_traced(Counter *counter, GError **error)
 {
+	g_autofree char *path = g_find_program_in_path(counter->options->launch->argv[0]);
 	sigset_t mask;
+	pthread_sigmask(SIG_SETMASK, NULL, &counter->original_mask);
+	if (would_lose_privilege(path))
+		return fail(
+			error,
+			"%s is setuid or has capabilities, which it would lose while counted; run stackshot as root",
+			path);
 	sigfillset(&mask);
-	pthread_sigmask(SIG_SETMASK, &mask, &counter->original_mask);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	counter->launch = launch_prepare(counter->options->launch, error);
 	mask = counter->original_mask;
 	sigaddset(&mask, SIGCHLD);
@@ -123,7 +130,7 @@ bool counter_step(Counter *counter, int64_t duration_ns)
 		while (now_ns() < period_end_ns && g_hash_table_size(counter->tracees))
 			handle_events(counter, period_end_ns);
 		unpin_quiet_tracees(counter);
-		if (!has_more_to_count(counter))
+		if (counter->conflict || !has_more_to_count(counter))
 			return false;
 	}
 	return true;
@@ -221,9 +228,13 @@ Counts *counter_take_counts(Counter *counter, GError **error)
 	Counts *counts = counter->counts;
 	g_autoptr(GPtrArray) unmatched =
 		describe_unmatched(counter->options, counter->matched_globs, counter->plans);
+	if (counter->conflict)
+		warnings_add(counts->run->warnings, WARNING_LET_GO,
+			     "The program was about to %s, so it was let go, and ran on uncounted.",
+			     counter->conflict);
 	if (!has_functions(counter)) {
 		const Warnings *warnings = counts->run->warnings;
-		if (unmatched->len && counter->plans->len)
+		if (unmatched->len && counter->plans->len && !counter->conflict)
 			fail(error, "%s", (char *)unmatched->pdata[0]);
 		else
 			fail(error, "no function could be counted. %s",

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "count/tracer.h"
 #include "image/landing_pads.h"
 #include "image/unwind_table.h"
 
@@ -121,7 +122,8 @@ static TrapSite *watch(Plan *plan, uint64_t address)
 static bool is_watched_number(uint64_t number)
 {
 	Change change = syscall_traits((long)number)->changes;
-	return change == CHANGES_SIGNALS || change == CHANGES_AFFINITY;
+	return change == CHANGES_SIGNALS || change == CHANGES_AFFINITY ||
+	       may_conflict((long)number);
 }
 
 static bool loads_watched_number(const uint8_t *bytes, size_t size)

@@ -8,7 +8,7 @@
 void add_entry_sites(Plan *plan);
 
 /* The places that the tracer watches for its own needs: where the dynamic linker announces a
- * library, and the system calls that would show or disturb its traps. */
+ * library, and the system calls that would show or disturb its traps, or suffer from them. */
 void add_watch_sites(Plan *plan);
 /* Watches the system call that the code at a signal handler's return address makes. */
 bool watch_signal_return(Plan *plan, uint64_t address);

@@ -62,6 +62,12 @@ static void add_function(Plan *plan, Range code, const Symbol *symbol, bool is_l
 	if (!code.size || !segment || !(segment->flags & PF_X) ||
 	    !image_bytes(plan->image, code.address, code.size))
 		return;
+	if (segment->flags & PF_W) {
+		warnings_add(plan->run->warnings, WARNING_NOT_COUNTED,
+			     "Writable code of %s was not counted, as the program may change it.",
+			     image_name(plan->image));
+		return;
+	}
 	PlannedFunction function = { .code = code, .symbol = symbol, .is_listed = is_listed };
 	g_ptr_array_add(plan->functions, g_memdup2(&function, sizeof function));
 }

@@ -53,25 +53,49 @@ static bool may_change_blocking(const Tracee *tracee, int how, uint64_t set_addr
 bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers)
 {
 	SingleStep *step = &tracee->step;
-	step->sets_trap_action = false;
+	step->sets_trap_action = step->reads_ignored_action = false;
 	if (registers->rax == SYS_rt_sigprocmask)
 		return may_change_blocking(tracee, (int)registers->rdi, registers->rsi);
 	if (registers->rax != SYS_rt_sigaction || (int)registers->rdi != SIGTRAP)
 		return registers->rax == SYS_rt_sigreturn;
-	restore_trap_action(tracee);
+	step->reads_ignored_action = registers->rdx && ignores_trap(tracee->process);
+	if (!ignores_trap(tracee->process))
+		restore_trap_action(tracee);
 	step->sets_trap_action = registers->rsi;
 	step->new_trap_action = (KernelSigaction){ 0 };
 	trapped_space_read(tracee->process->space, registers->rsi, &step->new_trap_action,
 			   sizeof step->new_trap_action);
-	return step->sets_trap_action;
+	return step->sets_trap_action || step->reads_ignored_action;
 }
 
-void after_signal_call(Tracee *tracee, const PtraceRegisters *registers)
+/* To ignore the signal would discard a trap that another thread has just run into, so the kernel
+ * gets the default action, and we do the ignoring. */
+void on_signal_call(Tracee *tracee, PtraceRegisters *registers)
 {
+	SingleStep *step = &tracee->step;
+	step->action_argument = registers->rsi;
+	if (!step->sets_trap_action || step->new_trap_action.handler != (uint64_t)SIG_IGN)
+		return;
+	registers->rsi = trapped_space_zeros(tracee->process->space);
+	tracee_set_registers(tracee, registers);
+}
+
+void after_signal_call(Tracee *tracee, PtraceRegisters *registers)
+{
+	SingleStep *step = &tracee->step;
+	TracedProcess *process = tracee->process;
 	tracee->blocks_trap = tracee_signal_mask(tracee) & TRAP_BIT;
-	if (tracee->step.sets_trap_action && syscall_result(registers) == 0) {
-		tracee->process->trap_action = tracee->step.new_trap_action;
-		store_trap_action(tracee->process);
+	bool has_succeeded = syscall_result(registers) == 0;
+	if (step->reads_ignored_action && has_succeeded)
+		trapped_space_write(process->space, registers->rdx, &process->trap_action,
+				    sizeof process->trap_action);
+	if (!step->sets_trap_action)
+		return;
+	registers->rsi = step->action_argument;
+	tracee_set_registers(tracee, registers);
+	if (has_succeeded) {
+		process->trap_action = step->new_trap_action;
+		store_trap_action(process);
 	}
 }
 

@@ -8,7 +8,7 @@
 #include "count/bank.h"
 #include "count/gates.h"
 
-enum { ARGUMENT_OFFSET = 64 };
+enum { ARGUMENT_OFFSET = 64, ZEROS_OFFSET = PAGE_BYTES / 2 };
 
 static const uint8_t syscall_instruction[] = { 0x0f, 0x05 };
 static const char label[] = "stackshot";
@@ -119,6 +119,11 @@ uint64_t trapped_space_argument(const TrappedSpace *space, const void *bytes, si
 	uint64_t address = space->workshop + ARGUMENT_OFFSET;
 	trapped_space_write(space, address, bytes, size);
 	return address;
+}
+
+uint64_t trapped_space_zeros(const TrappedSpace *space)
+{
+	return space->workshop + ZEROS_OFFSET;
 }
 
 uint64_t trapped_space_label(const TrappedSpace *space)

@@ -48,6 +48,7 @@ bool trapped_space_write(const TrappedSpace *space, uint64_t address, const void
 			 size_t size);
 /* Puts an argument for trapped_space_call into the process, and returns its address there. */
 uint64_t trapped_space_argument(const TrappedSpace *space, const void *bytes, size_t size);
+uint64_t trapped_space_zeros(const TrappedSpace *space);
 /* The address of our name in the process, to label what we make there. */
 uint64_t trapped_space_label(const TrappedSpace *space);
 int64_t trapped_space_call(Tracee *tracee, const Syscall *call);

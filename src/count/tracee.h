@@ -36,8 +36,9 @@ typedef struct {
 	uint64_t pc; /* of the original, also when a copy runs */
 	Instruction instruction;
 	bool is_unknown, is_copy;
-	bool sets_trap_action;
+	bool sets_trap_action, reads_ignored_action;
 	KernelSigaction new_trap_action;
+	uint64_t action_argument; /* the program's own, while the call has another */
 } SingleStep;
 
 typedef struct {

@@ -12,6 +12,7 @@ struct Counter {
 	int64_t started_ns;
 	sigset_t original_mask;
 	bool has_execed, is_releasing;
+	const char *conflict; /* what the program is about to do, for which it must be let go */
 
 	GHashTable *tracees; /* by tid */
 	GHashTable *early_stops; /* statuses, by tid, of threads that their parents have yet to
@@ -56,12 +57,19 @@ void uncount_at_exit(Tracee *tracee);
 void on_signal(Counter *counter, Tracee *tracee, int number);
 /* Whether the system call that is about to be made must be stepped, to see what it did. */
 bool before_signal_call(Tracee *tracee, const PtraceRegisters *registers);
-void after_signal_call(Tracee *tracee, const PtraceRegisters *registers);
+void on_signal_call(Tracee *tracee, PtraceRegisters *registers);
+void after_signal_call(Tracee *tracee, PtraceRegisters *registers);
 /* Returns whether there was anything to do. */
 bool restore_trap_action(Tracee *tracee);
 bool has_unreported_trap(const Tracee *tracee);
 /* Undoes the EINTR that a call got only because the thread is traced. */
 void restart_disturbed_call(Tracee *tracee);
+
+/* conflicts.c */
+bool may_conflict(long number);
+/* What the call would do, if it cannot be made while counted; else NULL. */
+const char *conflict_of(const Counter *counter, const Tracee *tracee, const Syscall *call);
+bool would_lose_privilege(const char *path);
 
 /* affinity.c: a stop costs a third as much when both sides are on one CPU */
 #define AFFINITY_PERIOD_NS (10 * NS_PER_MS)

@@ -76,18 +76,16 @@ static bool overlaps_traps(const Plan *plan, const Instruction *instruction)
 	return false;
 }
 
-static void step_in_place(Tracee *tracee, CodePlace *place, const PtraceRegisters *registers)
+static void step_in_place(Tracee *tracee, CodePlace *place)
 {
 	const Plan *plan = place->placement->plan;
 	Instruction instruction;
 	bool is_known = image_instruction_at(plan->image, place->address, UINT64_MAX, &instruction);
-	if (!place->tally && overlaps_traps(plan, &instruction)) {
+	if (instruction.flow == FLOW_SYSCALL ||
+	    (!place->tally && overlaps_traps(plan, &instruction)))
 		add_site(tracee, place);
-		return;
-	}
-	begin_step(tracee, place, &instruction, !is_known);
-	if (instruction.flow == FLOW_SYSCALL)
-		before_signal_call(tracee, registers);
+	else
+		begin_step(tracee, place, &instruction, !is_known);
 }
 
 /* Gives a place with a site only if the thread is left at its trap. */
@@ -97,7 +95,7 @@ static CodePlace arrive_at(Tracee *tracee, PtraceRegisters *registers)
 	tracee->mode = MODE_RUNNING;
 	if (!has_stub(&place)) {
 		if (place.function && !place.site)
-			step_in_place(tracee, &place, registers);
+			step_in_place(tracee, &place);
 		return place;
 	}
 	/* The kernel may yet move the pc back to make the call again. */
@@ -161,6 +159,20 @@ static bool must_step_syscall(Counter *counter, Tracee *tracee, const PtraceRegi
 	return before_signal_call(tracee, registers);
 }
 
+/* The thread is left at the site, where it traps again until it is let go. */
+static bool is_held_back(Counter *counter, Tracee *tracee, PtraceRegisters *registers)
+{
+	Syscall call = registers_entered_call(registers);
+	call.number = (long)registers->rax;
+	const char *conflict = conflict_of(counter, tracee, &call);
+	if (!conflict)
+		return false;
+	counter->conflict = conflict;
+	tracee->mode = MODE_RUNNING;
+	tracee_set_registers(tracee, registers);
+	return true;
+}
+
 /* Returns whether it was emulated, so that the thread is now somewhere else. */
 static bool pass_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceRegisters *registers)
 {
@@ -168,11 +180,13 @@ static bool pass_site(Counter *counter, Tracee *tracee, CodePlace place, PtraceR
 	const Instruction *instruction = &site->instruction;
 	if (site->is_loader_hook)
 		on_loader_hook(counter, tracee, place.placement);
+	registers->rip = place.pc;
+	if (instruction->flow == FLOW_SYSCALL && is_held_back(counter, tracee, registers))
+		return false;
 	bool is_watched =
 		instruction->flow == FLOW_SYSCALL && must_step_syscall(counter, tracee, registers);
 
 	WordAccess memory = tracee_memory(tracee);
-	registers->rip = place.pc;
 	bool is_emulated = instruction_emulate(instruction, site->bytes, registers, &memory);
 	if (!is_emulated)
 		registers->rip = copy_address(place.placement, site->index);
@@ -309,6 +323,7 @@ void on_stepped_syscall(Tracee *tracee, PtraceRegisters *registers)
 	if (tracee->mode == MODE_ENTERING_SYSCALL) {
 		CodePlace place = place_of(tracee->process->space, tracee->step.pc);
 		note_executed(tracee, &place, &tracee->step.instruction, registers->rip);
+		on_signal_call(tracee, registers);
 		tracee->mode = MODE_IN_SYSCALL;
 		return;
 	}

@@ -10,7 +10,8 @@ class Counts:
         document = checked(text)
         self.stderr = stderr
         self.summary = Row(document["summary"])
-        self.warning_codes = {warning["code"] for warning in document["warnings"]}
+        self.warnings = {warning["code"]: warning["message"] for warning in document["warnings"]}
+        self.warning_codes = set(self.warnings)
         for table in "functions", "instructions", "blocks", "mnemonics":
             setattr(self, table, [Row(row) for row in document[table]])
         self.calls = {row.function: row.calls for row in self.functions}

@@ -2,7 +2,6 @@
 import pytest
 
 from counting import count
-from harness import error_line, run
 
 LAYOUTS = pytest.mark.parametrize("flags", [(), ("-no-pie", "-fno-pie")], ids=["pie", "fixed"])
 
@@ -43,21 +42,28 @@ def test_code_may_run_without_a_stack(build):
     assert set(counts_of(counts, "subject_stackless")) == {20}
 
 
+@pytest.mark.parametrize("padding", [(), ("-DPADDED",)], ids=["tight", "padded"])
 @LAYOUTS
-def test_a_block_of_one_byte_takes_no_stops(build, flags):
-    counts = count("subject_short", build("count_stubs.c", *flags), "short", 100_000)
+def test_a_block_of_one_byte_takes_no_stops(build, flags, padding):
+    counts = count("subject_short", build("count_stubs.c", *flags, *padding), "short", 100_000)
     assert counts_of(counts, "subject_short") == [100_000, 100_000]
     assert counts.summary.stops < 100
+
+
+def test_a_lock_prefix_may_be_jumped_over(build):
+    counts = count("subject_locks", build("count_stubs.c"), "lock", 3000)
+    assert counts_of(counts, "subject_locks") == [3000, 3000, 2000, 1000, 3000]
+    assert counts.summary.stops < 100
+
+
+def test_no_trap_is_lost_as_another_thread_ignores_sigtrap(build):
+    counts = count("subject_slide", build("count_stubs.c"), "ignored", 500)
+    assert counts_of(counts, "subject_slide")[:8] == list(range(500, 4001, 500))
 
 
 def test_nothing_is_mapped_in_a_sandbox(build):
     counts = count("subject_short", build("count_stubs.c"), "sandbox", 100)
     assert counts_of(counts, "subject_short") == [100, 100]
-
-
-def test_a_restartable_sequence_is_refused(build):
-    result = run("count", "-f", "restartable", "--", build("count_stubs.c"), "short", 1, status=125)
-    assert "rseq" in error_line(result)
 
 
 @pytest.mark.parametrize("compiler, flags", [
@@ -69,3 +75,11 @@ def test_compiled_code_stops_no_more_for_running_longer(build, compiler, flags):
     few, many = (count("work_*", program, rounds) for rounds in (2000, 200_000))
     assert many.summary.instructions > 50 * few.summary.instructions
     assert many.summary.stops <= few.summary.stops + 20
+
+
+def test_goroutines_may_be_preempted_anywhere(go_build):
+    program = go_build("count_preempted.go", "plain")
+    counts = count(program.name, program, option="--module")
+    calls = int(counts.stderr)
+    assert counts.calls["main.step"] == sum(counts.of_mnemonic("ret", "main.step")) == calls
+    assert counts_of(counts, "main.step")[:2] == [calls, calls]

@@ -5,10 +5,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
@@ -73,15 +74,30 @@ FUNCTION(subject_stackless, "	xchg %rdi, %rsp\n"
 			    "	mov %rdi, %rsp\n"
 			    "	ret\n");
 
-/* Its last block has one byte, and then comes another function. */
+/* Its last block has one byte, and then comes padding or another function. */
 FUNCTION(subject_short, "	call neighbour\n"
 			"	ret\n");
+#ifdef PADDED
+__asm__(".fill 4, 1, 0xcc\n.balign 8, 0xcc");
+#endif
 FUNCTION(neighbour, "	lea 0x31(%rdi), %rax\n"
 		    "	ret\n");
+
+/* It jumps over its lock prefix if its argument is odd. */
+FUNCTION(subject_locks, "	test $1, %dil\n"
+			"	jnz 1f\n"
+			"	lock\n"
+			"1:	incq -8(%rsp)\n"
+			"	ret\n");
 
 FUNCTION(restartable, "	lea 1f(%rip), %rax\n"
 		      "	ret\n"
 		      ".pushsection __rseq_cs, \"aw\"\n1: .zero 32\n.popsection\n");
+
+#ifdef WRITABLE
+__asm__(".pushsection .changing, \"awx\"\n.type writable, @function\n"
+	"writable: ret\n.size writable, 1\n.popsection");
+#endif
 
 extern const char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier) */
 static volatile long signals, wrong;
@@ -181,6 +197,13 @@ static long short_block(void)
 	return rounds;
 }
 
+static long optional_lock(void)
+{
+	for (long i = 0; i < rounds; i++)
+		subject_locks(i % 3 == 0);
+	return rounds;
+}
+
 static long in_a_sandbox(void)
 {
 	struct sock_filter no_mmap[] = {
@@ -194,16 +217,70 @@ static long in_a_sandbox(void)
 	return short_block();
 }
 
+static void *flip_trap_action(void *unused)
+{
+	for (; !signals; sched_yield())
+		wrong += signal(SIGTRAP, SIG_IGN) != SIG_DFL || signal(SIGTRAP, SIG_DFL) != SIG_IGN;
+	return NULL;
+}
+
+/* Seven in eight of these calls trap. */
+static long while_traps_are_ignored(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, flip_trap_action, NULL);
+	into_the_middle();
+	signals++;
+	pthread_join(thread, NULL);
+	return rounds;
+}
+
+/* Each of these comes after some rounds, which are counted, and says whether it worked. */
+static long rewriting(void)
+{
+	short_block();
+	char *page = (char *)subject_slide - (uintptr_t)subject_slide % PAGE;
+	mprotect(page, 2UL * PAGE, PROT_READ | PROT_WRITE | PROT_EXEC);
+	memcpy((void *)subject_short, "\x48\x89\xf8\xc3", 4); /* mov rax, rdi; ret */
+	return subject_short(1);
+}
+
+static long traced_by_itself(void)
+{
+	short_block();
+	if (fork() == 0)
+		_exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0);
+	int status;
+	return wait(&status) > 0 && status == 0;
+}
+
+/* Few machines have one, so it asks for none of its features. */
+static long with_a_shadow_stack(void)
+{
+	short_block();
+	long result = SYS_arch_prctl;
+	__asm__ volatile("syscall" : "+a"(result) : "D"(0x5001), "S"(0) : "rcx", "r11");
+	return *(volatile const uint8_t *)subject_short == 0xe8;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		long (*run)(void);
 	} scenes[] = {
-		{ "signals", under_signals },	  { "threads", in_threads },
-		{ "processes", in_processes },	  { "middle", into_the_middle },
-		{ "stackless", without_a_stack }, { "short", short_block },
+		{ "signals", under_signals },
+		{ "threads", in_threads },
+		{ "processes", in_processes },
+		{ "middle", into_the_middle },
+		{ "stackless", without_a_stack },
+		{ "short", short_block },
 		{ "sandbox", in_a_sandbox },
+		{ "lock", optional_lock },
+		{ "ignored", while_traps_are_ignored },
+		{ "rewriting", rewriting },
+		{ "traced", traced_by_itself },
+		{ "shadow", with_a_shadow_stack },
 	};
 	alarm(LIFETIME_SECONDS);
 	rounds = atol(argv[2]);

@@ -1,0 +1,82 @@
+/* The system calls that would go wrong, or make the program go wrong, while it is counted. The
+ * program is let go before it makes one. */
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "count/tracer.h"
+#include "process/access.h"
+
+enum { ENABLE_SHADOW_STACK = 0x5001 };
+
+bool may_conflict(long number)
+{
+	return number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_execve ||
+	       number == SYS_ptrace || number == SYS_clone || number == SYS_arch_prctl;
+}
+
+bool would_lose_privilege(const char *path)
+{
+	return path && program_gains_privilege(path) && !we_have_ptrace_capability();
+}
+
+static bool overlap(Range a, Range b)
+{
+	return a.address < range_end(b) && b.address < range_end(a);
+}
+
+static bool has_chosen_code(const TrappedSpace *space, Range pages)
+{
+	pages.size = (pages.size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+	for_each (PlanPlacement, placement, space->placements) {
+		if (!overlap(pages, placement->code))
+			continue;
+		for_each (PlannedFunction, function, placement->plan->functions)
+			if (overlap(pages, (Range){ function->code.address + placement->bias,
+						    function->code.size }))
+				return true;
+	}
+	return false;
+}
+
+static bool runs_privileged(const Tracee *tracee, uint64_t name_address)
+{
+	char name[PATH_MAX + 1] = "";
+	trapped_space_read(tracee->process->space, name_address, name,
+			   PATH_MAX); /* it may be cut */
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s/%s", tracee->tid,
+						name[0] == '/' ? "root" : "cwd", name);
+	return *name && would_lose_privilege(path);
+}
+
+static bool traces_our_tracee(const Counter *counter, const uint64_t *arguments)
+{
+	bool attaches = arguments[0] == PTRACE_ATTACH || arguments[0] == PTRACE_SEIZE;
+	return arguments[0] == PTRACE_TRACEME ||
+	       (attaches && g_hash_table_contains(counter->tracees, GINT_TO_POINTER(arguments[1])));
+}
+
+const char *conflict_of(const Counter *counter, const Tracee *tracee, const Syscall *call)
+{
+	const uint64_t *arguments = call->arguments;
+	switch (call->number) {
+	case SYS_mprotect:
+	case SYS_pkey_mprotect:
+		return arguments[2] & PROT_WRITE &&
+				       has_chosen_code(tracee->process->space,
+						       (Range){ arguments[0], arguments[1] })
+			       ? "make chosen code writable"
+			       : NULL;
+	case SYS_execve:
+		return runs_privileged(tracee, arguments[0]) ? "run a setuid program" : NULL;
+	case SYS_ptrace:
+		return traces_our_tracee(counter, arguments) ? "use ptrace on itself" : NULL;
+	case SYS_clone:
+		return arguments[0] & CLONE_UNTRACED
+			       ? "start a thread that cannot be traced, as leak checkers do"
+			       : NULL;
+	case SYS_arch_prctl:
+		return arguments[0] == ENABLE_SHADOW_STACK ? "use a shadow stack" : NULL;
+	default:
+		return NULL;
+	}
+}

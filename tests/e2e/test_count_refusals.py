@@ -1,0 +1,51 @@
+"""What counting would break is not counted, and the program does what it would have done."""
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from counting import count
+from harness import STACKSHOT, error_line, run
+from machine import needs_root
+
+
+@pytest.mark.parametrize("scene, words", [
+    ("rewriting", "writable"), ("traced", "ptrace"), ("shadow", "shadow stack")])
+def test_the_program_is_let_go_first(build, scene, words):
+    counts = count("subject_short", build("count_stubs.c"), scene, 50)
+    assert "1" in counts.stderr.splitlines()
+    assert counts.calls == {"subject_short": 50}
+    assert words in counts.warnings["let_go"]
+
+
+def test_a_leak_checker_does_its_work(build):
+    program = build("count_loop.c", "-O0", "-fsanitize=address")
+    counts = count("main", program, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=1"})
+    assert counts.calls == {"main": 1} and "leak checkers" in counts.warnings["let_go"]
+
+
+@needs_root("a setuid file")
+def test_a_setuid_program_keeps_its_privilege_or_is_not_run(open_folder):
+    program = shutil.copy("/usr/bin/id", open_folder)
+    os.chown(program, 65533, 65533)
+    os.chmod(program, 0o4755)
+    as_nobody = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/", "text": True,
+                 "capture_output": True}
+    if subprocess.run([program, "-u"], **as_nobody).stdout != "65533\n":
+        pytest.skip("the temporary folder is mounted nosuid")
+    counter = [shutil.copy(STACKSHOT, open_folder), "count", "-f", "execvp", "--"]
+    later = subprocess.run([*counter, "env", program, "-u"], **as_nobody)
+    assert later.stdout == "65533\n" and "setuid" in later.stderr
+    first = subprocess.run([*counter, program, "-u"], **as_nobody)
+    assert first.stdout == "" and "run stackshot as root" in error_line(first)
+
+
+@pytest.mark.parametrize("function, flags, words", [
+    ("restartable", (), "rseq"),
+    ("writable", ("-DWRITABLE",), "Writable code"),
+])
+def test_some_functions_are_left_alone(build, function, flags, words):
+    result = run("count", "-f", function, "--", build("count_stubs.c", *flags), "short", 1,
+                 status=125)
+    assert words in error_line(result)
