@@ -26,7 +26,7 @@ def test_a_signal_at_any_moment_finds_the_programs_own_registers(build, flags):
 
 @pytest.mark.parametrize("scene", ["threads", "processes"])
 def test_no_count_is_lost_between_cpus(build, scene):
-    counts = count("subject_*", build("count_stubs.c"), scene, 300_000)
+    counts = count("subject_*", build("count_stubs.c"), scene, 2_000_000)
     check_keeps(counts)
     assert counts.summary.stops < 1000
 
@@ -56,7 +56,7 @@ def test_a_lock_prefix_may_be_jumped_over(build):
     assert counts.summary.stops < 100
 
 
-def test_no_trap_is_lost_as_another_thread_ignores_sigtrap(build):
+def test_another_thread_may_ignore_sigtrap_meanwhile(build):
     counts = count("subject_slide", build("count_stubs.c"), "ignored", 500)
     assert counts_of(counts, "subject_slide")[:8] == list(range(500, 4001, 500))
 
