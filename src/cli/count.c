@@ -12,7 +12,7 @@
 
 static const char usage[] =
 	"Count exactly how many times each instruction of some functions runs.\n"
-	"These are counts, not time. Counted code runs thousands of times slower,\n"
+	"These are counts, not time. Counted code runs a few times slower,\n"
 	"and all other code at full speed.\n"
 	"\n"
 	"  stackshot count -f main -- ./prog arg\n"

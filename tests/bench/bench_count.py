@@ -1,41 +1,40 @@
-"""Exact counts: instructions a second, beside stepping in gdb and callgrind"""
+"""Exact counts: the time of a whole run, beside callgrind's and the program's own"""
 import json
+import random
 
 from benchlib import SCRATCH, STACKSHOT, build, installed, interleaved, measure, table
 
-ROUNDS = 50_000
-GDB_STEPS = 20_000
+PERL_LOOP = "my %h; $h{$_ % 5003} .= chr(97 + $_ % 26) for 1 .. 3e6"
+
+
+def words_file():
+    chance, path = random.Random(1), SCRATCH / "words"
+    words = [chance.randbytes(4).hex() for _ in range(5000)]
+    path.write_text(" ".join(chance.choices(words, k=1_000_000)))
+    return path
+
+
+def row(name, choice, *command):
+    result = SCRATCH / "counts.json"
+    seconds = interleaved({
+        "alone": lambda: measure(*command).seconds,
+        "count": lambda: measure(STACKSHOT, "count", "-o", result, *choice, "--", *command).seconds,
+        "callgrind": lambda: measure("valgrind", "--tool=callgrind", "--dump-instr=yes",
+                                     f"--callgrind-out-file={SCRATCH}/callgrind.out",
+                                     *command).seconds})
+    summary = json.loads(result.read_text())["summary"]
+    return [name, f"{summary['instructions']:,}", f"{summary['stops']:,}",
+            *(f"{figure:.3f} s" for figure in seconds.values()),
+            f"{seconds['count'] / seconds['callgrind']:.2f}"]
 
 
 def run():
-    program, result = build("count_work.c"), SCRATCH / "counts.json"
-
-    def count():
-        return measure(STACKSHOT, "count", "--json", "-f", "work*", "--", program, ROUNDS,
-                       output=result).seconds
-
-    def gdb(steps):
-        return measure("gdb", "-nx", "-batch", "-ex", "break work", "-ex", "run",
-                       "-ex", f"stepi {steps}", "--args", program, ROUNDS).seconds
-
-    def callgrind():
-        return measure("valgrind", "--tool=callgrind", "--dump-instr=yes",
-                       f"--callgrind-out-file={SCRATCH}/callgrind.out", program, ROUNDS).seconds
-
-    if not installed("gdb") or not installed("valgrind"):
-        return "Skipped: needs gdb and valgrind.\n"
-    seconds = interleaved({"count": count, "callgrind": callgrind,
-                           "gdb": lambda: gdb(GDB_STEPS + 1) - gdb(1)})
-    summary = json.loads(result.read_text())["summary"]
-    instructions = summary["instructions"]
-    seconds["gdb"] *= instructions / GDB_STEPS
-    names = {"count": "stackshot count, start-up included",
-             "gdb": f"gdb's stepi, without start-up, scaled up from {GDB_STEPS:,} steps",
-             "callgrind": "callgrind, start-up included"}
-    rows = [[name, f"{seconds[key]:.2f}", f"{instructions / seconds[key]:,.0f}"]
-            for key, name in names.items()]
-    ratio = seconds["gdb"] / seconds["count"]
-    return (f"{instructions:,} instructions in {summary['stops']:,} stops.\n\n"
-            + table(["tool", "seconds", "instructions a second"], rows)
-            + f"\ncount is {ratio:.0f} times as fast as gdb, "
-            f"and takes {seconds['count'] / seconds['callgrind']:.1f} times callgrind's time.\n")
+    if not installed("valgrind"):
+        return "Skipped: needs valgrind.\n"
+    program = build("count_work.c")
+    return table(
+        ["counted", "instructions", "stops", "alone", "count", "callgrind", "to callgrind"],
+        [row("branchy code", ["-f", "work*"], program, 50_000),
+         row("the same, for longer", ["-f", "work*"], program, 14_000_000),
+         row("all of gzip", ["--module", "gzip"], "gzip", "-c", words_file()),
+         row("all of perl", ["--module", "perl"], "perl", "-e", PERL_LOOP)])

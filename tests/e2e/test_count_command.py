@@ -120,7 +120,7 @@ def test_progress_and_ctrl_c_on_a_terminal(build):
     program = build("count_mixed.c")
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execve(STACKSHOT, [STACKSHOT, "count", "-f", "work_switch", "--", program, "100000000000"],
+        os.execve(STACKSHOT, [STACKSHOT, "count", "-f", "work_switch", "--", program, str(10**11)],
                   {**os.environ, "TERM": "xterm"})
     shown = b""
     with open(terminal, "r+b", buffering=0) as screen, pytest.raises(OSError):

@@ -37,7 +37,7 @@ def test_optimised_code_in_two_threads_agrees_with_callgrind(build, tmp_path, co
     assert not any(row.single_stepped for row in counts.functions)
 
 
-def test_there_is_one_stop_for_each_block(build):
+def test_there_are_fewer_stops_than_blocks(build):
     counts = count("work_*", build("count_mixed.c"))
     assert counts.summary.stops < sum(block["count"] for block in counts.blocks)
     assert counts.summary.stops < counts.summary.instructions / 3
