@@ -14,9 +14,10 @@ bool may_conflict(long number)
 	       number == SYS_ptrace || number == SYS_clone || number == SYS_arch_prctl;
 }
 
-bool would_lose_privilege(const char *path)
+bool would_lose_privilege(pid_t pid, pid_t tid, const char *path)
 {
-	return path && program_gains_privilege(path) && !we_have_ptrace_capability();
+	g_auto(Task) task = task_of(pid, tid);
+	return path && program_gains_privilege(path) && tracing_withholds_privilege(&task);
 }
 
 static bool overlap(Range a, Range b)
@@ -45,7 +46,7 @@ static bool runs_privileged(const Tracee *tracee, uint64_t name_address)
 			   PATH_MAX); /* it may be cut */
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s/%s", tracee->tid,
 						name[0] == '/' ? "root" : "cwd", name);
-	return *name && would_lose_privilege(path);
+	return *name && would_lose_privilege(tracee->process->pid, tracee->tid, path);
 }
 
 static bool traces_our_tracee(const Counter *counter, const uint64_t *arguments)

@@ -24,7 +24,7 @@ static bool launch_traced(Counter *counter, GError **error)
 	g_autofree char *path = g_find_program_in_path(counter->options->launch->argv[0]);
 	sigset_t mask;
 	pthread_sigmask(SIG_SETMASK, NULL, &counter->original_mask);
-	if (would_lose_privilege(path))
+	if (would_lose_privilege(getpid(), gettid(), path))
 		return fail(
 			error,
 			"%s is setuid or has capabilities, which it would lose while counted; run stackshot as root",

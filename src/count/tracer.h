@@ -69,7 +69,7 @@ void restart_disturbed_call(Tracee *tracee);
 bool may_conflict(long number);
 /* What the call would do, if it cannot be made while counted; else NULL. */
 const char *conflict_of(const Counter *counter, const Tracee *tracee, const Syscall *call);
-bool would_lose_privilege(const char *path);
+bool would_lose_privilege(pid_t pid, pid_t tid, const char *path);
 
 /* affinity.c: a stop costs a third as much when both sides are on one CPU */
 #define AFFINITY_PERIOD_NS (10 * NS_PER_MS)

@@ -17,9 +17,7 @@ bool mend_begin_exec(Mend *mend)
 	/* A program that we may run but not read hides all this, as sudo does on some systems. */
 	bool is_hidden = stat(program, &(struct stat){ 0 }) && errno == EACCES;
 	bool has_privilege = is_hidden || program_gains_privilege(program);
-	uint64_t gains_nothing = 0;
-	if (!has_privilege || we_have_ptrace_capability() ||
-	    (task_read_status(&mend->task, "NoNewPrivs", 10, &gains_nothing) && gains_nothing))
+	if (!has_privilege || !tracing_withholds_privilege(&mend->task))
 		return false;
 	mend->exec = (ExecMend){ registers_sp(&mend->stopped), is_hidden };
 	mend->verdict = MEND_FAILED;

@@ -22,6 +22,8 @@ char *task_explain_refused_pause(Task *task, bool *is_traced);
 bool we_have_ptrace_capability(void);
 /* Whether a program is setuid or setgid, or has file capabilities. A tracer can cost it those. */
 bool program_gains_privilege(const char *path);
+/* Whether we would, if this thread ran such a program. */
+bool tracing_withholds_privilege(Task *task);
 
 bool task_is_32_bit(const Task *task);
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from containers import require_namespaces
 from counting import count
 from harness import STACKSHOT, error_line, run
 from machine import needs_root
@@ -39,6 +40,13 @@ def test_a_setuid_program_keeps_its_privilege_or_is_not_run(open_folder):
     assert later.stdout == "65533\n" and "setuid" in later.stderr
     first = subprocess.run([*counter, program, "-u"], **as_nobody)
     assert first.stdout == "" and "run stackshot as root" in error_line(first)
+    # Where the bit gives nothing, nothing is lost.
+    require_namespaces()
+    counter[3] = "getopt_long"
+    for wrapper in ["setpriv", "--no-new-privs"], ["unshare", "-U"]:
+        powerless = subprocess.run([*counter, *wrapper, program, "-u"], **as_nobody)
+        assert powerless.stdout == "65534\n" and "(exit 0)" in powerless.stderr
+        assert "let go" not in powerless.stderr
 
 
 @pytest.mark.parametrize("function, flags, words", [
