@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/limits.h"
+#include "saved/next_row.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
@@ -127,13 +128,28 @@ static json_t *take_value(Scanner *scanner, GError **error)
 	}
 }
 
+/* The row takes the place of the one before it. */
+static bool take_row(Scanner *scanner, json_t **row, GError **error)
+{
+	peek(scanner);
+	const char *start = scanner->text->str + scanner->at, *end = refill_row(*row, start);
+	if (end && (size_t)(end - start) < LIMIT_ROW_MIB * MIB) {
+		scanner->at += end - start;
+		return true;
+	}
+	json_decref(*row);
+	*row = take_value(scanner, error);
+	return *row;
+}
+
 static bool scan_elements(Scanner *scanner, const JsonVisitor *visitor, GError **error)
 {
 	if (take(scanner, ']'))
 		return true;
+	json_auto_t *row = NULL;
 	do {
-		json_auto_t *value = take_value(scanner, error);
-		if (!value || !visitor->element(visitor->context, value, error))
+		if (!take_row(scanner, &row, error) ||
+		    !visitor->element(visitor->context, row, error))
 			return false;
 	} while (take(scanner, ','));
 	return take(scanner, ']') || fail_expecting(scanner, "',' or ']' expected", error);
