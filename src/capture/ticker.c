@@ -158,7 +158,13 @@ void ticker_tick_once(Ticker *ticker, int64_t after_ns)
 
 void ticker_tick_steadily(Ticker *ticker, int64_t period_ns)
 {
-	start(ticker, period_ns, false);
+	/* Each request interrupts the thread, and the others only serve to find hidden ticks. */
+	if (ticker->ticking && !ticker->once && ticker->sees_kernel) {
+		control(ticker, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period_ns);
+		ticker->period_ns = period_ns;
+	} else {
+		start(ticker, period_ns, false);
+	}
 }
 
 static bool take_hidden_tick(Ticker *ticker, uint64_t clock_ns)
