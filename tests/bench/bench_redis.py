@@ -1,7 +1,11 @@
 """redis-server under `redis-benchmark -P 16`"""
 import contextlib
 import json
+import math
+import os
+import re
 import signal
+import socket
 import statistics
 import subprocess
 import time
@@ -10,7 +14,7 @@ from pathlib import Path
 from benchlib import SCRATCH, STACKSHOT, interleaved, measure, perf_stacks, profile, table
 
 SOCKET = SCRATCH / "redis.sock"
-ROUNDS, REQUESTS = 15, 1500000
+ROUNDS, STRETCH_SECONDS, START_SECONDS = int(os.environ.get("REDIS_ROUNDS", 500)), 0.2, 0.1
 
 
 @contextlib.contextmanager
@@ -28,21 +32,45 @@ def load(requests):
             "--csv"]
 
 
-def throughput():
-    printed = subprocess.run(load(REQUESTS), capture_output=True, text=True, check=True).stdout
-    return float(printed.splitlines()[-1].split(",")[1].strip('"'))
+def cpu_ns(server):
+    return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0])
 
 
-def slowdowns(server):
-    for _ in range(ROUNDS):
-        alone = throughput()
-        with background(STACKSHOT, "-p", server.pid, "-d", 60):
-            yield 1 - throughput() / alone
+def rates(server, client):
+    """The logarithms of the commands for each second of the server's CPU, and of the clock."""
+    def counters():
+        client.sendall(b"INFO stats\r\n")
+        commands = re.search(rb"total_commands_processed:(\d+)", client.recv(1 << 16))[1]
+        return int(commands), cpu_ns(server), time.monotonic_ns()
+
+    before = counters()
+    time.sleep(STRETCH_SECONDS)
+    commands, *times = (now - then for now, then in zip(counters(), before))
+    return [math.log(commands / elapsed) for elapsed in times]
+
+
+def losses(server):
+    """The machine's speed drifts, so each short stretch is compared with those on either side."""
+    with background(*load(2 * 10 ** 9)), socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(SOCKET))
+        time.sleep(1)
+        for _ in range(ROUNDS):
+            before = rates(server, client)
+            with background(STACKSHOT, "-p", server.pid, "-d", 60):
+                time.sleep(START_SECONDS)
+                sampled = rates(server, client)
+            yield [(earlier + later) / 2 - during
+                   for earlier, during, later in zip(before, sampled, rates(server, client))]
+
+
+def with_noise(found):
+    noise = 2 * statistics.stdev(found) / len(found) ** 0.5
+    return f"{statistics.mean(found):.2%}, give or take {noise:.2%}"
 
 
 def shares(server):
     data = SCRATCH / "perf.data"
-    with background(*load(200 * REQUESTS)):
+    with background(*load(3 * 10 ** 8)):
         _, run = profile("-p", server.pid, "-n", 3000, "-r", 400, "--cpu")
         measure("perf", "record", "-e", "cpu-clock", "-F", 400, "--call-graph", "dwarf", "-N", "-o",
                 data, "-p", server.pid, "--", "sleep", 8)
@@ -52,13 +80,10 @@ def shares(server):
 
 
 def cpu_ns_for_each_command(server, commands=400000):
-    def cpu_ns():
-        return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0])
-
-    before = cpu_ns()
+    before = cpu_ns(server)
     subprocess.run(["redis-benchmark", "-s", SOCKET, "-c", "4", "-t", "get", "-n", str(commands)],
                    stdout=subprocess.DEVNULL, check=True)
-    return (cpu_ns() - before) / commands
+    return (cpu_ns(server) - before) / commands
 
 
 def cost_of_windows(server, *options):
@@ -84,12 +109,11 @@ def windows_table(server):
 def run():
     with background("redis-server", "--port", 0, "--unixsocket", SOCKET, "--save", "") as server:
         time.sleep(0.5)
-        found = list(slowdowns(server))
+        by_cpu, by_clock = zip(*losses(server))
         ours, perfs = shares(server)
         windows = windows_table(server)
-    mean, noise = statistics.mean(found), 2 * statistics.stdev(found) / ROUNDS ** 0.5
     return table(["work", "measured"], [
-        [f"throughput lost at the default rate, {ROUNDS} pairs of runs",
-         f"{mean:.1%}, give or take {noise:.1%}"],
+        ["the server's added CPU for each command, at the default rate", with_noise(by_cpu)],
+        ["throughput lost", with_noise(by_clock)],
         ["processCommand's share with --cpu", f"{ours:.1%}; perf says {perfs:.1%}"],
     ]) + "\n" + windows
