@@ -2,7 +2,6 @@
 import contextlib
 import json
 import math
-import os
 import re
 import signal
 import socket
@@ -14,7 +13,9 @@ from pathlib import Path
 from benchlib import SCRATCH, STACKSHOT, interleaved, measure, perf_stacks, profile, table
 
 SOCKET = SCRATCH / "redis.sock"
-ROUNDS, STRETCH_SECONDS, START_SECONDS = int(os.environ.get("REDIS_ROUNDS", 500)), 0.2, 0.1
+ROUNDS, STRETCH_SECONDS = 600, 0.2
+# The first shots load unwind tables, which would weigh too much in so short a stretch.
+START_SECONDS = 0.3
 
 
 @contextlib.contextmanager
