@@ -60,6 +60,7 @@ void watch_children_of(WatchedThread *thread)
 {
 	WatchedProcess *parent = thread->process;
 	g_autoptr(GArray) children = task_list_children(&thread->task);
+	parent->setting.has_tentative_child = false;
 	for (guint i = 0; i < children->len; i++) {
 		pid_t pid = g_array_index(children, pid_t, i);
 		WatchedProcess *known = g_hash_table_lookup(parent->sampler->processes_by_pid,
@@ -80,7 +81,8 @@ void watch_children(WatchedProcess *process)
 {
 	bool were_looked_at = process->sampler->options->method != METHOD_PAUSE_ALL;
 	for_each (WatchedThread, thread, process->threads.all)
-		if ((!were_looked_at || thread->looking.ran_since_last_shot) &&
+		if ((!were_looked_at || thread->looking.ran_since_last_shot ||
+		     process->setting.has_tentative_child) &&
 		    !thread->life.is_gone)
 			watch_children_of(thread);
 }

@@ -49,22 +49,30 @@ static void read_starting_line(WatchedProcess *child, WatchedThread *shell)
 	Setting *setting = &child->setting;
 	g_auto(Task) leader = task_of(child->record->pid, child->record->pid);
 	SyscallLine line;
-	bool is_blocked = task_read_syscall(&shell->task, &line) && !line.running;
+	long call = task_read_syscall(&shell->task, &line) && !line.running ? line.call.number
+									    : NO_SYSCALL;
 	ShellChild asked = {
 		shell->process->program.in_pid_namespace ? task_inner_tid(&leader) : leader.pid,
-		is_blocked && line.call.number == SYS_read,
+		call == SYS_read,
 	};
 	ScriptLines *lines = read_lines(shell->process, &asked);
-	setting->is_tentative = lines && !is_blocked;
-	if (!lines && setting->started_by)
-		return;
-	g_clear_pointer(&setting->started_by, script_lines_release);
-	setting->started_by = lines ?: acquire_if_any(setting->around_fork);
+	setting->is_tentative = lines && call != SYS_read && call != SYS_wait4;
+	shell->process->setting.has_tentative_child |= setting->is_tentative;
+	if (!setting->started_by) {
+		setting->started_by = lines ?: acquire_if_any(setting->around_fork);
+	} else if (lines) {
+		/* In place, for the rows and the descendants that have it already. */
+		ScriptLines tentative = *setting->started_by;
+		*setting->started_by = *lines;
+		*lines = tentative;
+		script_lines_release(lines);
+	}
 }
 
 void setting_inherit(WatchedProcess *child, WatchedThread *parent)
 {
 	Setting *setting = &child->setting;
+	setting->has_inherited = true;
 	if (!is_shell(parent->process)) {
 		setting->started_by = acquire_if_any(parent->process->setting.started_by);
 		return;
@@ -76,7 +84,9 @@ void setting_inherit(WatchedProcess *child, WatchedThread *parent)
 
 void setting_confirm(WatchedProcess *child, WatchedThread *parent)
 {
-	if (child->setting.is_tentative && is_shell(parent->process))
+	if (!child->setting.has_inherited)
+		setting_inherit(child, parent);
+	else if (child->setting.is_tentative && is_shell(parent->process))
 		read_starting_line(child, parent);
 }
 

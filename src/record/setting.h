@@ -10,7 +10,9 @@ typedef struct {
 	ScriptLines *around_fork;
 	ProcessRecord *forked_shell;
 	ScriptLines *started_by; /* otherwise */
-	bool is_tentative; /* that was read while the shell ran */
+	bool has_inherited; /* not yet, if it was found in the list of all processes */
+	bool is_tentative; /* started_by was read before the shell had begun to wait */
+	bool has_tentative_child;
 	ScriptLines *lines; /* as last read */
 	char *title; /* a GRefString */
 	int64_t read_ns;

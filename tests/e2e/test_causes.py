@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import TARGETS, marked_line, run
+from harness import TARGETS, Profile, marked_line, run
 from machine import IS_ROOT
 from textreport import chain_of, first_screen, record, rows_of
 
@@ -129,6 +129,21 @@ def test_the_first_screen_blames_the_line_that_forks(tmp_path):
     top = next(row for row in rows_of(first_screen(text)) if "slow.sh" in row.label)
     assert top.label.startswith("main  slow.sh:3") and top.share > 0.6, text
     assert "x=$(echo" in first_screen(text)
+
+
+def test_a_child_that_sleeps_before_its_shell_waits_has_its_line(tmp_path):
+    """On one CPU the child often runs first. The line of a `for` is known only from the wait."""
+    (tmp_path / "words.sh").write_text(
+        "for _ in {1..40}; do\n  x=1\n  for word in $(sleep 0.05); do :; done\ndone\n")
+    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
+    profile = Profile(run("--json", "-r", 1000, "--", "bash", "words.sh", cwd=tmp_path,
+                          prefix=one_cpu).stdout)
+    sleepers = {thread.tid for thread in profile.threads if thread.name == "sleep"}
+    lines = [[frame.line for frame in profile.frames_of(profile.stacks[row.stack_id])
+              if frame.language == "shell"]
+             for row in profile.samples if row.tid in sleepers and row.state == "blocked"
+             for _ in range(row["count"])]
+    assert len(lines) > 100 and lines.count([3]) > 0.98 * len(lines)
 
 
 def test_a_background_child_is_not_given_a_later_line(tmp_path):
