@@ -70,6 +70,17 @@ static NOINLINE void *crash(void *way)
 	return doze(NULL) ? NULL : channel;
 }
 
+static void *crash_once_joined(void *way)
+{
+	for (char state = 0; state != 'S'; usleep(1000)) {
+		FILE *stat = fopen("/proc/self/stat", "r"); /* of the main thread */
+		if (fscanf(stat, "%*d %*s %c", &state) != 1)
+			exit(1);
+		fclose(stat);
+	}
+	return crash(way);
+}
+
 int main(int argc, char **argv)
 {
 	void *(*const waits[])(void *) = { read_pipe, await_events, take_ledger, doze };
@@ -85,6 +96,6 @@ int main(int argc, char **argv)
 	getchar();
 	if (argc > 3)
 		crash(argv[1]);
-	pthread_create(&thread, &small, crash, argv[1]);
+	pthread_create(&thread, &small, crash_once_joined, argv[1]);
 	return pthread_join(thread, NULL);
 }
