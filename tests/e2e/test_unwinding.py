@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from harness import WITHOUT_LEAK_CHECK, error_line, run
-from stack_checks import assert_complete, assert_is_base, contains, describe, share, walked
+from stack_checks import (assert_complete, assert_is_base, contains, describe, met_in_page_fault,
+                          share, walked)
 
 NO_EH_FRAME = "-fno-asynchronous-unwind-tables"
 LIBRARIES = ["-lgmp", "-lcrypto"]
@@ -210,10 +211,13 @@ def test_parent_inside_posix_spawn(awkward):
 
 
 def test_dynamic_loader_is_a_root(launch):
-    """Of running threads: one that waits for a page shows too few registers."""
+    """Of running threads: one that waits for a page shows too few registers, and keeps that stack
+    while it then queues for a CPU."""
     profile = launch("sh", "-c", "for i in $(seq 20); do LD_BIND_NOW=1 clang --version; done",
                      options=["-r", 500])
-    running = [profile.stacks[row.stack_id] for row in profile.samples if row.state == "running"]
+    in_fault = met_in_page_fault(profile)
+    running = [profile.stacks[row.stack_id] for row in profile.samples
+               if row.state == "running" and row.stack_id not in in_fault]
     loading = [stack for stack in running
                if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
     assert len(loading) >= 20
