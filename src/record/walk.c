@@ -49,8 +49,14 @@ void walk_prepare(WatchedThread *thread)
 
 void walk_rehearse(WatchedThread *thread)
 {
-	rehearse_copy(thread->process->program.space, &walking_of(thread)->extent,
-		      thread->process->sampler->buffers.stack);
+	const Program *program = &thread->process->program;
+	Walking *walking = walking_of(thread);
+	rehearse_copy(program->space, &walking->extent, thread->process->sampler->buffers.stack);
+	if (!walking->had_script_frames)
+		return;
+	Snapshot last = { .thread_pointer = walking->thread_pointer };
+	register_set(&last.registers, REGISTER_SP, walking->extent.address + RED_ZONE_BYTES);
+	runtime_rehearse(program->runtime, inner_tid(thread), &last);
 }
 
 static bool find_code(void *context, uint64_t address, Image **image, uint64_t *bias)
@@ -122,6 +128,7 @@ void walk_copy(Walk *walk, GByteArray *buffer, ReadFunction read_live, void *liv
 	copy_stack(thread->process->program.space, thread->process->program.mark.stack_start,
 		   &walking->extent, buffer, snapshot);
 	capture_script(walk, false);
+	walking->had_script_frames = script_stack_has_frames(walk->script);
 	const WantedValues *wanted = &thread->process->sampler->options->values;
 	if (wants_values(wanted))
 		runtime_read_values(thread->process->program.runtime, wanted, walk->script);

@@ -20,6 +20,7 @@ typedef struct {
 	uint32_t program;
 	uint64_t thread_pointer;
 	StackExtent extent;
+	bool had_script_frames;
 	int64_t named_ns; /* when its script was last asked for its name */
 	int live_walks_left; /* after a copy did not hold its stack */
 } Walking;

@@ -251,18 +251,34 @@ static Range own_stack(AddressSpace *space, const ThreadIdentity *thread, const 
 	return is_below_block ? (Range){ start, thread->pointer - start } : (Range){ 0 };
 }
 
-static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t tid,
-				     const Snapshot *snapshot, bool moving)
+static ThreadIdentity identify(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving)
 {
-	const LoadedInterpreter *interpreter = runtime->interpreters[language];
-	if (!is_readable(interpreter))
-		return NULL;
 	memory_begin_look(runtime->runtimes->memory, address_space_read, runtime->space);
 	ThreadIdentity thread = identify_thread(runtime->threads, tid, snapshot->thread_pointer);
 	thread.is_main = tid == runtime->inner_pid;
 	if (!moving)
 		thread.registers = snapshot->registers;
 	thread.stack = own_stack(runtime->space, &thread, snapshot, moving);
+	return thread;
+}
+
+void runtime_rehearse(Runtime *runtime, pid_t tid, const Snapshot *last)
+{
+	for (size_t i = 0; i < LANGUAGES; i++) {
+		if (!is_readable(runtime->interpreters[i]))
+			continue;
+		ThreadIdentity thread = identify(runtime, tid, last, true);
+		script_rehearse(runtime->interpreters[i]->reader, &thread);
+	}
+}
+
+static ScriptStack *capture_language(Runtime *runtime, size_t language, pid_t tid,
+				     const Snapshot *snapshot, bool moving)
+{
+	const LoadedInterpreter *interpreter = runtime->interpreters[language];
+	if (!is_readable(interpreter))
+		return NULL;
+	ThreadIdentity thread = identify(runtime, tid, snapshot, moving);
 	ScriptStack *script = g_new(ScriptStack, 1);
 	*script = (ScriptStack){ language, moving ? script_read_moving(interpreter->reader, &thread)
 						  : script_read(interpreter->reader, &thread) };

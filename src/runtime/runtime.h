@@ -54,6 +54,9 @@ TasksResult runtime_read_tasks(Runtime *runtime, const TaskSink *sink);
 
 typedef struct ScriptStack ScriptStack;
 
+/* Just before a pause: warm caches halve the time that runtime_capture takes. Only the stack
+ * pointer and the thread pointer of `last` are used. */
+void runtime_rehearse(Runtime *runtime, pid_t tid, const Snapshot *last);
 /* Called while the thread stands still, or else with `moving`, some time after the snapshot was
  * taken by a perf event. `tid` is in the process's own namespace. NULL without an interpreter. */
 ScriptStack *runtime_capture(Runtime *runtime, pid_t tid, const Snapshot *snapshot, bool moving);

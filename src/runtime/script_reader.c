@@ -179,15 +179,23 @@ static bool name_frames(ScriptReader *reader, ScriptFrames *script, bool may_dro
 	return true;
 }
 
-static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *thread, bool is_still)
+static WalkResult walk_frames(ScriptReader *reader, const ThreadIdentity *thread)
 {
 	begin_look(reader);
-	WalkedStack *raw = &reader->raw;
-	*raw = (WalkedStack){ g_array_set_size(raw->frames, 0) };
-	WalkResult result = reader->language->walk(reader->state, thread, raw);
-	if (memory_is_exhausted(reader->host->memory))
-		result = WALK_FAILED;
+	reader->raw = (WalkedStack){ g_array_set_size(reader->raw.frames, 0) };
+	WalkResult result = reader->language->walk(reader->state, thread, &reader->raw);
+	return memory_is_exhausted(reader->host->memory) ? WALK_FAILED : result;
+}
 
+void script_rehearse(ScriptReader *reader, const ThreadIdentity *thread)
+{
+	walk_frames(reader, thread);
+}
+
+static ScriptFrames *read_once(ScriptReader *reader, const ThreadIdentity *thread, bool is_still)
+{
+	WalkResult result = walk_frames(reader, thread);
+	const WalkedStack *raw = &reader->raw;
 	size_t count = result == WALK_DONE ? raw->frames->len : 0;
 	ScriptFrames *script = g_malloc0(sizeof *script + count * sizeof *script->frames);
 	*script = (ScriptFrames){ result,	    raw->loop_code, raw->loop_restarter,

@@ -51,6 +51,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScriptReader, script_reader_free)
 /* May be tried again. The rest needs it to have succeeded. */
 OpenResult script_reader_open(ScriptReader *reader, GString *version);
 
+/* Walks the frames of a thread that still runs, and uses nothing of what it finds. */
+void script_rehearse(ScriptReader *reader, const ThreadIdentity *thread);
 /* For a thread that stands still. */
 ScriptFrames *script_read(ScriptReader *reader, const ThreadIdentity *thread);
 /* Straight after that. */
