@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { GROUPS_BYTES = 32 << 10 };
 #define GROUP_LIFETIME_NS (5 * NS_PER_MS)
 #define QUOTA_LIFETIME_NS (100 * NS_PER_MS)
 
@@ -29,6 +30,8 @@ char *cgroup_of(pid_t pid, const char *controller)
 
 void cpu_quota_clear(CpuQuota *quota)
 {
+	g_clear_pointer(&quota->groups_file, fclose);
+	g_free(quota->groups_text);
 	g_free(quota->own_group);
 	g_free(quota->group);
 }
@@ -76,18 +79,32 @@ static void read_usage(CpuQuota *quota)
 				  : NS_PER_US * read_number("", group, "cpu.stat", "usage_usec");
 }
 
+/* The file stays open, since to open it takes longer than all else that a shot reads. */
+static void read_own_group(CpuQuota *quota)
+{
+	char text[GROUPS_BYTES];
+	quota->groups_file = quota->groups_file ?: fopen("/proc/self/cgroup", "re");
+	ssize_t size = quota->groups_file
+			       ? pread(fileno(quota->groups_file), text, sizeof text - 1, 0)
+			       : 0;
+	text[MAX(size, 0)] = '\0';
+	if (!g_strcmp0(text, quota->groups_text))
+		return;
+	g_free(quota->groups_text);
+	g_free(quota->own_group);
+	quota->groups_text = g_strdup(text);
+	char *v1_group = parse_cgroup(text, "cpu");
+	quota->is_v1 = v1_group;
+	quota->own_group = v1_group ?: parse_cgroup(text, "");
+	quota->quota_read_ns = 0;
+}
+
 void cpu_quota_refresh(CpuQuota *quota)
 {
 	int64_t current_ns = now_ns();
 	if (current_ns - quota->group_read_ns > GROUP_LIFETIME_NS) {
-		g_autofree char *before = quota->own_group, *text = NULL;
-		g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
-		char *v1_group = parse_cgroup(text ?: "", "cpu");
-		quota->is_v1 = v1_group;
-		quota->own_group = v1_group ?: parse_cgroup(text ?: "", "");
 		quota->group_read_ns = current_ns;
-		if (g_strcmp0(before, quota->own_group))
-			quota->quota_read_ns = 0;
+		read_own_group(quota);
 	}
 	if (current_ns - quota->quota_read_ns > QUOTA_LIFETIME_NS) {
 		quota->quota_read_ns = current_ns;

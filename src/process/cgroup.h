@@ -1,6 +1,7 @@
 /* Control groups, and the quota of CPU time that ours may have. */
 #pragma once
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/base.h"
@@ -12,6 +13,8 @@ char *parse_cgroup(const char *text, const char *controller);
 
 /* The tightest quota on our own group and those above it. All zeros is a valid start. */
 typedef struct {
+	FILE *groups_file;
+	char *groups_text; /* as it was last read */
 	char *own_group;
 	bool is_v1;
 	char *group; /* the one with the quota; NULL if there is none */
