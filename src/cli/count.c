@@ -3,6 +3,7 @@
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
+#include "cli/stand_in.h"
 #include "count/write.h"
 #include "print/units.h"
 #include "profile/secrets.h"
@@ -35,7 +36,7 @@ static bool set_option(void *target, const char *name, const char *value, GError
 		return fail_usage(
 			error,
 			"count cannot attach: it writes traps into the code, which "
-			"would kill the process if stackshot were killed; launch it with -- CMD");
+			"would kill the process if its tracer were killed; launch it with -- CMD");
 	if (g_str_equal(name, "all") || g_str_equal(name, "unmasked"))
 		return view_set(&request->view, name, value, error);
 	if (g_str_equal(name, "json") || g_str_equal(name, "output"))
@@ -55,7 +56,7 @@ static bool parse_request(int argc, char **argv, Request *request, RecordOptions
 		{ "function", 'f', "GLOB",
 		  "count the functions of this name, in any file; repeats" },
 		{ "module", 0, "GLOB", "count every function of this file; repeats" },
-		{ "pid", 'p', "PID", "refused, as a trap would outlive a killed stackshot" },
+		{ "pid", 'p', "PID", "refused, as a trap would outlive a killed tracer" },
 		{ NULL },
 	};
 	static const Option command[] = {
@@ -175,7 +176,10 @@ int command_count(int argc, char **argv)
 	if (parse_request(argc, argv, &request, &options, &error)) {
 		options.launch.stdout_to_stderr = request.outputs.json;
 		prepare_to_sample(&options.launch);
-		status = count_and_report(&request);
+		pid_t tracer = fork_tracer(&error);
+		status = tracer < 0 ? report_error(error, true)
+			 : tracer   ? stand_in_for(tracer)
+				    : count_and_report(&request);
 	} else {
 		status = report_error(error, true);
 	}

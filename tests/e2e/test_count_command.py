@@ -57,7 +57,7 @@ def test_the_program_gets_our_signals_and_descriptors():
 
 
 @pytest.mark.parametrize("arguments, status, words", [
-    (["-f", "main", "-p", "1"], 2, "would kill the process if stackshot were killed"),
+    (["-f", "main", "-p", "1"], 2, "would kill the process if its tracer were killed"),
     (["--", "true"], 2, "-f FUNCTION or --module"),
     (["-f", "main"], 2, "needs a program"),
     (["-f", "", "--", "true"], 2, "needs a name"),
