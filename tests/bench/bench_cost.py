@@ -21,8 +21,11 @@ def stackshot(*options, prefix=()):
     return sample
 
 
-def floor(pid, rate, seconds):
-    return measure(build("floor.c"), pid, rate * seconds, 1000000 // rate), rate * seconds, []
+def floor(*way):
+    def sample(pid, rate, seconds):
+        count = rate * seconds
+        return measure(build("floor.c"), pid, count, 1000000 // rate, *way), count, []
+    return sample
 
 
 def perf(pid, rate, seconds):
@@ -45,7 +48,7 @@ SAMPLERS = {
     "stackshot": stackshot(),
     "stackshot --no-pause": stackshot("--no-pause"),
     "stackshot, perf events forbidden": stackshot(prefix=[build("../targets/forbid.c"), "perf"]),
-    "floor": floor,
+    "floor": floor(),
     "perf record --call-graph dwarf": perf,
     "eu-stack": repeated(40, "eu-stack -p {}"),
     "gdb": repeated(4, "gdb -nx -batch -p {} -ex bt"),
@@ -96,7 +99,7 @@ def error_points(sampler, seconds=SECONDS):
 
 
 def compare(names, rounds=3, **conditions):
-    samplers = {**SAMPLERS, "alone": left_alone}
+    samplers = {**SAMPLERS, "bare visit": floor("visit"), "alone": left_alone}
     return interleaved({name: lambda name=name: felt(samplers[name], **conditions)
                         for name in names}, rounds)
 
