@@ -13,7 +13,7 @@ from harness import (GO_CACHE, STACKSHOT, TARGETS, Profile, check_that_it_can_ru
                      wait_for)
 from shares import Shares
 from threads import is_sampling
-from users import User
+from users import User, run_as_nobody
 
 # A shell's background job, or nohup, ignores these, and the targets would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -156,6 +156,17 @@ def open_folder(public_folder):
     folder = Path(tempfile.mkdtemp(dir=public_folder))
     folder.chmod(0o777)
     return folder
+
+
+@pytest.fixture
+def setuid_id(open_folder):
+    """A copy of id(1) that becomes another unprivileged user, 65533."""
+    program = shutil.copy("/usr/bin/id", open_folder)
+    os.chown(program, 65533, 65533)
+    os.chmod(program, 0o4755)
+    if run_as_nobody(program, "-u").stdout != "65533\n":
+        pytest.skip("the temporary folder is mounted nosuid")
+    return program
 
 
 @pytest.fixture

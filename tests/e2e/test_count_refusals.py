@@ -1,7 +1,6 @@
 """What counting would break is not counted, and the program does what it would have done."""
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -9,6 +8,7 @@ from containers import require_namespaces
 from counting import count
 from harness import STACKSHOT, error_line, run
 from machine import needs_root
+from users import run_as_nobody
 
 
 @pytest.mark.parametrize("scene, words", [
@@ -27,24 +27,17 @@ def test_a_leak_checker_does_its_work(build):
 
 
 @needs_root("a setuid file")
-def test_a_setuid_program_keeps_its_privilege_or_is_not_run(open_folder):
-    program = shutil.copy("/usr/bin/id", open_folder)
-    os.chown(program, 65533, 65533)
-    os.chmod(program, 0o4755)
-    as_nobody = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/", "text": True,
-                 "capture_output": True}
-    if subprocess.run([program, "-u"], **as_nobody).stdout != "65533\n":
-        pytest.skip("the temporary folder is mounted nosuid")
+def test_a_setuid_program_keeps_its_privilege_or_is_not_run(open_folder, setuid_id):
     counter = [shutil.copy(STACKSHOT, open_folder), "count", "-f", "execvp", "--"]
-    later = subprocess.run([*counter, "env", program, "-u"], **as_nobody)
+    later = run_as_nobody(*counter, "env", setuid_id, "-u")
     assert later.stdout == "65533\n" and "setuid" in later.stderr
-    first = subprocess.run([*counter, program, "-u"], **as_nobody)
+    first = run_as_nobody(*counter, setuid_id, "-u")
     assert first.stdout == "" and "run stackshot as root" in error_line(first)
     # Where the bit gives nothing, nothing is lost.
     require_namespaces()
     counter[3] = "getopt_long"
     for wrapper in ["setpriv", "--no-new-privs"], ["unshare", "-U"]:
-        powerless = subprocess.run([*counter, *wrapper, program, "-u"], **as_nobody)
+        powerless = run_as_nobody(*counter, *wrapper, setuid_id, "-u")
         assert powerless.stdout == "65534\n" and "(exit 0)" in powerless.stderr
         assert "let go" not in powerless.stderr
 

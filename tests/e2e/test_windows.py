@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from pytest import approx
 from harness import STACKSHOT, THOROUGH, Profile, Row, error_line, run, wait_for
 from machine import IS_ROOT, needs_root, require_perf_events
 from threads import wait_for_steps
+from users import run_as_nobody
 
 FUNCTIONS = ("--begin", "timer_set", "--end", "timer_fire", "--cancel", "timer_cancel")
 PROBES = ("--begin", "timers:timer-set", "--end", "timers:timer__fire",
@@ -87,14 +87,6 @@ def timers(build):
 @pytest.fixture
 def calls(build):
     return build("window_calls.c")
-
-
-@pytest.fixture
-def open_folder():
-    """For programs that another user has to reach."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
 
 
 @pytest.mark.parametrize("edges", [FUNCTIONS, PROBES], ids=["functions", "probes"])
@@ -446,17 +438,9 @@ def test_killing_the_profiler_while_it_holds_a_launch(start):
 
 @needs_uprobes
 @pytest.mark.parametrize("wrapper", [[], ["env"]], ids=["directly", "through a wrapper"])
-def test_setuid_program_keeps_its_privilege(open_folder, wrapper):
-    """It becomes another unprivileged user."""
-    program = shutil.copy("/usr/bin/id", open_folder)
-    os.chown(program, 65533, 65533)
-    os.chmod(program, 0o4755)
-    as_nobody = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/", "text": True,
-                 "capture_output": True}
-    if subprocess.run([program, "-u"], **as_nobody).stdout != "65533\n":
-        pytest.skip("the temporary folder is mounted nosuid")
-    command = [shutil.copy(STACKSHOT, open_folder), *FUNCTIONS, "--", *wrapper, program, "-u"]
-    assert subprocess.run(command, **as_nobody).stdout == "65533\n"
+def test_setuid_program_keeps_its_privilege(open_folder, setuid_id, wrapper):
+    command = [shutil.copy(STACKSHOT, open_folder), *FUNCTIONS, "--", *wrapper, setuid_id, "-u"]
+    assert run_as_nobody(*command).stdout == "65533\n"
 
 
 @pytest.mark.parametrize("options, words", [

@@ -1,6 +1,7 @@
 """Runs stackshot, and what it launches, with more or fewer rights."""
 import json
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -53,3 +54,8 @@ def launch_until(is_enough, launch_and_check, most_runs=20):
         if is_enough(total):
             return
     raise AssertionError(f"{most_runs} runs gave only {total}")
+
+
+def run_as_nobody(*command):
+    return subprocess.run(command, user=65534, group=65534, extra_groups=[], cwd="/", text=True,
+                          capture_output=True)

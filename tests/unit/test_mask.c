@@ -105,8 +105,6 @@ static void innocents_are_left_alone(void **state)
 		assert_masks(innocent[i]);
 }
 
-#define PICK(random, array) (array)[g_rand_int_range(random, 0, G_N_ELEMENTS(array))]
-
 static char *random_text(GRand *random, const char *const *pieces, int count)
 {
 	GString *text = g_string_new(NULL);

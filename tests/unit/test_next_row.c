@@ -4,8 +4,6 @@
 #include "saved/next_row.h"
 #include "unit.h"
 
-#define PICK(chance, array) ((array)[g_rand_int_range(chance, 0, G_N_ELEMENTS(array))])
-
 static const char *const spaces[] = { "", "", " ", "\r\n\t" };
 static const char *const plain_values[] = {
 	"null",	  "true",     "false", "0",	"7",	    "999999999999999999",

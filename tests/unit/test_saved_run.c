@@ -14,8 +14,6 @@ static guint below(GRand *chance, guint limit)
 	return g_rand_int_range(chance, 0, (gint32)limit);
 }
 
-#define PICK(chance, array) ((array)[below(chance, G_N_ELEMENTS(array))])
-
 static const char *const awkward[] = { NULL,	"",	      "a \"b\" \\",	  "\033[2J\n",
 				       "],}{[", "naïve 日本", "\xf0\x9f\x94\xa5", "\xff" };
 

@@ -9,3 +9,5 @@
 
 #undef fail
 #include <cmocka.h>
+
+#define PICK(random, array) ((array)[g_rand_int_range(random, 0, G_N_ELEMENTS(array))])
