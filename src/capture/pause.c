@@ -74,6 +74,13 @@ static PauseState follow_exec(Pause *pause)
 	return PAUSE_PENDING;
 }
 
+void pause_note_stop(Pause *pause, int status)
+{
+	pause->cause = cause_of(status);
+	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? status : 0;
+	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET, &pause->registers);
+}
+
 PauseState pause_poll(Pause *pause)
 {
 	pause->tracer->polls++;
@@ -87,12 +94,10 @@ PauseState pause_poll(Pause *pause)
 		reap_traced(pause->pid, pause->tid);
 		return give_up(pause);
 	}
-	pause->cause = cause_of(info.si_status);
 	/* If its id has changed, the kernel takes no request until this event has been consumed. */
-	if (pause->cause == STOP_EXEC)
+	if (cause_of(info.si_status) == STOP_EXEC)
 		waitid(P_PID, pause->tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
-	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? info.si_status : 0;
-	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET, &pause->registers);
+	pause_note_stop(pause, info.si_status);
 	return PAUSE_STOPPED;
 }
 

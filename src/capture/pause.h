@@ -35,6 +35,8 @@ bool pause_seize(Pause *pause, Tracer *tracer, pid_t pid, pid_t tid);
 void pause_interrupt(Pause *pause);
 /* Never waits. After PAUSE_STOPPED, the cause and the registers have been read. */
 PauseState pause_poll(Pause *pause);
+/* Reads those for a stop that someone else has waited for. `status` is as in si_status. */
+void pause_note_stop(Pause *pause, int status);
 
 /* The rest are for a thread that has stopped. Those that return false have found it killed: it is
  * then still ours, until pause_poll finds it gone. */

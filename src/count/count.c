@@ -5,7 +5,8 @@
 #include "count/tracer.h"
 #include "profile/secrets.h"
 
-/* How long to wait for a thread that does not stop, such as the parent in a vfork. */
+/* How long to wait for a thread that does not stop, such as the parent in a vfork, or one that is
+ * finishing a transfer. */
 #define RELEASE_TIMEOUT_NS (2 * NS_PER_S)
 
 static void describe_run(Profile *run, const Counter *counter)
@@ -171,21 +172,21 @@ Launch *counter_launch(Counter *counter)
 }
 
 /* A main thread that has exited before the others neither stops nor dies. */
-static bool all_are_parked(const Counter *counter)
+static bool all_are_parked(const Counter *counter, bool or_mending)
 {
 	g_autoptr(GPtrArray) tracees = list_tracees(counter);
 	for_each (Tracee, tracee, tracees)
-		if (!tracee->is_parked && !tracee->is_exiting)
+		if (!tracee->is_parked && !tracee->is_exiting && !(or_mending && tracee->mend))
 			return false;
 	return true;
 }
 
-static bool park_all(Counter *counter)
+static bool park_all(Counter *counter, bool or_mending)
 {
 	int64_t deadline_ns = now_ns() + RELEASE_TIMEOUT_NS;
-	while (!all_are_parked(counter) && now_ns() < deadline_ns)
+	while (!all_are_parked(counter, or_mending) && now_ns() < deadline_ns)
 		handle_events(counter, deadline_ns);
-	return all_are_parked(counter);
+	return all_are_parked(counter, false);
 }
 
 static void detach_parked(Counter *counter)
@@ -214,10 +215,14 @@ bool counter_release(Counter *counter)
 	g_autoptr(GPtrArray) tracees = list_tracees(counter);
 	for_each (Tracee, tracee, tracees)
 		ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
-	/* The parent in a vfork can stop only once its child has been let go. */
+	/* The parent in a vfork, and a transfer, can end only once the other side has been let go.
+	 */
+	enum { BUT_TRANSFERS, WITH_TRANSFERS, CUTTING_TRANSFERS, ROUNDS };
 	bool all_stopped = false;
-	for (int round = 0; round < 2 && !all_stopped; round++) {
-		all_stopped = park_all(counter);
+	for (int round = 0; round < ROUNDS && !all_stopped; round++) {
+		if (round == CUTTING_TRANSFERS)
+			give_up_mending(counter);
+		all_stopped = park_all(counter, round == BUT_TRANSFERS);
 		detach_parked(counter);
 	}
 	return all_stopped;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "count/callees.h"
 #include "count/tracer.h"
 #include "image/landing_pads.h"
 #include "image/unwind_table.h"
@@ -174,6 +175,22 @@ void add_watch_sites(Plan *plan)
 	if (site)
 		site->is_loader_hook = true;
 	scan_code(plan, scan_for_calls);
+}
+
+bool needs_syscall_function_watched(Plan *plan)
+{
+	return passes_number_to_syscall(plan->image, is_watched_number);
+}
+
+void watch_syscall_function(Plan *plan)
+{
+	const Symbol *function = image_symbol_named(plan->image, "syscall");
+	Range code = function && function->is_function
+			     ? (Range){ function->address, function->size }
+			     : (Range){ 0 };
+	for (Instruction instruction; image_next_instruction(plan->image, &code, &instruction);)
+		if (instruction.flow == FLOW_SYSCALL)
+			watch(plan, instruction.address);
 }
 
 bool watch_signal_return(Plan *plan, uint64_t address)

@@ -47,6 +47,7 @@ static void clear_process(void *process)
 
 void tracee_free(void *tracee)
 {
+	g_clear_pointer(&((Tracee *)tracee)->mend, mend_release);
 	g_rc_box_release_full(((Tracee *)tracee)->process, clear_process);
 	g_free(tracee);
 }
@@ -70,6 +71,11 @@ static Plan *plan_for(void *context, Image *image)
 	plan_size_rooms(plan);
 	add_entry_sites(plan);
 	add_watch_sites(plan);
+	if (!counter->watches_syscall_function)
+		counter->watches_syscall_function = needs_syscall_function_watched(plan);
+	if (counter->watches_syscall_function)
+		for_each (Plan, each, counter->plans)
+			watch_syscall_function(each);
 	return plan;
 }
 
@@ -240,8 +246,8 @@ static bool on_event_stop(Counter *counter, Tracee *tracee, bool by_job_control)
 		count_arrival(tracee, &registers);
 	}
 	if (!by_job_control)
-		restart_disturbed_call(tracee);
-	if (tracee->has_event || tracee->was_killed)
+		mend_disturbed_call(tracee);
+	if (tracee->has_event || tracee->was_killed || tracee->mend)
 		return false;
 	if (counter->is_releasing && has_unreported_trap(tracee))
 		return true;
@@ -278,6 +284,8 @@ void handle_event(Counter *counter, TraceEvent event)
 		return;
 	}
 	tracee->has_event = tracee->is_parked = tracee->was_killed = false;
+	if (goes_on_mending(tracee, event.status))
+		return;
 	if (!WIFSTOPPED(event.status)) {
 		on_death(counter, tracee, event.status);
 		return;
@@ -296,6 +304,6 @@ void handle_event(Counter *counter, TraceEvent event)
 		on_syscall_stop(counter, tracee);
 	else if (!kind)
 		on_signal(counter, tracee, number);
-	if (!tracee->has_event && !tracee->was_killed)
+	if (!tracee->has_event && !tracee->was_killed && !tracee->mend)
 		resume(counter, tracee);
 }

@@ -32,6 +32,7 @@ Plan *plan_new(Image *image, Profile *run)
 		.functions = g_ptr_array_new_with_free_func(function_free),
 		.sites = g_ptr_array_new_with_free_func(g_free),
 		.sites_by_address = g_hash_table_new(NULL, NULL),
+		.callees = g_hash_table_new(NULL, NULL),
 		.tallies = g_ptr_array_new_with_free_func(g_free),
 		.viewpoint = viewpoint_new(),
 		.fills = g_array_new(FALSE, FALSE, sizeof(Range)),
@@ -46,6 +47,7 @@ void plan_free(Plan *plan)
 	g_ptr_array_unref(plan->functions);
 	g_ptr_array_unref(plan->sites);
 	g_hash_table_unref(plan->sites_by_address);
+	g_hash_table_unref(plan->callees);
 	g_ptr_array_unref(plan->tallies);
 	g_array_unref(plan->fills);
 	g_array_unref(plan->counters);

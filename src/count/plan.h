@@ -57,6 +57,7 @@ typedef struct {
 	Profile *run; /* owns the strings of the results, and the warnings */
 	GPtrArray *functions; /* of PlannedFunction, by address; they do not overlap */
 	GHashTable *sites_by_address;
+	GHashTable *callees; /* by address: whether data may follow a call of it */
 	GPtrArray *tallies;
 	int64_t executed;
 	Viewpoint *viewpoint; /* from which its source is quoted */

@@ -104,18 +104,6 @@ bool has_unreported_trap(const Tracee *tracee)
 	return tracee_signal_set(tracee, "SigPnd") & ~tracee_signal_mask(tracee) & TRAP_BIT;
 }
 
-void restart_disturbed_call(Tracee *tracee)
-{
-	PtraceRegisters registers;
-	if (!tracee_get_registers(tracee, &registers) || syscall_result(&registers) != -EINTR)
-		return;
-	StopEffect effect = syscall_traits((long)registers.orig_rax)->effect;
-	if (effect != EFFECT_FAILS && effect != EFFECT_FAILS_ON_SOCKET)
-		return;
-	registers = registers_with_result(registers, RESTART_UNLESS_HANDLED);
-	tracee_set_registers(tracee, &registers);
-}
-
 static void on_handler_entry(Tracee *tracee, PtraceRegisters *registers)
 {
 	TrappedSpace *space = tracee->process->space;
@@ -155,7 +143,7 @@ static void deliver(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
 	if (is_fault(info) || tracee_signal_set(tracee, "SigCgt") & bit)
 		enter_handler(tracee, info, registers);
 	else if (bit & harmless || tracee_signal_set(tracee, "SigIgn") & bit)
-		restart_disturbed_call(tracee);
+		mend_disturbed_call(tracee);
 }
 
 /* Any of them could reset the handler at any moment, by running into a trap. */
@@ -188,7 +176,7 @@ static void deliver_trap(Counter *counter, Tracee *tracee, siginfo_t *info,
 {
 	TracedProcess *process = tracee->process;
 	if (ignores_trap(process) && !is_fault(info)) {
-		restart_disturbed_call(tracee);
+		mend_disturbed_call(tracee);
 		return;
 	}
 	if (!has_trap_action(process) || ignores_trap(process) ||

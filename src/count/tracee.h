@@ -7,6 +7,7 @@
 
 #include "arch/instruction_displace.h"
 #include "base/cpu_set.h"
+#include "mend/mend.h"
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
@@ -55,6 +56,10 @@ typedef struct {
 	bool was_killed; /* out of the stop that is being handled, so it must not be resumed */
 	bool is_exiting;
 	int signal_to_pass;
+
+	Mend *mend; /* while it makes the rest of a call */
+	PtraceRegisters after_mend;
+	bool must_not_mend;
 
 	uint32_t recent_stops;
 	bool is_pinned, was_pinned;

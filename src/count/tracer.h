@@ -11,7 +11,7 @@ struct Counter {
 	Counts *counts;
 	int64_t started_ns;
 	sigset_t original_mask;
-	bool has_execed, is_releasing;
+	bool has_execed, is_releasing, watches_syscall_function;
 	const char *conflict; /* what the program is about to do, for which it must be let go */
 
 	GHashTable *tracees; /* by tid */
@@ -62,8 +62,15 @@ void after_signal_call(Tracee *tracee, PtraceRegisters *registers);
 /* Returns whether there was anything to do. */
 bool restore_trap_action(Tracee *tracee);
 bool has_unreported_trap(const Tracee *tracee);
-/* Undoes the EINTR that a call got only because the thread is traced. */
-void restart_disturbed_call(Tracee *tracee);
+
+/* cut_calls.c */
+/* Undoes an EINTR, or has the thread make the rest of a transfer. If that sets its `mend`, it has
+ * been resumed. */
+void mend_disturbed_call(Tracee *tracee);
+/* For any stop or death. Returns whether that belonged to a mend, and needs no other handling. */
+bool goes_on_mending(Tracee *tracee, int status);
+/* Leaves the transfers short, with true counts. */
+void give_up_mending(Counter *counter);
 
 /* conflicts.c */
 bool may_conflict(long number);

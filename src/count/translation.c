@@ -1,5 +1,6 @@
 #include "count/translation.h"
 
+#include "count/callees.h"
 #include "image/go_table.h"
 
 /* At worst an instruction has a counter, a second for a jump to the start, and a third where it
@@ -118,7 +119,7 @@ static void write_way_on(Plan *plan, const Instruction *instruction, const Instr
 	uint64_t after = instruction->address + instruction->size;
 	Flow flow = instruction->flow;
 	if (flow == FLOW_CALL)
-		plan_add_entry(plan, after);
+		plan_add_return(plan, instruction);
 	if (flow == FLOW_CALL || flow == FLOW_JUMP || flow == FLOW_RETURN ||
 	    (next && next->address == after))
 		return;

@@ -2,6 +2,7 @@
  *
  * A block is counted whole when it is entered, and what a thread then fails to run is taken back.
  * Outside the stubs nothing is counted ahead. */
+#include "count/callees.h"
 #include "count/gates.h"
 #include "count/tracer.h"
 
@@ -133,7 +134,7 @@ static void note_executed(Tracee *tracee, const CodePlace *place, const Instruct
 	/* The callee runs freely, so its return needs a trap. */
 	bool leaves = !range_contains(function->code, next) || next == function->code.address;
 	if (instruction->flow == FLOW_CALL && leaves && range_contains(function->code, after)) {
-		plan_add_site(plan, after);
+		plan_add_return(plan, instruction);
 		placement_plant(place->placement, tracee);
 	}
 }

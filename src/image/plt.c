@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "arch/instruction.h"
 #include "image/symbol_table.h"
 
 /* The slot of the global offset table that a stub jumps through, or 0. These are matched as
@@ -78,6 +77,18 @@ bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char *
 		return true;
 	}
 	return false;
+}
+
+const char *image_callee_of(Image *image, const Instruction *call)
+{
+	if (!call->target)
+		return call->memory_operand ? target_of_slot(image, call->memory_operand) : NULL;
+	Range stub;
+	const char *name;
+	if (image_plt_stub_at(image, call->target, &stub, &name))
+		return name;
+	const Symbol *symbol = image_symbol_at(image, call->target);
+	return symbol && symbol->address == call->target ? symbol->name : NULL;
 }
 
 /* A resolver returns one of the addresses that it loads. */

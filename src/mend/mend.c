@@ -171,6 +171,7 @@ Mend *mend_begin(const Pause *pause)
 
 static void mend_clear(void *mend)
 {
+	task_close(&((Mend *)mend)->task);
 	g_free((void *)((Mend *)mend)->late.stack);
 }
 

@@ -26,6 +26,13 @@ int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner);
  * threads that cannot stop. Once `*must_end`, calls are left as short as they are. */
 void mends_finish(GPtrArray *mends, const _Atomic bool *must_end);
 
+/* For a tracer that does its own waiting, and keeps the thread. If the stop has cut a transfer
+ * short, this resumes the thread to make the rest; else it gives NULL. */
+Mend *mend_begin_lent(const Pause *pause);
+/* For each stop from then on, with its si_status. Returns whether the thread was resumed again. If
+ * not, the mend is over, and the stop is the caller's to handle. */
+bool mend_take_stop(Mend *mend, int status, bool must_end);
+
 /* Any thread may call these. */
 
 typedef enum { MEND_OPEN, MEND_NEEDLESS, MEND_DONE, MEND_FAILED } MendOutcome;
