@@ -20,9 +20,7 @@ static const char *const names[] = {
  * by the kernel with nothing lost (fork, open of a FIFO, tee, vmsplice), or returns a part by
  * nature (getdents). */
 static const SyscallTraits traits[] = {
-	[SYS_pause] = { EFFECT_NONE, ON(EVENT) },
 	[SYS_rt_sigsuspend] = { EFFECT_NONE, ON(EVENT) },
-	[SYS_select] = { EFFECT_NONE, ON(SELECT) },
 	[SYS_pselect6] = { EFFECT_NONE, ON(SELECT) },
 	[SYS_ppoll] = { EFFECT_NONE, ON(POLL) },
 	[SYS_flock] = { EFFECT_NONE, ON_ITS(FILE_LOCK, FIRST) },
@@ -36,10 +34,8 @@ static const SyscallTraits traits[] = {
 
 	[SYS_nanosleep] = { EFFECT_NEEDS_RESTART_SYSCALL, ON(TIME) },
 	[SYS_clock_nanosleep] = { EFFECT_NEEDS_RESTART_SYSCALL, ON(TIME) },
-	[SYS_poll] = { EFFECT_NEEDS_RESTART_SYSCALL, ON(POLL) },
 	[SYS_futex] = { EFFECT_NEEDS_RESTART_SYSCALL, .timeout = FOURTH, ON(FUTEX) },
 
-	[SYS_epoll_wait] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
 	[SYS_epoll_pwait] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
 	[SYS_epoll_pwait2] = { EFFECT_FAILS, ON_ITS(EPOLL, FIRST) },
 	[SYS_rt_sigtimedwait] = { EFFECT_FAILS, ON(EVENT) },
@@ -111,15 +107,6 @@ static const SyscallTraits traits[] = {
 	[SYS_msync] = { ON(DISK) },
 	[SYS_io_submit] = { ON(DISK) },
 
-	[SYS_open] = { ON_ITS(PATH, FIRST) },
-	[SYS_creat] = { ON_ITS(PATH, FIRST) },
-	[SYS_stat] = { ON_ITS(PATH, FIRST) },
-	[SYS_lstat] = { ON_ITS(PATH, FIRST) },
-	[SYS_access] = { ON_ITS(PATH, FIRST) },
-	[SYS_unlink] = { ON_ITS(PATH, FIRST) },
-	[SYS_rename] = { ON_ITS(PATH, FIRST) },
-	[SYS_mkdir] = { ON_ITS(PATH, FIRST) },
-	[SYS_rmdir] = { ON_ITS(PATH, FIRST) },
 	[SYS_truncate] = { ON_ITS(PATH, FIRST) },
 	[SYS_openat] = { ON_ITS(PATH, SECOND) },
 	[SYS_openat2] = { ON_ITS(PATH, SECOND) },
@@ -131,8 +118,6 @@ static const SyscallTraits traits[] = {
 	[SYS_mkdirat] = { ON_ITS(PATH, SECOND) },
 	[SYS_faccessat] = { ON_ITS(PATH, SECOND) },
 
-	[SYS_fork] = { .changes = CHANGES_TASKS },
-	[SYS_vfork] = { ON(CHILD), .changes = CHANGES_TASKS },
 	[SYS_clone] = { ON(CHILD), .changes = CHANGES_TASKS },
 	[SYS_clone3] = { ON(CHILD), .changes = CHANGES_TASKS },
 	[SYS_rt_sigaction] = { .changes = CHANGES_SIGNALS },
@@ -141,6 +126,8 @@ static const SyscallTraits traits[] = {
 	[SYS_sched_setaffinity] = { .changes = CHANGES_AFFINITY },
 	[SYS_setsockopt] = { .changes = CHANGES_TIMEOUTS },
 	[SYS_exit_group] = { .changes = CHANGES_LIFE },
+
+#include MACHINE_SYSCALLS
 };
 
 const char *syscall_name(long number)

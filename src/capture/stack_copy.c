@@ -1,5 +1,7 @@
 #include "capture/stack_copy.h"
 
+#include <unistd.h>
+
 #include "process/task.h"
 
 enum { MAX_REHEARSED_BYTES = 256 << 10 };
@@ -38,7 +40,8 @@ void rehearse_copy(AddressSpace *space, StackExtent *extent, GByteArray *buffer)
 
 static bool is_on_rehearsed_pages(const StackExtent *extent, uint64_t address, size_t size)
 {
-	return extent->is_rehearsed && address / PAGE_SIZE >= extent->address / PAGE_SIZE &&
+	uint64_t page_bytes = getpagesize();
+	return extent->is_rehearsed && address / page_bytes >= extent->address / page_bytes &&
 	       address + size <= extent->address + extent->size;
 }
 

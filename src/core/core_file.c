@@ -161,7 +161,7 @@ static bool check_header(const Elf64_Ehdr *header, GError **error)
 	if (type != ET_CORE)
 		return fail(error, "it is a program or a library, not a core file; give only the "
 				   "core, which names its program");
-	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != MACHINE_IN_ELF)
 		return fail(error,
 			    "it is not the core of a 64-bit x86 program; use gdb or eu-stack");
 	return header->e_phentsize == sizeof(Elf64_Phdr) || fail(error, "its header is damaged");

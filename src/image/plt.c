@@ -121,7 +121,7 @@ const Symbol *image_ifunc_implemented_at(Image *image, uint64_t start)
 		image_attach(image, &key, ifuncs, (GDestroyNotify)g_hash_table_unref);
 		size_t count, resolvers = 0;
 		const Symbol *symbols = image_symbols(image, &count);
-		for (size_t i = 0; i < count && image_machine(image) == EM_X86_64; i++)
+		for (size_t i = 0; i < count && image_machine(image) == MACHINE_IN_ELF; i++)
 			if (symbols[i].is_resolver && resolvers++ < MAX_RESOLVERS)
 				add_implementations(ifuncs, image, &symbols[i]);
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "image/loader_cache.h"
 #include "image/open_file.h"
 #include "image/symbol_table.h"
@@ -12,7 +13,7 @@
 enum { SCRIPT_LINE_BYTES = 256, MAX_SCRIPT_DEPTH = 5, MAX_LIBRARIES = 4096 };
 
 #define SYSTEM_DIRECTORIES                                                                         \
-	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib"
+	"/lib/" MACHINE_TRIPLET ":/usr/lib/" MACHINE_TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib"
 
 typedef struct {
 	ProgramFiles *files;
@@ -65,11 +66,11 @@ static const char *dynamic_string(Image *image, uint64_t tag)
 static char *expand_tokens(const char *text, Image *owner)
 {
 	g_autofree char *origin = g_path_get_dirname(image_path(owner));
-	const char *lib = g_file_test("/lib/x86_64-linux-gnu", G_FILE_TEST_IS_DIR)
-				  ? "lib/x86_64-linux-gnu"
+	const char *lib = g_file_test("/lib/" MACHINE_TRIPLET, G_FILE_TEST_IS_DIR)
+				  ? "lib/" MACHINE_TRIPLET
 				  : "lib64";
 	const char *tokens[][3] = { { "${LIB}", "$LIB", lib },
-				    { "${PLATFORM}", "$PLATFORM", "x86_64" },
+				    { "${PLATFORM}", "$PLATFORM", MACHINE_NAME },
 				    { "${ORIGIN}", "$ORIGIN", origin } };
 	GString *result = g_string_new(text);
 	for (size_t i = 0; i < G_N_ELEMENTS(tokens); i++) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_DYNAMIC_ENTRIES = 4096, PAGE_BYTES = 4096, VERSION_IS_HIDDEN = 0x8000 };
+enum { MAX_DYNAMIC_ENTRIES = 4096, SMALLEST_PAGE_BYTES = 4096, VERSION_IS_HIDDEN = 0x8000 };
 
 typedef struct {
 	uint64_t values[DT_NUM];
@@ -45,7 +45,7 @@ static void undo_relocation(Image *image, Dynamic *dynamic, uint64_t first_addre
 	for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
 		if (*pointers[i] && !image_segment_at(image, *pointers[i]))
 			lowest = MIN(lowest, *pointers[i]);
-	uint64_t bias = (lowest - first_address) & -(uint64_t)PAGE_BYTES;
+	uint64_t bias = (lowest - first_address) & -(uint64_t)SMALLEST_PAGE_BYTES;
 	for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
 		if (*pointers[i] >= lowest)
 			*pointers[i] -= bias;

@@ -1,10 +1,12 @@
 #include "process/loaded_code.h"
 
+#include <unistd.h>
+
 #include "image/debug_problem.h"
 #include "process/image_cache.h"
 #include "process/memory_image.h"
 
-enum { PAGE_BYTES = 4096, MAX_HEADER_BYTES = 1024, MAX_VDSO_BYTES = 1 << 20 };
+enum { MAX_HEADER_BYTES = 1024, MAX_VDSO_BYTES = 1 << 20 };
 
 /* lld lets segments share a page of the file, so the one of the mapping's kind is preferred. */
 static const Segment *mapped_segment(Image *image, const Mapping *mapping)
@@ -13,7 +15,7 @@ static const Segment *mapped_segment(Image *image, const Mapping *mapping)
 	const Segment *segments = image_segments(image, &count), *found = NULL;
 	for (const Segment *segment = segments; segment < segments + count; segment++) {
 		if (segment->type != PT_LOAD ||
-		    mapping->offset < segment->offset - segment->offset % PAGE_BYTES ||
+		    mapping->offset < segment->offset - segment->offset % getpagesize() ||
 		    mapping->offset >= segment->offset + segment->file_size)
 			continue;
 		if (!!(segment->flags & PF_X) == mapping->executable)

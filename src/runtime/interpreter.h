@@ -31,7 +31,7 @@ static inline uint64_t host_symbol(const Host *host, const char *name)
 
 typedef struct {
 	int tid; /* in the process's own namespace */
-	uint64_t pointer; /* fs_base, or 0 */
+	uint64_t pointer; /* to its control block, or 0 */
 	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
 	bool is_main;
 	Range stack; /* what it uses of its own; of size 0 if that is not known */

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, FETCH_COST = 100, NO_SLOT = 0, MOST_PAGES_AT_ONCE = 256 };
+/* The smallest that any machine has, so one never spans two mappings. */
+enum { PAGE_BYTES = 4096 };
+enum { FETCH_COST = 100, NO_SLOT = 0, MOST_PAGES_AT_ONCE = 256 };
 
 typedef struct {
 	uint64_t address;

@@ -1,4 +1,4 @@
-/* Finds a thread's fs_base without stopping it, in glibc's lists of threads. */
+/* Finds a thread's pointer without stopping it, in glibc's lists of threads. */
 #pragma once
 
 #include "runtime/interpreter.h"
@@ -11,8 +11,8 @@ void thread_pointers_free(ThreadPointers *pointers);
 /* Called whenever files have been loaded. `libc` finds the symbols of all of glibc's files. */
 void thread_pointers_find_lists(ThreadPointers *pointers, const Host *libc);
 
-/* The id of the thread with this fs_base, or 0. */
+/* The id of the thread with this pointer, or 0. */
 int thread_with_pointer(const ThreadPointers *pointers, uint64_t pointer);
 
-/* `seen` is the fs_base from the thread's registers, or 0. */
+/* `seen` is the one from the thread's registers, or 0. */
 ThreadIdentity identify_thread(ThreadPointers *pointers, int tid, uint64_t seen);

@@ -1,7 +1,8 @@
 #include "window/edge_notice.h"
 
-#include <asm/perf_regs.h>
 #include <string.h>
+
+#include "arch/machine.h"
 
 typedef struct {
 	uint32_t pid, tid;
@@ -33,7 +34,7 @@ void notice_request_hits(struct perf_event_attr *attributes, bool stacks)
 	attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	if (stacks) {
 		attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attributes->sample_regs_user = 1 << PERF_REG_X86_SP;
+		attributes->sample_regs_user = 1 << PERF_REGISTER_SP;
 		attributes->sample_stack_user = sizeof(uint64_t);
 	}
 }

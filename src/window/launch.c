@@ -3,7 +3,6 @@
  * program that is blocked without waking it. */
 #include <asm/prctl.h>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/ptrace.h>
@@ -128,7 +127,7 @@ static Decision on_syscall(Hold *hold)
 {
 	struct __ptrace_syscall_info call = { 0 };
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, hold->pid, sizeof call, &call) <= 0 ||
-	    call.arch != AUDIT_ARCH_X86_64)
+	    call.arch != MACHINE_IN_PTRACE)
 		return LET_GO;
 	hold->is_in_exec = call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_execve;
 	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)

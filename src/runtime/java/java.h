@@ -49,7 +49,7 @@ Scope read_scope(const Java *java, const Blob *blob, uint32_t scope);
 /* Reads a compressed number, and moves past it. */
 uint32_t read_number(const Java *java, uint64_t *address);
 
-/* java_step.c */
+/* java_step_x86_64.c */
 StepResult java_step(void *state, const FrameWalk *walk, const Cursor *frame, Cursor *caller);
 
 /* java_names.c */
