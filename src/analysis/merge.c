@@ -305,6 +305,7 @@ static void add_run(Profile *profile, const Summary *run)
 	total->pid = -1;
 	total->seed = -1;
 	total->host = text_if_equal(total->host, run->host);
+	total->architecture = text_if_equal(total->architecture, run->architecture);
 	total->method = text_if_equal(total->method, run->method);
 	if (run->started && (!total->started || strcmp(run->started, total->started) < 0)) {
 		total->started = profile_intern(profile, run->started);

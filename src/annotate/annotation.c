@@ -95,7 +95,7 @@ static void disassemble(Annotator *annotator, AnnotatedFunction *function, Image
 {
 	Profile *strings = annotator->profile;
 	Range code = image_source_at(image, function->frame->address)->function;
-	if (!image_bytes(image, code.address, code.size))
+	if (image_machine(image) != MACHINE_IN_ELF || !image_bytes(image, code.address, code.size))
 		return;
 	for (Instruction found; image_next_instruction(image, &code, &found);) {
 		const SourcePosition *position = image_source_at(image, found.address);

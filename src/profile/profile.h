@@ -151,6 +151,7 @@ typedef struct {
 	char **command; /* set with profile_set_command */
 	int pid;
 	const char *host;
+	const char *architecture; /* as uname names it */
 	const char *started; /* ISO 8601, UTC */
 	double start_time; /* the same in seconds from 1970, to the millisecond */
 	const char *method; /* "pause", "no-pause", "pause-all" or "core" */

@@ -17,6 +17,7 @@ static void add_summary(Recorder *recorder, Profile *profile)
 						      : recorder->first_process->command);
 	summary->pid = progress.pid;
 	summary->host = recorder->core ? NULL : profile_intern(profile, g_get_host_name());
+	summary->architecture = MACHINE_NAME;
 	if (progress.start_time > 0)
 		profile_set_start(profile, progress.start_time);
 	summary->recording = profile_intern(profile, recorder->recording_id);

@@ -74,6 +74,8 @@ static bool read_summary(Reader *reader, json_t *value, GError **error)
 	reader->has_summary = true;
 	/* Only a launched program's status is known. */
 	summary->launched = json_is_number(json_object_get(value, "exit_code"));
+	/* Releases that did not name it ran on no other. */
+	summary->architecture = json_object_get(value, "architecture") ? NULL : "x86_64";
 	if (!read_object(reader, value, summary_fields, summary, error))
 		return false;
 	g_autoptr(GDateTime) started =

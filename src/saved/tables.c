@@ -14,6 +14,7 @@ const Field summary_fields[] = {
 	{ "command", FIELD_WORDS, AT(command) },
 	{ "pid", FIELD_INT32, AT(pid), INT32_MAX },
 	{ "host", FIELD_TEXT, AT(host) },
+	{ "architecture", FIELD_TEXT, AT(architecture) },
 	{ "started", FIELD_TEXT, AT(started) },
 	{ "started_unix", FIELD_NUMBER, AT(start_time), LIMIT_UNIX_TIME },
 	{ "recording", FIELD_TEXT, AT(recording) },

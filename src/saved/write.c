@@ -81,6 +81,7 @@ static json_t *summary_record(const Document *document)
 	const Summary *summary = &document->profile->summary;
 	return RECORD({ "command", words_value(summary->command) },
 		      { "pid", count_value(summary->pid) }, { "host", text_value(summary->host) },
+		      { "architecture", text_value(summary->architecture) },
 		      { "started", text_value(summary->started) },
 		      { "started_unix", real_value(summary->start_time) },
 		      { "recording", text_value(summary->recording) },

@@ -145,6 +145,17 @@ def test_a_stripped_function_without_a_build_id(tmp_path):
     assert "binary_changed" in annotate(name, saved).codes
 
 
+def test_another_machines_code_is_not_read_as_ours(tmp_path):
+    saved = record(tmp_path)
+    before = annotate("hot", saved)
+    with open(tmp_path / "hot", "r+b") as program:
+        program.seek(18)  # e_machine
+        program.write((243).to_bytes(2, "little"))  # RISC-V
+    foreign = annotate("hot", saved)
+    assert {row.text for row in foreign.instructions} == {None}
+    assert line_marked(foreign, "CALLS") == line_marked(before, "CALLS")
+
+
 def test_a_script_function_has_its_source_alone(tmp_path):
     script, saved = tmp_path / "busy.py", tmp_path / "run.json"
     script.write_text("def busy():\n    return sum(range(10_000_000))\n\n\nbusy()\n")

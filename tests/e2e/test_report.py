@@ -2,6 +2,7 @@
 import copy
 import gzip
 import json
+import platform
 import subprocess
 
 import pytest
@@ -151,6 +152,17 @@ def test_hosts_with_equal_pids_stay_apart(tmp_path):
     assert [(row.function, row.samples) for row in three.sites] == [
         (row.function, 3 * row.samples) for row in one.sites]
     assert "south" in report(*paths, "--by", "process")
+
+
+def test_runs_name_their_architecture_and_merge_across_them(tmp_path):
+    run("-o", tmp_path / "new.json", "--", "sleep", 0.1)
+    assert Profile((tmp_path / "new.json").read_text()).summary.architecture == platform.machine()
+    assert Profile(report(SAVED, SAVED, "--json")).summary.architecture == "x86_64"
+    other = changed(tmp_path, lambda document: document["summary"].update(architecture="aarch64"))
+    assert Profile(report(other, "--json")).summary.architecture == "aarch64"
+    both = report(SAVED, other, "--json")
+    assert Profile(both).summary.architecture is None and both == report("-", "--json", input=both)
+    assert Profile(both).summary.samples == 2 * DOCUMENT["summary"]["samples"]
 
 
 def test_builds_at_other_addresses_merge_into_one_row(build, tmp_path):
