@@ -164,6 +164,18 @@ static int count_and_report(const Request *request)
 	return status ? status : program_status;
 }
 
+/* Returns in both processes. */
+static int count_in_child(const Request *request)
+{
+	g_autoptr(GError) error = NULL;
+	pid_t tracer = fork_tracer(&error);
+	if (tracer < 0)
+		return report_error(error, true);
+	if (tracer > 0)
+		return stand_in_for(tracer);
+	return count_and_report(request);
+}
+
 int command_count(int argc, char **argv)
 {
 	g_auto(RecordOptions) options;
@@ -176,10 +188,7 @@ int command_count(int argc, char **argv)
 	if (parse_request(argc, argv, &request, &options, &error)) {
 		options.launch.stdout_to_stderr = request.outputs.json;
 		prepare_to_sample(&options.launch);
-		pid_t tracer = fork_tracer(&error);
-		status = tracer < 0 ? report_error(error, true)
-			 : tracer   ? stand_in_for(tracer)
-				    : count_and_report(&request);
+		status = count_in_child(&request);
 	} else {
 		status = report_error(error, true);
 	}

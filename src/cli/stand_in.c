@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "process/launch.h"
+
 static sigset_t awaited_signals(void)
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGCHLD };
@@ -46,5 +48,5 @@ int stand_in_for(pid_t tracer)
 		if (info.si_code != SI_KERNEL || number == SIGHUP)
 			kill(tracer, number);
 	}
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return exit_code_of(status);
 }

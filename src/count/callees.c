@@ -1,10 +1,9 @@
 #include "count/callees.h"
 
 #include <inttypes.h>
+#include <sys/syscall.h>
 
-#include "image/plt.h"
-
-/* Of straight code, in which to look for what a function does first, or for the next call. */
+/* Of straight code, in which to look for what a function does first. */
 enum { MOST_BYTES_AHEAD = 64 };
 
 static bool writes_to_stack_at(const Instruction *instruction, int64_t offset)
@@ -23,7 +22,7 @@ static bool writes_to_stack_at(const Instruction *instruction, int64_t offset)
 /* It keeps its return address in a register, out of its child's reach, and puts it back. */
 static bool is_vfork(Image *image, uint64_t address)
 {
-	static const char loads_its_number[] = { '\xb8', 58, 0, 0, 0 };
+	static const char loads_its_number[] = { '\xb8', SYS_vfork, 0, 0, 0 };
 	enum { SEARCHED_BYTES = 16 };
 	const uint8_t *bytes = image_bytes(image, address, SEARCHED_BYTES);
 	return bytes && memmem(bytes, SEARCHED_BYTES, loads_its_number, sizeof loads_its_number);
@@ -67,40 +66,4 @@ void plan_add_return(Plan *plan, const Instruction *call)
 			     "Data may follow the call at %s+0x%" PRIx64
 			     ", so no trap is put there, and the counts from there on are too low.",
 			     image_name(plan->image), call->address);
-}
-
-/* `tried` holds the places that earlier calls have led to, as naming one takes a search. */
-static bool next_call_is_of_syscall(Image *image, uint64_t address, GHashTable *tried)
-{
-	Instruction at = { .flow = FLOW_NEXT };
-	Range rest = { address, MOST_BYTES_AHEAD };
-	while (at.flow == FLOW_NEXT && image_next_instruction(image, &rest, &at))
-		;
-	return (at.flow == FLOW_CALL || at.flow == FLOW_JUMP) &&
-	       g_hash_table_add(tried, GSIZE_TO_POINTER(at.target ?: at.memory_operand)) &&
-	       !g_strcmp0(image_callee_of(image, &at), "syscall");
-}
-
-bool passes_number_to_syscall(Image *image, bool (*is_wanted)(uint64_t number))
-{
-	enum { MOVE_TO_EDI = 0xbf, MOVE_BYTES = 5 };
-	size_t count = 0;
-	const Segment *segments =
-		image_links_to(image, "syscall") ? image_segments(image, &count) : NULL;
-	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-	for (size_t i = 0; i < count; i++) {
-		const Segment *segment = &segments[i];
-		const uint8_t *bytes =
-			segment->type == PT_LOAD && segment->flags & PF_X
-				? image_bytes(image, segment->address, segment->file_size)
-				: NULL;
-		for (size_t at = 0; bytes && at + MOVE_BYTES <= segment->file_size; at++) {
-			uint32_t number;
-			memcpy(&number, bytes + at + 1, sizeof number);
-			if (bytes[at] == MOVE_TO_EDI && is_wanted(number) &&
-			    next_call_is_of_syscall(image, segment->address + at, tried))
-				return true;
-		}
-	}
-	return false;
 }

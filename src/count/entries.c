@@ -2,15 +2,16 @@
 
 #include <inttypes.h>
 
-#include "count/callees.h"
 #include "count/tracer.h"
 #include "image/landing_pads.h"
+#include "image/plt.h"
 #include "image/unwind_table.h"
 
 /* Looks at the code from `address` on, which is in `bytes`; returns how much of it to skip. */
-typedef size_t (*Scanner)(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size);
+typedef size_t (*Scanner)(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size,
+			  void *context);
 
-static void scan_code(Plan *plan, Scanner scanner)
+static void scan_code(Plan *plan, Scanner scanner, void *context)
 {
 	size_t count;
 	const Segment *segments = image_segments(plan->image, &count);
@@ -21,7 +22,7 @@ static void scan_code(Plan *plan, Scanner scanner)
 			image_bytes(plan->image, segment->address, segment->file_size);
 		for (size_t at = 0; bytes && at < segment->file_size;)
 			at += scanner(plan, segment->address + at, bytes + at,
-				      segment->file_size - at);
+				      segment->file_size - at, context);
 	}
 }
 
@@ -55,7 +56,8 @@ static uint64_t apparent_target(uint64_t address, const uint8_t *bytes, size_t s
 }
 
 /* Decoding a whole file would take seconds, so only functions with suspicious bytes are decoded. */
-static size_t scan_for_jumps(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size)
+static size_t scan_for_jumps(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size,
+			     void *context)
 {
 	uint64_t target = apparent_target(address, bytes, size);
 	const PlannedFunction *entered = target ? plan_function_at(plan, target) : NULL;
@@ -109,7 +111,7 @@ void add_entry_sites(Plan *plan)
 	for (size_t i = 0; i < count; i++)
 		if (symbols[i].is_function && !symbol_is_label(plan->image, &symbols[i]))
 			add_inner_entry(plan, symbols[i].address);
-	scan_code(plan, scan_for_jumps);
+	scan_code(plan, scan_for_jumps, NULL);
 }
 
 static TrapSite *watch(Plan *plan, uint64_t address)
@@ -127,15 +129,21 @@ static bool is_watched_number(uint64_t number)
 	       may_conflict((long)number);
 }
 
+/* A move of a constant to a register. The opcode is this plus the register's encoding. */
+enum { MOVE_TO_REGISTER = 0xb8, MOVE_TO_EDI = 0xbf, MOVE_BYTES = 5 };
+
+static bool moves_watched_number(const uint8_t *move)
+{
+	uint32_t number;
+	memcpy(&number, move + 1, sizeof number);
+	return (*move & ~7) == MOVE_TO_REGISTER && is_watched_number(number);
+}
+
 static bool loads_watched_number(const uint8_t *bytes, size_t size)
 {
-	enum { MOVE_TO_REGISTER = 0xb8, MOVE_BYTES = 5 };
-	for (size_t at = 0; at + MOVE_BYTES <= size; at++) {
-		uint32_t number;
-		memcpy(&number, bytes + at + 1, sizeof number);
-		if ((bytes[at] & ~7) == MOVE_TO_REGISTER && is_watched_number(number))
+	for (size_t at = 0; at + MOVE_BYTES <= size; at++)
+		if (moves_watched_number(bytes + at))
 			return true;
-	}
 	return false;
 }
 
@@ -155,7 +163,8 @@ static void watch_calls_in(Plan *plan, Range code)
 	}
 }
 
-static size_t scan_for_calls(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size)
+static size_t scan_for_calls(Plan *plan, uint64_t address, const uint8_t *bytes, size_t size,
+			     void *context)
 {
 	const uint8_t *found = memmem(bytes, size, "\x0f\x05", 2);
 	if (found != bytes)
@@ -174,12 +183,48 @@ void add_watch_sites(Plan *plan)
 	TrapSite *site = hook && hook->is_function ? watch(plan, hook->address) : NULL;
 	if (site)
 		site->is_loader_hook = true;
-	scan_code(plan, scan_for_calls);
+	scan_code(plan, scan_for_calls, NULL);
+}
+
+typedef struct {
+	GHashTable *tried; /* where earlier calls have led, as naming a callee takes a search */
+	bool is_found;
+} SyscallSearch;
+
+static bool next_call_is_of_syscall(Image *image, uint64_t address, GHashTable *tried)
+{
+	enum { MOST_BYTES_TO_CALL = 64 };
+	Instruction at = { .flow = FLOW_NEXT };
+	Range rest = { address, MOST_BYTES_TO_CALL };
+	while (at.flow == FLOW_NEXT && image_next_instruction(image, &rest, &at))
+		;
+	return (at.flow == FLOW_CALL || at.flow == FLOW_JUMP) &&
+	       g_hash_table_add(tried, GSIZE_TO_POINTER(at.target ?: at.memory_operand)) &&
+	       !g_strcmp0(image_callee_of(image, &at), "syscall");
+}
+
+static size_t scan_for_syscall_function(Plan *plan, uint64_t address, const uint8_t *bytes,
+					size_t size, void *context)
+{
+	SyscallSearch *search = context;
+	const uint8_t *found = memchr(bytes, MOVE_TO_EDI, size);
+	if (found != bytes)
+		return found ? (size_t)(found - bytes) : size;
+	if (size < MOVE_BYTES || !moves_watched_number(bytes) ||
+	    !next_call_is_of_syscall(plan->image, address, search->tried))
+		return 1;
+	search->is_found = true;
+	return size;
 }
 
 bool needs_syscall_function_watched(Plan *plan)
 {
-	return passes_number_to_syscall(plan->image, is_watched_number);
+	if (!image_links_to(plan->image, "syscall"))
+		return false;
+	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+	SyscallSearch search = { tried };
+	scan_code(plan, scan_for_syscall_function, &search);
+	return search.is_found;
 }
 
 void watch_syscall_function(Plan *plan)

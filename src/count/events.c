@@ -71,11 +71,13 @@ static Plan *plan_for(void *context, Image *image)
 	plan_size_rooms(plan);
 	add_entry_sites(plan);
 	add_watch_sites(plan);
-	if (!counter->watches_syscall_function)
-		counter->watches_syscall_function = needs_syscall_function_watched(plan);
-	if (counter->watches_syscall_function)
+	if (counter->watches_syscall_function) {
+		watch_syscall_function(plan);
+	} else if (needs_syscall_function_watched(plan)) {
+		counter->watches_syscall_function = true;
 		for_each (Plan, each, counter->plans)
 			watch_syscall_function(each);
+	}
 	return plan;
 }
 
@@ -172,8 +174,7 @@ static void on_death(Counter *counter, Tracee *tracee, int status)
 	uncount_at_exit(tracee);
 	if (tracee->tid == counter->launch->pid && !counter->launch->exited) {
 		counter->launch->exited = true;
-		counter->launch->exit_code =
-			WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+		counter->launch->exit_code = exit_code_of(status);
 	}
 	g_hash_table_remove(counter->tracees, GINT_TO_POINTER(tracee->tid));
 }

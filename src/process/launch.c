@@ -49,6 +49,11 @@ Launch *launch_prepare(const LaunchOptions *options, GError **error)
 	return launch;
 }
 
+int exit_code_of(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 static bool reap(Launch *launch, int flags)
 {
 	int status = 0;
@@ -57,7 +62,7 @@ static bool reap(Launch *launch, int flags)
 	if (reaped == 0 || WIFSTOPPED(status))
 		return false;
 	launch->exited = true;
-	launch->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	launch->exit_code = exit_code_of(status);
 	launch->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
 			      (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 	if (reaped < 0) /* a host that ignores SIGCHLD keeps no status for us */
