@@ -133,8 +133,11 @@ static void record_running(WatchedThread *thread, Row *row, const Schedstat *sch
 	hazards_review(thread, stat);
 	catching_begin(thread, schedstat);
 	row->stack = queueing_note_running(thread, row->captured_ns);
-	if (row->stack)
+	if (row->stack) {
+		/* It may have run on since the look, and left its CPU only then. */
+		row->captured_ns = MAX(row->captured_ns, thread->queueing.left_ns);
 		return;
+	}
 	if (thread->queueing.was_in_call && way_for_running_thread(thread) == BY_TICK)
 		row->stack = empty_stack(thread, END_MISSED);
 	else

@@ -118,6 +118,7 @@ static void copy_member(Member *member)
 	if (member->is_copied && state == STATE_BLOCKED && member->call.number == NO_SYSCALL)
 		state = STATE_RUNNING; /* it woke in between */
 	member->row = recording_add_row(sampler->recording, thread->record, state);
+	member->row->captured_ns = now_ns();
 	add_setting(thread, member->row);
 	forget_wait(thread);
 	if (member->is_copied) {

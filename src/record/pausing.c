@@ -191,16 +191,19 @@ static void follow_to_new_cpu(WatchedThread *thread)
 		placement_note_move(&thread->process->sampler->placement, old_cpu, stat.cpu);
 }
 
-static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *snapshot)
+/* `held_ns` is a moment at which it certainly stood there. The time of its stop is only an
+ * estimate, and may lie in a window that it had left by then. */
+static void fill_with(WatchedThread *thread, RawStack *stack, const Snapshot *snapshot,
+		      int64_t held_ns)
 {
 	const Pausing *pausing = &thread->pausing;
 	const uint64_t *registers = snapshot->registers.values;
 	if (pausing->kind != PAUSE_WHILE_BLOCKED)
 		pending_fill_running(thread, thread->pending.running->len, stack,
-				     syscall_name(pausing->call.number), pausing->stopped_ns);
+				     syscall_name(pausing->call.number), held_ns);
 	else if (snapshot->in_syscall)
 		pending_fill_blocked(thread, stack, registers[REGISTER_SP], registers[REGISTER_PC],
-				     pausing->stopped_ns, true);
+				     held_ns, true);
 }
 
 static void warn_of_skew(const WatchedThread *thread)
@@ -228,6 +231,7 @@ static void collect(WatchedThread *thread)
 		copy_path_argument(&walk, &call);
 	if (pausing->kind == PAUSE_WHILE_BLOCKED && in_syscall)
 		thread_read_schedstat(thread, &pausing->when_left);
+	int64_t held_ns = now_ns();
 	end_pause(thread);
 	follow_to_new_cpu(thread);
 	collect_mend(thread);
@@ -248,7 +252,7 @@ static void collect(WatchedThread *thread)
 	if (pausing->kind != PAUSE_WHILE_BLOCKED)
 		stack = with_subject(&walk, &call, stack);
 	if (stack)
-		fill_with(thread, stack, &walk.snapshot);
+		fill_with(thread, stack, &walk.snapshot, held_ns);
 	if (stays_in_call)
 		pausing->stack = g_steal_pointer(&stack);
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import STACKSHOT, THOROUGH, Profile, Row, error_line, run, wait_for
+from harness import STACKSHOT, THOROUGH, Profile, Row, error_line, interrupt, run, wait_for
 from machine import IS_ROOT, needs_root, require_perf_events
 from threads import wait_for_steps
 from users import run_as_nobody
@@ -189,6 +189,21 @@ def test_sleep_just_after_a_window_is_not_in_it(timers, start, attach, method):
                      options=("--during", "cancelled_work", *method))
     assert profile.function("cancelled_work").fraction > 0.5
     assert profile.function("wait_for_timer").samples == 0
+
+
+@pytest.mark.parametrize("method", [(), ("--pause-all",)], ids=["default", "pause-all"])
+def test_stack_that_is_taken_late_is_judged_by_its_own_moment(timers, start, background, method):
+    """A thread can leave its window between the look at it and the taking of its stack."""
+    target = start(timers, "rivals")
+    profiler = background("--json", "-p", target.pid, "-r", 2000, *FUNCTIONS, *method)
+    for _ in range(600):
+        profiler.send_signal(signal.SIGSTOP)
+        time.sleep(random.uniform(0.0003, 0.002))
+        profiler.send_signal(signal.SIGCONT)
+        time.sleep(random.uniform(0.0003, 0.002))
+    profile = interrupt(profiler)
+    assert profile.function("work_inside").samples > 100
+    assert profile.function("work_between").samples == 0
 
 
 def test_threads_that_are_born_while_attaching(build, start):

@@ -24,7 +24,7 @@ SEMAPHORE first_spare, timers_timer__set_semaphore, timers_timer__fire_semaphore
 #define PROBE(name, id) DTRACE_PROBE1(timers, name, id)
 #endif
 
-enum { TIMERS = 100, CROWD = 200 };
+enum { TIMERS = 100, CROWD = 200, RIVALS = 4 };
 
 static NOINLINE void timer_set(int id)
 {
@@ -96,6 +96,31 @@ static void *run_for_ever(void *unused)
 		run_timers(NULL);
 }
 
+static NOINLINE void work_inside(void)
+{
+	usleep(100);
+	spin_for(0.0002);
+}
+
+static void *run_brief_windows(void *unused)
+{
+	for (;;) {
+		timer_set(0);
+		work_inside();
+		timer_fire(0);
+		work_between();
+	}
+}
+
+static void run_rivals(void)
+{
+	pthread_t thread;
+	for (int i = 0; i < RIVALS; i++)
+		pthread_create(&thread, NULL, run_brief_windows, NULL);
+	ready();
+	pause();
+}
+
 static void *idle(void *unused)
 {
 	pause();
@@ -152,6 +177,8 @@ int main(int argc, char **argv)
 		in_child((char *[]){ argv[0], NULL });
 	else if (!strcmp(mode, "crowd"))
 		serve_in_a_crowd();
+	else if (!strcmp(mode, "rivals"))
+		run_rivals();
 	else if (!strcmp(mode, "serve"))
 		serve();
 	else
