@@ -1,6 +1,7 @@
 VERSION := 1.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
+MACHINE := $(shell uname -m)
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 # Debian's own, which sees the python3-* packages that `make deps` installs.
@@ -31,11 +32,16 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 ALL_CPPFLAGS = -D_GNU_SOURCE -DSTACKSHOT_VERSION='"$(VERSION)"' $(GLIB_API) -Isrc -Iinclude \
 	-I$(BUILD)/generated $(LIBRARY_CFLAGS) $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
+ALL_CFLAGS = -std=gnu11 -fsigned-char -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(CFLAGS)
 ALL_LIBS = -Wl,--as-needed $(LIBRARY_LIBS) -liberty -lm $(LDLIBS)
 
-CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(wildcard src/*/*.c src/*/*/*.c)))
+# A file whose name ends in a machine's is only for that one, and so are a few whole folders.
+ONLY_FOR_x86_64 := %_x86_64.c src/count/% src/runtime/java/% src/runtime/v8/%
+ONLY_FOR_aarch64 := %_aarch64.c
+FOREIGN := $(foreach other,$(filter-out $(MACHINE),x86_64 aarch64),$(ONLY_FOR_$(other)))
+SOURCES := $(filter-out $(FOREIGN),$(wildcard src/*/*.c src/*/*/*.c))
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/cli/%,$(SOURCES)))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(SOURCES)))
 CORE := $(BUILD)/core.a
 PROGRAM := $(BUILD)/stackshot
 

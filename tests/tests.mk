@@ -2,7 +2,7 @@ TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist python3-jsons
 	python3-fastjsonschema libc6-dbg ruby ruby-dev jq strace gdb zstd procps util-linux \
 	clang clang-format clang-tidy flake8 shellcheck mypy
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(FOREIGN),$(wildcard tests/unit/test_*.c)))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 PYTEST_FLAGS ?= -n 3 --dist loadgroup
 TOGETHER_FLAGS ?= -m "not alone"
@@ -11,7 +11,7 @@ ALONE_FLAGS ?= -m alone
 PYTEST = STACKSHOT=$(abspath $(PROGRAM)) PYTHONPATH=tests/e2e $(PYTHON) -m pytest \
 	$(if $(STRICT),-p expected_skips)
 
-.PHONY: test test-unit test-e2e lint lint-format lint-scripts format
+.PHONY: test unit-tests test-unit test-e2e lint lint-format lint-scripts format
 test: test-unit test-e2e
 
 $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
@@ -20,6 +20,8 @@ $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(CORE)
 	$(BRIEFLY)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
+
+unit-tests: $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done

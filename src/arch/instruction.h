@@ -2,8 +2,7 @@
 #pragma once
 
 #include "arch/instruction_effect.h"
-
-enum { MAX_INSTRUCTION_BYTES = 15 };
+#include "base/range.h"
 
 typedef enum {
 	FLOW_NEXT,
@@ -12,7 +11,7 @@ typedef enum {
 	FLOW_CALL,
 	FLOW_RETURN,
 	FLOW_SYSCALL,
-	FLOW_TRAP, /* ud2, hlt, int3 */
+	FLOW_TRAP, /* ud2, int3, brk */
 } Flow;
 
 typedef enum {
@@ -35,9 +34,10 @@ typedef struct {
 	Access accesses[MAX_ACCESSES];
 	uint8_t access_count;
 	uint8_t displacement_offset; /* of the four bytes of a pc-relative memory operand; else 0 */
-	bool is_opaque; /* only its length is known, and its text is its bytes */
+	bool loads_address; /* that of its memory operand, as lea does */
+	bool is_opaque; /* the disassembler does not know it, and its text is its bytes */
 	char mnemonic[32];
-	char operands[160];
+	char operands[200];
 } Instruction;
 
 /* False for bytes that the disassembler does not know, unless their encoding alone gives their
@@ -48,3 +48,6 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 char *instruction_text(const Instruction *instruction);
 /* Stands for bytes that are no known instruction: ".byte 0x62, 0xf3" */
 Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* Whether code that lies in `place` may jump to a function from outside, or take its address. */
+bool code_refers_to(const uint8_t *code, Range place, Range function);

@@ -1,6 +1,6 @@
-#include "arch/instruction_displace.h"
+#include "arch/instruction_displace_x86_64.h"
 
-#include "arch/instruction_length.h"
+#include "arch/instruction_length_x86_64.h"
 
 enum { ADDRESS_SIZE_PREFIX = 0x67, FS = 0x64, GS = 0x65 };
 enum { REX_BASE = 1, REX_INDEX = 2, USER_ADDRESS_BITS = 47 };

@@ -18,9 +18,9 @@ typedef struct {
 
 /* The assignments come one after the other, and then the registers are spoilt. */
 typedef struct {
-	Assignment assignments[2];
+	Assignment assignments[3];
 	uint8_t count;
-	uint16_t spoilt; /* a bit for each Register */
+	uint32_t spoilt; /* a bit for each Register */
 } Effect;
 
 /* A place in memory: base + index * scale + displacement. */
@@ -33,11 +33,3 @@ typedef struct {
 enum { MAX_ACCESSES = 2 };
 
 uint64_t access_address(const Access *access, const Registers *registers);
-
-struct cs_insn;
-
-/* Those of its operands that general registers alone lead to. Returns how many there are. */
-uint8_t instruction_accesses(const struct cs_insn *decoded, Access accesses[MAX_ACCESSES]);
-
-/* Of a call or a return, it leaves out the return address. */
-Effect instruction_effect(size_t capstone, const struct cs_insn *decoded);

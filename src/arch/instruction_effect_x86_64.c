@@ -1,6 +1,4 @@
-#include "arch/instruction_effect.h"
-
-#include <capstone.h>
+#include "arch/instruction_effect_x86_64.h"
 
 static const Operand unknown = { .base = REGISTER_COUNT };
 
@@ -66,13 +64,6 @@ uint8_t instruction_accesses(const cs_insn *decoded, Access accesses[MAX_ACCESSE
 	return count;
 }
 
-uint64_t access_address(const Access *access, const Registers *registers)
-{
-	uint64_t base = access->base < REGISTER_COUNT ? registers->values[access->base] : 0;
-	uint64_t index = access->index < REGISTER_COUNT ? registers->values[access->index] : 0;
-	return base + index * access->scale + access->displacement;
-}
-
 static Operand plus(Register base, int32_t offset)
 {
 	return (Operand){ offset, base, false };
@@ -124,7 +115,7 @@ static Effect unknown_result(csh capstone, const cs_insn *decoded)
 	return effect;
 }
 
-Effect instruction_effect(size_t capstone, const cs_insn *decoded)
+Effect instruction_effect(csh capstone, const cs_insn *decoded)
 {
 	const cs_x86 *x86 = &decoded->detail->x86;
 	const cs_x86_op *operands = x86->operands;

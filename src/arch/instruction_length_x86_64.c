@@ -1,4 +1,4 @@
-#include "arch/instruction_length.h"
+#include "arch/instruction_length_x86_64.h"
 
 #include "arch/instruction.h"
 

@@ -1,8 +1,7 @@
 #include "arch/instruction.h"
 
-#include <capstone.h>
-
-#include "arch/instruction_length.h"
+#include "arch/instruction_effect_x86_64.h"
+#include "arch/instruction_length_x86_64.h"
 
 static bool in_group(const cs_insn *decoded, uint8_t group)
 {
@@ -175,6 +174,7 @@ static bool disassemble(const uint8_t *bytes, size_t size, uint64_t address,
 	*instruction = (Instruction){ .address = decoded->address,
 				      .size = decoded->size,
 				      .flow = flow_of(decoded),
+				      .loads_address = decoded->id == X86_INS_LEA,
 				      .effect = instruction_effect(handle, decoded) };
 	instruction->stack_effect =
 		stack_effect_of(decoded, instruction->flow, &instruction->stack_delta);
@@ -183,19 +183,6 @@ static bool disassemble(const uint8_t *bytes, size_t size, uint64_t address,
 	g_strlcpy(instruction->mnemonic, decoded->mnemonic, sizeof instruction->mnemonic);
 	g_strlcpy(instruction->operands, decoded->op_str, sizeof instruction->operands);
 	return true;
-}
-
-Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t address)
-{
-	Instruction instruction = { .address = address,
-				    .size = MIN(size, MAX_INSTRUCTION_BYTES),
-				    .effect.spoilt = SCRATCH_REGISTERS,
-				    .is_opaque = true,
-				    .mnemonic = ".byte" };
-	char *end = instruction.operands;
-	for (size_t i = 0; i < instruction.size; i++)
-		end += sprintf(end, "%s0x%02x", i ? ", " : "", bytes[i]);
-	return instruction;
 }
 
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
@@ -221,8 +208,33 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 	return true;
 }
 
-char *instruction_text(const Instruction *instruction)
+static bool is_short_jump(uint8_t opcode)
 {
-	return g_strconcat(instruction->mnemonic, *instruction->operands ? " " : "",
-			   instruction->operands, NULL);
+	return opcode == 0xeb || (opcode & 0xf0) == 0x70;
+}
+
+/* A jump, a branch, or the ModRM byte of a pc-relative lea. */
+static bool precedes_reference(uint8_t second_last, uint8_t last)
+{
+	return last == 0xe9 || (second_last == 0x0f && (last & 0xf0) == 0x80) ||
+	       (second_last == 0x8d && (last & 0xc7) == 0x05);
+}
+
+/* Every byte is tried as the start of an operand. A match by chance only costs a proof. */
+bool code_refers_to(const uint8_t *code, Range place, Range function)
+{
+	for (uint64_t at = 2; at < place.size; at++) {
+		uint64_t distance = function.address - (place.address + at);
+		if ((uint64_t)(int8_t)code[at] == distance - 1 && is_short_jump(code[at - 1]) &&
+		    !range_contains(function, place.address + at))
+			return true;
+		int32_t operand;
+		if (place.size - at < sizeof(operand))
+			continue;
+		memcpy(&operand, code + at, sizeof(operand));
+		if ((uint64_t)operand == distance - sizeof(operand) &&
+		    precedes_reference(code[at - 2], code[at - 1]))
+			return true;
+	}
+	return false;
 }

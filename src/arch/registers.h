@@ -3,17 +3,18 @@
 
 #include "arch/syscalls.h"
 
-typedef struct user_regs_struct PtraceRegisters;
-
+/* Completes what the kernel gave for a stop or in a core. `read` is on the thread's memory. */
+void registers_find_call(PtraceRegisters *registers, ReadFunction read, void *source);
 void registers_from_ptrace(const PtraceRegisters *from, Snapshot *snapshot, Syscall *call);
 void registers_from_syscall(const Syscall *call, uint64_t sp, uint64_t pc, Snapshot *snapshot);
 
 /* For sample_regs_user. A sample then holds REGISTER_COUNT values. */
 uint64_t perf_register_mask(void);
 void registers_from_perf(const uint64_t *values, Snapshot *snapshot);
+/* For those from a perf event. */
+bool registers_are_in_syscall(const Registers *registers, ReadFunction read, void *source);
 
-/* The call that a perf event found a thread in. Its number is lost unless the instruction before
- * loads it, and it is then NO_SYSCALL. */
+/* The call that a perf event found a thread in, or NO_SYSCALL if its number is lost. */
 Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source);
 
 /* The call that a stopped thread is returning from, or NO_SYSCALL. `read` is on its memory. */

@@ -1,13 +1,16 @@
 #include "arch/registers.h"
 
-#include <asm/perf_regs.h>
-
 enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_INSTRUCTION_BYTES = 2 };
 
 static Syscall call_in(const PtraceRegisters *from, long number)
 {
 	return (Syscall){ number,
 			  { from->rdi, from->rsi, from->rdx, from->r10, from->r8, from->r9 } };
+}
+
+/* orig_rax has it. */
+void registers_find_call(PtraceRegisters *registers, ReadFunction read, void *source)
+{
 }
 
 void registers_from_ptrace(const PtraceRegisters *from, Snapshot *snapshot, Syscall *call)
@@ -52,7 +55,11 @@ void registers_from_perf(const uint64_t *values, Snapshot *snapshot)
 	Registers *registers = &snapshot->registers;
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		register_set(registers, order[i], values[i]);
-	snapshot->in_syscall = registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
+}
+
+bool registers_are_in_syscall(const Registers *registers, ReadFunction read, void *source)
+{
+	return registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
 }
 
 Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source)

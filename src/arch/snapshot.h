@@ -9,8 +9,13 @@ enum { WORD_BYTES = 8 };
 /* A blocked thread shows only its pc, its sp and the arguments of its system call. */
 typedef struct {
 	uint64_t values[REGISTER_COUNT];
-	uint32_t known; /* a bit for each Register */
+	uint64_t known; /* a bit for each Register */
 } Registers;
+
+static inline uint64_t register_bit(Register which)
+{
+	return UINT64_C(1) << which;
+}
 
 static inline bool register_is_known(const Registers *registers, Register which)
 {
@@ -20,12 +25,12 @@ static inline bool register_is_known(const Registers *registers, Register which)
 static inline void register_set(Registers *registers, Register which, uint64_t value)
 {
 	registers->values[which] = value;
-	registers->known |= 1u << which;
+	registers->known |= register_bit(which);
 }
 
 typedef struct {
 	Registers registers;
-	uint64_t thread_pointer; /* 0 when unknown */
+	uint64_t thread_pointer; /* its pthread_t; 0 when unknown */
 	bool in_syscall; /* the pc is just after the instruction that made the call */
 
 	uint64_t stack_address;

@@ -1,6 +1,6 @@
-#include "arch/stubs.h"
+#include "arch/stubs_x86_64.h"
 
-#include "arch/instruction_length.h"
+#include "arch/instruction_length_x86_64.h"
 
 /* What a stub keeps below the red zone. */
 enum { SAVED_RAX = 0, SAVED_RCX = 8, SAVED_TARGET = 16, FRAME_BYTES = 24 };

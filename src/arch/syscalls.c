@@ -146,7 +146,7 @@ bool syscall_has_relative_timeout(const Syscall *call)
 	switch (call->number) {
 	case SYS_clock_nanosleep:
 		return !(syscall_argument(call, SECOND) & TIMER_ABSTIME);
-	case SYS_poll:
+	case RESTARTED_POLL:
 		return (int)syscall_argument(call, THIRD) >= 0;
 	case SYS_futex:
 		return ((int)syscall_argument(call, SECOND) & FUTEX_CMD_MASK) == FUTEX_WAIT &&

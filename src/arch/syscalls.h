@@ -18,6 +18,16 @@ enum {
 	RESTART_WITH_TIME_LEFT = -516, /* by way of restart_syscall */
 };
 
+static inline bool syscall_result_restarts(int64_t result)
+{
+	return result <= RESTART_IF_ALLOWED && result >= RESTART_WITH_TIME_LEFT;
+}
+
+static inline bool syscall_was_interrupted(int64_t result)
+{
+	return result == -EINTR || syscall_result_restarts(result);
+}
+
 typedef enum {
 	/* None, unless a driver or a FUSE server answers EINTR, having done nothing. */
 	EFFECT_UNUSUAL,

@@ -1,12 +1,12 @@
 #include "capture/pause.h"
 
-#include <elf.h>
 #include <libunwind-ptrace.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "capture/pause_registers.h"
 #include "process/task.h"
 
 enum { SYSCALL_TRAP = SIGTRAP | 0x80 };
@@ -29,11 +29,10 @@ void pause_interrupt(Pause *pause)
 	ptrace(PTRACE_INTERRUPT, pause->tid, 0, 0);
 }
 
-static bool transfer_registers(const Pause *pause, int request, const PtraceRegisters *registers)
+bool pause_transfer_set(const Pause *pause, int request, int set, const void *values, size_t size)
 {
-	struct iovec span = { (void *)registers, sizeof *registers };
-	return ptrace(request, pause->tid, NT_PRSTATUS, &span) == 0 &&
-	       span.iov_len == sizeof *registers;
+	struct iovec span = { (void *)values, size };
+	return ptrace(request, pause->tid, (long)set, &span) == 0 && span.iov_len == size;
 }
 
 static StopCause cause_of(int status)
@@ -78,7 +77,7 @@ void pause_note_stop(Pause *pause, int status)
 {
 	pause->cause = cause_of(status);
 	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? status : 0;
-	pause->has_registers = transfer_registers(pause, PTRACE_GETREGSET, &pause->registers);
+	pause->has_registers = pause_read_registers(pause);
 }
 
 PauseState pause_poll(Pause *pause)
@@ -112,11 +111,6 @@ bool pause_release(Pause *pause)
 bool pause_run_to_syscall(Pause *pause)
 {
 	return ptrace(PTRACE_SYSCALL, pause->tid, 0, (long)pause->intercepted_signal) == 0;
-}
-
-bool pause_set_registers(const Pause *pause, const PtraceRegisters *registers)
-{
-	return transfer_registers(pause, PTRACE_SETREGSET, registers);
 }
 
 Syscall pause_finished_call(Pause *pause)

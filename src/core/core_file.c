@@ -30,8 +30,8 @@ static bool take_thread(CoreFile *core, Extent note)
 	if (!read_note(core, note, &status, sizeof status) || status.pr_pid <= 0)
 		return false;
 	CoreThread thread = { status.pr_pid };
-	G_STATIC_ASSERT(sizeof thread.registers == sizeof status.pr_reg);
-	memcpy(&thread.registers, status.pr_reg, sizeof thread.registers);
+	G_STATIC_ASSERT(sizeof thread.registers >= sizeof status.pr_reg);
+	memcpy(&thread.registers, status.pr_reg, sizeof status.pr_reg);
 	if (!core->threads->len)
 		core->signal = status.pr_cursig;
 	g_array_append_val(core->threads, thread);
@@ -162,8 +162,8 @@ static bool check_header(const Elf64_Ehdr *header, GError **error)
 		return fail(error, "it is a program or a library, not a core file; give only the "
 				   "core, which names its program");
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != MACHINE_IN_ELF)
-		return fail(error,
-			    "it is not the core of a 64-bit x86 program; use gdb or eu-stack");
+		return fail(error, "it is not the core of a 64-bit program for " MACHINE_TITLE
+				   "; use gdb or eu-stack");
 	return header->e_phentsize == sizeof(Elf64_Phdr) || fail(error, "its header is damaged");
 }
 

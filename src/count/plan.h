@@ -8,7 +8,7 @@
  * and no byte is taken for code unless the program can get there. */
 #pragma once
 
-#include "arch/stubs.h"
+#include "arch/stubs_x86_64.h"
 #include "image/disassembly.h"
 #include "image/symbols.h"
 #include "process/viewpoint.h"

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 
-#include "arch/instruction_displace.h"
+#include "arch/instruction_displace_x86_64.h"
 #include "base/cpu_set.h"
 #include "mend/mend.h"
 

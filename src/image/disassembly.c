@@ -15,7 +15,8 @@ bool image_instruction_at(Image *image, uint64_t address, uint64_t end, Instruct
 		size--;
 	if (bytes && instruction_decode(bytes, size, address, instruction))
 		return true;
-	*instruction = instruction_from_bytes(bytes ? bytes : (const uint8_t *)"", 1, address);
+	*instruction = instruction_from_bytes(bytes ? bytes : (const uint8_t *)"",
+					      CLAMP(size, 1, SHORTEST_INSTRUCTION_BYTES), address);
 	return false;
 }
 

@@ -19,8 +19,3 @@ bool symbol_is_label(Image *image, const Symbol *symbol);
 
 /* With what it refers to, as in "call 0x1030 <getpid@plt>". Call image_load_debug_info first. */
 char *image_instruction_text(Image *image, const Instruction *instruction);
-
-static inline uint64_t range_end(Range range)
-{
-	return range.address + range.size;
-}

@@ -6,7 +6,7 @@
 #include "image/symbols.h"
 #include "image/unwind_table.h"
 
-enum { MAX_PARTS = 16, CALL_OPCODE = 0xe8, CALL_BYTES = 5 };
+enum { MAX_PARTS = 16 };
 
 typedef struct {
 	Image *image;
@@ -92,14 +92,12 @@ static void find_callers_in(ExitSearch *walk, const Segment *segment)
 {
 	GArray *callers = walk->exits->callers;
 	const uint8_t *code = image_file_bytes(walk->image, segment->offset, segment->file_size);
-	for (size_t i = 0; code && i + CALL_BYTES <= segment->file_size; i++) {
-		if (code[i] != CALL_OPCODE)
-			continue;
-		int32_t distance;
-		memcpy(&distance, code + i + 1, sizeof distance);
-		uint64_t call = segment->address + i, next = call + CALL_BYTES;
-		if (next + distance == walk->entry && callers->len <= MAX_CALLERS &&
-		    !range_contains(walk->parts[0], call) && starts_instruction(walk->image, call))
+	for (size_t i = 0; code && i + DIRECT_CALL_BYTES <= segment->file_size;
+	     i += SHORTEST_INSTRUCTION_BYTES) {
+		uint64_t call = segment->address + i, next = call + DIRECT_CALL_BYTES;
+		if (direct_call_target(code + i, call) == walk->entry &&
+		    callers->len <= MAX_CALLERS && !range_contains(walk->parts[0], call) &&
+		    starts_instruction(walk->image, call))
 			g_array_append_val(callers, next);
 	}
 }

@@ -10,7 +10,8 @@ bool image_is_go(Image *image);
 typedef struct {
 	const char *name; /* "runtime.systemstack"; valid as long as the image */
 	Range code;
-	/* The return address is at sp + frame_size, and the caller's sp is one word above that. */
+	/* The caller's sp is so far above, and past what a call pushes. If it pushes nothing, the
+	 * return address is at sp, or still in its register where the size is 0. */
 	uint32_t frame_size;
 	bool is_top; /* nothing called it: goexit, mstart, rt0_go */
 	bool writes_sp; /* it switches stacks, so frame_size may mislead: systemstack, morestack */

@@ -4,9 +4,16 @@
 
 #include <gelf.h>
 
+#include "base/range.h"
 #include "image/file_cache.h"
 
 typedef struct Image Image;
+
+/* A file as it is loaded. An address in the process is one in the image plus the bias. */
+typedef struct {
+	Image *image;
+	uint64_t bias;
+} LoadedImage;
 
 /* Takes over fd, also on failure. `path` is the file's name in the target's world, and `root_fd`
  * the root of that world, where debug files are looked for; it is duplicated if it differs from
@@ -57,15 +64,6 @@ typedef struct {
 } Segment;
 
 const Segment *image_segments(const Image *image, size_t *count);
-
-typedef struct {
-	uint64_t address, size;
-} Range;
-
-static inline bool range_contains(Range range, uint64_t address)
-{
-	return address >= range.address && address - range.address < range.size;
-}
 
 /* The loadable segment around an address, or NULL. */
 const Segment *image_segment_at(const Image *image, uint64_t address);

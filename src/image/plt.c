@@ -2,38 +2,12 @@
 
 #include <string.h>
 
+#include "image/plt_stubs.h"
 #include "image/symbol_table.h"
 
-/* The slot of the global offset table that a stub jumps through, or 0. These are matched as
- * bytes because the disassembler is set up for 64-bit code only. */
-static uint64_t slot_of_stub(Image *image, Range stub)
-{
-	enum { JUMP_BYTES = 6, THROUGH_ADDRESS = 0x25, THROUGH_EBX = 0xa3 };
-	const uint8_t *bytes = image_bytes(image, stub.address, stub.size);
-	size_t at = 0;
-	if (!bytes)
-		return 0;
-	if (memcmp(bytes, "\xf3\x0f\x1e", 3) == 0) /* endbr */
-		at += 4;
-	if (memcmp(bytes + at, "\x41\xbb", 2) == 0) /* mold's mov $index, %r11d */
-		at += 6;
-	if (at < stub.size && bytes[at] == 0xf2) /* bnd */
-		at++;
-	if (at + JUMP_BYTES > stub.size || bytes[at] != 0xff)
-		return 0;
-	int32_t operand;
-	memcpy(&operand, bytes + at + 2, sizeof operand);
-	if (bytes[at + 1] == THROUGH_ADDRESS)
-		return image_word_size(image) == 8 ? stub.address + at + JUMP_BYTES + operand
-						   : (uint32_t)operand;
-	Range table;
-	if (bytes[at + 1] == THROUGH_EBX &&
-	    (image_section(image, ".got.plt", &table) || image_section(image, ".got", &table)))
-		return table.address + operand;
-	return 0;
-}
+static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
-static const char *target_of_slot(Image *image, uint64_t slot)
+static const GArray *relocations_of(Image *image)
 {
 	static const char key;
 	GArray *relocations = image_attachment(image, &key);
@@ -41,6 +15,12 @@ static const char *target_of_slot(Image *image, uint64_t slot)
 		relocations = image_relocations(image);
 		image_attach(image, &key, relocations, (GDestroyNotify)g_array_unref);
 	}
+	return relocations;
+}
+
+static const char *target_of_slot(Image *image, uint64_t slot)
+{
+	const GArray *relocations = relocations_of(image);
 	for (guint i = relocations->len; i-- > 0;) {
 		const Relocation *relocation = &g_array_index(relocations, Relocation, i);
 		if (relocation->address != slot)
@@ -56,27 +36,54 @@ static const char *target_of_slot(Image *image, uint64_t slot)
 	return NULL;
 }
 
-/* Stubs of 8 bytes are a bare jump and a two-byte nop. Linkers leave sh_entsize unreliable. */
-static uint64_t stub_size(Image *image, Range section)
-{
-	const uint8_t *bytes = image_bytes(image, section.address, 8);
-	return bytes && bytes[0] == 0xff && memcmp(bytes + 6, "\x66\x90", 2) == 0 ? 8 : 16;
-}
-
 bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char **target)
 {
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
 		Range section;
-		if (!image_section(image, names[i], &section) || !range_contains(section, address))
+		if (!image_section(image, sections[i], &section) ||
+		    !range_contains(section, address))
 			continue;
-		uint64_t size = stub_size(image, section);
-		*stub = (Range){ address - (address - section.address) % size, size };
-		uint64_t slot = slot_of_stub(image, *stub);
+		*stub = plt_stub_around(image, section, address);
+		uint64_t slot = plt_slot_of_stub(image, *stub);
 		*target = slot ? target_of_slot(image, slot) : NULL;
 		return true;
 	}
 	return false;
+}
+
+static GHashTable *slots_of_symbol(Image *image, const char *name)
+{
+	GHashTable *slots = g_hash_table_new(NULL, NULL);
+	const GArray *relocations = relocations_of(image);
+	SymbolTable table = image_dynamic_symbol_table(image);
+	for (guint i = 0; i < relocations->len; i++) {
+		const Relocation *relocation = &g_array_index(relocations, Relocation, i);
+		GElf_Sym entry;
+		if (relocation->symbol &&
+		    !g_strcmp0(symbol_table_entry(&table, relocation->symbol, &entry), name))
+			g_hash_table_add(slots, GSIZE_TO_POINTER(relocation->address));
+	}
+	return slots;
+}
+
+GArray *image_plt_stubs_to(Image *image, const char *name)
+{
+	GArray *stubs = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g_autoptr(GHashTable) slots = slots_of_symbol(image, name);
+	for (size_t i = 0; i < G_N_ELEMENTS(sections) && g_hash_table_size(slots); i++) {
+		Range section, stub;
+		if (!image_section(image, sections[i], &section) ||
+		    !image_bytes(image, section.address, section.size))
+			continue;
+		for (uint64_t at = section.address; range_contains(section, at);
+		     at = range_end(stub)) {
+			stub = plt_stub_around(image, section, at);
+			if (g_hash_table_contains(slots,
+						  GSIZE_TO_POINTER(plt_slot_of_stub(image, stub))))
+				g_array_append_val(stubs, stub.address);
+		}
+	}
+	return stubs;
 }
 
 const char *image_callee_of(Image *image, const Instruction *call)
@@ -102,7 +109,7 @@ static void add_implementations(GHashTable *ifuncs, Image *image, const Symbol *
 	     bytes && at < size &&
 	     instruction_decode(bytes + at, size - at, resolver->address + at, &instruction);
 	     at += instruction.size) {
-		if (strcmp(instruction.mnemonic, "lea") != 0 || !instruction.memory_operand)
+		if (!instruction.loads_address || !instruction.memory_operand)
 			continue;
 		void *start = GSIZE_TO_POINTER(instruction.memory_operand);
 		const Symbol *rival = g_hash_table_lookup(ifuncs, start);

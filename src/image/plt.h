@@ -8,6 +8,9 @@
  * to, or NULL for the table's own code. */
 bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char **target);
 
+/* Of uint64_t: the addresses of those that lead to this symbol. The caller frees the array. */
+GArray *image_plt_stubs_to(Image *image, const char *name);
+
 /* The symbol that a call or jump leads to: directly, by a stub or by a slot. NULL if unknown. */
 const char *image_callee_of(Image *image, const Instruction *call);
 

@@ -181,10 +181,12 @@ static void add_placed_symbols(GArray *list, Image *image, const SymbolTable *ta
 		    GELF_ST_TYPE(entry.st_info) == STT_TLS)
 			continue;
 		Symbol symbol = symbol_from(table, i, &entry);
-		/* Assembly often leaves out .type. The markers that tools add are hidden. */
+		/* Assembly often leaves out .type. The markers that tools add are hidden, or
+		 * begin with a dollar. */
 		if (GELF_ST_TYPE(entry.st_info) == STT_NOTYPE) {
 			const Segment *segment = image_segment_at(image, symbol.address);
-			symbol.is_function = segment && (segment->flags & PF_X) &&
+			symbol.is_function = *symbol.name != '$' && segment &&
+					     (segment->flags & PF_X) &&
 					     GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
 		}
 		if (symbol.is_function || symbol.size)

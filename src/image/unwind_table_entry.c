@@ -62,7 +62,7 @@ static bool parse_augmentation(const Dwarf_CIE *cie, Augmentation *parsed)
 			cfi_read_encoded(&data, cfi_read_unsigned(&data, 1));
 		else if (*letter == 'S')
 			parsed->is_signal_trampoline = true;
-		else
+		else if (*letter != 'B' && *letter != 'G') /* AArch64's second key, and its tags */
 			return false;
 	}
 	return !data.failed;

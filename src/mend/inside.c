@@ -153,12 +153,6 @@ static MendOutcome call_again(Mend *mend)
 	return mend_run_to_syscall(mend);
 }
 
-static bool was_interrupted(int64_t result)
-{
-	return result == -EINTR ||
-	       (result <= RESTART_IF_ALLOWED && result >= RESTART_WITH_TIME_LEFT);
-}
-
 /* Returns whether it was the rest of one message that was moved, and not more messages. */
 static bool add_to_partial_message(Mend *mend, int64_t *result)
 {
@@ -187,7 +181,7 @@ static bool count_rest(Mend *mend, int64_t result)
 				   transfer->descriptor.kind == DESCRIPTOR_SOCKET &&
 				   !transfer->socket.has_known_options;
 	if (result <= 0)
-		return was_interrupted(result);
+		return syscall_was_interrupted(result);
 	mend->inside.moved_ns = now_ns();
 	if (!add_to_partial_message(mend, &result))
 		transfer->result += result;
@@ -206,7 +200,7 @@ static bool count_repeat(Mend *mend, int64_t result)
 	mend->cost_ns += first > 0 && result >= first ? (int64_t)((double)took_ns * first / result)
 						      : took_ns / 2;
 	mend->verdict = MEND_DONE;
-	if (was_interrupted(result))
+	if (syscall_was_interrupted(result))
 		return true;
 	transfer->result = result;
 	/* Cut again, by a signal that is queued only because we are watching. */

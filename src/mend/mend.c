@@ -61,6 +61,8 @@ static void replace_result(Mend *mend, int64_t result)
 {
 	mend_set_result(mend, result);
 	mend->verdict = MEND_DONE;
+	if (result == RESTART_UNLESS_HANDLED && !STOP_PRECEDES_RESTART)
+		mend->step = mend_step_restart;
 }
 
 /* A call that loses its work must be seen through, or each pause would start it afresh. */
@@ -125,6 +127,17 @@ static void mend_transfer(Mend *mend, const Syscall *call, int64_t result)
 		mend->step = mend_step_inside;
 }
 
+void mend_judge_result(Mend *mend, const Syscall *call, int64_t result)
+{
+	mend->step = give_verdict;
+	mend->transfer = (Transfer){ *call, syscall_traits(call->number), .result = result };
+	mend->inside = (InsideMend){ .first_result = result, .peer = -1, .moved_ns = now_ns() };
+	if (call->number != NO_SYSCALL && result < 0)
+		mend_failure(mend, call, result);
+	else if (call->number != NO_SYSCALL && result > 0)
+		mend_transfer(mend, call, result);
+}
+
 static void diagnose(Mend *mend)
 {
 	mend->task.tid = mend->pause.tid;
@@ -138,13 +151,7 @@ static void diagnose(Mend *mend)
 		return;
 	}
 	Syscall call = pause_finished_call(&mend->pause);
-	int64_t result = syscall_result(&mend->stopped);
-	mend->transfer = (Transfer){ call, syscall_traits(call.number), .result = result };
-	mend->inside = (InsideMend){ .first_result = result, .peer = -1, .moved_ns = now_ns() };
-	if (call.number != NO_SYSCALL && result < 0)
-		mend_failure(mend, &call, result);
-	else if (call.number != NO_SYSCALL && result > 0)
-		mend_transfer(mend, &call, result);
+	mend_judge_result(mend, &call, syscall_result(&mend->stopped));
 }
 
 Mend *mend_await(const Pause *pause)

@@ -58,6 +58,9 @@ struct Mend {
 	ExecMend exec;
 };
 
+/* Chooses the step for a call that has returned, and does at once what would hold if we were
+ * killed. */
+void mend_judge_result(Mend *mend, const Syscall *call, int64_t result);
 /* Makes this the result that the program sees if the thread is let go now. */
 bool mend_set_result(Mend *mend, int64_t result);
 /* Lets the thread run to the start or the end of a system call. */
@@ -68,6 +71,8 @@ bool mend_has_real_signal(Mend *mend);
 bool mend_wait_is_over(Mend *mend, int64_t moved_ns);
 /* Takes back a copy between two files, so that it can be made again whole. False for any other. */
 bool mend_rewind_copy(Mend *mend);
+
+MendOutcome mend_step_restart(Mend *mend);
 
 MendOutcome mend_step_inside(Mend *mend);
 /* While the thread is making the call. */

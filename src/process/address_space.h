@@ -19,12 +19,6 @@ typedef struct {
 	const char *path; /* without " (deleted)"; "[stack]", "[vdso]"; "" when anonymous */
 } Mapping;
 
-/* A file as it is loaded. An address in the process is one in the image plus the bias. */
-typedef struct {
-	Image *image;
-	uint64_t bias;
-} LoadedImage;
-
 typedef struct AddressSpace AddressSpace;
 
 /* `tid` is any live thread, as the main one may have exited. On failure, errno says why. */

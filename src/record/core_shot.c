@@ -12,7 +12,7 @@ enum { FRAME_WEIGHT_BYTES = 2048 };
 /* gcore gives the ids that are seen from outside a container, and locks hold those inside. */
 static pid_t inner_tid_of(const CoreFile *contents, const CoreThread *dumped)
 {
-	Snapshot snapshot;
+	Snapshot snapshot = { 0 };
 	registers_from_ptrace(&dumped->registers, &snapshot, &(Syscall){ 0 });
 	WaitContext memory = { .read = core_file_read, .memory = (void *)contents };
 	return thread_id_in_block(&memory, snapshot.thread_pointer) ?: dumped->tid;
@@ -37,10 +37,7 @@ static void add_threads(WatchedProcess *process, const CoreFile *contents)
 /* What ended the process cut every wait short, and left the mark of that in its result. */
 static bool was_blocked(const PtraceRegisters *registers, const Syscall *call)
 {
-	int64_t result = syscall_result(registers);
-	return call->number != NO_SYSCALL &&
-	       (result == -EINTR ||
-		(result <= RESTART_IF_ALLOWED && result >= RESTART_WITH_TIME_LEFT));
+	return call->number != NO_SYSCALL && syscall_was_interrupted(syscall_result(registers));
 }
 
 static void warn_of_binaries(Core *core, const Walk *walk)
@@ -59,10 +56,12 @@ static uint64_t read_thread(WatchedThread *thread, const CoreThread *dumped, Cor
 	WatchedProcess *process = thread->process;
 	g_auto(Walk) walk = { thread, .is_only_chance = true };
 	Syscall call;
-	registers_from_ptrace(&dumped->registers, &walk.snapshot, &call);
-	Row *row = recording_add_row(process->sampler->recording, thread->record,
-				     was_blocked(&dumped->registers, &call) ? STATE_BLOCKED
-									    : STATE_RUNNING);
+	PtraceRegisters registers = dumped->registers;
+	registers_find_call(&registers, address_space_read, process->program.space);
+	registers_from_ptrace(&registers, &walk.snapshot, &call);
+	Row *row =
+		recording_add_row(process->sampler->recording, thread->record,
+				  was_blocked(&registers, &call) ? STATE_BLOCKED : STATE_RUNNING);
 	walk_copy(&walk, process->sampler->buffers.stack, address_space_read,
 		  process->program.space);
 	row->stack = walk_finish(&walk);

@@ -118,6 +118,10 @@ RawStack *queueing_note_running(WatchedThread *thread, int64_t seen_ns)
 	Queueing *queueing = &thread->queueing;
 	Departure latest, when_seen;
 	bool is_readable = can_be_read(thread, seen_ns, &latest);
+	AddressSpace *space = thread->process->program.space;
+	if (is_readable && space)
+		latest.snapshot.in_syscall = registers_are_in_syscall(&latest.snapshot.registers,
+								      address_space_read, space);
 	RawStack *stack = is_readable ? stack_at(thread, &latest) : NULL;
 	bool was_queued =
 		queueing->log && switch_log_find_departure(queueing->log, seen_ns, &when_seen);

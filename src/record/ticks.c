@@ -184,6 +184,9 @@ static bool take_tick(WatchedThread *thread, bool insist, RawStack **stack, int6
 		return false;
 	charge(thread, 1);
 	const Program *program = &thread->process->program;
+	if (tick == TICK_STACK && program->space)
+		walk.snapshot.in_syscall = registers_are_in_syscall(
+			&walk.snapshot.registers, address_space_read, program->space);
 	if (walk.snapshot.in_syscall)
 		habits_note_call(thread);
 	if (tick == TICK_IN_KERNEL) {

@@ -81,6 +81,11 @@ static bool has_code_at(void *walk, uint64_t address)
 	return program_has_code_at(&((Walk *)walk)->thread->process->program, address);
 }
 
+static GArray *list_code(void *walk)
+{
+	return address_space_images(((Walk *)walk)->thread->process->program.space);
+}
+
 static void unwind_snapshot(Walk *walk)
 {
 	const WatchedProcess *process = walk->thread->process;
@@ -91,6 +96,7 @@ static void unwind_snapshot(Walk *walk)
 		.read_code = address_space_read,
 		.code_source = process->program.space,
 		.has_code_at = has_code_at,
+		.list = list_code,
 	};
 	if (process->sampler->values.pool)
 		code.states = walk->states = g_array_new(FALSE, FALSE, sizeof(FrameState));

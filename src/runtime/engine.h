@@ -35,7 +35,8 @@ typedef struct {
 	const char *coarse_lines; /* what the report says of those */
 	size_t state_size;
 
-	/* As a Reader's. After OPEN_UNKNOWN_VERSION it still names frames, but gives no lines. */
+	/* As a Reader's. After OPEN_UNKNOWN_VERSION it still names frames, but gives no lines.
+	 * NULL, like all that follows, on a machine for which it has not been written. */
 	OpenResult (*open)(void *state, const Host *host, GString *version);
 	void (*close)(void *state);
 	StepHook step;

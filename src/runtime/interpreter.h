@@ -33,6 +33,7 @@ typedef struct {
 	int tid; /* in the process's own namespace */
 	uint64_t pointer; /* to its control block, or 0 */
 	uint32_t key_blocks_offset; /* from the pointer to the values of pthread keys, or 0 */
+	uint32_t tls_vector_offset;
 	bool is_main;
 	Range stack; /* what it uses of its own; of size 0 if that is not known */
 	Registers registers; /* none is known of a thread that has moved on */

@@ -108,7 +108,13 @@ void interpreter_stats_describe(const InterpreterStats *stats, Profile *profile)
 	const Module *interpreter = stats->files->modules->pdata[0];
 	g_autofree char *name = g_strdup_printf("%s%s%s (%s)", title, *stats->version ? " " : "",
 						stats->version, interpreter->path);
-	if (stats->refusal == OPEN_UNKNOWN_VERSION)
+	if (stats->is_unported)
+		warnings_add(
+			profile->warnings, WARNING_UNREADABLE_INTERPRETER,
+			"%s is not read on " MACHINE_TITLE
+			", so only native frames are shown, and those that its perf map names.",
+			name);
+	else if (stats->refusal == OPEN_UNKNOWN_VERSION)
 		warnings_add(profile->warnings, WARNING_UNKNOWN_INTERPRETER,
 			     "%s is a version that stackshot does not know, so only native frames "
 			     "are shown. It reads %s %s.",

@@ -17,7 +17,7 @@ typedef struct {
 	bool had_stale_line;
 	const char *unseen_waits;
 	/* Of an Engine */
-	bool lacks_lines;
+	bool is_unported, lacks_lines;
 	uint64_t coarse;
 	const char *coarse_lines;
 	Profile *files; /* only its modules: the interpreter, and programs that just start it */

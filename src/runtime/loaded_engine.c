@@ -39,6 +39,7 @@ LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memor
 		engine->loaded.stats = interpreter_stats_of(all_stats, engines[i]->language,
 							    engines[i]->versions, file->image);
 		engine->loaded.stats->coarse_lines = engines[i]->coarse_lines;
+		engine->loaded.stats->is_unported = !engines[i]->open;
 		loaded_runtime_note_starter(&engine->loaded);
 		return engine;
 	}
@@ -69,7 +70,7 @@ static void begin_look(LoadedEngine *engine)
 /* A failure is normal while the runtime starts. */
 void loaded_engine_open(LoadedEngine *engine)
 {
-	if (!engine || engine->state || engine->failures > PATIENCE ||
+	if (!engine || !engine->kind->open || engine->state || engine->failures > PATIENCE ||
 	    now_ns() - engine->tried_ns < OPENING_GAP_NS)
 		return;
 	InterpreterStats *stats = engine->loaded.stats;

@@ -2,19 +2,13 @@
 
 #include "runtime/address_table.h"
 
-enum {
-	/* Each _thread_db_ symbol describes a field for debuggers: bits, count and offset. */
-	DESCRIPTOR_OFFSET = 8,
-	/* Where struct pthread has had these since glibc 2.6, should the symbols be stripped. */
-	USUAL_TID_OFFSET = 0x2d0,
-	USUAL_LINK_OFFSET = 0x2c0,
-	USUAL_KEY_BLOCKS_OFFSET = 0x510,
-};
+/* Each _thread_db_ symbol describes a field for debuggers: bits, count and offset. */
+enum { DESCRIPTOR_OFFSET = 8 };
 
 struct ThreadPointers {
 	Memory *memory;
 	bool is_glibc;
-	uint32_t tid_offset, link_offset, key_blocks_offset;
+	uint32_t tid_offset, link_offset, key_blocks_offset, tls_vector_offset;
 	/* The threads on stacks of their own, the main one among them; then the others. */
 	uint64_t lists[2];
 	GHashTable *by_tid;
@@ -45,10 +39,13 @@ void thread_pointers_find_lists(ThreadPointers *pointers, const Host *libc)
 	*pointers = (ThreadPointers){
 		.memory = libc->memory,
 		.is_glibc = host_symbol(libc, "gnu_get_libc_version"),
-		.tid_offset = described_offset(libc, "_thread_db_pthread_tid", USUAL_TID_OFFSET),
-		.link_offset = described_offset(libc, "_thread_db_pthread_list", USUAL_LINK_OFFSET),
+		.tid_offset = described_offset(libc, "_thread_db_pthread_tid", THREAD_ID_OFFSET),
+		.link_offset =
+			described_offset(libc, "_thread_db_pthread_list", THREAD_LINK_OFFSET),
 		.key_blocks_offset = described_offset(libc, "_thread_db_pthread_specific",
-						      USUAL_KEY_BLOCKS_OFFSET),
+						      THREAD_KEY_BLOCKS_OFFSET),
+		.tls_vector_offset =
+			described_offset(libc, "_thread_db_pthread_dtvp", THREAD_TLS_VECTOR_OFFSET),
 		.lists = { find_list(libc, "_thread_db_rtld_global__dl_stack_user", "__stack_user"),
 			   find_list(libc, "_thread_db_rtld_global__dl_stack_used", "stack_used") },
 		.by_tid = pointers->by_tid,
@@ -88,7 +85,7 @@ static uint64_t search_list(ThreadPointers *pointers, uint64_t head, int wanted)
 ThreadIdentity identify_thread(ThreadPointers *pointers, int tid, uint64_t seen)
 {
 	if (!pointers->is_glibc)
-		return (ThreadIdentity){ tid, seen };
+		return (ThreadIdentity){ tid, seen, .tls_vector_offset = THREAD_TLS_VECTOR_OFFSET };
 	uint64_t pointer = seen;
 	if (seen) {
 		remember_address(pointers->by_tid, tid, seen);
@@ -98,5 +95,6 @@ ThreadIdentity identify_thread(ThreadPointers *pointers, int tid, uint64_t seen)
 			pointer = search_list(pointers, pointers->lists[0], tid)
 					  ?: search_list(pointers, pointers->lists[1], tid);
 	}
-	return (ThreadIdentity){ tid, pointer, pointers->key_blocks_offset };
+	return (ThreadIdentity){ tid, pointer, pointers->key_blocks_offset,
+				 pointers->tls_vector_offset };
 }

@@ -1,8 +1,9 @@
 #include "unwind/address_facts.h"
 
+#include "unwind/direct_calls.h"
 #include "unwind/step.h"
 
-enum { MAX_SITES_PER_IMAGE = 1 << 16, DIRECT_CALL_BYTES = 5 };
+enum { MAX_SITES_PER_IMAGE = 1 << 16 };
 
 static void site_free(void *element)
 {
@@ -51,10 +52,19 @@ bool address_ends_call(Image *image, uint64_t address, uint64_t *target)
 	AddressFacts *facts = address_facts(image, address);
 	if (facts->ends_call == FINDING_NOT_SOUGHT) {
 		bool found = is_call_of_size(image, facts, DIRECT_CALL_BYTES);
-		for (size_t size = 2; !found && size <= MAX_CALL_BYTES; size++)
+		for (size_t size = SHORTEST_CALL_BYTES; !found && size <= MAX_CALL_BYTES; size++)
 			found = is_call_of_size(image, facts, size);
 		facts->ends_call = found ? FINDING_YES : FINDING_NO;
 	}
 	*target = facts->call_target;
 	return facts->ends_call == FINDING_YES;
+}
+
+bool function_is_only_called_directly(Image *image, Range function)
+{
+	AddressFacts *entry = address_facts(image, function.address);
+	if (entry->is_only_called_directly == FINDING_NOT_SOUGHT)
+		entry->is_only_called_directly =
+			is_only_called_directly(image, function) ? FINDING_YES : FINDING_NO;
+	return entry->is_only_called_directly == FINDING_YES;
 }

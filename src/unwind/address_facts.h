@@ -26,3 +26,4 @@ typedef struct {
 /* Valid until the next call for the same image. */
 AddressFacts *address_facts(Image *image, uint64_t address);
 bool address_ends_call(Image *image, uint64_t address, uint64_t *target);
+bool function_is_only_called_directly(Image *image, Range function);

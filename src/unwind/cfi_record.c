@@ -6,6 +6,9 @@
 #include "image/unwind_table_reader.h"
 
 enum { MAX_PROGRAM_BYTES = 1 << 20, MAX_REMEMBERED_STATES = 64, MAX_ALIGNMENT = 63 };
+/* These say that the return address is signed from here on, or no longer. libunwind 1.6 stops at
+ * them, and every address loses its signature anyway. */
+enum { TOGGLE_SIGNING_WITH_PC = 0x2c, TOGGLE_SIGNING = 0x2d };
 
 /* Left out: branches, which can loop for ever, and division, which libunwind lets overflow. */
 static bool skip_operation(CfiReader *reader)
@@ -13,7 +16,8 @@ static bool skip_operation(CfiReader *reader)
 	uint8_t operation = cfi_read_unsigned(reader, 1);
 	if (operation >= DW_OP_const1u && operation <= DW_OP_const8s)
 		cfi_skip(reader, 1u << (operation - DW_OP_const1u) / 2);
-	else if ((operation >= DW_OP_breg0 && operation <= DW_OP_breg0 + REGISTER_PC) ||
+	else if ((operation >= DW_OP_breg0 &&
+		  operation <= MIN(DW_OP_breg0 + REGISTER_PC, DW_OP_breg31)) ||
 		 operation == DW_OP_constu || operation == DW_OP_consts ||
 		 operation == DW_OP_plus_uconst)
 		cfi_read_uleb(reader);
@@ -64,6 +68,8 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_def_cfa_sf] = "nn",
 		[DW_CFA_def_cfa_offset_sf] = "n",
 		[DW_CFA_val_expression] = "ne",
+		[TOGGLE_SIGNING_WITH_PC] = "",
+		[TOGGLE_SIGNING] = "",
 		[DW_CFA_GNU_args_size] = "n",
 		[DW_CFA_GNU_negative_offset_extended] = "nn",
 	};
@@ -118,6 +124,18 @@ static void append_number(GByteArray *record, uint64_t number, size_t size)
 	g_byte_array_append(record, (const uint8_t *)&number, size);
 }
 
+static void append_program(GByteArray *record, CfiProgram program)
+{
+	g_byte_array_append(record, program.start, program.size);
+	uint8_t *copy = record->data + record->len - program.size;
+	for (CfiReader reader = { copy, copy + program.size }; reader.at < reader.end;) {
+		uint8_t *opcode = copy + (cfi_skip(&reader, 1) - copy);
+		if (*opcode == TOGGLE_SIGNING || *opcode == TOGGLE_SIGNING_WITH_PC)
+			*opcode = DW_CFA_nop;
+		skip_operands(&reader, operands_of(*opcode));
+	}
+}
+
 GByteArray *cfi_record_new(const UnwindEntry *entry)
 {
 	const uint8_t cie[] = {
@@ -138,13 +156,13 @@ GByteArray *cfi_record_new(const UnwindEntry *entry)
 
 	append_number(record, cie_size, 4);
 	g_byte_array_append(record, cie, sizeof(cie));
-	g_byte_array_append(record, entry->initial_program.start, entry->initial_program.size);
+	append_program(record, entry->initial_program);
 
 	append_number(record, 4 + 8 + 8 + entry->program.size, 4);
 	append_number(record, record->len - CFI_INDEX_BYTES, 4);
 	append_number(record, entry->code.address, 8);
 	append_number(record, entry->code.size, 8);
-	g_byte_array_append(record, entry->program.start, entry->program.size);
+	append_program(record, entry->program);
 	append_number(record, 0, 8);
 	return record;
 }

@@ -8,5 +8,5 @@
 enum { CFI_INDEX_BYTES = 8 };
 
 bool cfi_is_safe(const UnwindEntry *entry);
-/* Padded, so that it can be read by whole words. */
+/* For one that is safe. Padded, so that it can be read by whole words. */
 GByteArray *cfi_record_new(const UnwindEntry *entry);

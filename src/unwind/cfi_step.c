@@ -187,9 +187,11 @@ static StepResult apply_rule(Context *context, Cursor *caller)
 
 	*caller = (Cursor){ .in_call = !context->facts->entry.is_signal_trampoline };
 	/* Scratch registers too: a caller whose rule uses one knows that its callee keeps it. */
-	for (Register number = 0; number < REGISTER_COUNT; number++)
-		if (recover_register(context, &cursor, number, &value))
+	for (Register number = 0; number < REGISTER_PC; number++)
+		if (number != REGISTER_RETURN && recover_register(context, &cursor, number, &value))
 			register_set(&caller->registers, number, value);
+	if (unw_get_reg(&cursor, UNW_REG_IP, &value) == 0)
+		register_set(&caller->registers, REGISTER_PC, without_signature(value));
 	bool has_sp = correct_sp(context, &cursor, &caller->registers.values[REGISTER_SP]);
 	return has_sp ? STEPPED : context->failure;
 }
@@ -198,19 +200,19 @@ static StepResult apply_rule(Context *context, Cursor *caller)
 static bool passes_trial(void)
 {
 	static const uint8_t rules[] = { DW_CFA_def_cfa, REGISTER_SP, WORD_BYTES,
-					 DW_CFA_offset | REGISTER_PC, 1 };
+					 DW_CFA_offset | REGISTER_RETURN, 1 };
 	const uint64_t sp = 0x8000, pc = 0x1000, return_address = 0x2000;
 	Snapshot snapshot = { .stack_address = sp,
 			      .stack = (const uint8_t *)&return_address,
 			      .stack_size = WORD_BYTES };
-	Cursor frame = { .registers.known = UINT32_MAX, .address = pc }, caller = { 0 };
+	Cursor frame = { .registers.known = UINT64_MAX, .address = pc }, caller = { 0 };
 	register_set(&frame.registers, REGISTER_SP, sp);
 	AddressFacts facts = { pc,
 			       true,
 			       { { pc, 1 },
 				 1,
 				 -WORD_BYTES,
-				 REGISTER_PC,
+				 REGISTER_RETURN,
 				 .initial_program = { rules, sizeof rules },
 				 .program = { rules, 0 } } };
 	Context context = { &(FrameWalk){ &snapshot }, &frame, &facts,

@@ -27,7 +27,8 @@ static StepResult take_way(const FrameWalk *walk, const Cursor *frame, const Way
 		uint64_t value;
 		StepResult result = evaluate(walk, frame, way->registers[number], &value);
 		if (result == STEPPED)
-			register_set(&caller->registers, number, value);
+			register_set(&caller->registers, number,
+				     number == REGISTER_PC ? without_signature(value) : value);
 		else if (number == REGISTER_SP || number == REGISTER_PC)
 			return result;
 	}

@@ -2,9 +2,7 @@
 
 #include <sys/ucontext.h>
 
-#include "unwind/address_facts.h"
-
-enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 16 };
+enum { MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 16 };
 
 #define HAS_CODE(image, address, bytes) image_has_code(image, address, bytes, sizeof(bytes) - 1)
 
@@ -22,63 +20,34 @@ enum { MAX_ENTRY_CODE_BYTES = 96, MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 1
 #define JUMP_THROUGH_SLOT "\xff\x25"
 #define END_BRANCH "\xf3\x0f\x1e\xfa"
 
-static bool is_within(Image *image, uint64_t address, const char *code, size_t size)
-{
-	for (uint64_t back = 0; back < size; back++)
-		if (image_has_code(image, address - back, code, size))
-			return true;
-	return false;
-}
-
 bool is_in_signal_return(Image *image, uint64_t address)
 {
 	return is_within(image, address, SIGNAL_RETURN, sizeof SIGNAL_RETURN - 1);
 }
 
-bool ends_signal_handler(Image *image, uint64_t return_address)
+bool begins_signal_return(Image *image, uint64_t address)
 {
-	const AddressFacts *facts = address_facts(image, return_address - 1);
-	return (facts->has_entry && facts->entry.is_signal_trampoline) ||
-	       HAS_CODE(image, return_address, SIGNAL_RETURN);
+	return HAS_CODE(image, address, SIGNAL_RETURN);
 }
 
-static StepResult step_through_signal_context(const FrameWalk *walk, const Cursor *frame,
-					      Cursor *caller)
+uint64_t signal_context_offset(Register which)
 {
-	static const int slots[REGISTER_COUNT] = {
+	static const size_t slots[REGISTER_COUNT] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
 		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
 	};
-	uint64_t saved = cursor_sp(frame) + offsetof(ucontext_t, uc_mcontext.gregs);
-	*caller = (Cursor){ .in_call = false };
-	for (Register number = 0; number < REGISTER_COUNT; number++) {
-		uint64_t value;
-		if (!read_stack_word(walk, saved + slots[number] * WORD_BYTES, &value))
-			return END_UNREADABLE_STACK;
-		register_set(&caller->registers, number, value);
-	}
-	return STEPPED;
+	return offsetof(ucontext_t, uc_mcontext.gregs) + slots[which] * WORD_BYTES;
 }
 
-/* The dynamic loader's _start, and musl's. */
-static bool runs_straight_from_entry(Image *image, uint64_t address)
+bool starts_thread_of_musl(Image *image, uint64_t address)
 {
-	uint64_t at = image_entry(image);
-	if (!at || address - at > MAX_ENTRY_CODE_BYTES)
-		return false;
-	for (Instruction next; decode_in_image(image, at, &next); at += next.size) {
-		if (address < at + next.size)
-			return true;
-		if (next.flow != FLOW_NEXT && next.flow != FLOW_CALL)
-			break;
-	}
+	return is_within(image, address, MUSL_THREAD_START, sizeof MUSL_THREAD_START - 1);
+}
+
+/* There is no entry around it. */
+bool has_just_been_cloned(const Cursor *frame)
+{
 	return false;
-}
-
-bool is_start_code(Image *image, uint64_t address)
-{
-	return runs_straight_from_entry(image, address) ||
-	       is_within(image, address, MUSL_THREAD_START, sizeof MUSL_THREAD_START - 1);
 }
 
 /* glibc ends the unwind entry before this call, as parent and child return from it differently. */
@@ -129,8 +98,8 @@ static bool find_words_pushed_in_plt(Image *image, uint64_t address, uint64_t *w
 }
 
 /* Unlike a function, these stubs leave every register as their caller had it. */
-static StepResult step_out_of_stub(const FrameWalk *walk, const Cursor *frame, uint64_t words,
-				   Cursor *caller)
+static StepResult step_past_words(const FrameWalk *walk, const Cursor *frame, uint64_t words,
+				  Cursor *caller)
 {
 	StepResult step =
 		step_through_slot(walk, frame, cursor_sp(frame) + words * WORD_BYTES, caller);
@@ -138,23 +107,16 @@ static StepResult step_out_of_stub(const FrameWalk *walk, const Cursor *frame, u
 	return step;
 }
 
-StepResult step_out_of_known_code(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+StepResult step_out_of_stub(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	Image *image = frame->image;
-	if (is_start_code(image, frame->address))
-		return END_ROOT;
-	if (frame->in_call)
-		return END_NO_UNWIND_INFO;
-
-	if (is_in_signal_return(image, frame->address))
-		return step_through_signal_context(walk, frame, caller);
 	if (is_around_clone(image, frame->address)) {
 		bool is_child = register_is_known(&frame->registers, REGISTER_RAX) &&
 				frame->registers.values[REGISTER_RAX] == 0;
-		return is_child ? END_ROOT : step_out_of_stub(walk, frame, 0, caller);
+		return is_child ? END_ROOT : step_past_words(walk, frame, 0, caller);
 	}
 	uint64_t words;
 	if (find_words_pushed_in_plt(image, frame->address, &words))
-		return step_out_of_stub(walk, frame, words, caller);
+		return step_past_words(walk, frame, words, caller);
 	return END_NO_UNWIND_INFO;
 }

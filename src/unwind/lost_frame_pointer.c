@@ -2,10 +2,9 @@
 
 #include "unwind/address_facts.h"
 #include "unwind/cfi_step.h"
-#include "unwind/direct_calls.h"
 #include "unwind/frame_size.h"
 
-enum { MAX_SCANNED_BYTES = 1 << 20, MAX_CANDIDATES = 8, MAX_TRIAL_FRAMES = 4096 };
+enum { MAX_SCANNED_BYTES = 1 << 20, MAX_CANDIDATES = 8 };
 
 static bool cached_frame_size(const FrameWalk *walk, const Cursor *frame, uint64_t *size)
 {
@@ -29,15 +28,6 @@ static StepResult step_assuming(const FrameWalk *walk, const Cursor *frame, uint
 	return step_by_cfi(walk, &assumed, caller, &missing);
 }
 
-static bool cached_only_called_directly(Image *image, Range function)
-{
-	AddressFacts *entry = address_facts(image, function.address);
-	if (entry->is_only_called_directly == FINDING_NOT_SOUGHT)
-		entry->is_only_called_directly =
-			is_only_called_directly(image, function) ? FINDING_YES : FINDING_NO;
-	return entry->is_only_called_directly == FINDING_YES;
-}
-
 /* Whether a walk reaches a root if the frame's return address is in this slot. */
 static bool leads_to_root(const FrameWalk *walk, Cursor frame, uint64_t slot, uint64_t *root_sp)
 {
@@ -45,17 +35,14 @@ static bool leads_to_root(const FrameWalk *walk, Cursor frame, uint64_t slot, ui
 	trial.notes = &(FrameNotes){ 0 };
 	trial.is_trial = true;
 	register_set(&frame.registers, REGISTER_FP, slot - WORD_BYTES);
-	for (int i = 0; i < MAX_TRIAL_FRAMES; i++) {
-		Cursor caller;
-		StepResult step = step_to_caller(&trial, &frame, &caller);
-		*root_sp = cursor_sp(&frame);
-		if (step != STEPPED)
-			return step == END_ROOT;
-		if (i == 0 && cursor_sp(&caller) != slot + WORD_BYTES)
-			break;
-		frame = caller;
-	}
-	return false;
+	Cursor caller;
+	*root_sp = cursor_sp(&frame);
+	StepResult step = step_to_caller(&trial, &frame, &caller);
+	if (step != STEPPED)
+		return step == END_ROOT;
+	/* Only what a call has pushed is sure to lie at the frame's very top. */
+	return (!PUSHED_BY_CALL || cursor_sp(&caller) == slot + WORD_BYTES) &&
+	       walks_to_root(&trial, caller, root_sp);
 }
 
 /* For a frame that alloca or alignment has given a size of its own. Old frames on the stack can
@@ -64,7 +51,7 @@ static bool leads_to_root(const FrameWalk *walk, Cursor frame, uint64_t slot, ui
 static StepResult step_by_scanning(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	Range function = address_facts(frame->image, frame->address)->entry.code;
-	if (!cached_only_called_directly(frame->image, function))
+	if (!function_is_only_called_directly(frame->image, function))
 		return END_UNKNOWN_REGISTER;
 
 	uint64_t found = 0, word, root_sp, end = cursor_sp(frame) + MAX_SCANNED_BYTES;

@@ -37,7 +37,7 @@ bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction
 bool follows_live_call(const CodeMap *code, uint64_t address)
 {
 	Instruction call;
-	for (size_t size = 2; size <= MAX_CALL_BYTES; size++)
+	for (size_t size = SHORTEST_CALL_BYTES; size <= MAX_CALL_BYTES; size++)
 		if (decode_live(code, address - size, &call) && call.size == size &&
 		    call.flow == FLOW_CALL)
 			return true;
@@ -61,6 +61,7 @@ bool is_return_address(const FrameWalk *walk, uint64_t word)
 {
 	Image *image;
 	uint64_t bias, target;
+	word = without_signature(word);
 	if (!find_known_code(walk, word - 1, &image, &bias))
 		return false;
 	if (!image)
@@ -71,10 +72,36 @@ bool is_return_address(const FrameWalk *walk, uint64_t word)
 
 uint64_t function_called_before(const Cursor *frame, uint64_t return_address)
 {
-	uint64_t address = return_address - 1 - frame->bias, target;
+	uint64_t address = without_signature(return_address) - 1 - frame->bias, target;
 	const Segment *segment = image_segment_at(frame->image, address);
 	bool is_code = segment && segment->flags & PF_X;
 	return is_code && address_ends_call(frame->image, address, &target) ? target : 0;
+}
+
+bool walks_to_root(const FrameWalk *trial, Cursor frame, uint64_t *root_sp)
+{
+	enum { MAX_TRIAL_FRAMES = 4096 };
+	for (int i = 0; i < MAX_TRIAL_FRAMES; i++) {
+		Cursor caller;
+		StepResult step = step_to_caller(trial, &frame, &caller);
+		*root_sp = cursor_sp(&frame);
+		if (step != STEPPED)
+			return step == END_ROOT;
+		frame = caller;
+	}
+	return false;
+}
+
+StepResult step_by_link(const Cursor *frame, uint64_t pushed, Cursor *caller)
+{
+	if (!register_is_known(&frame->registers, REGISTER_RETURN))
+		return END_UNKNOWN_REGISTER;
+	*caller = (Cursor){ frame->registers, .in_call = true };
+	caller->registers.known &= ~register_bit(REGISTER_RETURN);
+	register_set(&caller->registers, REGISTER_PC,
+		     without_signature(frame->registers.values[REGISTER_RETURN]));
+	register_set(&caller->registers, REGISTER_SP, cursor_sp(frame) + pushed);
+	return STEPPED;
 }
 
 StepResult step_through_slot(const FrameWalk *walk, const Cursor *frame, uint64_t slot,
@@ -84,8 +111,8 @@ StepResult step_through_slot(const FrameWalk *walk, const Cursor *frame, uint64_
 	if (!read_stack_word(walk, slot, &pc))
 		return END_UNREADABLE_STACK;
 	*caller = (Cursor){ frame->registers, .in_call = true };
-	caller->registers.known &= 1u << REGISTER_FP;
-	register_set(&caller->registers, REGISTER_PC, pc);
+	caller->registers.known &= register_bit(REGISTER_FP);
+	register_set(&caller->registers, REGISTER_PC, without_signature(pc));
 	register_set(&caller->registers, REGISTER_SP, slot + WORD_BYTES);
 	return STEPPED;
 }

@@ -4,7 +4,7 @@
 #include "arch/instruction.h"
 #include "unwind/unwind.h"
 
-enum { CALL_ALIGNMENT = 16, MAX_CALL_BYTES = 8, MAX_WORK_BYTES = 8 << 20 };
+enum { CALL_ALIGNMENT = 16, MAX_WORK_BYTES = 8 << 20 };
 
 /* One frame. */
 typedef struct Cursor {
@@ -22,7 +22,7 @@ typedef struct FrameWalk {
 	/* Bytes of code and tables analysed so far, of which a hostile file could demand any
 	 * amount. */
 	uint64_t *work;
-	/* Of the scan for a frame pointer, whose trial walks may not scan in turn. */
+	/* Of the search for a lost register, whose trial walks may not search in turn. */
 	bool is_trial;
 	bool is_checking; /* likewise, of a hook that tries a step ahead */
 	FrameNotes *notes; /* for the hook to fill in */
@@ -60,6 +60,11 @@ uint64_t function_called_before(const Cursor *frame, uint64_t return_address);
 /* Steps by whatever means the frame allows, and locates the caller. */
 StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *caller);
 
+/* Whether stepping on from this frame reaches a root, and the sp of the last frame. */
+bool walks_to_root(const FrameWalk *trial, Cursor frame, uint64_t *root_sp);
+
+/* For a frame whose return address is still in a register, and which has pushed so many bytes. */
+StepResult step_by_link(const Cursor *frame, uint64_t pushed, Cursor *caller);
 /* For a frame whose return address is in this slot. Of the other registers, only the frame pointer
  * is passed on. */
 StepResult step_through_slot(const FrameWalk *walk, const Cursor *frame, uint64_t slot,

@@ -8,6 +8,7 @@
 #include "unwind/jit_step.h"
 #include "unwind/known_code.h"
 #include "unwind/lost_frame_pointer.h"
+#include "unwind/lost_return_address.h"
 
 /* Signal stacks and coroutines make sp jump downwards, but only a cycle does so again and again. */
 enum { MAX_STACK_SWITCHES = 32 };
@@ -24,13 +25,20 @@ static bool locate(const FrameWalk *walk, Cursor *cursor, uint64_t address)
 	return found;
 }
 
+/* For a frame that has only just been called. */
+static StepResult step_from_entry(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
+{
+	return PUSHED_BY_CALL ? step_through_slot(walk, frame, cursor_sp(frame), caller)
+			      : step_by_link(frame, 0, caller);
+}
+
 /* Whether a call through a bad pointer has just led to this frame, whose pc is in no code. */
 static bool is_wild_call(const FrameWalk *walk, Cursor *frame)
 {
-	uint64_t word;
-	frame->is_wild = !frame->in_call && cursor_sp(frame) % CALL_ALIGNMENT == WORD_BYTES &&
-			 read_stack_word(walk, cursor_sp(frame), &word) &&
-			 is_return_address(walk, word);
+	Cursor caller;
+	frame->is_wild = !frame->in_call && cursor_sp(frame) % CALL_ALIGNMENT == PUSHED_BY_CALL &&
+			 step_from_entry(walk, frame, &caller) == STEPPED &&
+			 is_return_address(walk, cursor_pc(&caller));
 	return frame->is_wild;
 }
 
@@ -56,7 +64,7 @@ static StepResult locate_caller(const FrameWalk *walk, Cursor *caller)
 
 static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
-	if (is_first_frame_of_greenlet(frame))
+	if (is_first_frame_of_greenlet(frame) || has_just_been_cloned(frame))
 		return END_ROOT;
 	GoFrame go;
 	if (image_go_frame_at(frame->image, frame->address, &go))
@@ -92,11 +100,14 @@ StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *ca
 		return END_TOO_DEEP;
 	StepResult step = NOT_ITS_FRAME;
 	if (frame->is_wild)
-		step = step_through_slot(walk, frame, cursor_sp(frame), caller);
+		step = step_from_entry(walk, frame, caller);
 	else if (code->step)
 		step = code->step(code->engine, walk, frame, caller);
 	if (step == NOT_ITS_FRAME)
 		step = step_as_usual(walk, frame, caller);
+	if (step == END_UNKNOWN_REGISTER && !frame->in_call &&
+	    !register_is_known(&frame->registers, REGISTER_RETURN))
+		return step_without_return_address(walk, frame, caller);
 	if (step != STEPPED)
 		return step;
 	step = locate_caller(walk, caller);
@@ -106,7 +117,9 @@ StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *ca
 /* A thread that has just come out of execve is in a system call, yet at its first instruction. */
 static bool follows_syscall(const Cursor *leaf)
 {
-	return !leaf->image || image_has_code(leaf->image, leaf->address - 2, "\x0f\x05", 2);
+	size_t size = sizeof SYSCALL_CODE - 1;
+	return !leaf->image ||
+	       image_has_code(leaf->image, leaf->address - size, SYSCALL_CODE, size);
 }
 
 static void append_frame(GArray *frames, GArray *states, const Cursor *cursor)
@@ -151,7 +164,8 @@ StackEnd unwind(const Snapshot *snapshot, const CodeMap *code, GArray *frames)
 	g_array_set_size(frames, 0);
 	append_frame(frames, code->states, &frame);
 	if (code->states && snapshot->in_syscall)
-		g_array_index(code->states, FrameState, 0).registers.known &= ~CLOBBERED_BY_SYSCALL;
+		g_array_index(code->states, FrameState, 0).registers.known &=
+			~(uint64_t)CLOBBERED_BY_SYSCALL;
 	if (!is_code && !is_wild_call(&walk, &frame))
 		return END_UNKNOWN_CODE;
 

@@ -30,6 +30,8 @@ typedef struct {
 	void *code_source;
 	/* Optional. As `find` says, but for any word, which is no sign that there is new code. */
 	bool (*has_code_at)(void *context, uint64_t address);
+	/* Optional. Of LoadedImage: every file with code. The caller frees the array. */
+	GArray *(*list)(void *context);
 	StepHook step; /* optional */
 	void *engine;
 	GArray *states; /* optional; gets a FrameState for each frame */

@@ -29,7 +29,7 @@ typedef struct {
 	Effect effect;
 	Flow flow;
 	uint8_t size;
-	int32_t popped; /* by a return */
+	int32_t popped; /* by a return; -1 if that is not known */
 	bool is_padding;
 } Step;
 
@@ -95,7 +95,7 @@ static Step step_of(const Instruction *instruction)
 		       instruction->effect,
 		       instruction->flow,
 		       instruction->size,
-		       pops ? (int32_t)instruction->stack_delta : 0,
+		       pops ? (int32_t)instruction->stack_delta : -1,
 		       strcmp(instruction->mnemonic, "nop") == 0 };
 }
 
@@ -153,21 +153,23 @@ static WayOut way_at_return(Path *path, int32_t popped)
 {
 	Machine *machine = &path->machine;
 	WayOut way = { WAY_FOUND };
-	way.registers[REGISTER_PC] = machine_read(machine, (Operand){ 0, REGISTER_SP, true });
+	way.registers[REGISTER_PC] =
+		machine_read(machine, PUSHED_BY_CALL ? (Operand){ 0, REGISTER_SP, true }
+						     : (Operand){ 0, REGISTER_RETURN });
 	Formula sp = machine_read(machine, (Operand){ popped, REGISTER_SP });
 	machine_apply(machine, &(Effect){ .spoilt = SCRATCH_REGISTERS });
 	memcpy(way.registers, machine->registers, sizeof machine->registers);
 	way.registers[REGISTER_SP] = sp;
 	/* A stack that comes as an argument is another coroutine's. */
-	if (!popped || !formula_is_known(sp) || !formula_is_known(way.registers[REGISTER_PC]) ||
-	    ARGUMENT_REGISTERS >> sp.base & 1)
+	if (popped < 0 || !formula_is_known(sp) || !formula_is_known(way.registers[REGISTER_PC]) ||
+	    ARGUMENT_REGISTERS & register_bit(sp.base))
 		way.kind = WAY_UNKNOWN;
 	return way;
 }
 
 static void reach_return(Search *search, Path *path, int32_t popped)
 {
-	if (is_out_of_step(path, WORD_BYTES))
+	if (is_out_of_step(path, PUSHED_BY_CALL))
 		return;
 	WayOut way = way_at_return(path, popped), *found = &search->found;
 	search->has_loose_end |= way.kind != WAY_FOUND;
@@ -226,7 +228,7 @@ static CallFate fate_of_function(const Search *caller, uint64_t function)
 	*caller->budget -= allowed - left;
 	CallFate fate = callee.found.kind == WAY_NONE ? CALL_NEVER_RETURNS : CALL_MAY_RETURN;
 	if (callee.is_certain && formulas_are_equal(callee.found.registers[REGISTER_SP],
-						    (Formula){ { WORD_BYTES }, REGISTER_SP }))
+						    (Formula){ { PUSHED_BY_CALL }, REGISTER_SP }))
 		fate = CALL_RETURNS;
 	g_hash_table_insert(knowledge_of(caller->image)->fates, key, GINT_TO_POINTER(fate));
 	return fate;
@@ -253,7 +255,7 @@ static void jump_through_slot(Search *search, Path *path, uint64_t slot)
 	if (search->depth > 0)
 		search->has_loose_end = true;
 	else
-		reach_return(search, path, WORD_BYTES);
+		reach_return(search, path, PUSHED_BY_CALL);
 }
 
 /* The rare paths of many functions lie side by side, far below the rest. One that ends in a call
@@ -345,13 +347,15 @@ static bool take_waiting_path(Search *search, Path *path)
 
 static CallFate fate_of_call_before(const Search *search, uint64_t address)
 {
-	enum { CALL_THROUGH_SLOT_BYTES = 6 };
-	uint64_t target;
-	Step call = { 0 };
-	if (address_ends_call(search->image, address - 1, &target) && !target &&
-	    image_has_code(search->image, address - CALL_THROUGH_SLOT_BYTES, "\xff\x15", 2))
-		read_step(search->image, address - CALL_THROUGH_SLOT_BYTES, &call);
-	return fate_of_call(search, target, call.slot, address);
+	uint64_t target, slot = 0;
+	if (address_ends_call(search->image, address - 1, &target) && !target)
+		for (size_t size = SHORTEST_CALL_BYTES; !slot && size <= MAX_CALL_BYTES; size++) {
+			Step call;
+			if (read_step(search->image, address - size, &call) && call.size == size &&
+			    call.flow == FLOW_CALL)
+				slot = call.slot;
+		}
+	return fate_of_call(search, target, slot, address);
 }
 
 static Search search_from(Image *image, uint64_t address, bool in_call, int depth, int *budget)
@@ -398,7 +402,7 @@ WayOut straight_way_out(DecodeFunction decode, const void *source, uint64_t addr
 	Instruction next;
 	for (int i = 0; i < MOST_STRAIGHT_INSTRUCTIONS && decode(source, address, &next); i++) {
 		machine_apply(&path.machine, &next.effect);
-		if (next.flow == FLOW_RETURN && !is_out_of_step(&path, WORD_BYTES))
+		if (next.flow == FLOW_RETURN && !is_out_of_step(&path, PUSHED_BY_CALL))
 			return way_at_return(&path, step_of(&next).popped);
 		if (next.flow == FLOW_CALL ? !pass_call(&path, CALL_MAY_RETURN)
 					   : next.flow != FLOW_NEXT)

@@ -51,7 +51,7 @@ static Number pop(Evaluation *evaluation)
 static uint64_t read_register(Evaluation *evaluation, uint64_t number)
 {
 	const FrameState *state = state_of(evaluation->activation);
-	bool is_scratch = number >= REGISTER_COUNT || SCRATCH_REGISTERS >> number & 1;
+	bool is_scratch = number >= REGISTER_COUNT || SCRATCH_REGISTERS & register_bit(number);
 	if (is_scratch && state->in_call)
 		give_up(evaluation, VALUE_OPTIMISED_OUT);
 	else if (number < REGISTER_COUNT && register_is_known(&state->registers, number))

@@ -8,8 +8,6 @@ enum { LOCK_PI2 = 13, MUTEX_CONTENDED = 2, MAX_TID = 1 << 22 };
 enum { MUTEX_KIND_BITS = 0x3f3, MUTEX_ROBUST = 0x10 };
 /* In a rwlock's two futexes, in its __readers, and in its __flags. */
 enum { RWLOCK_FUTEX_USED = 2, RWLOCK_WRITER_HAS_CLAIM = 2, RWLOCK_LAST_KIND = 2 };
-/* A thread's control block begins with its own address, and has its id here. */
-enum { THREAD_ID_OFFSET = 0x2d0 };
 
 typedef struct __pthread_mutex_s Mutex;
 typedef struct __pthread_rwlock_arch_t Rwlock;
@@ -46,9 +44,10 @@ static bool is_rwlock(const WaitContext *context, uint64_t futex, uint32_t expec
 
 static bool is_thread_id(const WaitContext *context, uint64_t futex, uint32_t expected)
 {
-	uint64_t block = futex - THREAD_ID_OFFSET, self;
-	return expected > 0 && expected < MAX_TID && block % sizeof self == 0 &&
-	       read_object(context, block, &self, sizeof self) && self == block;
+	uint64_t block = futex - THREAD_ID_OFFSET, mark;
+	return expected > 0 && expected < MAX_TID && block % sizeof mark == 0 &&
+	       read_object(context, block + THREAD_MARK_OFFSET, &mark, sizeof mark) &&
+	       mark == thread_mark(block);
 }
 
 pid_t thread_id_in_block(const WaitContext *context, uint64_t block)

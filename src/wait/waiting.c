@@ -218,7 +218,7 @@ static bool points_to_time(const WaitContext *context, uint64_t address)
 static long call_by_arguments(const WaitContext *context, const uint64_t *arguments)
 {
 	if (arguments[0] < LOWEST_ADDRESS || (int64_t)arguments[0] < 0)
-		return points_to_time(context, arguments[2]) ? SYS_clock_nanosleep : SYS_poll;
+		return points_to_time(context, arguments[2]) ? SYS_clock_nanosleep : RESTARTED_POLL;
 	uint64_t operation = arguments[1] & ~(uint64_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
 	uint32_t word;
 	if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
@@ -226,7 +226,7 @@ static long call_by_arguments(const WaitContext *context, const uint64_t *argume
 	    read_object(context, arguments[0], &word, sizeof word) &&
 	    word == (uint32_t)arguments[2])
 		return SYS_futex;
-	return arguments[1] && arguments[1] < MOST_DESCRIPTORS ? SYS_poll : SYS_nanosleep;
+	return arguments[1] && arguments[1] < MOST_DESCRIPTORS ? RESTARTED_POLL : SYS_nanosleep;
 }
 
 /* After a stop, a timed futex, poll or sleep goes on as restart_syscall with its old arguments.
@@ -237,9 +237,9 @@ static long restarted_call(const WaitContext *context, const Syscall *call, uint
 	uint8_t code[32];
 	if (!read_object(context, pc - sizeof code, code, sizeof code))
 		return SYS_restart_syscall;
-	for (size_t at = sizeof code - sizeof(int); at-- > 0;) {
-		int number;
-		memcpy(&number, code + at, sizeof number);
+	for (size_t at = sizeof code - sizeof(int); at > 0;) {
+		at -= SHORTEST_INSTRUCTION_BYTES;
+		long number = syscall_number_at(code + at);
 		if (number != SYS_restart_syscall &&
 		    syscall_traits(number)->effect == EFFECT_NEEDS_RESTART_SYSCALL)
 			return number;

@@ -2,6 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
+#include "arch/machine.h"
 #include "capture/trap_cost.h"
 #include "window/edge_notice.h"
 
@@ -18,7 +19,7 @@ int64_t measure_edge_ns(void)
 		.type = PERF_TYPE_BREAKPOINT,
 		.bp_type = HW_BREAKPOINT_X,
 		.bp_addr = (uintptr_t)pass_edge,
-		.bp_len = sizeof(long),
+		.bp_len = BREAKPOINT_BYTES,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "base/cpu_set.h"
 #include "base/open_files.h"
 #include "window/edge_ring.h"
@@ -225,7 +226,7 @@ bool edge_events_break(EdgeEvents *events, pid_t tid, uint64_t address, GArray *
 	struct perf_event_attr attributes = event_of_type(PERF_TYPE_BREAKPOINT);
 	attributes.bp_type = HW_BREAKPOINT_X;
 	attributes.bp_addr = address;
-	attributes.bp_len = sizeof(long);
+	attributes.bp_len = BREAKPOINT_BYTES;
 	attributes.disabled = events->is_off;
 	attributes.remove_on_exec = edge_events_end_at_exec(events);
 	attributes.read_format = events->kernel > BEFORE_LINUX_6_0 ? FORMAT_LOST : 0;

@@ -9,7 +9,7 @@ enum { HARDWARE_SLOTS = 4, MAX_UPROBES = 1024 };
 typedef struct EdgeEvents EdgeEvents;
 
 /* With `forks`, child processes inherit events as threads do. With `stacks`, a hit has its sp and
- * its top_of_stack. */
+ * its return_address. */
 EdgeEvents *edge_events_new(bool forks, bool stacks, GError **error);
 /* After every descriptor and uprobe. */
 void edge_events_free(EdgeEvents *events);

@@ -13,7 +13,8 @@ typedef struct {
 	struct perf_event_header header;
 	uint64_t address;
 	Stamp stamp;
-	uint64_t abi, sp, stack_bytes, top_of_stack; /* only on request */
+	/* Only on request: sp, a size and the top of the stack; or the link register and sp. */
+	uint64_t abi, words[3];
 } HitRecord;
 
 typedef struct {
@@ -33,9 +34,10 @@ void notice_request_hits(struct perf_event_attr *attributes, bool stacks)
 	attributes->sample_period = 1;
 	attributes->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	if (stacks) {
-		attributes->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attributes->sample_regs_user = 1 << PERF_REGISTER_SP;
-		attributes->sample_stack_user = sizeof(uint64_t);
+		attributes->sample_type |=
+			PERF_SAMPLE_REGS_USER | (PUSHED_BY_CALL ? PERF_SAMPLE_STACK_USER : 0);
+		attributes->sample_regs_user = PERF_CALL_REGISTERS;
+		attributes->sample_stack_user = PUSHED_BY_CALL;
 	}
 }
 
@@ -57,8 +59,8 @@ static Notice read_hit(const struct perf_event_header *record)
 	memcpy(&hit, record, MIN(record->size, sizeof hit));
 	Notice notice = notice_at(NOTICE_HIT, &hit.stamp);
 	notice.hit.address = hit.address;
-	notice.hit.sp = hit.sp;
-	notice.hit.top_of_stack = hit.top_of_stack;
+	notice.hit.sp = hit.words[PUSHED_BY_CALL ? 0 : 1];
+	notice.hit.return_address = without_signature(hit.words[PUSHED_BY_CALL ? 2 : 0]);
 	return notice;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 	pid_t pid, tid;
 	union {
 		struct {
-			uint64_t address, sp, top_of_stack;
+			uint64_t address, sp, return_address;
 		} hit;
 		struct {
 			uint64_t address, size;

@@ -1,7 +1,6 @@
 /* Holds a launched program at each system call until its edges are armed. That leaves no trap in
  * it, so if we die it simply goes on. The tracer is a thread of its own, whose end releases a
  * program that is blocked without waking it. */
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -132,12 +131,11 @@ static Decision on_syscall(Hold *hold)
 	hold->is_in_exec = call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_execve;
 	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
 		return arm_and_decide(hold);
+	if (syscall_follows_loading((long)call.entry.nr, call.entry.args[0]))
+		return hold->is_loading ? on_loaded(hold) : HOLD_ON;
 	switch (call.entry.nr) {
 	case SYS_execve:
 		return gains_privilege(hold, call.entry.args[0]) ? LET_GO : HOLD_ON;
-	case SYS_arch_prctl: /* glibc sets up thread-local storage once all libraries are mapped */
-		return hold->is_loading && call.entry.args[0] == ARCH_SET_FS ? on_loaded(hold)
-									     : HOLD_ON;
 	case SYS_sendto: /* before an exec, it tells launch_release that it failed */
 		return hold->has_execed ? HOLD_ON : LET_GO;
 	default:

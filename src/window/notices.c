@@ -92,12 +92,12 @@ static void handle_hit(WindowWatch *watch, ArmedProcess *process, const Notice *
 		      site->roles,
 		      notice->hit.address,
 		      notice->hit.sp,
-		      notice->hit.top_of_stack };
-	if (edge.roles & ROLE_LOOP && !window_sites_see_return(process, edge.top_of_stack))
+		      notice->hit.return_address };
+	if (edge.roles & ROLE_LOOP && !window_sites_see_return(process, edge.return_address))
 		edge.roles &= ~ROLE_LOOP;
 	if (window_pairs_add(watch->pairs, &edge) && edge.roles & ROLE_ENTRY &&
 	    process->learns_returns && !window_sites_with_role(process, ROLE_RETURN))
-		window_sites_learn_return(process, edge.top_of_stack);
+		window_sites_learn_return(process, edge.return_address);
 }
 
 static bool is_unwatched(const ArmedProcess *process, pid_t tid)

@@ -1,5 +1,7 @@
 #include "window/pairs.h"
 
+#include "arch/machine.h"
+
 /* Calls past these limits still lie inside the outermost one, which is the window. */
 enum { MAX_DEPTH = 1024, MAX_INNER_CALLS = 1024 };
 
@@ -143,7 +145,7 @@ static void leave(WindowPairs *pairs, Open *open, uint64_t sp, uint64_t address,
 
 static void push_call(Open *open, const Edge *edge)
 {
-	Call call = { edge->time_ns, .sp = edge->sp, .return_address = edge->top_of_stack };
+	Call call = { edge->time_ns, .sp = edge->sp, .return_address = edge->return_address };
 	if (!open->calls->len) {
 		open->tid = edge->tid;
 		open->inspect_at_ns = edge->time_ns + SOONEST_INSPECTION_NS;
@@ -155,7 +157,7 @@ static void push_call(Open *open, const Edge *edge)
 static bool enter(WindowPairs *pairs, Open *open, const Edge *edge)
 {
 	const Call *same =
-		call_returning_to(pairs, open, edge->sp, edge->top_of_stack, edge->time_ns);
+		call_returning_to(pairs, open, edge->sp, edge->return_address, edge->time_ns);
 	if (same && edge->roles & ROLE_LOOP)
 		return false;
 	unwind_to(pairs, open, edge->sp, edge->time_ns);
@@ -184,7 +186,7 @@ static void cancel(WindowPairs *pairs, const Edge *edge)
 static bool pair_calls(WindowPairs *pairs, Open *open, const Edge *edge)
 {
 	if (edge->roles & ROLE_RESUME)
-		leave(pairs, open, edge->sp - sizeof(uint64_t), edge->address, edge->time_ns);
+		leave(pairs, open, edge->sp - PUSHED_BY_CALL, edge->address, edge->time_ns);
 	while (edge->roles & ROLE_CATCH && open->calls->len &&
 	       last_call(open->calls)->sp <= edge->sp)
 		finish_innermost(pairs, open, edge->time_ns, WINDOW_KEPT);
@@ -192,7 +194,7 @@ static bool pair_calls(WindowPairs *pairs, Open *open, const Edge *edge)
 		cancel(pairs, edge);
 	bool opened = edge->roles & ROLE_ENTRY && enter(pairs, open, edge);
 	if (edge->roles & ROLE_RETURN)
-		leave(pairs, open, edge->sp, edge->top_of_stack, edge->time_ns);
+		leave(pairs, open, edge->sp, edge->return_address, edge->time_ns);
 	return opened;
 }
 
@@ -259,8 +261,9 @@ void window_pairs_inspect_stacks(WindowPairs *pairs, int64_t time_ns)
 {
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, pairs->open);
-	for (Open *open;
-	     pairs->times_calls && g_hash_table_iter_next(&each, NULL, (void **)&open);) {
+	/* A return address that came in a register has no place to be looked for. */
+	for (Open *open; PUSHED_BY_CALL && pairs->times_calls &&
+			 g_hash_table_iter_next(&each, NULL, (void **)&open);) {
 		if (time_ns < open->inspect_at_ns)
 			continue;
 		Call *call = call_at(open->calls, 0);

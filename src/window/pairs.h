@@ -21,7 +21,7 @@ typedef struct {
 	int64_t time_ns;
 	pid_t pid, tid;
 	unsigned roles;
-	uint64_t address, sp, top_of_stack;
+	uint64_t address, sp, return_address;
 } Edge;
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* Bytes as an instruction that is to be moved, and as a table of landing pads. */
-#include "arch/instruction_displace.h"
+#include "arch/instruction_displace_x86_64.h"
 #include "image/landing_pads.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

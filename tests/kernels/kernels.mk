@@ -7,10 +7,10 @@ GUEST_PROGRAM ?= $(PROGRAM)
 GUEST := $(BUILD)/kernels
 
 $(GUEST)/kernel.deb: tests/kernels/download | $(filter deps,$(MAKECMDGOALS))
-	$(BRIEFLY)tests/kernels/download $(GUEST)
+	$(BRIEFLY)tests/kernels/download $(@D) amd64
 
-$(GUEST)/initramfs: $(GUEST)/kernel.deb $(addprefix tests/kernels/,make-boot-files init modules)
-	$(BRIEFLY)tests/kernels/make-boot-files $(GUEST)
+%/initramfs: %/kernel.deb $(addprefix tests/kernels/,make-boot-files init modules)
+	$(BRIEFLY)tests/kernels/make-boot-files $(@D)
 
 GUEST_PYTEST = tests/kernels/run-in-guest $(GUEST) $(GUEST_SECONDS) $(GUEST_PROGRAM) \
 	tests/kernels/run-pytest $(PYTHON)

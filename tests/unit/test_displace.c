@@ -1,4 +1,4 @@
-#include "arch/instruction_displace.h"
+#include "arch/instruction_displace_x86_64.h"
 #include "image/landing_pads.h"
 #include "unit.h"
 

@@ -53,7 +53,7 @@ static void pass(Scene *scene, int64_t time_ns, pid_t tid, unsigned roles, uint6
 {
 	window_pairs_add(scene->pairs,
 			 &(Edge){ time_ns, PID, tid, roles, .sp = STACK_TOP - depth * FRAME_BYTES,
-				  .top_of_stack = depth + 1 });
+				  .return_address = depth + 1 });
 }
 
 static MomentVerdict judge(Scene *scene, pid_t tid, int64_t time_ns)

@@ -50,7 +50,7 @@ static bool read_fields(Memory *memory, uint64_t type, GoRuntime *go)
 		{ "stack", &go->stack },	 { "sched", &go->context },
 		{ "atomicstatus", &go->status }, { "goid", &go->id },
 		{ "waitreason", &go->reason },	 { "trackingSeq", &go->turn },
-		{ "gopc", &go->creator },
+		{ "gopc", &go->creator },	 { "syscallsp", &go->after_context },
 	};
 	if ((peek8(memory, type + TYPE_KIND) & KIND_MASK) != KIND_STRUCT)
 		return false;

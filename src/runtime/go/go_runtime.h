@@ -10,7 +10,7 @@ enum { MOST_GOROUTINE_BYTES = 4096 };
 typedef struct {
 	uint64_t all, reasons; /* runtime.allgs, and waitReasonStrings or 0 */
 	uint32_t size; /* of a runtime.g, and then offsets in it */
-	uint32_t stack, context, status, id, reason, turn, creator;
+	uint32_t stack, context, status, id, reason, turn, creator, after_context;
 } GoRuntime;
 
 /* False also while the program is starting. */

@@ -47,8 +47,8 @@ Location go_stacks_call_before(GoStacks *stacks, uint64_t pc)
 					 : (Location){ 0 };
 }
 
-StackEnd go_stacks_walk(GoStacks *stacks, uint64_t pc, const uint8_t *stack, size_t size,
-			GArray *locations)
+StackEnd go_stacks_walk(GoStacks *stacks, uint64_t pc, uint64_t link, const uint8_t *stack,
+			size_t size, GArray *locations)
 {
 	const GoFrame *first = frame_at(stacks, pc - stacks->program.bias);
 	bool has_begun = !first || first->code.address != pc - stacks->program.bias;
@@ -63,10 +63,18 @@ StackEnd go_stacks_walk(GoStacks *stacks, uint64_t pc, const uint8_t *stack, siz
 					    &(Location){ stacks->program.image, address }, 1);
 		if (frame->is_top)
 			return END_ROOT;
-		at += frame->frame_size + WORD_BYTES;
-		if (at > size)
+		size_t slot = at + (PUSHED_BY_CALL ? frame->frame_size : 0);
+		at += (size_t)frame->frame_size + PUSHED_BY_CALL;
+		size_t injected = frame->is_injected ? GO_INJECTED_BYTES : 0;
+		if (MAX(slot + WORD_BYTES, at + injected) > size)
 			return END_UNREADABLE_STACK;
-		memcpy(&pc, stack + at - WORD_BYTES, sizeof pc);
+		if (at > slot)
+			memcpy(&link, stack + slot, sizeof link);
+		pc = link;
+		link = 0;
+		if (injected)
+			memcpy(&link, stack + at, sizeof link);
+		at += injected;
 		in_call = !frame->is_injected;
 	}
 	return END_TOO_DEEP;

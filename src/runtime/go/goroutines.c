@@ -28,7 +28,7 @@ struct Goroutines {
 };
 
 typedef struct {
-	uint64_t id, turn, sp, pc, stack_end, creator;
+	uint64_t id, turn, sp, pc, link, stack_end, creator;
 	uint32_t status;
 	uint8_t reason;
 } Goroutine;
@@ -80,6 +80,7 @@ static Goroutine parse(const GoRuntime *go, const uint8_t *bytes)
 		.id = word_at(bytes + go->id),
 		.sp = word_at(bytes + go->context),
 		.pc = word_at(bytes + go->context + 8),
+		.link = word_at(bytes + MAX(go->after_context, 16) - 16),
 		.stack_end = word_at(bytes + go->stack + 8),
 		.creator = word_at(bytes + go->creator),
 		.status = (uint32_t)word_at(bytes + go->status) & ~BEING_SCANNED,
@@ -108,8 +109,8 @@ static void walk(Goroutines *goroutines, Mover *mover)
 				       MIN(seen->stack_end - seen->sp, MOST_STACK_BYTES));
 	mover->first_location = goroutines->locations->len;
 	TaskPlace *place = &mover->place;
-	place->end = go_stacks_walk(goroutines->stacks, seen->pc, goroutines->stack, size,
-				    goroutines->locations);
+	place->end = go_stacks_walk(goroutines->stacks, seen->pc, seen->link, goroutines->stack,
+				    size, goroutines->locations);
 	place->own = place->count = goroutines->locations->len - mover->first_location;
 	place->is_ready = seen->status != WAITING;
 	place->reason = place->is_ready ? NULL : reason_of(goroutines, seen->reason);

@@ -61,10 +61,10 @@ static bool is_line_of(const Php *php, uint64_t function, uint32_t line)
 static uint64_t position_of_leaf(const Php *php, const Registers *registers, uint64_t frame,
 				 uint64_t function)
 {
-	uint64_t position = registers->values[REGISTER_R15];
-	bool is_current = register_is_known(registers, REGISTER_R14) &&
-			  register_is_known(registers, REGISTER_R15) &&
-			  registers->values[REGISTER_R14] == frame && position % 8 == 0 &&
+	uint64_t position = registers->values[REGISTER_PHP_POSITION];
+	bool is_current = register_is_known(registers, REGISTER_PHP_FRAME) &&
+			  register_is_known(registers, REGISTER_PHP_POSITION) &&
+			  registers->values[REGISTER_PHP_FRAME] == frame && position % 8 == 0 &&
 			  is_line_of(php, function, peek32(php->memory, position + POSITION_LINE));
 	return is_current ? position : peek(php->memory, frame + FRAME_POSITION);
 }

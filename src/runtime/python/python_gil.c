@@ -10,7 +10,8 @@ static const uint64_t futex_offsets[] = { 32, 40 };
 static bool is_thread_state(const Python *python, uint64_t state)
 {
 	uint64_t pointer = state % 8 ? 0 : peek(python->memory, state + python->threads.pointer);
-	return pointer && pointer % 8 == 0 && peek(python->memory, pointer) == pointer;
+	return pointer && pointer % 8 == 0 &&
+	       peek(python->memory, pointer + THREAD_MARK_OFFSET) == thread_mark(pointer);
 }
 
 bool python_lock_holder(void *state, uint64_t futex, ThreadIdentity *holder)

@@ -30,7 +30,6 @@ enum {
 	KIND_DUMMY = 0x79990001,
 
 	/* glibc's vector of a thread's TLS blocks has its length in the entry before the first. */
-	THREAD_TLS_VECTOR = 8,
 	TLS_ENTRY_BYTES = 16,
 	MAX_TLS_MODULES = 256,
 	MAX_TLS_BYTES = 4096,
@@ -171,7 +170,7 @@ static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedSta
 	Memory *memory = ruby->memory;
 	if (!thread->pointer)
 		return WALK_FAILED;
-	uint64_t vector = peek(memory, thread->pointer + THREAD_TLS_VECTOR);
+	uint64_t vector = peek(memory, thread->pointer + thread->tls_vector_offset);
 	if (!ruby->tls_module && !find_context_variable(ruby, vector))
 		return WALK_NOT_STARTED;
 

@@ -5,7 +5,7 @@
  * which tells where the program would be without us, so a thread can be taken out at any moment. */
 #pragma once
 
-#include "arch/instruction_displace.h"
+#include "arch/instruction_displace_x86_64.h"
 
 enum { MOST_BYTES_OF_COUNT = 48, MOST_BYTES_OF_TRANSFER = 128 };
 

@@ -1,9 +1,9 @@
 /* stackshot count: how many times each instruction ran. */
-#include "count/count.h"
 #include "cli/outputs.h"
 #include "cli/program_status.h"
 #include "cli/signals.h"
 #include "cli/stand_in.h"
+#include "count/count.h"
 #include "count/write.h"
 #include "print/units.h"
 #include "profile/secrets.h"

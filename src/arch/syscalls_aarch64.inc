@@ -1,0 +1,1 @@
+/* Rows of the table in syscalls.c, for calls that only this machine has. There are none. */

@@ -1,0 +1,167 @@
+#include "unwind/call_sites.h"
+
+#include "image/go_table.h"
+#include "image/plt.h"
+#include "image/unwind_table.h"
+
+enum { MOST_SCANNED_BYTES = 256 << 20, MOST_JUMPER_BYTES = 64 << 10 };
+enum { MOST_TARGETS = 256, MOST_SITES = 4096, LONGEST_TAIL_CHAIN = 3 };
+/* Scanning is so much quicker than the decoding in which work is counted. */
+enum { SCANNED_PER_WORK = 256 };
+
+bool function_around(Image *image, uint64_t address, Range *code)
+{
+	GoFrame go;
+	if (image_go_frame_at(image, address, &go)) {
+		*code = go.code;
+		return true;
+	}
+	if (image_unwind_range(image, address, code))
+		return true;
+	const Symbol *symbol = image_symbol_at(image, address);
+	*code = symbol ? (Range){ symbol->address, symbol->size } : (Range){ 0 };
+	return range_contains(*code, address);
+}
+
+bool call_arrives_at(Image *image, uint64_t target, Range function)
+{
+	Range called;
+	if (target == function.address)
+		return true;
+	if (!function_around(image, target, &called) || called.size > MOST_JUMPER_BYTES)
+		return false;
+	const uint8_t *code = image_bytes(image, called.address, called.size);
+	for (uint64_t at = 0; code && at + DIRECT_CALL_BYTES <= called.size;
+	     at += SHORTEST_INSTRUCTION_BYTES)
+		if (range_contains(function, direct_jump_target(code + at, called.address + at)))
+			return true;
+	return false;
+}
+
+GPtrArray *exported_names_of(Image *image, uint64_t function)
+{
+	GPtrArray *names = g_ptr_array_new();
+	size_t count;
+	const Symbol *symbols = image_symbols(image, &count);
+	for (size_t i = count_leading(at, count, symbols[at].address < function);
+	     i < count && symbols[i].address == function; i++)
+		if (symbols[i].is_exported)
+			g_ptr_array_add(names, (void *)symbols[i].name);
+	return names;
+}
+
+typedef struct {
+	Image *image;
+	GHashTable *targets; /* the function, and all that jump to it */
+	uint64_t lowest, highest;
+	GArray *sites;
+} Scan;
+
+static void add_target(Scan *scan, uint64_t target)
+{
+	g_hash_table_add(scan->targets, GSIZE_TO_POINTER(target));
+	scan->lowest = MIN(scan->lowest, target);
+	scan->highest = MAX(scan->highest, target);
+}
+
+static bool is_target(const Scan *scan, uint64_t address)
+{
+	return scan->lowest <= address && address <= scan->highest &&
+	       g_hash_table_contains(scan->targets, GSIZE_TO_POINTER(address));
+}
+
+static void add_stubs(Scan *scan, const char *name)
+{
+	g_autoptr(GArray) stubs = image_plt_stubs_to(scan->image, name);
+	for (guint i = 0; i < stubs->len; i++)
+		add_target(scan, g_array_index(stubs, uint64_t, i));
+}
+
+static void scan_segment(Scan *scan, const uint8_t *code, Range place)
+{
+	for (uint64_t at = 0; at + DIRECT_CALL_BYTES <= place.size;
+	     at += SHORTEST_INSTRUCTION_BYTES) {
+		uint64_t address = place.address + at, next = address + DIRECT_CALL_BYTES;
+		Range jumper;
+		if (is_target(scan, direct_call_target(code + at, address)))
+			g_array_append_val(scan->sites, next);
+		else if (is_target(scan, direct_jump_target(code + at, address)) &&
+			 function_around(scan->image, address, &jumper))
+			add_target(scan, jumper.address);
+		if (scan->sites->len > MOST_SITES ||
+		    g_hash_table_size(scan->targets) > MOST_TARGETS)
+			return;
+	}
+}
+
+/* False if it has met a limit. */
+static bool scan_image(Scan *scan, uint64_t *work)
+{
+	size_t count;
+	const Segment *segments = image_segments(scan->image, &count);
+	uint64_t budget = MOST_SCANNED_BYTES;
+	for (guint known = 0, pass = 0; known < g_hash_table_size(scan->targets); pass++) {
+		if (pass > LONGEST_TAIL_CHAIN)
+			return false;
+		known = g_hash_table_size(scan->targets);
+		g_array_set_size(scan->sites, 0);
+		for (const Segment *segment = segments; segment < segments + count; segment++) {
+			Range place = { segment->address, segment->file_size };
+			if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+				continue;
+			const uint8_t *code = image_bytes(scan->image, place.address, place.size);
+			if (!code || place.size > budget)
+				return false;
+			budget -= place.size;
+			*work += place.size / SCANNED_PER_WORK;
+			scan_segment(scan, code, place);
+		}
+	}
+	return scan->sites->len <= MOST_SITES && g_hash_table_size(scan->targets) <= MOST_TARGETS;
+}
+
+static void sites_free(void *sites)
+{
+	if (sites)
+		g_array_unref(sites);
+}
+
+/* `function` is 0 for an import, and else its key is its address as text. */
+static const GArray *calls_of(Image *image, const char *key, uint64_t function, uint64_t *work)
+{
+	static const char attachment;
+	GHashTable *known = image_attachment(image, &attachment);
+	if (!known) {
+		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sites_free);
+		image_attach(image, &attachment, known, (GDestroyNotify)g_hash_table_unref);
+	}
+	void *found;
+	if (g_hash_table_lookup_extended(known, key, NULL, &found))
+		return found;
+
+	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+	Scan scan = { image, targets, UINT64_MAX, 0, g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
+	g_autoptr(GPtrArray) names =
+		function ? exported_names_of(image, function) : g_ptr_array_new();
+	if (function)
+		add_target(&scan, function);
+	else
+		g_ptr_array_add(names, (void *)key);
+	for_each (const char, name, names)
+		add_stubs(&scan, name);
+	if (!scan_image(&scan, work))
+		g_clear_pointer(&scan.sites, g_array_unref);
+	g_hash_table_insert(known, g_strdup(key), scan.sites);
+	return scan.sites;
+}
+
+const GArray *calls_of_function(Image *image, uint64_t function, uint64_t *work)
+{
+	g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT, function);
+	return calls_of(image, key, function, work);
+}
+
+const GArray *calls_of_import(Image *image, const char *name, uint64_t *work)
+{
+	return calls_of(image, name, 0, work);
+}
