@@ -25,6 +25,7 @@ typedef struct {
 	StopCause cause;
 	int intercepted_signal;
 	bool has_registers; /* not in a 32-bit thread */
+	bool lacks_argument; /* of the call that it is in, which therefore cannot be mended */
 	PtraceRegisters registers;
 } Pause;
 

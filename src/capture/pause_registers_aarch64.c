@@ -1,10 +1,7 @@
-/* A call's result takes the place of its first argument, and ptrace does not show the kernel's
- * copy. /proc does, while the thread has a call's number. So that is put back for a moment. */
 #include "capture/pause_registers.h"
 
+#include <signal.h>
 #include <sys/ptrace.h>
-
-#include "process/task.h"
 
 /* With the longest vectors, and without. */
 enum { LARGEST_SIGNAL_FRAME_BYTES = 20 << 10, SMALLEST_SIGNAL_FRAME_BYTES = 5 << 10 };
@@ -15,22 +12,23 @@ static bool transfer_number(const Pause *pause, int request, const int *number)
 	return pause_transfer_set(pause, request, NT_ARM_SYSTEM_CALL, number, sizeof *number);
 }
 
-static bool read_first_argument(Pause *pause)
-{
-	g_auto(Task) task = task_of(pause->pid, pause->tid);
-	SyscallLine line;
-	if (!task_read_syscall(&task, &line) || line.running || line.call.number == NO_SYSCALL)
-		return false;
-	pause->registers.first_argument = line.call.arguments[0];
-	return true;
-}
-
+/* A call's result takes the place of its first argument. The kernel has a copy, which it shows at a
+ * seccomp stop, and it tells stops apart by a code that a tracer may set. /proc would show it too
+ * if the call's number were put back, but on recent kernels that overwrites the copy. */
 static bool recover_first_argument(Pause *pause)
 {
-	bool is_read =
-		transfer_number(pause, PTRACE_SETREGSET, &(int){ pause->registers.number }) &&
-		read_first_argument(pause);
-	return transfer_number(pause, PTRACE_SETREGSET, &(int){ NO_SYSCALL }) && is_read;
+	siginfo_t real;
+	if (ptrace(PTRACE_GETSIGINFO, pause->tid, 0, &real))
+		return false;
+	siginfo_t posing = real;
+	posing.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+	struct __ptrace_syscall_info call = { 0 };
+	ptrace(PTRACE_SETSIGINFO, pause->tid, 0, &posing);
+	ptrace(PTRACE_GET_SYSCALL_INFO, pause->tid, sizeof call, &call);
+	ptrace(PTRACE_SETSIGINFO, pause->tid, 0, &real);
+	if (call.op == PTRACE_SYSCALL_INFO_SECCOMP)
+		pause->registers.first_argument = call.seccomp.args[0];
+	return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* It then looks just as if a stop had cut its call short, but a signal did, and the kernel's copy
@@ -82,10 +80,12 @@ bool pause_read_registers(Pause *pause)
 	registers->number = NO_SYSCALL;
 	if (pause->cause != STOP_EXEC)
 		registers_find_call(registers, pause_read, pause);
-	if (registers->number != NO_SYSCALL && registers->first_argument == UINT64_MAX &&
-	    !syscall_result_restarts(syscall_result(registers)) &&
-	    (has_left_signal_handler(pause) || !recover_first_argument(pause)))
+	if (registers->number == NO_SYSCALL || syscall_result_restarts(syscall_result(registers)))
+		return true;
+	if (has_left_signal_handler(pause))
 		registers->number = NO_SYSCALL;
+	else
+		pause->lacks_argument = !recover_first_argument(pause);
 	return true;
 }
 

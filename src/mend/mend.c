@@ -132,7 +132,10 @@ void mend_judge_result(Mend *mend, const Syscall *call, int64_t result)
 	mend->step = give_verdict;
 	mend->transfer = (Transfer){ *call, syscall_traits(call->number), .result = result };
 	mend->inside = (InsideMend){ .first_result = result, .peer = -1, .moved_ns = now_ns() };
-	if (call->number != NO_SYSCALL && result < 0)
+	if (mend->pause.lacks_argument)
+		mend->verdict = result == -EINTR || mend->transfer.traits->shape ? MEND_FAILED
+										 : MEND_NEEDLESS;
+	else if (call->number != NO_SYSCALL && result < 0)
 		mend_failure(mend, call, result);
 	else if (call->number != NO_SYSCALL && result > 0)
 		mend_transfer(mend, call, result);

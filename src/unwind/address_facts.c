@@ -11,6 +11,7 @@ static void site_free(void *element)
 	g_bytes_unref(facts->rule);
 	g_free(facts->way_out[0]);
 	g_free(facts->way_out[1]);
+	g_free(facts->edges);
 	g_free(facts);
 }
 

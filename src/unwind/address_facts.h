@@ -6,6 +6,13 @@
 
 typedef enum { FINDING_NOT_SOUGHT, FINDING_NO, FINDING_YES } Finding;
 
+/* What the instructions just before and after an address do to the frame. */
+typedef struct {
+	int64_t pushed;
+	bool has_set_fp;
+	WayOut epilogue;
+} FrameEdges;
+
 typedef struct {
 	uint64_t address;
 
@@ -21,6 +28,7 @@ typedef struct {
 	uint64_t frame_size; /* from sp up to the frame pointer */
 	Finding is_only_called_directly; /* of a function's first address */
 	WayOut *way_out[2]; /* NULL until it is sought; the second is for a frame in a call */
+	FrameEdges *edges; /* NULL until it is sought */
 } AddressFacts;
 
 /* Valid until the next call for the same image. */

@@ -4,7 +4,7 @@
 #include "image/plt.h"
 #include "image/unwind_table.h"
 
-enum { MOST_SCANNED_BYTES = 256 << 20, MOST_JUMPER_BYTES = 64 << 10 };
+enum { MOST_SCANNED_BYTES = 256 << 20, MOST_JUMPER_BYTES = 16 << 10, MOST_JUMPERS = 16 };
 enum { MOST_TARGETS = 256, MOST_SITES = 4096, LONGEST_TAIL_CHAIN = 3 };
 /* Scanning is so much quicker than the decoding in which work is counted. */
 enum { SCANNED_PER_WORK = 256 };
@@ -25,16 +25,22 @@ bool function_around(Image *image, uint64_t address, Range *code)
 
 bool call_arrives_at(Image *image, uint64_t target, Range function)
 {
+	uint64_t reached[MOST_JUMPERS] = { target };
 	Range called;
-	if (target == function.address)
-		return true;
-	if (!function_around(image, target, &called) || called.size > MOST_JUMPER_BYTES)
-		return false;
-	const uint8_t *code = image_bytes(image, called.address, called.size);
-	for (uint64_t at = 0; code && at + DIRECT_CALL_BYTES <= called.size;
-	     at += SHORTEST_INSTRUCTION_BYTES)
-		if (range_contains(function, direct_jump_target(code + at, called.address + at)))
+	for (size_t next = 0, count = 1; next < count; next++) {
+		if (range_contains(function, reached[next]))
 			return true;
+		if (!function_around(image, reached[next], &called) ||
+		    called.size > MOST_JUMPER_BYTES)
+			continue;
+		const uint8_t *code = image_bytes(image, called.address, called.size);
+		for (uint64_t at = 0;
+		     code && at + DIRECT_CALL_BYTES <= called.size && count < MOST_JUMPERS;
+		     at += SHORTEST_INSTRUCTION_BYTES) {
+			reached[count] = direct_jump_target(code + at, called.address + at);
+			count += reached[count] && !range_contains(called, reached[count]);
+		}
+	}
 	return false;
 }
 

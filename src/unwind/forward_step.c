@@ -16,12 +16,11 @@ static StepResult evaluate(const FrameWalk *walk, const Cursor *frame, Formula f
 	return STEPPED;
 }
 
-/* `otherwise` is the result if the way leads to no caller. */
-static StepResult take_way(const FrameWalk *walk, const Cursor *frame, const WayOut *way,
-			   Cursor *caller, StepResult otherwise)
+StepResult step_by_way_out(const FrameWalk *walk, const Cursor *frame, const WayOut *way,
+			   Cursor *caller)
 {
 	if (way->kind != WAY_FOUND)
-		return otherwise;
+		return END_NO_UNWIND_INFO;
 	*caller = (Cursor){ .in_call = true };
 	for (Register number = 0; number < REGISTER_COUNT; number++) {
 		uint64_t value;
@@ -34,14 +33,14 @@ static StepResult take_way(const FrameWalk *walk, const Cursor *frame, const Way
 	}
 	return cursor_sp(caller) >= cursor_sp(frame) && is_return_address(walk, cursor_pc(caller))
 		       ? STEPPED
-		       : otherwise;
+		       : END_NO_UNWIND_INFO;
 }
 
 StepResult step_forward(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	WayOut way = *image_way_out(frame->image, cursor_pc(frame) - frame->bias, frame->in_call,
 				    walk->work);
-	StepResult step = take_way(walk, frame, &way, caller, END_NO_UNWIND_INFO);
+	StepResult step = step_by_way_out(walk, frame, &way, caller);
 	/* A JIT's frame pointer may yet do. */
 	return step != STEPPED && walk->code->trust_frame_pointers ? END_NO_UNWIND_INFO : step;
 }
@@ -54,6 +53,6 @@ static bool decode(const void *code, uint64_t address, Instruction *instruction)
 StepResult step_out_of_trampoline(const FrameWalk *walk, const Cursor *frame, Cursor *caller)
 {
 	WayOut way = straight_way_out(decode, walk->code, cursor_pc(frame), frame->in_call);
-	StepResult step = take_way(walk, frame, &way, caller, END_UNKNOWN_CODE);
+	StepResult step = step_by_way_out(walk, frame, &way, caller);
 	return step == STEPPED ? step : END_UNKNOWN_CODE;
 }

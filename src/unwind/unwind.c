@@ -4,6 +4,7 @@
 #include "unwind/cfi_step.h"
 #include "unwind/first_frame.h"
 #include "unwind/forward_step.h"
+#include "unwind/frame_edges.h"
 #include "unwind/go_step.h"
 #include "unwind/jit_step.h"
 #include "unwind/known_code.h"
@@ -74,6 +75,9 @@ static StepResult step_in_image(const FrameWalk *walk, const Cursor *frame, Curs
 
 	Register missing = REGISTER_COUNT;
 	StepResult step = step_by_cfi(walk, frame, caller, &missing);
+	if (!PUSHED_BY_CALL && !frame->in_call && step != END_NO_UNWIND_INFO && step != END_ROOT &&
+	    register_is_known(&frame->registers, REGISTER_FP))
+		step = correct_at_edges(walk, frame, step, caller);
 	if (step == END_UNKNOWN_REGISTER && missing == REGISTER_FP)
 		return step_without_frame_pointer(walk, frame, caller);
 	if (step == END_NO_UNWIND_INFO)

@@ -6,8 +6,8 @@ CROSS := $(BUILD)/aarch64
 CROSS_LIBRARIES := $(filter %-dev,$(BUILD_PACKAGES)) libcmocka-dev
 CROSS_GUEST_PACKAGES := base-files base-passwd bash coreutils dash debianutils diffutils findutils \
 	grep gzip libc-bin mawk ncurses-base procps sed tar util-linux \
-	binutils g++ gcc gdb golang-go jq libc6-dbg make musl-tools perl php-cli redis-server ruby \
-	strace systemtap-sdt-dev zstd \
+	binutils clang g++ gcc gdb golang-go jq libc6-dbg libgmp-dev libssl-dev lld make mold musl-tools \
+	nodejs perl php-cli python3-dev redis-server ruby ruby-dev strace systemtap-sdt-dev zstd \
 	python3-fastjsonschema python3-pytest python3-pytest-xdist python3-selenium
 
 $(CROSS)/libraries.done: tests/aarch64/make-root | $(filter deps,$(MAKECMDGOALS))
@@ -29,11 +29,14 @@ CROSS_TARGET = --target=aarch64-linux-gnu --sysroot=$(CROSS_SYSROOT)
 CROSS_MAKE = PKG_CONFIG_SYSROOT_DIR=$(CROSS_SYSROOT) \
 	PKG_CONFIG_LIBDIR=$(CROSS_SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(CROSS_SYSROOT)/usr/share/pkgconfig \
 	$(MAKE) --no-print-directory MACHINE=aarch64 BUILD=$(CROSS)/build OBJCOPY=llvm-objcopy \
-	CC="clang $(CROSS_TARGET) -fuse-ld=lld -Qunused-arguments -Wno-unused-variable"
+	CC="clang $(CROSS_TARGET) -fuse-ld=lld -Qunused-arguments" CFLAGS="$(CFLAGS) -Wno-unused-variable"
 
 .PHONY: cross-aarch64 test-aarch64
 cross-aarch64: $(CROSS)/libraries.done
 	+@$(CROSS_MAKE) all
+
+cross-unit-tests: cross-aarch64
+	+@$(CROSS_MAKE) -k unit-tests
 
 test-aarch64: cross-aarch64 $(CROSS)/root.done $(CROSS)/boot/initramfs
 	+@$(CROSS_MAKE) unit-tests

@@ -3,9 +3,17 @@ import ctypes
 import functools
 import os
 import struct
+import subprocess
 
 import pytest
 
+MACHINE = os.uname().machine
+LIBRARIES = f"/usr/lib/{MACHINE}-linux-gnu"
+LOADER, PERF_EVENT_OPEN, SIGNAL_RETURN, GUARD_BRANCHES, GUARD_STUBS = {
+    "x86_64": ("/lib64/ld-linux-x86-64.so.2", 298, "__restore_rt", "-fcf-protection",
+               "-Wl,-z,force-ibt"),
+    "aarch64": ("/lib/ld-linux-aarch64.so.1", 241, "__kernel_rt_sigreturn",
+                "-mbranch-protection=standard", "-Wl,-z,pac-plt")}[MACHINE]
 IS_ROOT = os.geteuid() == 0
 # A skip with a reason that begins so is the only kind that CI expects, and only of another user.
 CORES_GO_ELSEWHERE = "the core_pattern or the limit of this system keeps cores from tests"
@@ -17,11 +25,18 @@ def needs_root(why):
 
 
 @functools.cache
+def syscall_number(name):
+    """As text, like /proc's."""
+    return subprocess.run(["gcc", "-E", "-P", "-include", "sys/syscall.h", "-"], check=True,
+                          input=f"SYS_{name}", text=True, capture_output=True).stdout.split()[-1]
+
+
+@functools.cache
 def allows_perf_events():
-    perf_event_open, software, size, cpu_clock = 298, 1, 64, 0
+    software, size, cpu_clock = 1, 64, 0
     disabled_and_user_code_only = 0b1100001
     attributes = struct.pack("IIQ24xQ16x", software, size, cpu_clock, disabled_and_user_code_only)
-    event = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    event = ctypes.CDLL(None).syscall(PERF_EVENT_OPEN, attributes, 0, -1, -1, ctypes.c_ulong(0))
     if event >= 0:
         os.close(event)
     return event >= 0

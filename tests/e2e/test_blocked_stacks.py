@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_for
+from machine import GUARD_BRANCHES
 from stack_checks import describe
 
 FIXED_SHAPES = {"plain", "buffer", "pushes"}
@@ -29,7 +30,7 @@ def settled_switches(pid):
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-O2"),
     ("gcc", "-O0"),
-    ("gcc", "-O2 -fno-omit-frame-pointer -fstack-clash-protection -fcf-protection"),
+    ("gcc", f"-O2 -fno-omit-frame-pointer -fstack-clash-protection {GUARD_BRANCHES}"),
     ("gcc", "-O0 -static"),
     ("gcc", "-O0 -fno-asynchronous-unwind-tables"),
     ("clang", "-O0"),

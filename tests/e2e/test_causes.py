@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import TARGETS, Profile, marked_line, run
-from machine import IS_ROOT
+from machine import IS_ROOT, LIBRARIES
 from textreport import chain_of, first_screen, record, rows_of
 
 LINES = "scripts/lines.sh"
@@ -175,7 +175,7 @@ def test_the_libraries_beside_an_interpreter_leave_the_row_to_the_script(tmp_pat
     for folder in "bin", "lib":
         (tmp_path / "anywhere" / folder).mkdir(parents=True)
     python = shutil.copy("/usr/bin/python3", tmp_path / "anywhere/bin/python")
-    library = shutil.copy("/usr/lib/x86_64-linux-gnu/libz.so.1", tmp_path / "anywhere/lib")
+    library = shutil.copy(f"{LIBRARIES}/libz.so.1", tmp_path / "anywhere/lib")
     (tmp_path / "job.py").write_text(f"""import ctypes, time
 checksum, data, end = ctypes.CDLL("{library}").crc32, bytes(1 << 24), time.monotonic() + 0.6
 while time.monotonic() < end: checksum(0, data, len(data))

@@ -328,7 +328,7 @@ def test_damage_gives_a_report_or_one_line(waiting, tmp_path):
     (b"", "is empty"), (b"{}", "not a core file"), (b"\x1f\x8b\x08", "use gunzip"),
     (b"\x04\x22\x4d\x18", "use unlz4"), (b"\x7fELF", "cut short"),
     (Path("/bin/true").read_bytes(), "a program or a library"),
-    (b"\x7fELF\x02\x01".ljust(16, b"\0") + b"\x04\0\xb7\0".ljust(48, b"\0"), "64-bit x86"),
+    (b"\x7fELF\x02\x01".ljust(16, b"\0") + b"\x04\0\xf3\0".ljust(48, b"\0"), "64-bit program for"),
     (b"\x28\xb5\x2f\xfd\xc0\x00" + (1 << 50).to_bytes(8, "little"), "limit of 256 GiB"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_what_is_no_core(tmp_path, content, said):

@@ -10,6 +10,7 @@ import pytest
 
 from harness import TARGETS, marked_line
 from letting_go import enlarged, script
+from machine import LOADER
 from naming import BASE_CALLS, assert_calls, build_id, calls_of, tool
 
 NAMING_CODES = {"no_symbols", "no_debug_info", "stale_debug_file", "missing_debug_file",
@@ -186,7 +187,7 @@ def test_a_file_overwritten_in_place_never_lends_its_new_names(build, launch, tm
 def test_a_large_file_written_to_while_in_use_is_warned_of(build, launch, tmp_path):
     """The kernel forbids that for a program, unless the loader was asked to run it."""
     app = enlarged(build("base.c"), tmp_path / "app")
-    profile = launch(*script('/lib64/ld-linux-x86-64.so.2 "$1" & sleep 0.5; echo >>"$1"; kill $!\n'
+    profile = launch(*script(f'{LOADER} "$1" & sleep 0.5; echo >>"$1"; kill $!\n'
                              'soon is_free "$1"', app))
     assert profile.function("leaf").samples > 5
     assert str(app) in warnings_of(profile)["file_overwritten"]

@@ -7,7 +7,7 @@ from pytest import approx
 
 from containers import start_in_container
 from harness import marked_line
-from machine import IS_ROOT
+from machine import IS_ROOT, LOADER
 from stack_checks import assert_complete, assert_is_base
 
 FOR_LIFE = 100
@@ -81,7 +81,7 @@ def test_awkward_bytes_in_a_path(build, start, sample, plugin, tmp_path, name):
 
 
 def test_program_run_by_the_loader(build, start, sample):
-    assert_is_base(sample(start("/lib64/ld-linux-x86-64.so.2", build("base.c"))))
+    assert_is_base(sample(start(LOADER, build("base.c"))))
 
 
 def test_container_with_a_decoy_outside(build, start, sample, tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
+from machine import syscall_number
 from threads import is_free, states, statuses, switches
 from users import SLOWNESS, launch_until
 
@@ -146,15 +147,14 @@ def result_of(target):
 def is_frozen_outside_a_piece(profiler):
     """It takes two calls to count a piece and to move it, and a kill between them is the one
     that docs/safety.md says nothing can make up for."""
-    no_call, write, lseek, sendto, ptrace, vmsplice, process_vm_writev = -1, 1, 8, 44, 101, 278, 311
+    moving = ["write", "lseek", "sendto", "ptrace", "vmsplice", "process_vm_writev"]
     profiler.send_signal(signal.SIGCONT)
     time.sleep(random.uniform(0, 0.001))
     profiler.send_signal(signal.SIGSTOP)
     wait_for(lambda: states(profiler.pid) == {"T"})
     last_calls = {path.read_text().split()[0]
                   for path in Path(f"/proc/{profiler.pid}/task").glob("*/syscall")}
-    return not last_calls & {"running", *map(str, [no_call, write, lseek, sendto, ptrace, vmsplice,
-                                                   process_vm_writev])}
+    return not last_calls & {"running", "-1", *map(syscall_number, moving)}
 
 
 @pytest.mark.parametrize("kind", ["write_pipe", "sendmsg", "sendfile_unix", "recv_all"])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import checked, error_line, run
+from machine import LIBRARIES
 
 NOTE = re.compile(r"Provider: (\S+)\s+Name: (\S+)\s+Location: (\w+), Base: \w+, "
                   r"Semaphore: (\w+)\s+Arguments: ?(.*)")
@@ -33,7 +34,7 @@ def by_ldd(program, **options):
 
 
 @pytest.mark.parametrize("pattern, least", [
-    ("/usr/lib/x86_64-linux-gnu/libruby-*.so.*.*.*", 40),
+    (f"{LIBRARIES}/libruby-*.so.*.*.*", 40),
     ("/usr/bin/python3", 8),
     ("/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so", 500),
 ])

@@ -9,6 +9,7 @@ import pytest
 
 from harness import ROOT
 from interpreters import DEBIAN, allow_tracing, for_each, share_with_script_frames
+from machine import LIBRARIES
 
 
 @for_each()
@@ -57,7 +58,7 @@ def test_a_version_that_does_not_fit_gives_one_warning_and_native_frames(
     program, *arguments = DEBIAN[language].command("calls", 1000)
     environment = {**os.environ, "RUBYOPT": "--disable-gems"}
     if language == "ruby":
-        environment["LD_PRELOAD"] = patched_copy("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1",
+        environment["LD_PRELOAD"] = patched_copy(f"{LIBRARIES}/libruby-3.1.so.3.1",
                                                  symbol, value, tmp_path / "libruby.so")
     else:
         program = patched_copy(program, symbol, value, tmp_path / language)

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness import WITHOUT_LEAK_CHECK, error_line, run
+from machine import GUARD_BRANCHES, GUARD_STUBS, LOADER, SIGNAL_RETURN
 from stack_checks import (assert_complete, assert_is_base, contains, describe, met_in_page_fault,
                           share, walked)
 
@@ -38,6 +39,8 @@ def awkward(build, start, attach):
     ("gcc", f"{NO_EH_FRAME} -gz -fno-dwarf2-cfi-asm"),
     ("gcc", "-O0"),
     ("gcc", "-fno-omit-frame-pointer"),
+    ("gcc", GUARD_BRANCHES),
+    ("clang", GUARD_BRANCHES),
     ("clang", "-fuse-ld=lld"),
     ("clang", NO_EH_FRAME),
     ("clang", "-O0"),
@@ -74,7 +77,7 @@ def test_inside_plt_stubs(awkward, flags):
     assert_complete(profile, "calls_through_plt", "mid", "main", least=1)
 
 
-@pytest.mark.parametrize("flags", ["-fcf-protection=none", "-Wl,-z,force-ibt"])
+@pytest.mark.parametrize("flags", ["-O2", GUARD_STUBS])
 def test_inside_plt_stubs_that_have_neither_a_section_nor_an_unwind_entry(build, start, attach,
                                                                           tmp_path, flags):
     program = without_section_headers(build("awkward_stacks.c", "-fuse-ld=lld", "-rdynamic",
@@ -99,7 +102,7 @@ def test_inside_longjmp(awkward):
 @pytest.mark.parametrize("flags", [(), ("-static",)])
 def test_signal_handler_and_what_it_interrupted(awkward, where, flags):
     profile = awkward("takes_signal", where, flags=flags)
-    assert_complete(profile, "leaf", "handler", "__restore_rt", "interrupted", "takes_signal",
+    assert_complete(profile, "leaf", "handler", SIGNAL_RETURN, "interrupted", "takes_signal",
                     "mid", "main", least=1)
 
 
@@ -140,7 +143,7 @@ def test_assembly_with_no_sure_way_out_ends_the_stack(awkward, function, end):
 
 
 def test_a_register_that_the_callee_left_alone_is_kept(awkward):
-    assert_complete(awkward("calls_assembly", "trusts_rax"), "keeps_rax", "trusts_rax",
+    assert_complete(awkward("calls_assembly", "trusts_scratch"), "keeps_scratch", "trusts_scratch",
                     "calls_assembly", "mid", "main", least=0.9)
 
 
@@ -219,7 +222,7 @@ def test_dynamic_loader_is_a_root(launch):
     running = [profile.stacks[row.stack_id] for row in profile.samples
                if row.state == "running" and row.stack_id not in in_fault]
     loading = [stack for stack in running
-               if profile.frames_of(stack)[-1].module == "ld-linux-x86-64.so.2"]
+               if profile.frames_of(stack)[-1].module == os.path.basename(LOADER)]
     assert len(loading) >= 20
     assert [describe(profile, stack) for stack in loading if not stack.complete] == []
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "assembly.h"
 #include "target.h"
 
 namespace shop
@@ -49,7 +50,7 @@ struct Server {
 			      unsigned char level)
 	{
 		sink = hold(getenv("HOSTILE"), (const char *)sink + 16, getenv("SECRET"));
-		__asm__ volatile("" ::"g"(&part), "g"(verb), "x"(share) : "memory");
+		__asm__ volatile("" ::"g"(&part), "g"(verb), IN_REAL_REGISTER(share) : "memory");
 		return request->serial + user.size() + is_last + level;
 	}
 };

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#include "assembly.h"
 #include "target.h"
 
 static volatile unsigned long sink = 1;
@@ -39,12 +40,9 @@ NOINLINE void calls_through_plt(void)
 /* A sample seldom meets a stub, so this one is made to jump to itself. */
 NOINLINE void spins_in_plt(void)
 {
-	char *jump;
-	__asm__("lea getsid@PLT(%%rip), %0" : "=r"(jump));
-	jump = memmem(jump, 16, "\xff\x25", 2);
-	int distance;
-	memcpy(&distance, jump + 2, sizeof distance);
-	memcpy(jump + 6 + distance, &jump, sizeof jump);
+	char *stub;
+	FIND_STUB(getsid, stub);
+	point_stub_at_itself(stub);
 	ready();
 	sink = getsid(0);
 }
@@ -67,7 +65,7 @@ NOINLINE void handler(int number)
 /* The signal comes at its very first byte, so one byte back lies in another function. */
 void interrupted(void);
 __asm__(".text\n.type interrupted, @function\ninterrupted:\n"
-	".cfi_startproc\nud2\n.cfi_endproc\n.size interrupted, . - interrupted");
+	".cfi_startproc\n" TRAP ".cfi_endproc\n.size interrupted, . - interrupted");
 
 NOINLINE void takes_signal(void)
 {
@@ -133,26 +131,22 @@ NOINLINE void calls_leaf_by_pointer(void)
 	void name(void *bait);                                                                     \
 	__asm__(".text\n.type " #name ", @function\n" #name ":\n" code "\n.size " #name            \
 		", . - " #name)
-/* Both the frame and rbp hold the bait, which is the caller's own return address. */
-#define BAITED_CALL "push %rbp\npush %rdi\npush %rdi\nmov %rsp, %rbp\ncall calls_leaf_by_pointer\n"
 
-/* None has an unwind entry. */
-ASSEMBLY(returns, BAITED_CALL "pop %rax\npop %rax\npop %rbp\nret");
-ASSEMBLY(never_returns, BAITED_CALL "ud2");
+/* None has an unwind entry. In a baited call, both the frame and the frame pointer hold the
+ * caller's own return address. */
+ASSEMBLY(returns, BAITED_CALL RETURN_FROM_BAITED_CALL);
+ASSEMBLY(never_returns, BAITED_CALL TRAP);
 ASSEMBLY(runs_into_the_next, BAITED_CALL);
-ASSEMBLY(the_next, "push %rbx\npop %rbx\nret");
-ASSEMBLY(has_two_ways, BAITED_CALL "jz 1f\npop %rax\nret\n1: add $24, %rsp\nret");
-ASSEMBLY(realigns, "push %rbx\nmov %rsp, %rbx\nand $-256, %rsp\npush %rdi\npush %rdi\n"
-		   "call calls_leaf_by_pointer\nmov %rbx, %rsp\npop %rbx\nret");
-/* Its rule needs rax, which only a callee of its own would keep. */
-ASSEMBLY(trusts_rax, ".cfi_startproc\nmov %rsp, %rax\n.cfi_def_cfa_register %rax\n"
-		     "and $-256, %rsp\ncall keeps_rax\nud2\n.cfi_endproc");
-ASSEMBLY(keeps_rax, ".cfi_startproc\n1: jmp 1b\n.cfi_endproc");
+ASSEMBLY(the_next, SMALL_FUNCTION);
+ASSEMBLY(has_two_ways, BAITED_CALL TWO_WAYS_OUT);
+ASSEMBLY(realigns, REALIGNED_CALL);
+/* Its rule needs a scratch register, which only a callee of its own would keep. */
+ASSEMBLY(trusts_scratch, ".cfi_startproc\n" CALL_WITH_FRAME_IN_SCRATCH TRAP ".cfi_endproc");
+ASSEMBLY(keeps_scratch, ".cfi_startproc\n" SPIN ".cfi_endproc");
 /* Its rule leaves out the frame, which begins with a zero as a fiber's stack does. */
-ASSEMBLY(has_wrong_rule, ".cfi_startproc\npush %rdi\n.cfi_adjust_cfa_offset 8\npush $0\npush %rdi\n"
-			 "call calls_leaf_by_pointer\nud2\n.cfi_endproc");
+ASSEMBLY(has_wrong_rule, ".cfi_startproc\n" CALL_WITH_WRONG_RULE TRAP ".cfi_endproc");
 /* As coroutine libraries start a function: on another stack, with zero to return to. */
-ASSEMBLY(starts_fiber, "mov %rdi, %rsp\npush $0\njmp coroutine");
+ASSEMBLY(starts_fiber, START_OF_FIBER);
 
 #define ASSEMBLY_CASE(function)                                                                    \
 	if (strcmp(argument, #function) == 0)                                                      \
@@ -167,7 +161,7 @@ NOINLINE void calls_assembly(void)
 	ASSEMBLY_CASE(realigns);
 	ASSEMBLY_CASE(has_wrong_rule);
 	ready();
-	ASSEMBLY_CASE(trusts_rax);
+	ASSEMBLY_CASE(trusts_scratch);
 	KEEP_FRAME();
 }
 

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "assembly.h"
 #include "target.h"
 
 #define COUNT(array) (int)(sizeof(array) / sizeof(*(array)))
@@ -66,10 +67,7 @@ static inline __attribute__((always_inline)) void block(int wait)
 		result = sigwaitinfo(&no_signals, NULL);
 		break;
 	case 10:
-		__asm__ volatile("syscall"
-				 : "=a"(result)
-				 : "a"(SYS_pause)
-				 : "rcx", "r11", "memory");
+		result = raw_call(SYS_ppoll, (long[6]){ 0 });
 		break;
 	default:
 		return;

@@ -19,6 +19,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "assembly.h"
 #include "target.h"
 
 enum { LARGE = 1 << 20, PART = 1 << 16, PERIOD = 65521, MESSAGES = 32, MINIMUM = 200, BATCH = 256 };
@@ -49,17 +50,11 @@ static void check_bytes(const char *bytes, long count)
 /* Compilers count on a call to leave its arguments alone. */
 static NOINLINE long call(long number, const long *given)
 {
-	register long fourth __asm__("r10") = given[3], fifth __asm__("r8") = given[4],
-			     sixth __asm__("r9") = given[5];
-	long first = given[0], second = given[1], third = given[2];
-	__asm__ volatile("syscall"
-			 : "+a"(number), "+D"(first), "+S"(second), "+d"(third), "+r"(fourth),
-			   "+r"(fifth), "+r"(sixth)
-			 :
-			 : "rcx", "r11", "memory");
-	tally->changed_registers += first != given[0] || second != given[1] || third != given[2] ||
-				    fourth != given[3] || fifth != given[4] || sixth != given[5];
-	return number;
+	long after[6];
+	memcpy(after, given, sizeof after);
+	long result = raw_call(number, after);
+	tally->changed_registers += memcmp(after, given, sizeof after) != 0;
+	return result;
 }
 #define CALL(name, ...) call(SYS_##name, (long[6]){ __VA_ARGS__ })
 
@@ -377,7 +372,7 @@ static void start_timer(long delay_ns)
 static void wait_in_epoll(void)
 {
 	start_timer(20000);
-	expect(CALL(epoll_wait, ours, (long)&(struct epoll_event){ 0 }, 1, -1), 1);
+	expect(CALL(epoll_pwait, ours, (long)&(struct epoll_event){ 0 }, 1, -1), 1);
 }
 
 /* One event comes at once, and the other later. */

@@ -2,8 +2,8 @@
  * the fourth phase that was spent outside `burn`, which is mostly the calls and the faults. */
 #include <stdint.h>
 #include <sys/mman.h>
-#include <x86intrin.h>
 
+#include "assembly.h"
 #include "target.h"
 
 enum { BURN_TICKS = 20000, PAGES = 250000, PAGE_BYTES = 4096 };
@@ -12,16 +12,16 @@ enum { BURN_TICKS = 20000, PAGES = 250000, PAGE_BYTES = 4096 };
 /* Returns how long it took. */
 NOINLINE static uint64_t burn(void)
 {
-	uint64_t began = __rdtsc(), now = began;
+	uint64_t began = read_cycles(), now = began;
 	while (now < began + BURN_TICKS)
-		now = __rdtsc();
+		now = read_cycles();
 	return now - began;
 }
 
 /* A page of NULL makes a system call in place of a fault. */
 static inline __attribute__((always_inline)) double share_outside_burn(volatile char *page)
 {
-	uint64_t began = __rdtsc(), burnt = 0;
+	uint64_t began = read_cycles(), burnt = 0;
 	double end = seconds_now() + PHASE_SECONDS;
 	for (int i = 0; i < PAGES && seconds_now() < end; i++) {
 		burnt += burn();
@@ -30,7 +30,7 @@ static inline __attribute__((always_inline)) double share_outside_burn(volatile 
 		else
 			getppid();
 	}
-	return 1 - (double)burnt / (double)(__rdtsc() - began);
+	return 1 - (double)burnt / (double)(read_cycles() - began);
 }
 
 NOINLINE static double calling(void)

@@ -10,13 +10,15 @@
 #define HIDDEN "/schedstat"
 #endif
 
+enum { CURRENT_FOLDER = -100 }; /* fcntl.h would declare open in another way */
+
 int open(const char *path, int flags, int mode);
 int open64(const char *path, int flags, int mode) __attribute__((alias("open")));
 
 int open(const char *path, int flags, int mode)
 {
 	if (!strstr(path, HIDDEN))
-		return (int)syscall(SYS_open, path, flags, mode);
+		return (int)syscall(SYS_openat, CURRENT_FOLDER, path, flags, mode);
 	errno = ENOENT;
 	return -1;
 }

@@ -26,8 +26,10 @@ int main(void)
 	} waits[] = {
 		{ "futex", { SYS_futex, (long)&word, FUTEX_WAIT_PRIVATE, 0, (long)&long_time } },
 		{ "futex", { SYS_futex, (long)&word, FUTEX_WAIT, 0, (long)&long_time } },
+#ifdef SYS_poll
 		{ "poll", { SYS_poll, (long)nothing, 2, -1 } },
 		{ "poll", { SYS_poll, 0, 0, LIFETIME_SECONDS * 1000L } },
+#endif
 		{ "nanosleep", { SYS_nanosleep, (long)&long_time } },
 		{ "clock_nanosleep",
 		  { SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&long_time } },

@@ -4,17 +4,13 @@
 #include <linux/sched.h>
 #include <sys/syscall.h>
 
+#include "assembly.h"
 #include "target.h"
 
 /* As after vfork, the thread borrows its parent's stack, and so may return from no function. */
 static inline __attribute__((always_inline)) long clone_in_place(struct clone_args *arguments)
 {
-	long result;
-	__asm__ volatile("syscall"
-			 : "=a"(result)
-			 : "a"(SYS_clone3), "D"(arguments), "S"(sizeof *arguments)
-			 : "rcx", "r11", "memory");
-	return result;
+	return raw_call(SYS_clone3, (long[6]){ (long)arguments, sizeof *arguments });
 }
 
 NOINLINE void run_as(pid_t tid, const char *name)

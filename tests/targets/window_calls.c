@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/sdt.h>
 
+#include "assembly.h"
 #include "target.h"
 
 #define WHOLE __attribute__((noinline, used, visibility("default")))
@@ -55,15 +56,13 @@ WHOLE void tail_calls_neighbour(int unused)
 	inside();
 }
 
-#define RETURN_AT(n) "cmp $" #n ", %edi; jne 1f; ret; 1:\n"
 void six_returns(int which);
 void loops_to_entry(int times);
-__asm__(".text; .type six_returns, @function; six_returns: .cfi_startproc\n"
-	"push %rdi; .cfi_adjust_cfa_offset 8; call nap; pop %rdi; .cfi_adjust_cfa_offset -8\n" SIX_TIMES(
-		RETURN_AT) "ud2; .cfi_endproc; .size six_returns, . - six_returns\n"
-			   ".type loops_to_entry, @function; loops_to_entry: .cfi_startproc\n"
-			   "push %rdi; .cfi_adjust_cfa_offset 8; call nap; pop %rdi; .cfi_adjust_cfa_offset -8\n"
-			   "dec %edi; jnz loops_to_entry; ret; .cfi_endproc; .size loops_to_entry, . - loops_to_entry");
+#define FUNCTION(name, code)                                                                       \
+	__asm__(".text; .type " #name ", @function; " #name ": .cfi_startproc\n" code              \
+		".cfi_endproc; .size " #name ", . - " #name)
+FUNCTION(six_returns, CALL_KEEPING_ARGUMENT(nap) SIX_TIMES(RETURN_AT) TRAP);
+FUNCTION(loops_to_entry, CALL_KEEPING_ARGUMENT(nap) COUNT_DOWN_TO(loops_to_entry) "ret\n");
 
 WHOLE void nap(void)
 {

@@ -102,14 +102,16 @@ static void waits_are_as_fragile_as_their_arguments_make_them(void **state)
 	} waits[] = {
 		{ CALL(read, a_pipe(0, 0), BYTES, LARGE), WAIT_GOES_ON },
 		{ CALL(read, eventfd(0, 0), BYTES, 8), WAIT_GOES_ON },
-		{ CALL(poll, BYTES, 1, -1), WAIT_GOES_ON },
 		{ CALL(futex, BYTES, FUTEX_WAIT_BITSET_PRIVATE, 0, BYTES), WAIT_GOES_ON },
 		{ CALL(clock_nanosleep, 0, TIMER_ABSTIME, BYTES), WAIT_GOES_ON },
+#ifdef SYS_poll
+		{ CALL(poll, BYTES, 1, -1), WAIT_GOES_ON },
 		{ CALL(poll, BYTES, 1, 100), WAIT_NEEDS_RESTART_SYSCALL },
+#endif
 		{ CALL(futex, BYTES, FUTEX_WAIT_PRIVATE, 0, BYTES), WAIT_NEEDS_RESTART_SYSCALL },
-		{ CALL(vfork, 0), WAIT_UNKNOWN },
+		{ CALL(clone, 0), WAIT_UNKNOWN },
 		{ CALL(read, timed, BYTES, 1), WAIT_FAILS },
-		{ CALL(epoll_wait, 0), WAIT_FAILS },
+		{ CALL(epoll_pwait, 0), WAIT_FAILS },
 		{ CALL(write, a_pipe(0, 1), BYTES, LARGE), WAIT_IS_CUT },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
