@@ -1,7 +1,7 @@
 # What is handed to others: a Debian package, a source archive and one static program.
-DEB := $(BUILD)/stackshot_$(VERSION)_amd64.deb
+DEB = $(BUILD)/stackshot_$(VERSION)_$(shell dpkg --print-architecture).deb
 DIST := $(BUILD)/stackshot-$(VERSION).tar.gz
-STATIC_NAME := stackshot-$(VERSION)-linux-x86_64
+STATIC_NAME := stackshot-$(VERSION)-linux-$(MACHINE)
 STATIC_PROGRAM := $(BUILD)/static/stackshot
 STATIC_ARCHIVE := $(BUILD)/$(STATIC_NAME).tar.gz
 
@@ -10,7 +10,7 @@ STATIC_ARCHIVE := $(BUILD)/$(STATIC_NAME).tar.gz
 deb: all
 	rm -rf $(BUILD)/deb
 	$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/debian/stackshot PREFIX=/usr \
-		LIBDIR=/usr/lib/x86_64-linux-gnu ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions
+		LIBDIR=/usr/lib/$(MACHINE)-linux-gnu ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions
 	contrib/packaging/build-deb $(VERSION) $(BUILD)/deb $(DEB)
 
 dist:

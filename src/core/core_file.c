@@ -38,6 +38,14 @@ static bool take_thread(CoreFile *core, Extent note)
 	return true;
 }
 
+static void take_thread_storage(CoreFile *core, Extent note)
+{
+	if (!core->threads->len)
+		return;
+	CoreThread *thread = &g_array_index(core->threads, CoreThread, core->threads->len - 1);
+	read_note(core, note, &thread->thread_storage, sizeof thread->thread_storage);
+}
+
 static bool take_process(CoreFile *core, Extent note)
 {
 	struct elf_prpsinfo info;
@@ -107,7 +115,7 @@ static void read_notes(CoreFile *core, Extent notes, uint32_t *notes_left)
 {
 	struct {
 		Elf64_Nhdr header;
-		char name[sizeof "CORE"];
+		char name[sizeof "LINUX"];
 	} head;
 	uint64_t at = notes.offset, end = notes.offset + notes.size;
 	while (at < end && *notes_left && read_exactly(core, at, &head, sizeof head) &&
@@ -117,8 +125,11 @@ static void read_notes(CoreFile *core, Extent notes, uint32_t *notes_left)
 				head.header.n_descsz };
 		if (note.offset + note.size > end)
 			break;
-		if (!memcmp(head.name, "CORE", sizeof head.name))
+		if (!memcmp(head.name, "CORE", sizeof "CORE"))
 			core->has_damaged_notes |= !take_note(core, head.header.n_type, note);
+		else if (!memcmp(head.name, "LINUX", sizeof "LINUX") &&
+			 head.header.n_type == NT_ARM_TLS)
+			take_thread_storage(core, note);
 		at = note.offset + padded(note.size);
 	}
 	core->has_damaged_notes |= at < end;

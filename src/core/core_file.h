@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
 	pid_t tid;
 	PtraceRegisters registers;
+	uint64_t thread_storage; /* on AArch64, where it has a note of its own; else 0 */
 } CoreThread;
 
 typedef struct {

@@ -5,6 +5,8 @@
 
 /* A frame may be this large, and so reach this far past the end of its stack. */
 enum { OVERFLOW_REACH_BYTES = 64 << 10 };
+/* By a red zone, or by an instruction that stores before it moves sp. */
+enum { REACH_BELOW_SP_BYTES = 1024 };
 
 const char *crash_signal_name(const CoreFile *core)
 {
@@ -22,7 +24,7 @@ static bool is_stack_overflow(const CoreFile *core, uint64_t address)
 {
 	uint64_t sp = registers_sp(&g_array_index(core->threads, CoreThread, 0).registers);
 	const CoreSegment *above = core_segment_at(core, address + OVERFLOW_REACH_BYTES);
-	return address + RED_ZONE_BYTES - sp < OVERFLOW_REACH_BYTES && above &&
+	return address + REACH_BELOW_SP_BYTES - sp < OVERFLOW_REACH_BYTES && above &&
 	       above->flags & PF_W && above->start > address;
 }
 

@@ -7,7 +7,7 @@
 
 /* A damaged core can give all its threads one huge stack. */
 #define MAX_WALKED_BYTES (UINT64_C(8) << 30)
-enum { FRAME_WEIGHT_BYTES = 2048 };
+enum { FRAME_WEIGHT_BYTES = 2048, BLOCK_ALIGNMENT = 32, LARGEST_BLOCK_BYTES = 2560 };
 
 /* gcore gives the ids that are seen from outside a container, and locks hold those inside. */
 static pid_t inner_tid_of(const CoreFile *contents, const CoreThread *dumped)
@@ -15,7 +15,12 @@ static pid_t inner_tid_of(const CoreFile *contents, const CoreThread *dumped)
 	Snapshot snapshot = { 0 };
 	registers_from_ptrace(&dumped->registers, &snapshot, &(Syscall){ 0 });
 	WaitContext memory = { .read = core_file_read, .memory = (void *)contents };
-	return thread_id_in_block(&memory, snapshot.thread_pointer) ?: dumped->tid;
+	pid_t tid = thread_id_in_block(&memory, snapshot.thread_pointer);
+	/* The block ends where that storage begins, and its size depends on glibc's version. */
+	for (uint64_t size = BLOCK_ALIGNMENT;
+	     !tid && dumped->thread_storage && size <= LARGEST_BLOCK_BYTES; size += BLOCK_ALIGNMENT)
+		tid = thread_id_in_block(&memory, dumped->thread_storage - size);
+	return tid ?: dumped->tid;
 }
 
 static void add_threads(WatchedProcess *process, const CoreFile *contents)

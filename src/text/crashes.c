@@ -7,8 +7,10 @@
 /* A handler that reports the crash and raises the signal again is not where it happened. */
 static bool find_interrupted_place(const Subject *subject, const Stack *stack, Place *place)
 {
+	static const char *const signal_returns[] = { "__restore_rt", "__kernel_rt_sigreturn",
+						      NULL };
 	uint32_t at = stack->depth - 1;
-	while (at > 0 && !g_str_equal(stack->frames[at - 1]->function, "__restore_rt"))
+	while (at > 0 && !g_strv_contains(signal_returns, stack->frames[at - 1]->function))
 		at--;
 	uint32_t best = at;
 	for (uint32_t i = at; i < stack->depth; i++)

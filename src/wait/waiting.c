@@ -48,7 +48,10 @@ static void explain_poll(const WaitContext *context, Wait *wait)
 	size_t count = MIN(wait->call.arguments[1], MOST_POLLED);
 	g_autofree struct pollfd *entries = g_new(struct pollfd, count);
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
-	wait->kind = count ? WAIT_POLL : WAIT_SLEEP;
+	/* That is how pause is made where it is no call of its own. */
+	bool awaits_signal =
+		wait->call.number == SYS_ppoll && !syscall_argument(&wait->call, THIRD);
+	wait->kind = count ? WAIT_POLL : awaits_signal ? WAIT_EVENT : WAIT_SLEEP;
 	if (!count ||
 	    !read_object(context, wait->call.arguments[0], entries, count * sizeof *entries))
 		return;

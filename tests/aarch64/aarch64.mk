@@ -7,7 +7,7 @@ CROSS_LIBRARIES := $(filter %-dev,$(BUILD_PACKAGES)) libcmocka-dev
 CROSS_GUEST_PACKAGES := base-files base-passwd bash coreutils dash debianutils diffutils findutils \
 	grep gzip libc-bin mawk ncurses-base procps sed tar util-linux \
 	binutils clang g++ gcc gdb golang-go jq libc6-dbg libgmp-dev libssl-dev lld make mold musl-tools \
-	nodejs perl php-cli python3-dev redis-server ruby ruby-dev strace systemtap-sdt-dev zstd \
+	nodejs perl php-dev php-fpm python3-dev redis-server ruby ruby-dev strace systemtap-sdt-dev zstd \
 	python3-fastjsonschema python3-pytest python3-pytest-xdist python3-selenium
 
 $(CROSS)/libraries.done: tests/aarch64/make-root | $(filter deps,$(MAKECMDGOALS))

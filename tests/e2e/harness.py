@@ -14,10 +14,10 @@ from machine import require_perf_events
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
-# Shared by all workers and builds, since each would otherwise compile Go's library again.
-GO_CACHE = ROOT / "build" / "go-cache"
-STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 IN_GUEST = bool(os.environ.get("STACKSHOT_GUEST"))
+# Shared by all workers and builds, since each would otherwise compile Go's library again.
+GO_CACHE = Path("/tmp" if IN_GUEST else ROOT / "build") / "go-cache"
+STACKSHOT = os.environ.get("STACKSHOT", str(ROOT / "build" / "stackshot"))
 THOROUGH = bool(os.environ.get("STACKSHOT_THOROUGH"))
 # For a sanitized build that is traced, sandboxed or given a preloaded library.
 WITHOUT_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}

@@ -14,6 +14,7 @@ LOADER, PERF_EVENT_OPEN, SIGNAL_RETURN, GUARD_BRANCHES, GUARD_STUBS = {
                "-Wl,-z,force-ibt"),
     "aarch64": ("/lib/ld-linux-aarch64.so.1", 241, "__kernel_rt_sigreturn",
                 "-mbranch-protection=standard", "-Wl,-z,pac-plt")}[MACHINE]
+PAUSE_CALL = "ppoll" if MACHINE == "aarch64" else "pause"
 IS_ROOT = os.geteuid() == 0
 # A skip with a reason that begins so is the only kind that CI expects, and only of another user.
 CORES_GO_ELSEWHERE = "the core_pattern or the limit of this system keeps cores from tests"

@@ -76,7 +76,7 @@ def test_the_text_interleaves_source_and_instructions(saved):
     text = run("annotate", "hot", saved).stdout
     figure = r"\d+ +\d+%"
     assert re.search(rf"{figure} +{SOURCE}:\d+  twin\(\); /\* CALLS \*/\n"
-                     rf".*{figure} +\+0x\w+ +call 0x\w+ <twin>", text)
+                     rf".*{figure} +\+0x\w+ +(call |bl #)0x\w+ <twin>", text)
     assert re.search(rf"{figure} +{figure} +\d+ +sink = sink \* 3", text)
 
 

@@ -64,3 +64,24 @@ def test_never_a_wrong_frame_and_no_needless_wake_up(build, start, attach, compi
             assert stack.complete and not woken, context
         if wait in DISTURBED_BY_A_PAUSE:
             assert not woken, context
+
+
+@pytest.mark.parametrize("flags", ["-O2", GUARD_BRANCHES, "-static", f"-O0 {GUARD_BRANCHES}"])
+def test_the_caller_of_a_blocked_leaf(build, start, attach, flags):
+    """On AArch64 it is in a register that /proc does not show."""
+    target = start(build("blocked_leaves.c", *flags.split()))
+    before = wait_for(lambda: settled_switches(target.pid))
+    profile = attach(target, shots=3)
+    after = wait_for(lambda: settled_switches(target.pid))
+    names = {thread.tid: thread.name for thread in profile.threads if thread.tid != target.pid}
+    assert len(names) == 7
+    for sample in (sample for sample in profile.samples if sample.tid in names):
+        name, stack = names[sample.tid], profile.stacks[sample.stack_id]
+        context = f"{name} {describe(profile, stack)}"
+        own = [frame.function for frame in profile.frames_of(stack)
+               if not frame.inlined and (frame.file or "").endswith("blocked_leaves.c")]
+        assert stack.complete and own[-3:] == [name, "outer", "thread_main"], context
+        assert own[:-3] == ["own_leaf"] * (name == "in_own_leaf"), context
+        if name not in ("by_pointer", "in_two_places"):
+            assert before[sample.tid] == after[sample.tid], context
+    assert profile.share_of_line("blocked_leaves.c", "SECOND_PLACE") > 0

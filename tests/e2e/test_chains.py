@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import Profile, marked_line, next_seed, run, wait_for
+from machine import PAUSE_CALL
 from textreport import chain_of, first_screen, record, rows_of
 from threads import descendants, states, switches
 
@@ -105,7 +106,8 @@ def test_a_connection_that_nobody_accepts_names_its_listener_outside_the_run(sce
     text, profile = scene(f"unaccepted_{transport}")
     (deaf,) = profile.children
     assert chain_of(text)[0].text.startswith(
-        f"not yet accepted by deaf (pid {deaf}), blocked in pause; --children would show where")
+        f"not yet accepted by deaf (pid {deaf}), blocked in {PAUSE_CALL}; "
+        "--children would show where")
     assert profile.samples[-1].waiting_on.startswith(transport)
     assert profile.samples[-1].awaited_pid == deaf
     assert [process.pid for process in profile.processes] == [profile.pid]

@@ -15,6 +15,7 @@ from cores import (allow_cores, await_core, gcore, in_gdb, kernel_core, read_cor
                    require_kernel_cores)
 from harness import TARGETS, WITHOUT_LEAK_CHECK, error_line, marked_line, run, wait_for
 from interpreters import for_each, for_each_version
+from machine import GUARD_BRANCHES, MACHINE
 from mappings import load_biases, pcs_of
 from stack_checks import describe
 from textreport import first_screen
@@ -65,12 +66,15 @@ def assert_equal_pcs(profile, theirs, biases):
         stack = ours[int(tid)]
         found = pcs_of(profile, stack, biases)
         assert stack.complete and len(found) == len(pcs), describe(profile, stack)
-        # Ours lie inside the call, one byte before gdb's return addresses.
-        assert all(pc - address in (0, 1) for address, pc in zip(found, pcs))
+        # Ours lie inside the call, one byte before gdb's return addresses. On AArch64 gdb shows
+        # a system call that is to be made again by its first byte, and we by its last.
+        assert all(pc - address in (0, 1) for address, pc in zip(found[1:], pcs[1:]))
+        assert pcs[0] - found[0] in (0, 1, *[-3] * (MACHINE == "aarch64"))
 
 
 @each_dumper
-@pytest.mark.parametrize("flags", [(), ("-O0", "-no-pie"), ("-static",)], ids=" ".join)
+@pytest.mark.parametrize("flags", [(), ("-O0", "-no-pie"), ("-static",), (GUARD_BRANCHES,)],
+                         ids=" ".join)
 def test_stacks_equal_gdbs(build, waiting, dump, flags):
     program = build(SOURCE, "-g0", *flags)
     target = waiting(program)
@@ -362,3 +366,18 @@ def test_every_instruction_of_a_call_unwinds_as_in_gdb(build, tmp_path):
         assert_equal_pcs(profile, step["threads"], step["biases"])
         leaves.add(profile.names_of(profile.stacks[0])[0])
     assert {"outer", "sized_at_run_time", "getppid@plt", "@plt", "getppid"} <= leaves, leaves
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_every_instruction_of_guarded_code_has_its_true_callers(build, tmp_path, compiler):
+    """On AArch64 its return addresses are signed, and clang's rules are wrong at its edges."""
+    program = build("short_call.c", "-g0", GUARD_BRANCHES, "-Wl,-z,now", compiler=compiler)
+    chain, leaves = ["sized_at_run_time", "outer", "main"], Counter()
+    for step in in_gdb("gdb_steps.py", "-ex", f"set $folder = \"{tmp_path}\"", program):
+        profile = read_core(step["core"])
+        (stack,) = profile.stacks
+        names = profile.names_of(stack)
+        leaves[names[0]] += 1
+        callers = chain[chain.index(names[0]) + 1:] if names[0] in chain else chain
+        assert stack.complete and names[1:-3] == callers, describe(profile, stack)
+    assert min(leaves["outer"], leaves["sized_at_run_time"]) > 5, leaves

@@ -49,6 +49,15 @@ def test_a_call_that_is_paused_on_its_way_in_does_not_fail(build, start, attach)
     assert finish(target) == "0\n"
 
 
+@pytest.mark.parametrize("way", ["own-stack", "altstack"])
+def test_a_wait_is_interrupted_by_each_real_signal_and_by_nothing_else(build, start, attach, way):
+    target = start(build("signalled_waits.c"), way)
+    summary = attach(target, shots=600, rate=1000, options=["--pause-all"]).summary
+    assert summary.mended_calls > 50
+    signals, unnoticed, unexplained = map(int, finish(target).split())
+    assert signals > 50 and (unnoticed, unexplained) == (0, 0)
+
+
 def test_killing_or_suspending_the_profiler_leaves_no_mark(build, start, background):
     rounds = 1000 if THOROUGH else 8 if IN_GUEST else 24
     target = start(build("signal_storm.c"), 100 + rounds)

@@ -47,7 +47,7 @@ def shipped(tmp_path_factory):
     result = SimpleNamespace(
         prefix=prefix, sources=sources, staged=staged, staged_files=staged_files,
         staged_pc=staged_pc, left_after_uninstall=files_under(staged), deb=keep("*.deb"),
-        static=keep("*-linux-x86_64.tar.gz"), dist=keep("stackshot-*.tar.gz"))
+        static=keep("*-linux-*.tar.gz"), dist=keep("stackshot-*.tar.gz"))
     shutil.rmtree(clone)
     return result
 

@@ -11,7 +11,7 @@ INLINE long raw_call(long number, long arguments[6])
 			 : "+r"(first), "+r"(second), "+r"(third), "+r"(fourth), "+r"(fifth),
 			   "+r"(sixth), "+r"(call)
 			 :
-			 : "x30", "memory"); /* so that its function is no leaf */
+			 : "memory");
 	long result = first;
 	arguments[1] = second;
 	arguments[2] = third;
@@ -44,6 +44,7 @@ INLINE void point_stub_at_itself(char *stub)
 	memcpy((void *)slot, &stub, sizeof stub);
 }
 
+#define SAVE_RETURN_ADDRESS() __asm__ volatile("" ::: "x30")
 #define IN_REAL_REGISTER "w"
 #define TRAP "udf #0\n"
 

@@ -33,6 +33,8 @@ INLINE void point_stub_at_itself(char *stub)
 	memcpy(jump + 2 + sizeof distance + distance, &jump, sizeof jump);
 }
 
+/* On the stack, even in a leaf. */
+#define SAVE_RETURN_ADDRESS()
 #define IN_REAL_REGISTER "x"
 #define TRAP "ud2\n"
 

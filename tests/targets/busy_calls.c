@@ -51,6 +51,7 @@ static void check_bytes(const char *bytes, long count)
 static NOINLINE long call(long number, const long *given)
 {
 	long after[6];
+	SAVE_RETURN_ADDRESS();
 	memcpy(after, given, sizeof after);
 	long result = raw_call(number, after);
 	tally->changed_registers += memcmp(after, given, sizeof after) != 0;

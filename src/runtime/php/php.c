@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "arch/instruction.h"
+
 static const PhpLayout layouts[] = {
 #include "runtime/php/php_layouts.inc"
 	/* No headers of these were to be had. `open` checks them against the interpreter's code. */
@@ -17,8 +19,15 @@ enum { SHORT_FUNCTION_BYTES = 128 };
 static bool code_mentions(const Host *host, const char *function, uint32_t offset)
 {
 	uint8_t code[SHORT_FUNCTION_BYTES];
-	return memory_read(host->memory, host_symbol(host, function), code, sizeof code) &&
-	       memmem(code, sizeof code, &offset, sizeof offset);
+	uint64_t address = host_symbol(host, function);
+	if (!memory_read(host->memory, address, code, sizeof code))
+		return false;
+	Instruction next;
+	for (size_t at = 0; instruction_decode(code + at, sizeof code - at, address + at, &next);
+	     at += next.size)
+		if (next.access_count && next.accesses[0].displacement == offset)
+			return true;
+	return false;
 }
 
 static OpenResult php_open(void *state, const Host *host, GString *version)
