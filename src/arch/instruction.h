@@ -2,7 +2,6 @@
 #pragma once
 
 #include "arch/instruction_effect.h"
-#include "base/range.h"
 
 typedef enum {
 	FLOW_NEXT,
@@ -48,6 +47,3 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 char *instruction_text(const Instruction *instruction);
 /* Stands for bytes that are no known instruction: ".byte 0x62, 0xf3" */
 Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t address);
-
-/* Whether code that lies in `place` may jump to a function from outside, or take its address. */
-bool code_refers_to(const uint8_t *code, Range place, Range function);

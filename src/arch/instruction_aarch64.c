@@ -4,9 +4,10 @@
 
 #include <capstone.h>
 
+#include "arch/addresses_aarch64.h"
 #include "arch/instruction_effect_aarch64.h"
 
-enum { BYTES = SHORTEST_INSTRUCTION_BYTES, PAGE_OF_ADRP = 4096, NEAR_ADRP_BYTES = 1024 };
+enum { BYTES = SHORTEST_INSTRUCTION_BYTES };
 #define JUMP_TO_X17 0xd61f0220
 #define AUTHENTICATE_X17 0xd503219f
 
@@ -27,29 +28,6 @@ static Flow flow_of(const uint8_t *code)
 	if (word >> 24 == 0xd4)
 		return (word & 0xe0001f) == 1 ? FLOW_SYSCALL : FLOW_TRAP;
 	return word >> 16 ? FLOW_NEXT : FLOW_TRAP;
-}
-
-static bool is_adrp(uint32_t word)
-{
-	return (word & 0x9f000000) == 0x90000000;
-}
-
-/* Of an adr, an adrp or the load of a literal; else 0. */
-static uint64_t address_named_by(uint32_t word, uint64_t address)
-{
-	int64_t distance = 4 * signed_bits_of(word, 5, 19);
-	if ((word & 0x3b000000) == 0x18000000)
-		return address + distance;
-	if ((word & 0x1f000000) != 0x10000000)
-		return 0;
-	distance += bits_of(word, 29, 2);
-	return is_adrp(word) ? address - address % PAGE_OF_ADRP + distance * PAGE_OF_ADRP
-			     : address + distance;
-}
-
-static bool is_add_of_constant(uint32_t word)
-{
-	return (word & 0xffc00000) == 0x91000000;
 }
 
 /* An adrp names a page, and the first instruction to use that adds the rest. */
@@ -116,25 +94,4 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 	if (is_adrp(word) && begins_jump_through_slot(bytes, size))
 		instruction->flow = FLOW_JUMP;
 	return true;
-}
-
-bool code_refers_to(const uint8_t *code, Range place, Range function)
-{
-	uint64_t within_page = function.address % PAGE_OF_ADRP;
-	uint64_t has_page_until[REGISTER_PC] = { 0 };
-	for (uint64_t at = 0; at + BYTES <= place.size; at += BYTES) {
-		uint32_t word = instruction_word(code + at);
-		uint64_t address = place.address + at, named = address_named_by(word, address);
-		if (is_adrp(word) && named == function.address - within_page)
-			has_page_until[bits_of(word, 0, 5)] = at + NEAR_ADRP_BYTES;
-		else if (named == function.address)
-			return true;
-		if (is_add_of_constant(word) && bits_of(word, 10, 12) == within_page &&
-		    at < has_page_until[bits_of(word, 5, 5)])
-			return true;
-		if (direct_jump_target(code + at, address) == function.address &&
-		    !range_contains(function, address))
-			return true;
-	}
-	return false;
 }

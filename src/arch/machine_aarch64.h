@@ -55,6 +55,8 @@ enum {
 	DIRECT_CALL_BYTES = 4,
 	MAX_CALL_BYTES = 4,
 	BREAKPOINT_BYTES = 4,
+	/* Both make the kernel step over the instruction, and the thread then dies of SIGTRAP. */
+	BREAKPOINT_ALLOWS_UPROBE = false,
 };
 
 #define SYSCALL_CODE "\x01\0\0\xd4"

@@ -65,6 +65,7 @@ enum {
 	DIRECT_CALL_BYTES = 5,
 	MAX_CALL_BYTES = 8,
 	BREAKPOINT_BYTES = 8, /* as perf events want it said */
+	BREAKPOINT_ALLOWS_UPROBE = true, /* on the same instruction */
 };
 
 #define SYSCALL_CODE "\x0f\x05"

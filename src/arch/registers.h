@@ -24,6 +24,10 @@ PtraceRegisters registers_with_result(PtraceRegisters registers, int64_t result)
 uint64_t registers_sp(const PtraceRegisters *registers);
 uint64_t registers_pc(const PtraceRegisters *registers);
 
+/* Whether the kernel has switched its breakpoints off to step it over one, which letting it go
+ * would cancel. They would then stay off. */
+bool registers_are_stepping(const PtraceRegisters *registers);
+
 /* At a system-call stop: whether the thread is on its way in. */
 bool registers_enter_call(const PtraceRegisters *registers);
 Syscall registers_entered_call(const PtraceRegisters *registers);

@@ -111,6 +111,12 @@ uint64_t registers_pc(const PtraceRegisters *registers)
 	return registers->user.pc;
 }
 
+bool registers_are_stepping(const PtraceRegisters *registers)
+{
+	enum { SOFTWARE_STEP = 1 << 21 };
+	return registers->user.pstate & SOFTWARE_STEP;
+}
+
 /* The kernel lends x7 for this, and puts it back afterwards. */
 bool registers_enter_call(const PtraceRegisters *registers)
 {

@@ -117,6 +117,12 @@ uint64_t registers_pc(const PtraceRegisters *registers)
 	return registers->rip;
 }
 
+/* A flag does that here. */
+bool registers_are_stepping(const PtraceRegisters *registers)
+{
+	return false;
+}
+
 bool registers_enter_call(const PtraceRegisters *registers)
 {
 	return syscall_result(registers) == -ENOSYS;

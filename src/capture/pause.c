@@ -113,6 +113,11 @@ bool pause_run_to_syscall(Pause *pause)
 	return ptrace(PTRACE_SYSCALL, pause->tid, 0, (long)pause->intercepted_signal) == 0;
 }
 
+bool pause_finish_step(Pause *pause)
+{
+	return ptrace(PTRACE_SINGLESTEP, pause->tid, 0, 0) == 0;
+}
+
 Syscall pause_finished_call(Pause *pause)
 {
 	return pause->has_registers ? registers_finished_call(&pause->registers, pause_read, pause)

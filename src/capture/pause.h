@@ -45,6 +45,8 @@ void pause_note_stop(Pause *pause, int status);
 /* Both pass on the intercepted signal. */
 bool pause_release(Pause *pause);
 bool pause_run_to_syscall(Pause *pause);
+/* For a thread whose registers_are_stepping, and which has no such signal. It then runs on. */
+bool pause_finish_step(Pause *pause);
 bool pause_set_registers(const Pause *pause, const PtraceRegisters *registers);
 /* The call whose result it has yet to see, if there is one. */
 Syscall pause_finished_call(Pause *pause);

@@ -1,5 +1,7 @@
 #include "image/probes.h"
 
+#include "arch/references.h"
+
 #include <string.h>
 
 enum { NT_STAPSDT = 3, NOTE_ALIGNMENT = 4 };
@@ -90,30 +92,16 @@ const Probe *image_probes(Image *image, size_t *count)
 	return (const Probe *)probes->data;
 }
 
-/* Of the instructions that test a 16-bit counter, only cmp and test end in a constant. */
-static size_t constant_bytes_after_operand(uint8_t opcode)
-{
-	return opcode == 0x80 || opcode == 0x83 || opcode == 0xf6 ? 1
-	       : opcode == 0x81 || opcode == 0xf7		  ? 2
-								  : 0;
-}
-
-/* Looks at every byte, so it may see a reference that is none, but misses no real one: code gives
- * an address outright or relative to its own end, and data, relocations and symbols outright. */
+/* It may see a reference that is none, but misses no real one: data, relocations and symbols give
+ * an address outright. */
 static bool may_refer_to(Image *image, const Segment *segment, uint64_t address)
 {
 	const uint8_t *bytes = image_file_bytes(image, segment->offset, segment->file_size);
-	for (size_t i = 0; bytes && i + sizeof(int32_t) <= segment->file_size; i++) {
-		int32_t value;
-		memcpy(&value, bytes + i, sizeof value);
-		if ((uint32_t)value == (uint32_t)address)
-			return true;
-		uint64_t shortfall = address - (segment->address + i + sizeof value + value);
-		if (segment->flags & PF_X && i >= 2 &&
-		    shortfall == constant_bytes_after_operand(bytes[i - 2]))
-			return true;
-	}
-	return !bytes;
+	uint32_t outright = address;
+	return !bytes || memmem(bytes, segment->file_size, &outright, sizeof outright) ||
+	       (segment->flags & PF_X &&
+		code_may_test_counter(bytes, (Range){ segment->address, segment->file_size },
+				      address));
 }
 
 /* `dtrace -G` gives every probe a semaphore, whether or not the program ever tests it. */

@@ -164,8 +164,10 @@ bool image_links_to(Image *image, const char *name)
 {
 	Symbols *symbols = symbols_of(image);
 	const SymbolTable *first = (SymbolTable *)symbols->tables->data;
-	/* A static program that can be moved has a table with only the null entry. */
-	if (!symbols->tables->len || !first->is_dynamic || first->count == 1)
+	/* A static program that can be moved has a table in which nothing has a name. */
+	GElf_Sym last;
+	if (!symbols->tables->len || !first->is_dynamic ||
+	    !symbol_table_entry(first, first->count - 1, &last))
 		return image_symbol_named(image, name);
 	if (!g_hash_table_contains(symbols->imports, name))
 		g_hash_table_insert(symbols->imports, g_strdup(name),

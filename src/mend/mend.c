@@ -141,6 +141,17 @@ void mend_judge_result(Mend *mend, const Syscall *call, int64_t result)
 		mend_transfer(mend, call, result);
 }
 
+/* The kernel takes the step for its own, so it raises no signal. The next stop is like the first.
+ */
+static MendOutcome finish_step(Mend *mend)
+{
+	pause_finish_step(&mend->pause);
+	mend->step = NULL;
+	mend->is_running = mend->needs_interrupt = true;
+	mend->progress_ns = now_ns();
+	return MEND_OPEN;
+}
+
 static void diagnose(Mend *mend)
 {
 	mend->task.tid = mend->pause.tid;
@@ -151,6 +162,11 @@ static void diagnose(Mend *mend)
 		mend->transfer.call.number = SYS_execve;
 		if (mend_begin_exec(mend))
 			mend->step = mend_step_exec;
+		return;
+	}
+	if (mend->pause.cause == STOP_ASKED && mend->pause.has_registers &&
+	    registers_are_stepping(&mend->stopped)) {
+		mend->step = finish_step;
 		return;
 	}
 	Syscall call = pause_finished_call(&mend->pause);
@@ -211,7 +227,7 @@ static void keep_late_stack(Mend *mend)
 	if (!mend->pause.has_registers || mend->pause.cause == STOP_EXEC)
 		return;
 	registers_from_ptrace(&mend->pause.registers, snapshot, &call);
-	uint8_t *stack = g_malloc(LATE_STACK_BYTES);
+	uint8_t *stack = g_realloc((void *)snapshot->stack, LATE_STACK_BYTES);
 	snapshot->stack = stack;
 	snapshot->stack_address = registers_sp(&mend->pause.registers);
 	snapshot->stack_size =
@@ -227,7 +243,7 @@ static PauseState find_stop(Mend *mend)
 	PauseState state = pause_poll(&mend->pause);
 	if (state != PAUSE_STOPPED)
 		return state;
-	mend->is_running = false;
+	mend->is_running = mend->needs_interrupt = false;
 	bool is_first_stop = !mend->step;
 	if (is_first_stop || mend->pause.cause == STOP_EXEC) {
 		close_streams(mend);
@@ -246,6 +262,11 @@ bool mend_advance(Mend *mend)
 	PauseState state = find_stop(mend);
 	if (state == PAUSE_PENDING && mend->step == mend_step_inside)
 		mend_watch_inside(mend);
+	if (state == PAUSE_PENDING && mend->needs_interrupt &&
+	    began_ns - mend->progress_ns >= SHORTEST_POLL_NS) {
+		pause_interrupt(&mend->pause);
+		mend->needs_interrupt = false;
+	}
 	if (state != PAUSE_STOPPED)
 		return state == PAUSE_GONE && conclude(mend);
 	bool has_work = mend->step != give_verdict;
@@ -258,6 +279,11 @@ bool mend_advance(Mend *mend)
 	mend->step = give_verdict;
 	mend->is_running = !pause_release(&mend->pause);
 	return !mend->is_running && conclude(mend);
+}
+
+bool mend_is_brief(const Mend *mend)
+{
+	return mend->step == mend_step_restart && mend->outcome == MEND_OPEN;
 }
 
 int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner)

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mend, mend_release)
 
 /* Does what takes no waiting. Returns whether the thread has been let go. */
 bool mend_advance(Mend *mend);
+/* Whether it needs only a moment on a CPU for the thread. */
+bool mend_is_brief(const Mend *mend);
 /* When to advance it at the latest, and a descriptor, or -1, that says if it can be sooner. */
 int64_t mend_due_ns(const Mend *mend, struct pollfd *sooner);
 /* Advances them all to their end. The caller's thread must then end too, since only that releases

@@ -45,6 +45,7 @@ struct Mend {
 	Transfer transfer;
 	MendStep step; /* NULL until the first stop */
 	bool is_running; /* it is not known to be stopped */
+	bool needs_interrupt; /* once it has had a moment to run */
 	bool must_end;
 	int64_t progress_ns, cost_ns;
 	int64_t signals_read_ns;

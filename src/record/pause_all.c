@@ -128,6 +128,19 @@ static void copy_member(Member *member)
 	}
 }
 
+/* They would otherwise stay stopped while all the stacks are walked. */
+static void finish_brief_mends(GPtrArray *members)
+{
+	int64_t deadline_ns = now_ns() + PATIENCE_NS;
+	for_each (Member, member, members) {
+		const Mend *mend = member->has_stopped ? member->thread->pausing.mend : NULL;
+		while (mend && mend_is_brief(mend) && now_ns() < deadline_ns) {
+			sleep_until(now_ns() + POLL_NS);
+			advance_mends(member->thread->process->sampler);
+		}
+	}
+}
+
 void shoot_all_at_once(WatchedProcess *process)
 {
 	g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_free);
@@ -137,6 +150,7 @@ void shoot_all_at_once(WatchedProcess *process)
 	for_each (Member, member, members)
 		if (member->has_stopped)
 			end_pause(member->thread);
+	finish_brief_mends(members);
 
 	uint32_t programs = process->program.number;
 	for_each (Member, member, members) {

@@ -268,6 +268,14 @@ bool sampler_is_only_mending(const Sampler *sampler)
 	return mends && tracer_count(sampler->tracing.tracer) <= mends;
 }
 
+void advance_mends(Sampler *sampler)
+{
+	GPtrArray *mends = sampler->mends.open;
+	for (guint i = mends->len; i-- > 0;)
+		if (mend_advance(mends->pdata[i]))
+			g_ptr_array_remove_index_fast(mends, i);
+}
+
 bool collect_pauses(Sampler *sampler)
 {
 	GPtrArray *active = sampler->roster.active, *mends = sampler->mends.open;
@@ -276,9 +284,7 @@ bool collect_pauses(Sampler *sampler)
 		if (thread->pausing.is_seized && has_stopped(thread))
 			collect(thread);
 	}
-	for (guint i = mends->len; i-- > 0;)
-		if (mend_advance(mends->pdata[i]))
-			g_ptr_array_remove_index_fast(mends, i);
+	advance_mends(sampler);
 	return tracer_count(sampler->tracing.tracer) > mends->len;
 }
 

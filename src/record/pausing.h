@@ -55,6 +55,7 @@ bool has_stopped(WatchedThread *thread);
 bool copy_paused(Walk *walk, Syscall *call, GByteArray *buffer);
 void end_pause(WatchedThread *thread);
 
+void advance_mends(Sampler *sampler);
 /* Does all that is left for each thread that has stopped. Returns whether others have yet to. */
 bool collect_pauses(Sampler *sampler);
 /* Whether the step's thread has seized anything, or has nothing but mends left. */

@@ -44,23 +44,12 @@ bool call_arrives_at(Image *image, uint64_t target, Range function)
 	return false;
 }
 
-GPtrArray *exported_names_of(Image *image, uint64_t function)
-{
-	GPtrArray *names = g_ptr_array_new();
-	size_t count;
-	const Symbol *symbols = image_symbols(image, &count);
-	for (size_t i = count_leading(at, count, symbols[at].address < function);
-	     i < count && symbols[i].address == function; i++)
-		if (symbols[i].is_exported)
-			g_ptr_array_add(names, (void *)symbols[i].name);
-	return names;
-}
-
 typedef struct {
 	Image *image;
 	GHashTable *targets; /* the function, and all that jump to it */
 	uint64_t lowest, highest;
 	GArray *sites;
+	GPtrArray *names;
 } Scan;
 
 static void add_target(Scan *scan, uint64_t target)
@@ -83,6 +72,22 @@ static void add_stubs(Scan *scan, const char *name)
 		add_target(scan, g_array_index(stubs, uint64_t, i));
 }
 
+static void add_function(Scan *scan, uint64_t function)
+{
+	if (is_target(scan, function))
+		return;
+	add_target(scan, function);
+	size_t count;
+	const Symbol *symbols = image_symbols(scan->image, &count);
+	for (size_t i = count_leading(at, count, symbols[at].address < function);
+	     i < count && symbols[i].address == function && scan->names->len < MOST_TARGETS; i++) {
+		if (!symbols[i].is_exported)
+			continue;
+		g_ptr_array_add(scan->names, g_strdup(symbols[i].name));
+		add_stubs(scan, symbols[i].name);
+	}
+}
+
 static void scan_segment(Scan *scan, const uint8_t *code, Range place)
 {
 	for (uint64_t at = 0; at + DIRECT_CALL_BYTES <= place.size;
@@ -93,7 +98,7 @@ static void scan_segment(Scan *scan, const uint8_t *code, Range place)
 			g_array_append_val(scan->sites, next);
 		else if (is_target(scan, direct_jump_target(code + at, address)) &&
 			 function_around(scan->image, address, &jumper))
-			add_target(scan, jumper.address);
+			add_function(scan, jumper.address);
 		if (scan->sites->len > MOST_SITES ||
 		    g_hash_table_size(scan->targets) > MOST_TARGETS)
 			return;
@@ -126,48 +131,52 @@ static bool scan_image(Scan *scan, uint64_t *work)
 	return scan->sites->len <= MOST_SITES && g_hash_table_size(scan->targets) <= MOST_TARGETS;
 }
 
-static void sites_free(void *sites)
+static void calls_free(void *element)
 {
-	if (sites)
-		g_array_unref(sites);
+	Calls *calls = element;
+	g_clear_pointer(&calls->sites, g_array_unref);
+	g_ptr_array_unref(calls->names);
+	g_free(calls);
 }
 
 /* `function` is 0 for an import, and else its key is its address as text. */
-static const GArray *calls_of(Image *image, const char *key, uint64_t function, uint64_t *work)
+static const Calls *calls_of(Image *image, const char *key, uint64_t function, uint64_t *work)
 {
 	static const char attachment;
 	GHashTable *known = image_attachment(image, &attachment);
 	if (!known) {
-		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sites_free);
+		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, calls_free);
 		image_attach(image, &attachment, known, (GDestroyNotify)g_hash_table_unref);
 	}
-	void *found;
-	if (g_hash_table_lookup_extended(known, key, NULL, &found))
-		return found;
+	Calls *calls = g_hash_table_lookup(known, key);
+	if (calls)
+		return calls;
 
 	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
-	Scan scan = { image, targets, UINT64_MAX, 0, g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
-	g_autoptr(GPtrArray) names =
-		function ? exported_names_of(image, function) : g_ptr_array_new();
+	Scan scan = { image,
+		      targets,
+		      UINT64_MAX,
+		      0,
+		      g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+		      g_ptr_array_new_with_free_func(g_free) };
 	if (function)
-		add_target(&scan, function);
+		add_function(&scan, function);
 	else
-		g_ptr_array_add(names, (void *)key);
-	for_each (const char, name, names)
-		add_stubs(&scan, name);
+		add_stubs(&scan, key);
 	if (!scan_image(&scan, work))
 		g_clear_pointer(&scan.sites, g_array_unref);
-	g_hash_table_insert(known, g_strdup(key), scan.sites);
-	return scan.sites;
+	calls = g_memdup2(&(Calls){ scan.sites, scan.names }, sizeof *calls);
+	g_hash_table_insert(known, g_strdup(key), calls);
+	return calls;
 }
 
-const GArray *calls_of_function(Image *image, uint64_t function, uint64_t *work)
+const Calls *calls_of_function(Image *image, uint64_t function, uint64_t *work)
 {
 	g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT, function);
 	return calls_of(image, key, function, work);
 }
 
-const GArray *calls_of_import(Image *image, const char *name, uint64_t *work)
+const Calls *calls_of_import(Image *image, const char *name, uint64_t *work)
 {
 	return calls_of(image, name, 0, work);
 }

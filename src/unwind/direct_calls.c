@@ -1,6 +1,6 @@
 #include "unwind/direct_calls.h"
 
-#include "arch/instruction.h"
+#include "arch/references.h"
 
 enum { MAX_SEARCHED_BYTES = 64 << 20 };
 

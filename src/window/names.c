@@ -89,15 +89,21 @@ static void find_functions(Name *name, Image *image, GArray *places)
 {
 	const char *text = name_within(image, name->text);
 	g_autoptr(GPtrArray) functions = image_functions_named(image, text);
-	bool has_whole = false;
-	for_each (const Symbol, function, functions)
+	bool has_whole = false, has_resolver = false;
+	for_each (const Symbol, function, functions) {
 		has_whole |= !symbol_is_continuation(function);
+		has_resolver |= function->is_resolver;
+	}
+	/* Another of that name would be the library's private choice, which sees few of the calls.
+	 */
+	name->is_resolver |= has_resolver;
+	if (has_resolver)
+		return;
 	for_each (const Symbol, function, functions) {
 		EdgePlace place = { name->role, name->text, function->address,
 				    .is_continuation =
 					    has_whole && symbol_is_continuation(function) };
-		name->is_resolver |= function->is_resolver;
-		if (function->is_resolver || (place.is_continuation && name->role != ROLE_ENTRY))
+		if (place.is_continuation && name->role != ROLE_ENTRY)
 			continue;
 		if (name->role == ROLE_ENTRY)
 			place.exits = function_exits_find(image, function->address);

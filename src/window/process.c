@@ -296,10 +296,14 @@ bool armed_process_switch(ArmedProcess *process, GError **error)
 
 static bool set_breakpoints(ArmedProcess *process, GPtrArray *sites)
 {
-	size_t slots = MIN(armed_process_free_slots(process), sites->len);
-	for (size_t i = 0; i < slots; i++)
-		((EdgeSite *)sites->pdata[i])->breakpoints = descriptors_new();
-	if (!slots || window_breakpoints_set(process, sites))
+	size_t slots = armed_process_free_slots(process), taken = 0;
+	for_each (EdgeSite, site, sites) {
+		if (taken == slots || (site->semaphore && !BREAKPOINT_ALLOWS_UPROBE))
+			continue;
+		site->breakpoints = descriptors_new();
+		taken++;
+	}
+	if (!taken || window_breakpoints_set(process, sites))
 		return true;
 	for_each (EdgeSite, site, sites)
 		g_clear_pointer(&site->breakpoints, g_array_unref);

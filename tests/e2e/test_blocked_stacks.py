@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import wait_for
+from harness import marked_line, wait_for
 from machine import GUARD_BRANCHES
 from stack_checks import describe
 
@@ -82,6 +82,8 @@ def test_the_caller_of_a_blocked_leaf(build, start, attach, flags):
                if not frame.inlined and (frame.file or "").endswith("blocked_leaves.c")]
         assert stack.complete and own[-3:] == [name, "outer", "thread_main"], context
         assert own[:-3] == ["own_leaf"] * (name == "in_own_leaf"), context
-        if name not in ("by_pointer", "in_two_places"):
+        # The others have no direct call, or two in one function, so only a pause can tell.
+        if name in ("in_syscall", "in_flock", "in_own_leaf"):
             assert before[sample.tid] == after[sample.tid], context
-    assert profile.share_of_line("blocked_leaves.c", "SECOND_PLACE") > 0
+    assert {frame.line for frame in profile.frames if frame.function == "in_two_places"} == {
+        marked_line("blocked_leaves.c", "SECOND_PLACE")}

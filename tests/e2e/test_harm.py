@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness import IN_GUEST, THOROUGH, Profile, interrupt, run, wait_for
+from machine import MACHINE
 from threads import (is_free, is_off_its_cpu, states, switches, wait_for_steps,
                      wait_until_it_has_run)
 
@@ -32,7 +33,8 @@ def test_blocking_calls_return_as_when_left_alone(build, start, background, flag
     disturbed, profile = disturbed_calls(start(build("blocking_calls.c", *flags)), background)
     assert disturbed == {}
     assert sum(thread.samples > 20 for thread in profile.threads) > 40
-    assert profile.function("run_case").fraction > 0.9
+    # On AArch64 a few wait in leaves whose callers only a harmful pause would show.
+    assert profile.function("run_case").fraction > (0.8 if MACHINE == "aarch64" else 0.9)
 
 
 def test_pause_all_fails_no_call_and_cuts_none_short(build, start, background):

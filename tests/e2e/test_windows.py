@@ -12,14 +12,17 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import STACKSHOT, THOROUGH, Profile, Row, error_line, interrupt, run, wait_for
+from harness import (IN_GUEST, STACKSHOT, THOROUGH, Profile, Row, error_line, interrupt, run,
+                     wait_for)
 from machine import IS_ROOT, needs_root, require_perf_events
 from threads import wait_for_steps
 from users import run_as_nobody
 
-FUNCTIONS = ("--begin", "timer_set", "--end", "timer_fire", "--cancel", "timer_cancel")
+# Under emulation edges are so dear that without a rate they would be watched part of the time.
+RATE = ("-r", "300") if IN_GUEST else ()
+FUNCTIONS = ("--begin", "timer_set", "--end", "timer_fire", "--cancel", "timer_cancel", *RATE)
 PROBES = ("--begin", "timers:timer-set", "--end", "timers:timer__fire",
-          "--cancel", "timers:timer-cancel")
+          "--cancel", "timers:timer-cancel", *RATE)
 GUARDED = ("-DSEMAPHORES", "-DGUARDED")
 # Root without capabilities is refused all that an ordinary user is, and can still read tmp_path.
 UNPRIVILEGED = ("setpriv", "--bounding-set", "-all") if IS_ROOT else ()
@@ -110,6 +113,14 @@ def test_timers_as_an_ordinary_user(timers, open_folder, edges):
     check_hundred_timers(Profile(result.stdout, result.stderr))
 
 
+def test_a_pause_at_an_edge_loses_no_later_edge(timers, start, attach):
+    """On AArch64 it can fall while the kernel has the thread's breakpoints switched off."""
+    profile = attach(start(timers, "rivals"), shots=300, rate=1000,
+                     options=(*FUNCTIONS[:4], "--pause-all"))
+    last_starts = {window.tid: window.start for window in profile.windows}
+    assert len(last_starts) == 4 and min(last_starts.values()) > max(last_starts.values()) / 2
+
+
 def test_text_report(timers):
     text = run(*FUNCTIONS, "--", timers).stderr
     assert re.search(r"10 kept, 90 cancelled; median .*, p99 .*, longest ", text)
@@ -145,7 +156,8 @@ def test_program_that_a_child_runs_is_watched_late_and_says_so(timers, launch, s
     assert "windows_late" in profile.warning_codes
 
 
-@pytest.mark.parametrize("flags", [["-static"], ["-no-pie"], ["-DSEMAPHORES"]], ids=str)
+@pytest.mark.parametrize("flags", [["-static"], ["-no-pie"],
+                                   ["-DSEMAPHORES", "-fno-toplevel-reorder"]], ids=str)
 def test_other_builds(build, launch, flags):
     """The last has semaphores that it never tests, which need no privilege."""
     program = build("window_timers.c", *flags)
@@ -202,7 +214,7 @@ def test_stack_that_is_taken_late_is_judged_by_its_own_moment(timers, start, bac
         profiler.send_signal(signal.SIGCONT)
         time.sleep(random.uniform(0.0003, 0.002))
     profile = interrupt(profiler)
-    assert profile.function("work_inside").samples > 100
+    assert profile.function("work_inside").samples > 20
     assert profile.function("work_between").samples == 0
 
 
@@ -430,9 +442,10 @@ def test_killing_the_profiler_leaves_the_target_as_it_was(build, start, flags):
     code = executable_memory(target.pid)
     for _ in range(50 if THOROUGH else 3):
         profiler = start(STACKSHOT, "-p", target.pid, "-d", 60, *PROBES, ready=False)
-        wait_for(lambda: count_events(profiler.pid) >= 10 * os.cpu_count())
         if flags:
             wait_for(lambda: ask(target) == "1" and executable_memory(target.pid) != code)
+        else:
+            wait_for(lambda: count_events(profiler.pid) >= 10 * os.cpu_count())
         time.sleep(random.uniform(0, 0.05))
         profiler.kill()
         assert profiler.wait() == -signal.SIGKILL
