@@ -92,7 +92,7 @@ check-libraries: | $(filter deps,$(MAKECMDGOALS))
 			"Build on a newer system with \`make static\`, and copy the program." >&2; exit 1; }
 
 # Only what the other goals need: `make deps demo` should not install a browser.
-NEEDS_TEST_PACKAGES := $(filter test% lint bench fuzz%,$(MAKECMDGOALS))
+NEEDS_TEST_PACKAGES := $(filter test% lint% cross% bench fuzz%,$(MAKECMDGOALS))
 deps:
 	@contrib/install-packages $(BUILD_PACKAGES) $(if $(NEEDS_TEST_PACKAGES),$(sort $(TEST_PACKAGES)))
 

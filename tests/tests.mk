@@ -11,7 +11,7 @@ ALONE_FLAGS ?= -m alone
 PYTEST = STACKSHOT=$(abspath $(PROGRAM)) PYTHONPATH=tests/e2e $(PYTHON) -m pytest \
 	$(if $(STRICT),-p expected_skips)
 
-.PHONY: test unit-tests test-unit test-e2e lint lint-format lint-scripts format
+.PHONY: test test-unit test-e2e lint lint-format lint-scripts format
 test: test-unit test-e2e
 
 $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
@@ -20,8 +20,6 @@ $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(CORE)
 	$(BRIEFLY)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(ALL_LIBS)
-
-unit-tests: $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
@@ -34,7 +32,7 @@ sources_named = $(shell find $(wildcard src include tests contrib .ci) -type f \
 C_FILES = $(call sources_named,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' src tests contrib .ci)
 TYPED_PYTHON = $(filter-out tests/%,$(call sources_named,-name '*.py'))
-TIDY_GOALS := $(patsubst %,tidy/%,$(call sources_named,-name '*.c'))
+TIDY_GOALS := $(patsubst %,tidy/%,$(filter-out $(FOREIGN),$(call sources_named,-name '*.c')))
 
 .PHONY: $(TIDY_GOALS)
 lint: lint-format lint-scripts $(TIDY_GOALS)

@@ -39,7 +39,9 @@ bool code_may_test_counter(const uint8_t *code, Range place, uint64_t counter)
 			named = values[bits_of(word, 5, 5)] + offset;
 			has_place |= is_load && offset == within_page;
 		}
-		if (named == counter && !is_adrp(word))
+		/* Its address alone is no sign: the probe itself asks for that. */
+		bool accesses = (word & 0x0a000000) == 0x08000000;
+		if (is_load ? named == counter : accesses && values[bits_of(word, 5, 5)] == counter)
 			return true;
 		has_page |= is_adrp(word) && named == counter - within_page;
 		values[bits_of(word, 0, 5)] = is_load ? 0 : named;

@@ -2,12 +2,14 @@
 # unpacked in the build folder: gcc's cross compiler cannot be installed beside gcc-multilib.
 TEST_PACKAGES += clang lld llvm $(if $(filter test-aarch64,$(MAKECMDGOALS)),qemu-system-arm)
 
+AARCH64_SECONDS ?= 5400
+CROSS_UNIT_TESTS := instruction_aarch64 probes stack_copy switch_log transfer values waits way_out
 CROSS := $(BUILD)/aarch64
 CROSS_LIBRARIES := $(filter %-dev,$(BUILD_PACKAGES)) libcmocka-dev
 CROSS_GUEST_PACKAGES := base-files base-passwd bash coreutils dash debianutils diffutils findutils \
 	grep gzip libc-bin mawk ncurses-base procps sed tar util-linux \
 	binutils clang g++ gcc gdb golang-go jq libc6-dbg libgmp-dev libssl-dev lld make mold musl-tools \
-	nodejs perl php-dev php-fpm python3-dev redis-server ruby ruby-dev strace systemtap-sdt-dev zstd \
+	nodejs perl php-dev php-fpm python3-dev redis-server ruby ruby-dev sqlite3 strace systemtap-sdt-dev zstd \
 	python3-fastjsonschema python3-pytest python3-pytest-xdist python3-selenium
 
 $(CROSS)/libraries.done: tests/aarch64/make-root | $(filter deps,$(MAKECMDGOALS))
@@ -31,14 +33,15 @@ CROSS_MAKE = PKG_CONFIG_SYSROOT_DIR=$(CROSS_SYSROOT) \
 	$(MAKE) --no-print-directory MACHINE=aarch64 BUILD=$(CROSS)/build OBJCOPY=llvm-objcopy \
 	CC="clang $(CROSS_TARGET) -fuse-ld=lld -Qunused-arguments" CFLAGS="$(CFLAGS) -Wno-unused-variable"
 
-.PHONY: cross-aarch64 test-aarch64
+.PHONY: cross-aarch64 lint-aarch64 test-aarch64
 cross-aarch64: $(CROSS)/libraries.done
 	+@$(CROSS_MAKE) all
 
-cross-unit-tests: cross-aarch64
-	+@$(CROSS_MAKE) -k unit-tests
+# The files that `make lint` cannot compile here.
+lint-aarch64: cross-aarch64
+	+@$(CROSS_MAKE) TIDY_FLAGS="$(CROSS_TARGET)" $(addprefix tidy/,$(call sources_named,-name '*_aarch64.c'))
 
 test-aarch64: cross-aarch64 $(CROSS)/root.done $(CROSS)/boot/initramfs
-	+@$(CROSS_MAKE) unit-tests
+	+@$(CROSS_MAKE) $(CROSS_UNIT_TESTS:%=$(CROSS)/build/tests/unit/test_%)
 	@GUEST_ROOT=$(CROSS)/root tests/kernels/run-in-guest $(CROSS)/boot $(AARCH64_SECONDS) \
 		$(CROSS)/build/stackshot tests/aarch64/run-tests $(GUEST_TESTS)

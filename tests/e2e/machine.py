@@ -9,12 +9,13 @@ import pytest
 
 MACHINE = os.uname().machine
 LIBRARIES = f"/usr/lib/{MACHINE}-linux-gnu"
-LOADER, PERF_EVENT_OPEN, SIGNAL_RETURN, GUARD_BRANCHES, GUARD_STUBS = {
-    "x86_64": ("/lib64/ld-linux-x86-64.so.2", 298, "__restore_rt", "-fcf-protection",
-               "-Wl,-z,force-ibt"),
-    "aarch64": ("/lib/ld-linux-aarch64.so.1", 241, "__kernel_rt_sigreturn",
-                "-mbranch-protection=standard", "-Wl,-z,pac-plt")}[MACHINE]
-PAUSE_CALL = "ppoll" if MACHINE == "aarch64" else "pause"
+LOADER = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}[MACHINE]
+PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[MACHINE]
+PAUSE_CALL = {"x86_64": "pause", "aarch64": "ppoll"}[MACHINE]
+POLL_CALL = {"x86_64": "poll", "aarch64": "ppoll"}[MACHINE]
+SIGNAL_RETURN = {"x86_64": "__restore_rt", "aarch64": "__kernel_rt_sigreturn"}[MACHINE]
+JUMP_TO_ITSELF = {"x86_64": b"\xeb\xfe", "aarch64": b"\0\0\0\x14"}[MACHINE]
+GUARD_BRANCHES = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=standard"}[MACHINE]
 IS_ROOT = os.geteuid() == 0
 # A skip with a reason that begins so is the only kind that CI expects, and only of another user.
 CORES_GO_ELSEWHERE = "the core_pattern or the limit of this system keeps cores from tests"

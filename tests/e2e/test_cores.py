@@ -15,8 +15,8 @@ from cores import (allow_cores, await_core, gcore, in_gdb, kernel_core, read_cor
                    require_kernel_cores)
 from harness import TARGETS, WITHOUT_LEAK_CHECK, error_line, marked_line, run, wait_for
 from interpreters import for_each, for_each_version
-from machine import GUARD_BRANCHES, MACHINE
-from mappings import load_biases, pcs_of
+from machine import GUARD_BRANCHES
+from mappings import agree_with_gdb, load_biases, pcs_of
 from stack_checks import describe
 from textreport import first_screen
 from threads import descendants, settled_switches, states
@@ -66,10 +66,7 @@ def assert_equal_pcs(profile, theirs, biases):
         stack = ours[int(tid)]
         found = pcs_of(profile, stack, biases)
         assert stack.complete and len(found) == len(pcs), describe(profile, stack)
-        # Ours lie inside the call, one byte before gdb's return addresses. On AArch64 gdb shows
-        # a system call that is to be made again by its first byte, and we by its last.
-        assert all(pc - address in (0, 1) for address, pc in zip(found[1:], pcs[1:]))
-        assert pcs[0] - found[0] in (0, 1, *[-3] * (MACHINE == "aarch64"))
+        assert agree_with_gdb(found, pcs)
 
 
 @each_dumper

@@ -11,8 +11,8 @@ import pytest
 
 from cores import in_gdb
 from harness import THOROUGH, wait_for
-from machine import allows_perf_events
-from mappings import load_biases, pcs_of
+from machine import JUMP_TO_ITSELF, allows_perf_events
+from mappings import agree_with_gdb, load_biases, pcs_of
 from stack_checks import NOT_WALKED, describe
 from threads import wait_until_it_has_run
 
@@ -98,8 +98,7 @@ def stop(target):
 def assert_same_frames(profile, sample, theirs, biases, may_end=()):
     stack = profile.stacks[sample.stack_id]
     ours = pcs_of(profile, stack, biases)
-    # Ours lie inside the call, one byte before gdb's return addresses.
-    assert all(pc - address in (0, 1) for address, pc in zip(ours, theirs))
+    assert agree_with_gdb(ours, theirs)
     if stack.end not in may_end:
         assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
 
@@ -125,8 +124,8 @@ def test_same_frames_as_gdb_when_stopped(target, attach):
 def running_on_the_spot(target, pc):
     """The stopped main thread goes on, but jumps to where it is, and so keeps gdb's stack."""
     with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
-        code = os.pread(memory.fileno(), 2, pc)
-        os.pwrite(memory.fileno(), b"\xeb\xfe", pc)
+        code = os.pread(memory.fileno(), len(JUMP_TO_ITSELF), pc)
+        os.pwrite(memory.fileno(), JUMP_TO_ITSELF, pc)
         target.send_signal(signal.SIGCONT)
         wait_until_it_has_run(target.pid, 0.01)
         yield

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import WITHOUT_LEAK_CHECK, error_line, run
-from machine import GUARD_BRANCHES, GUARD_STUBS, LOADER, SIGNAL_RETURN
+from machine import GUARD_BRANCHES, LOADER, SIGNAL_RETURN
 from stack_checks import (assert_complete, assert_is_base, contains, describe, met_in_page_fault,
                           share, walked)
 
@@ -77,7 +77,7 @@ def test_inside_plt_stubs(awkward, flags):
     assert_complete(profile, "calls_through_plt", "mid", "main", least=1)
 
 
-@pytest.mark.parametrize("flags", ["-O2", GUARD_STUBS])
+@pytest.mark.parametrize("flags", ["-O2", "-Wl,-z,force-ibt"])
 def test_inside_plt_stubs_that_have_neither_a_section_nor_an_unwind_entry(build, start, attach,
                                                                           tmp_path, flags):
     program = without_section_headers(build("awkward_stacks.c", "-fuse-ld=lld", "-rdynamic",

@@ -8,6 +8,7 @@ import pytest
 from arguments import arguments_of, compare_with_gdb
 from harness import TARGETS, THOROUGH, Profile, error_line, run, wait_for
 from interpreters import DEBIAN, allow_tracing, for_each, for_each_version
+from machine import MACHINE
 from textreport import first_screen, record, rows_of
 from threads import states, switches
 
@@ -109,6 +110,8 @@ def test_every_kind_of_argument_and_path(build, held, attach, compiler, flags):
     profile = attach(target, shots=1, options=["--args"])
     found = arguments_of(profile, "serve")
     expected = {"part": "orders", "verb": "Get", "share": "0.1", "is_last": "true", "level": "200"}
+    if MACHINE == "aarch64" and not flags:
+        del expected["share"]  # it stays in a floating-point register, and those are not read
     assert {name: found[name] for name in expected} == expected
     assert found["user"] == ("ann" if "-gdwarf-4" in flags else "ann\\0e")
     assert arguments_of(profile, "hold") == {"hostile": HOSTILE, "wild": "0x10", "password": "***"}

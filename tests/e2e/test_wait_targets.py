@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from harness import wait_for
+from machine import POLL_CALL
 from threads import settled_switches, states, statuses
 
 
@@ -28,7 +29,7 @@ def test_files_peers_pipes_children_and_locks(build, start, attach, tmp_path, me
     assert found == {
         "waits": ("clock_nanosleep", "sleep", None, None),
         "tcp": ("read", "socket", f"tcp 127.0.0.1:{port}", None),
-        "unix": ("poll", "socket", "unix server.sock", None),
+        "unix": (POLL_CALL, "socket", "unix server.sock", None),
         "fifo": ("read", "file", str(tmp_path / "queue"), None),
         "file-lock": ("flock", "lock", str(tmp_path / "lockfile"), None),
         "named-lock": ("futex", "lock", "named_lock", target.pid),
