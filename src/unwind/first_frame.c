@@ -4,7 +4,6 @@
 
 #include "image/symbols.h"
 #include "unwind/address_facts.h"
-#include "unwind/cfi_step.h"
 #include "unwind/known_code.h"
 #include "unwind/way_out.h"
 
@@ -22,8 +21,19 @@ static uint64_t find_return_address(const FrameWalk *walk, uint64_t start, uint6
 	return 0;
 }
 
-/* A wrong entry also gives an address that follows no call. But that is hardly a root or code
- * which never returns, and if it is zero, the true return address lies further up. */
+/* glibc begins such a function with a nop, so that an unwinder which looks one byte back finds it.
+ */
+static bool is_made_to_be_returned_to(Image *image, uint64_t address)
+{
+	Range function;
+	Instruction first;
+	return image_unwind_range(image, address - 1, &function) &&
+	       decode_in_image(image, function.address, &first) &&
+	       first.address + first.size == address && strcmp(first.mnemonic, "nop") == 0;
+}
+
+/* A wrong entry also gives an address that follows no call. But that is hardly code which never
+ * returns, and if it is zero, the true return address lies further up. */
 bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const Cursor *caller)
 {
 	uint64_t pc = cursor_pc(caller), bias;
@@ -35,11 +45,8 @@ bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const C
 	Image *image;
 	if (!find_known_code(walk, pc, &image, &bias) || !image)
 		return false;
-	Cursor start = { caller->registers, .image = image, .bias = bias, .address = pc - bias },
-	       unused;
-	Register missing;
-	return image_way_out(image, pc - bias, false, walk->work)->kind == WAY_NONE ||
-	       step_by_cfi(walk, &start, &unused, &missing) == END_ROOT;
+	return is_made_to_be_returned_to(image, pc - bias) ||
+	       image_way_out(image, pc - bias, false, walk->work)->kind == WAY_NONE;
 }
 
 bool is_first_frame_of_greenlet(const Cursor *frame)
