@@ -6,10 +6,11 @@ from collections import Counter
 
 import pytest
 
-from harness import Profile, error_line, marked_line, run
+from harness import Profile, error_line, marked_line, run, wait_for
 from interpreters import for_each_version
 from task_rows import mean_tasks, tasks_at_last_shot
 from textreport import first_screen, record, rows_of
+from threads import states
 
 SOURCE = "go_tasks.go"
 each_go = for_each_version("go")
@@ -23,6 +24,8 @@ def place(mark):
 def scene(go_build, start, tmp_path):
     def sample(*arguments, shots=60, delay=0):
         target = start(go_build(SOURCE, "stripped"), *arguments)
+        if arguments == ("parked",):  # its main goroutine is still at work when it says "ready"
+            wait_for(lambda: states(target.pid) == {"S"})
         return record(tmp_path / "run.json", "-p", target.pid, "-n", shots, "-r", 100,
                       "--delay", delay)
 
