@@ -21,17 +21,6 @@ static uint64_t find_return_address(const FrameWalk *walk, uint64_t start, uint6
 	return 0;
 }
 
-/* glibc begins such a function with a nop, so that an unwinder which looks one byte back finds it.
- */
-static bool is_made_to_be_returned_to(Image *image, uint64_t address)
-{
-	Range function;
-	Instruction first;
-	return image_unwind_range(image, address - 1, &function) &&
-	       decode_in_image(image, function.address, &first) &&
-	       first.address + first.size == address && strcmp(first.mnemonic, "nop") == 0;
-}
-
 /* A wrong entry also gives an address that follows no call. But that is hardly code which never
  * returns, and if it is zero, the true return address lies further up. */
 bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const Cursor *caller)
@@ -45,7 +34,7 @@ bool is_first_frame_of_fiber(const FrameWalk *walk, const Cursor *frame, const C
 	Image *image;
 	if (!find_known_code(walk, pc, &image, &bias) || !image)
 		return false;
-	return is_made_to_be_returned_to(image, pc - bias) ||
+	return ends_context(image, pc - bias) ||
 	       image_way_out(image, pc - bias, false, walk->work)->kind == WAY_NONE;
 }
 

@@ -21,6 +21,8 @@ bool begins_signal_return(Image *image, uint64_t address);
 /* Where the kernel has saved a register, from the sp with which the handler returns. */
 uint64_t signal_context_offset(Register which);
 bool starts_thread_of_musl(Image *image, uint64_t address);
+/* Where the function of a makecontext returns to, if that cannot be seen never to return. */
+bool ends_context(Image *image, uint64_t address);
 /* Whether it is a new thread, which the unwind entry around it takes for its parent. */
 bool has_just_been_cloned(const Cursor *frame);
 /* For a leaf. END_NO_UNWIND_INFO if it is in no stub. */

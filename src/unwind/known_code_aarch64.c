@@ -31,6 +31,18 @@ bool starts_thread_of_musl(Image *image, uint64_t address)
 	return is_within(image, address, MUSL_THREAD_START, sizeof MUSL_THREAD_START - 1);
 }
 
+/* Perhaps a landing pad; then mov x0, x19; cbnz x0, setcontext */
+bool ends_context(Image *image, uint64_t address)
+{
+	for (uint64_t at = address; at <= address + sizeof(uint32_t); at += sizeof(uint32_t)) {
+		const uint8_t *code = image_bytes(image, at, 2 * sizeof(uint32_t));
+		if (code && instruction_word(code) == 0xaa1303e0 &&
+		    (instruction_word(code + sizeof(uint32_t)) & 0xff00001f) == 0xb5000000)
+			return true;
+	}
+	return false;
+}
+
 /* cmp x0, #0, as in glibc; cmp x0, xzr, as in Go; or cbz x0. A vfork tests for an error instead. */
 static bool tests_for_child(uint32_t word)
 {

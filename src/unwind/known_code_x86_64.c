@@ -44,6 +44,11 @@ bool starts_thread_of_musl(Image *image, uint64_t address)
 	return is_within(image, address, MUSL_THREAD_START, sizeof MUSL_THREAD_START - 1);
 }
 
+bool ends_context(Image *image, uint64_t address)
+{
+	return false;
+}
+
 /* There is no entry around it. */
 bool has_just_been_cloned(const Cursor *frame)
 {

@@ -11,7 +11,7 @@ import pytest
 
 from harness import IN_GUEST, TARGETS, THOROUGH, Profile, Row, interrupt, wait_for
 from machine import syscall_number
-from threads import is_free, states, statuses, switches
+from threads import is_free, last_call, states, statuses, switches
 from users import SLOWNESS, launch_until
 
 KINDS = re.findall(r'^\t\{ "(\w+)"', (TARGETS / "busy_calls.c").read_text(), re.MULTILINE)
@@ -152,8 +152,7 @@ def is_frozen_outside_a_piece(profiler):
     time.sleep(random.uniform(0, 0.001))
     profiler.send_signal(signal.SIGSTOP)
     wait_for(lambda: states(profiler.pid) == {"T"})
-    last_calls = {path.read_text().split()[0]
-                  for path in Path(f"/proc/{profiler.pid}/task").glob("*/syscall")}
+    last_calls = {last_call(task) for task in Path(f"/proc/{profiler.pid}/task").iterdir()}
     return not last_calls & {"running", "-1", *map(syscall_number, moving)}
 
 

@@ -1,9 +1,12 @@
 """What /proc says of the threads of a target."""
 import contextlib
+import os
 import re
+import struct
 from pathlib import Path
 
 from harness import wait_for
+from machine import MACHINE
 
 FIELD = re.compile(r"\n(State|Pid|TracerPid|voluntary_ctxt_switches):\t(\w+)")
 
@@ -81,3 +84,17 @@ def settled_switches(pid):
 
     return {int(status["Pid"]): int(status["voluntary_ctxt_switches"])
             for status in wait_for(if_unchanged, seconds=60)}
+
+
+def last_call(task):
+    """Of a stopped thread, as /proc has it. AArch64 forgets the number, but the code loads it."""
+    number, *_, pc = (task / "syscall").read_text().split() * 2
+    if number != "-1" or MACHINE != "aarch64":
+        return number
+    with open(task / "mem", "rb", buffering=0) as memory:
+        code = struct.unpack("17I", os.pread(memory.fileno(), 68, int(pc, 16) - 64))
+    supervisor_call, load_x8 = 0xd4000001, 0xd2800008
+    if supervisor_call not in code[-2:]:
+        return number
+    loaded = [word >> 5 & 0xffff for word in code if word & 0xffe0001f == load_x8]
+    return str(loaded[-1]) if loaded else "through syscall()"
