@@ -136,6 +136,11 @@ static void record_running(WatchedThread *thread, Row *row, const Schedstat *sch
 	if (row->stack) {
 		/* It may have run on since the look, and left its CPU only then. */
 		row->captured_ns = MAX(row->captured_ns, thread->queueing.left_ns);
+		/* Preempted at no particular place, which is nearer to earlier shots than a tick to
+		 * come. */
+		if (!thread->queueing.was_in_call)
+			pending_fill_running(thread, thread->pending.running->len, row->stack, NULL,
+					     row->captured_ns);
 		return;
 	}
 	if (thread->queueing.was_in_call && way_for_running_thread(thread) == BY_TICK)
