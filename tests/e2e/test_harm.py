@@ -115,7 +115,10 @@ def test_threads_and_children_that_come_and_go(build, start, attach, method):
     target = start(build("churn.c"))
     profile = attach(target, shots=200, rate=300, options=["--children", "--idle", *method])
     assert next(row.samples for row in profile.threads if row.tid == target.pid) == 200
-    assert profile.function("steady").samples > 170
+    # Each fork makes it take page faults, in which an ordinary user's tick sees no stack.
+    in_kernel = sum(row["count"] for row in profile.samples
+                    if row.tid == target.pid and profile.stacks[row.stack_id].end == "kernel")
+    assert profile.function("steady").samples > max(170 - in_kernel, 100)
     assert not profile.warning_codes & {"not_permitted", "cannot_pause", "already_traced"}
     assert is_free(target.pid)
 
