@@ -42,7 +42,10 @@ double time_of_shot(const GArray *timed_shots, uint64_t shot)
 	const TimedShot *after = before + timed_shots->len - 1;
 	while (after - before > 1) {
 		const TimedShot *middle = before + (after - before) / 2;
-		*(middle->shot <= shot ? &before : &after) = middle;
+		if (middle->shot <= shot)
+			before = middle;
+		else
+			after = middle;
 	}
 	return before->time + (after->time - before->time) * (double)(shot - before->shot) /
 				      (double)(after->shot - before->shot);

@@ -61,7 +61,8 @@ static bool set_tasks_or_stalls(void *target, const char *name, const char *valu
 	if (is_tasks ? view->stalls : view->tasks)
 		return fail_usage(error,
 				  "only threads have stalls; give --stalls or --tasks, not both");
-	*(is_tasks ? &view->tasks : &view->stalls) = true;
+	view->tasks = is_tasks;
+	view->stalls = !is_tasks;
 	return true;
 }
 

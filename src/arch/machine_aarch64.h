@@ -36,6 +36,9 @@ enum {
 };
 
 #define PERF_CALL_REGISTERS (UINT64_C(1) << PERF_REG_ARM64_LR | UINT64_C(1) << PERF_REG_ARM64_SP)
+typedef struct {
+	uint64_t return_address, sp;
+} PerfCallState;
 
 /* The kernel shows only the first part. The rest is worked out, so that a thread in a call looks as
  * it does on x86-64: the pc is after the instruction, and x0 is the result or a restart code. */

@@ -52,6 +52,10 @@ enum {
 
 /* Those that tell one call of a function from another, for sample_regs_user. */
 #define PERF_CALL_REGISTERS (UINT64_C(1) << PERF_REG_X86_SP)
+/* A sample of those, and of the PUSHED_BY_CALL bytes at the top of the stack. */
+typedef struct {
+	uint64_t sp, stack_size, return_address;
+} PerfCallState;
 
 typedef struct user_regs_struct PtraceRegisters;
 

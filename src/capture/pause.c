@@ -77,6 +77,7 @@ void pause_note_stop(Pause *pause, int status)
 {
 	pause->cause = cause_of(status);
 	pause->intercepted_signal = pause->cause == STOP_SIGNAL ? status : 0;
+	pause->lacks_argument = false;
 	pause->has_registers = pause_read_registers(pause);
 }
 

@@ -111,7 +111,10 @@ static int lines_moved_by(int key)
 static bool press_to_move(Top *top, int key)
 {
 	int lines = lines_moved_by(key);
-	*(top->page == PAGE_THREADS ? &top->chosen_line : &top->first_line) += lines;
+	if (top->page == PAGE_THREADS)
+		top->chosen_line += lines;
+	else
+		top->first_line += lines;
 	int steps = (key == PRESS_RIGHT) - (key == PRESS_LEFT);
 	top->first_column = MAX(top->first_column + steps * SIDEWAYS_COLUMNS, 0);
 	return lines || steps;

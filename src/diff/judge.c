@@ -14,7 +14,10 @@ double diff_deviations_needed(guint rows)
 	double low = 0, high = 10;
 	while (high - low > 1e-3) {
 		double middle = (low + high) / 2;
-		*(erfc(middle / G_SQRT2) * rows > FALSE_ALARM_CHANCE ? &low : &high) = middle;
+		if (erfc(middle / G_SQRT2) * rows > FALSE_ALARM_CHANCE)
+			low = middle;
+		else
+			high = middle;
 	}
 	return high;
 }

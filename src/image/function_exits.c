@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "arch/instruction.h"
-#include "image/symbols.h"
-#include "image/unwind_table.h"
+#include "image/disassembly.h"
 
 enum { MAX_PARTS = 16 };
 
@@ -15,17 +13,6 @@ typedef struct {
 	size_t part_count;
 	FunctionExits *exits;
 } ExitSearch;
-
-static bool function_around(Image *image, uint64_t address, Range *range)
-{
-	const Symbol *symbol = image_symbol_at(image, address);
-	if (symbol && symbol->is_function) {
-		*range = (Range){ symbol->address, symbol->size };
-		if (range_contains(*range, address))
-			return true;
-	}
-	return image_unwind_range(image, address, range);
-}
 
 static bool decode_in(Image *image, Range range, uint64_t address, Instruction *instruction)
 {
@@ -45,7 +32,7 @@ static void add_part(ExitSearch *walk, uint64_t address)
 		if (range_contains(walk->parts[i], address))
 			return;
 	if (walk->part_count < MAX_PARTS &&
-	    function_around(walk->image, address, &walk->parts[walk->part_count]))
+	    image_function_at(walk->image, address, &walk->parts[walk->part_count]))
 		walk->part_count++;
 	else
 		doubt(walk, EXITS_INCOMPLETE);
@@ -80,7 +67,7 @@ static bool starts_instruction(Image *image, uint64_t address)
 {
 	Range function;
 	Instruction instruction;
-	if (!function_around(image, address, &function))
+	if (!image_function_at(image, address, &function))
 		return false;
 	uint64_t at = function.address;
 	while (at < address && decode_in(image, function, at, &instruction))

@@ -36,19 +36,28 @@ static const char *target_of_slot(Image *image, uint64_t slot)
 	return NULL;
 }
 
+static bool find_section(Image *image, uint64_t address, Range *section)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+		if (image_section(image, sections[i], section) && range_contains(*section, address))
+			return true;
+	return false;
+}
+
+bool image_is_in_plt(Image *image, uint64_t address)
+{
+	return find_section(image, address, &(Range){ 0 });
+}
+
 bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char **target)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-		Range section;
-		if (!image_section(image, sections[i], &section) ||
-		    !range_contains(section, address))
-			continue;
-		*stub = plt_stub_around(image, section, address);
-		uint64_t slot = plt_slot_of_stub(image, *stub);
-		*target = slot ? target_of_slot(image, slot) : NULL;
-		return true;
-	}
-	return false;
+	Range section;
+	if (!find_section(image, address, &section))
+		return false;
+	*stub = plt_stub_around(image, section, address);
+	uint64_t slot = plt_slot_of_stub(image, *stub);
+	*target = slot ? target_of_slot(image, slot) : NULL;
+	return true;
 }
 
 static GHashTable *slots_of_symbol(Image *image, const char *name)

@@ -4,6 +4,8 @@
 #include "arch/instruction.h"
 #include "image/symbols.h"
 
+bool image_is_in_plt(Image *image, uint64_t address);
+
 /* The stub of the procedure linkage table around an address. *target is the symbol that it leads
  * to, or NULL for the table's own code. */
 bool image_plt_stub_at(Image *image, uint64_t address, Range *stub, const char **target);

@@ -63,20 +63,14 @@ bool program_gains_privilege(const char *path)
 					  getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* We have every capability in a user namespace that a thread which we can trace has entered. */
-static bool has_other_user_namespace(const Task *task)
-{
-	g_autofree char *path = task_path(task, "ns/user");
-	struct stat ours, theirs;
-	return stat("/proc/self/ns/user", &ours) == 0 && stat(path, &theirs) == 0 &&
-	       theirs.st_ino != ours.st_ino;
-}
-
 bool tracing_withholds_privilege(Task *task)
 {
 	uint64_t gains_nothing = 0;
 	task_read_status(task, "NoNewPrivs", 10, &gains_nothing);
-	return !gains_nothing && !we_have_ptrace_capability() && !has_other_user_namespace(task);
+	/* We have every capability in a user namespace that a thread which we can trace has
+	 * entered. */
+	return !gains_nothing && !we_have_ptrace_capability() &&
+	       task_user_namespace(task) != NAMESPACE_OTHER;
 }
 
 bool task_was_refused(Task *task, int reason)

@@ -41,12 +41,7 @@ static uint32_t overrides_of(const Task *task, const char *status)
 	uint64_t capabilities = 0;
 	if (!parse_field(status, "CapEff", 16, &capabilities) || !(capabilities & OVERRIDES))
 		return 0;
-	g_autofree char *path = task_path(task, "ns/user");
-	struct stat ours, theirs;
-	bool has_namespaces = stat("/proc/self/ns/user", &ours) == 0;
-	bool is_ours =
-		!has_namespaces || (stat(path, &theirs) == 0 && theirs.st_ino == ours.st_ino);
-	return is_ours ? capabilities & OVERRIDES : 0;
+	return task_user_namespace(task) == NAMESPACE_OURS ? capabilities & OVERRIDES : 0;
 }
 
 static GBytes *user_new(uid_t uid, gid_t gid, uint32_t overrides, const GArray *groups)

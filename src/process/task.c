@@ -47,6 +47,17 @@ char *task_path(const Task *task, const char *format, ...)
 	return g_strdup_printf("/proc/%d/task/%d/%s", pid_in_proc(task), task->tid, name);
 }
 
+NamespaceKinship task_user_namespace(const Task *task)
+{
+	g_autofree char *path = task_path(task, "ns/user");
+	struct stat ours, theirs;
+	if (stat("/proc/self/ns/user", &ours)) /* this kernel has none */
+		return NAMESPACE_OURS;
+	if (stat(path, &theirs))
+		return NAMESPACE_UNKNOWN;
+	return theirs.st_ino == ours.st_ino ? NAMESPACE_OURS : NAMESPACE_OTHER;
+}
+
 /* A new descriptor is the lowest free one, so its number tells how full the table is. A quarter is
  * left for the target's binaries and memory. */
 static bool descriptors_are_plentiful(int newest)
@@ -68,8 +79,10 @@ static bool read_text(Task *task, TaskFile file, char *text, size_t capacity)
 			   file_names[file]);
 		if ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
 			return false;
-		bool keep = (task->busy || file == TASK_SCHEDSTAT) && descriptors_are_plentiful(fd);
-		*(keep ? &task->files[file] : &passing) = fd;
+		if ((task->busy || file == TASK_SCHEDSTAT) && descriptors_are_plentiful(fd))
+			task->files[file] = fd;
+		else
+			passing = fd;
 	}
 	ssize_t size = pread(fd, text, capacity - 1, 0);
 	if (size < 0)

@@ -43,6 +43,10 @@ bool task_read_signals(Task *task, Signals *signals);
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value);
 bool task_has_seccomp_filter(Task *task);
 
+typedef enum { NAMESPACE_OURS, NAMESPACE_OTHER, NAMESPACE_UNKNOWN } NamespaceKinship;
+
+NamespaceKinship task_user_namespace(const Task *task);
+
 /* The path of one of its files: task_path(task, "fd/%d", 3) */
 char *task_path(const Task *task, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The whole of one of its files, or NULL. */

@@ -4,6 +4,7 @@
 #include "image/go_table.h"
 #include "image/symbols.h"
 #include "runtime/go/goroutines.h"
+#include "runtime/join.h"
 #include "runtime/loaded_engine.h"
 #include "runtime/native_outline.h"
 #include "runtime/script_paths.h"
@@ -317,20 +318,6 @@ char *runtime_thread_name(Runtime *runtime, pid_t tid, const ScriptStack *script
 					: NULL;
 }
 
-static Location location_of(Runtime *runtime, Language language, KnownFrame *known, bool has_line)
-{
-	const Frame **pooled = has_line ? &known->pooled : &known->pooled_without_line;
-	if (!*pooled) {
-		g_autofree char *path = script_paths_find(runtime->paths, known->file);
-		*pooled = frame_pool_add_script(runtime->runtimes->pool,
-						&(Frame){ .function = known->function,
-							  .file = path ?: known->file,
-							  .line = has_line ? known->line : 0,
-							  .language = language });
-	}
-	return (Location){ .named = *pooled };
-}
-
 bool runtime_may_have_tasks(const Runtime *runtime)
 {
 	for (size_t i = 0; i < LANGUAGES; i++)
@@ -339,15 +326,14 @@ bool runtime_may_have_tasks(const Runtime *runtime)
 	return runtime->goroutines;
 }
 
-typedef struct {
-	Runtime *runtime;
-	Language language;
-} Pooler;
-
-static const Frame *pool_frame(void *context, KnownFrame *known)
+static Joiner joiner_of(const Runtime *runtime, size_t language)
 {
-	const Pooler *pooler = context;
-	return location_of(pooler->runtime, pooler->language, known, true).named;
+	return (Joiner){ runtime->interpreters[language], runtime->runtimes->pool, runtime->paths };
+}
+
+static const Frame *pool_frame(void *joiner, KnownFrame *known)
+{
+	return joiner_pool_frame(joiner, known, true);
 }
 
 TasksResult runtime_read_tasks(Runtime *runtime, const TaskSink *sink)
@@ -357,100 +343,12 @@ TasksResult runtime_read_tasks(Runtime *runtime, const TaskSink *sink)
 	for (size_t i = 0; i < LANGUAGES; i++) {
 		if (!is_readable(runtime->interpreters[i]))
 			continue;
+		Joiner joiner = joiner_of(runtime, i);
 		TasksResult more =
-			script_read_tasks(runtime->interpreters[i]->reader, sink, pool_frame,
-					  &(Pooler){ runtime, languages[i]->language });
+			script_read_tasks(joiner.interpreter->reader, sink, pool_frame, &joiner);
 		result = MAX(result, more);
 	}
 	return result;
-}
-
-/* Compiled code notes its position only before some calls, so the innermost frame's may be old. */
-static bool leaf_line_is_stale(const ScriptFrames *script, const NativeOutline *native,
-			       const Location *natives)
-{
-	size_t loop = 0;
-	while (loop < native->count && !native->frames[loop].is_loop)
-		loop++;
-	return loop < native->count && !natives[loop].image && script->frames[0].known &&
-	       script->frames[0].known->line;
-}
-
-static bool is_trampoline(const Reader *language, const Location *location)
-{
-	return language->trampoline_prefix && location->named &&
-	       g_str_has_prefix(location->named->function, language->trampoline_prefix);
-}
-
-/* Returns whether any frame was shown. */
-static bool insert_frames(Runtime *runtime, const ScriptStack *script, const NativeOutline *native,
-			  GArray *locations)
-{
-	const ScriptFrames *frames = script->frames;
-	g_autofree size_t *places = place_script_frames(frames, native);
-	g_autofree Location *natives = g_memdup2(locations->data, native->count * sizeof *natives);
-	const Reader *language = languages[script->language];
-	bool is_stale = leaf_line_is_stale(frames, native, natives), has_shown = false;
-	runtime->interpreters[script->language]->loaded.stats->had_stale_line |= is_stale;
-	g_array_set_size(locations, 0);
-	size_t next = 0;
-	for (size_t i = 0; i <= frames->count; i++) {
-		for (; next < (i < frames->count ? places[i] : native->count); next++)
-			if (!is_trampoline(language, &natives[next]))
-				g_array_append_val(locations, natives[next]);
-		if (i < frames->count && frames->frames[i].known) {
-			Location location =
-				location_of(runtime, language->language, frames->frames[i].known,
-					    i > 0 || !is_stale);
-			location.values = frames->frames[i].values;
-			g_array_append_val(locations, location);
-			has_shown = true;
-		}
-	}
-	return has_shown;
-}
-
-static void join_stacks(Runtime *runtime, LoadedInterpreter *interpreter, const ScriptStack *script,
-			const GArray *native_frames, StackEnd end, GArray *locations)
-{
-	InterpreterStats *stats = interpreter->loaded.stats;
-	ReadCounts *tally = script->changes ? &stats->moving : &stats->still;
-	const ScriptFrames *frames = script->frames;
-	if (frames->result != WALK_DONE) {
-		bool has_started = frames->result == WALK_FAILED ||
-				   is_running_script(interpreter, native_frames);
-		*(has_started ? &tally->failed : &stats->not_started) +=
-			has_frame_in(native_frames, interpreter->loaded.file.image);
-		return;
-	}
-
-	g_autofree OutlineFrame *outline_frames =
-		outline_native_frames(interpreter, frames, native_frames);
-	NativeOutline native = { outline_frames, native_frames->len, end == END_ROOT };
-	if (!frames->count) {
-		tally->failed += count_native_loops(&native) > 0;
-		return;
-	}
-	/* A thread that waits to be reused still points at a context, now perhaps another's. */
-	bool must_show_loop = frames->is_presumed ||
-			      (interpreter->language->always_in_loop && native.is_complete);
-	if (must_show_loop && !script->changes && count_script_loops(frames) &&
-	    !count_native_loops(&native) && !has_frame_in(native_frames, NULL)) {
-		tally->failed++;
-		return;
-	}
-	/* Some of them are then run by another thread. */
-	if (frames->is_presumed && native.is_complete &&
-	    count_script_loops(frames) > count_native_loops(&native)) {
-		tally->failed++;
-		return;
-	}
-	if ((script->changes &&
-	     !stacks_fit(interpreter, frames, native_frames, &native, script->changes)) ||
-	    !script_confirm(interpreter->reader, frames))
-		tally->failed++;
-	else
-		tally->read += insert_frames(runtime, script, &native, locations);
 }
 
 void runtime_join_walk(Runtime *runtime, CodeMap *code)
@@ -472,11 +370,13 @@ bool runtime_interleave(Runtime *runtime, const ScriptStack *script, const GArra
 		LoadedInterpreter *interpreter = runtime->interpreters[i];
 		if (!interpreter || interpreter->is_refused)
 			continue;
+		Joiner joiner = joiner_of(runtime, i);
 		if (!interpreter->is_open &&
 		    has_frame_in(native_frames, interpreter->loaded.file.image))
 			loaded_interpreter_open(interpreter, true);
 		else if (interpreter->is_open && script && script->language == i)
-			join_stacks(runtime, interpreter, script, native_frames, end, locations);
+			joiner_join(&joiner, script->frames, script->changes, native_frames, end,
+				    locations);
 	}
 	return loaded_engine_name_frames(runtime->engine, runtime->runtimes->pool, runtime->paths,
 					 native_frames, locations) ||

@@ -31,9 +31,12 @@ void describe_tasks(GString *line, const Profile *tasks)
 	uint64_t at_work = 0, stuck = 0, ready = 0, listed = 0, idle = 0;
 	const Stack *typical = profile_sample(tasks, 0)->stack;
 	for_each_sample (sample, tasks) {
-		*(!sample->idle		? &at_work
-		  : sample->is_unbroken ? &listed
-					: &idle) += samples_in(sample);
+		if (!sample->idle)
+			at_work += samples_in(sample);
+		else if (sample->is_unbroken)
+			listed += samples_in(sample);
+		else
+			idle += samples_in(sample);
 		stuck += !sample->idle && sample->is_unbroken ? samples_in(sample) : 0;
 		ready += sample->state == STATE_RUNNING && sample->reason ? samples_in(sample) : 0;
 		typical = is_of_asyncio(sample->stack) ? sample->stack : typical;

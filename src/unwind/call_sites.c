@@ -139,44 +139,51 @@ static void calls_free(void *element)
 	g_free(calls);
 }
 
-/* `function` is 0 for an import, and else its key is its address as text. */
-static const Calls *calls_of(Image *image, const char *key, uint64_t function, uint64_t *work)
+static Scan scan_new(Image *image)
 {
-	static const char attachment;
-	GHashTable *known = image_attachment(image, &attachment);
-	if (!known) {
-		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, calls_free);
-		image_attach(image, &attachment, known, (GDestroyNotify)g_hash_table_unref);
-	}
-	Calls *calls = g_hash_table_lookup(known, key);
-	if (calls)
-		return calls;
+	return (Scan){ .image = image,
+		       .targets = g_hash_table_new(NULL, NULL),
+		       .lowest = UINT64_MAX,
+		       .sites = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+		       .names = g_ptr_array_new_with_free_func(g_free) };
+}
 
-	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
-	Scan scan = { image,
-		      targets,
-		      UINT64_MAX,
-		      0,
-		      g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-		      g_ptr_array_new_with_free_func(g_free) };
-	if (function)
-		add_function(&scan, function);
-	else
-		add_stubs(&scan, key);
-	if (!scan_image(&scan, work))
-		g_clear_pointer(&scan.sites, g_array_unref);
-	calls = g_memdup2(&(Calls){ scan.sites, scan.names }, sizeof *calls);
-	g_hash_table_insert(known, g_strdup(key), calls);
-	return calls;
+static Calls *scan_finish(Scan *scan, uint64_t *work)
+{
+	if (!scan_image(scan, work))
+		g_clear_pointer(&scan->sites, g_array_unref);
+	g_hash_table_unref(scan->targets);
+	return g_memdup2(&(Calls){ scan->sites, scan->names }, sizeof(Calls));
 }
 
 const Calls *calls_of_function(Image *image, uint64_t function, uint64_t *work)
 {
-	g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT, function);
-	return calls_of(image, key, function, work);
+	static const char key;
+	GHashTable *known = image_attachment(image, &key);
+	if (!known) {
+		known = g_hash_table_new_full(NULL, NULL, NULL, calls_free);
+		image_attach(image, &key, known, (GDestroyNotify)g_hash_table_unref);
+	}
+	if (!g_hash_table_contains(known, GSIZE_TO_POINTER(function))) {
+		Scan scan = scan_new(image);
+		add_function(&scan, function);
+		g_hash_table_insert(known, GSIZE_TO_POINTER(function), scan_finish(&scan, work));
+	}
+	return g_hash_table_lookup(known, GSIZE_TO_POINTER(function));
 }
 
 const Calls *calls_of_import(Image *image, const char *name, uint64_t *work)
 {
-	return calls_of(image, name, 0, work);
+	static const char key;
+	GHashTable *known = image_attachment(image, &key);
+	if (!known) {
+		known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, calls_free);
+		image_attach(image, &key, known, (GDestroyNotify)g_hash_table_unref);
+	}
+	if (!g_hash_table_contains(known, name)) {
+		Scan scan = scan_new(image);
+		add_stubs(&scan, name);
+		g_hash_table_insert(known, g_strdup(name), scan_finish(&scan, work));
+	}
+	return g_hash_table_lookup(known, name);
 }

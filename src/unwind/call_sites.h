@@ -14,7 +14,8 @@ typedef struct {
 const Calls *calls_of_function(Image *image, uint64_t function, uint64_t *work);
 const Calls *calls_of_import(Image *image, const char *name, uint64_t *work);
 
-/* By its unwind entry, Go's table or its symbol. */
+/* Unlike image_function_at, this goes by what the unwinder does: Go's table, then the unwind entry,
+ * and only then the symbol. */
 bool function_around(Image *image, uint64_t address, Range *code);
 /* Whether a call to `target` arrives at the function, perhaps by tail calls. */
 bool call_arrives_at(Image *image, uint64_t target, Range function);

@@ -8,22 +8,22 @@ enum { LONGEST_PROLOGUE = 16 };
 typedef struct {
 	Image *image;
 	Range function;
-	bool follows_epilogue;
+	bool *follows_epilogue;
 } Code;
 
 /* A jump out of the function is then a tail call, and as good as a return. Otherwise it may lead to
  * rare paths that were set apart, with the frame still in place. */
 static bool decode(const void *source, uint64_t address, Instruction *instruction)
 {
-	Code *code = (Code *)source;
+	const Code *code = source;
 	if (!decode_in_image(code->image, address, instruction) || instruction->flow == FLOW_CALL)
 		return false;
-	if (instruction->flow == FLOW_JUMP && code->follows_epilogue &&
+	if (instruction->flow == FLOW_JUMP && *code->follows_epilogue &&
 	    !range_contains(code->function, instruction->target)) {
 		instruction->flow = FLOW_RETURN;
 		instruction->stack_effect = STACK_MOVED;
 	} else {
-		code->follows_epilogue =
+		*code->follows_epilogue =
 			instruction->stack_effect == STACK_MOVED && instruction->stack_delta > 0;
 	}
 	return true;
@@ -32,7 +32,7 @@ static bool decode(const void *source, uint64_t address, Instruction *instructio
 static FrameEdges *find_edges(Image *image, Range function, uint64_t pc)
 {
 	FrameEdges *edges = g_new0(FrameEdges, 1);
-	Code code = { image, function };
+	bool follows_epilogue = false;
 	Instruction before;
 	for (int i = 1; i <= LONGEST_PROLOGUE; i++) {
 		uint64_t address = pc - (uint64_t)i * SHORTEST_INSTRUCTION_BYTES;
@@ -41,10 +41,11 @@ static FrameEdges *find_edges(Image *image, Range function, uint64_t pc)
 			break;
 		if (before.stack_effect == STACK_MOVED)
 			edges->pushed -= before.stack_delta;
-		code.follows_epilogue |= i == 1 && edges->pushed < 0;
+		follows_epilogue |= i == 1 && edges->pushed < 0;
 		edges->has_set_fp |= before.stack_effect == STACK_SETS_FRAME_POINTER;
 	}
-	edges->epilogue = straight_way_out(decode, &code, pc, false);
+	edges->epilogue =
+		straight_way_out(decode, &(Code){ image, function, &follows_epilogue }, pc, false);
 	return edges;
 }
 

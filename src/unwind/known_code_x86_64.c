@@ -2,6 +2,8 @@
 
 #include <sys/ucontext.h>
 
+#include "image/plt.h"
+
 enum { MAX_BYTES_AFTER_CLONE = 16, PLT_STUB_BYTES = 16 };
 
 #define HAS_CODE(image, address, bytes) image_has_code(image, address, bytes, sizeof(bytes) - 1)
@@ -65,16 +67,6 @@ static bool is_around_clone(Image *image, uint64_t address)
 	return is_within(image, address, MUSL_CLONE, sizeof MUSL_CLONE - 1);
 }
 
-static bool is_in_plt_section(Image *image, uint64_t address)
-{
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	Range section;
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (image_section(image, names[i], &section) && range_contains(section, address))
-			return true;
-	return false;
-}
-
 /* For a file that has no sections, as when it was read from memory. */
 static bool has_shape_of_stub(Image *image, uint64_t stub)
 {
@@ -92,7 +84,7 @@ static bool find_words_pushed_in_plt(Image *image, uint64_t address, uint64_t *w
 {
 	uint64_t stub = address - address % PLT_STUB_BYTES;
 	Instruction next;
-	if (!(is_in_plt_section(image, address) || has_shape_of_stub(image, stub)) ||
+	if (!(image_is_in_plt(image, address) || has_shape_of_stub(image, stub)) ||
 	    !decode_in_image(image, address, &next))
 		return false;
 	if (HAS_CODE(image, stub, PLT_HEADER))

@@ -10,8 +10,8 @@
 typedef struct {
 	FrameWalk walk;
 	const Cursor *leaf;
-	bool has_all_callers; /* with a pointer to the leaf, the true one may not be among the sites
-			       */
+	/* With a pointer to the leaf, the true caller may not be among the sites. */
+	bool has_all_callers;
 	int borne_out, possible;
 	Cursor last_borne_out, last_possible;
 	bool is_incomplete, has_untried_site;
@@ -33,21 +33,29 @@ static bool calls_function_of(const Cursor *parent, const Cursor *site)
 	return symbol && call_arrives_at(site->image, symbol->address, function);
 }
 
+static StepResult step_assuming(Inquiry *inquiry, uint64_t return_address, Cursor *site)
+{
+	Cursor assumed = *inquiry->leaf;
+	register_set(&assumed.registers, REGISTER_RETURN, return_address);
+	return step_to_caller(&inquiry->walk, &assumed, site);
+}
+
 static void try_site(Inquiry *inquiry, uint64_t return_address)
 {
-	Cursor assumed = *inquiry->leaf, site, parent;
-	register_set(&assumed.registers, REGISTER_RETURN, return_address);
-	if (step_to_caller(&inquiry->walk, &assumed, &site) != STEPPED ||
+	Cursor site, parent;
+	if (step_assuming(inquiry, return_address, &site) != STEPPED ||
 	    cursor_pc(&site) != return_address || !site.image)
 		return;
 	StepResult step = step_to_caller(&inquiry->walk, &site, &parent);
 	/* Its frame has a size of its own, so the stack speaks neither for nor against it. */
 	inquiry->has_untried_site |= step == END_UNKNOWN_REGISTER;
 	bool is_named = step == STEPPED && calls_function_of(&parent, &site);
+	if (!is_named && !inquiry->has_all_callers)
+		return;
 	uint64_t root_sp;
-	if ((!is_named && !inquiry->has_all_callers) ||
-	    (step != END_ROOT &&
-	     (step != STEPPED || !walks_to_root(&inquiry->walk, parent, &root_sp))))
+	bool leads_to_root = step == END_ROOT ||
+			     (step == STEPPED && walks_to_root(&inquiry->walk, parent, &root_sp));
+	if (!leads_to_root)
 		return;
 	inquiry->possible++;
 	inquiry->last_possible = site;
@@ -90,12 +98,9 @@ StepResult step_without_return_address(const FrameWalk *walk, const Cursor *fram
 	inquiry.walk.is_trial = true;
 	const Calls *own = calls_of_function(frame->image, leaf.address, walk->work);
 	inquiry.has_all_callers = function_is_only_called_directly(frame->image, leaf);
-	if (own->sites && own->sites->len == 1 && inquiry.has_all_callers) {
-		Cursor assumed = *frame;
-		register_set(&assumed.registers, REGISTER_RETURN,
-			     g_array_index(own->sites, uint64_t, 0) + frame->bias);
-		return step_to_caller(&inquiry.walk, &assumed, caller);
-	}
+	if (own->sites && own->sites->len == 1 && inquiry.has_all_callers)
+		return step_assuming(&inquiry, g_array_index(own->sites, uint64_t, 0) + frame->bias,
+				     caller);
 	try_sites(&inquiry, own->sites, frame->bias);
 	try_other_files(&inquiry, own->names);
 	if (inquiry.is_incomplete || *walk->work > MAX_WORK_BYTES)

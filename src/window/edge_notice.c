@@ -13,8 +13,8 @@ typedef struct {
 	struct perf_event_header header;
 	uint64_t address;
 	Stamp stamp;
-	/* Only on request: sp, a size and the top of the stack; or the link register and sp. */
-	uint64_t abi, words[3];
+	uint64_t abi; /* from here on, only on request */
+	PerfCallState call;
 } HitRecord;
 
 typedef struct {
@@ -59,8 +59,8 @@ static Notice read_hit(const struct perf_event_header *record)
 	memcpy(&hit, record, MIN(record->size, sizeof hit));
 	Notice notice = notice_at(NOTICE_HIT, &hit.stamp);
 	notice.hit.address = hit.address;
-	notice.hit.sp = hit.words[PUSHED_BY_CALL ? 0 : 1];
-	notice.hit.return_address = without_signature(hit.words[PUSHED_BY_CALL ? 2 : 0]);
+	notice.hit.sp = hit.call.sp;
+	notice.hit.return_address = without_signature(hit.call.return_address);
 	return notice;
 }
 

@@ -19,6 +19,6 @@ build/profiler-cli/package/package.json: | build/speedscope/package/package.json
 $(NPM_READERS): build/%/package/package.json:
 	@command -v npm >/dev/null || contrib/install-packages npm ca-certificates
 	@mkdir -p build/$*
-	cd build/$* && archive=$$(npm pack --silent $($*_PACKAGE)) && \
+	cd build/$* && archive=$$(npm pack --loglevel=error $($*_PACKAGE)) && \
 		echo "$($*_SHA256)  $$archive" | sha256sum --check --quiet && \
 		tar --no-same-owner -xzf "$$archive"
