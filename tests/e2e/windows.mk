@@ -1,2 +1,2 @@
-TEST_PACKAGES += systemtap-sdt-dev binutils openjdk-17-jre-headless ruby perl python3 redis-server \
+TEST_PACKAGES += systemtap-sdt-dev binutils default-jdk-headless ruby perl python3 redis-server \
 	redis-tools
