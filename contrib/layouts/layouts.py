@@ -4,8 +4,12 @@
 
 Each field is a C expression. It is compiled with the headers that the interpreter has installed,
 and the program that results prints the row. Rows that are equal are printed once.
+
+An argument that ends in .inc is an earlier table, whose other versions are kept: no one machine
+has the interpreters of every release of Debian.
 """
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -271,11 +275,21 @@ def row(language: str, interpreter: str) -> str:
     return textwrap.fill(f"{{ {text} }},", 100, subsequent_indent="  ") + "\n"
 
 
+def version_of(text: str) -> list[int]:
+    return [int(value) for value in re.findall(r"\.(?:major|minor|free_threaded)=(\d+)", text)]
+
+
 def main(arguments: list[str]) -> None:
     if len(arguments) < 2 or arguments[0] not in PROBES:
         sys.exit(__doc__)
+    language, *paths = arguments
+    rows = [*dict.fromkeys(row(language, path) for path in paths if not path.endswith(".inc"))]
+    made = [version_of(text) for text in rows]
+    rows += [text for path in paths if path.endswith(".inc")
+             for text in re.findall(r"\{[^}]*\},\n", Path(path).read_text())
+             if version_of(text) not in made]
     print("/* Written by contrib/layouts/layouts.py; `make layouts` writes it again. */")
-    print("".join(dict.fromkeys(row(arguments[0], path) for path in arguments[1:])), end="")
+    print("".join(sorted(rows, key=version_of)), end="")
 
 
 if __name__ == "__main__":

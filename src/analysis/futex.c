@@ -152,6 +152,21 @@ bool is_join(const Stack *stack)
 	return is_near_leaf(stack, joins);
 }
 
+bool is_ruby_timer(const Stack *stack)
+{
+	static const char *const modules[] = { "ruby", "ruby[0-9]*", "libruby*", NULL };
+	bool has_ruby = false;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const Module *module = stack->frames[i]->module;
+		bool is_ruby =
+			module && module->is_interpreter && matches_any(modules, module->name);
+		if (!is_ruby && !(module && is_libc(module)))
+			return false;
+		has_ruby |= is_ruby;
+	}
+	return has_ruby;
+}
+
 bool is_runtime_at_rest(const Stack *stack)
 {
 	if (stack->depth > 1 && g_str_equal(stack->frames[1]->function, "runtime.sysmon"))

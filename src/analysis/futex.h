@@ -31,3 +31,6 @@ JvmWait jvm_wait(const Stack *stack);
 /* For a stack that sleeps or polls: whether that is a runtime's way to wait for work. Go's monitor
  * thread naps, and one of Ruby's waiting threads polls for signals. */
 bool is_runtime_at_rest(const Stack *stack);
+/* For a stack that waits for events, in a thread other than the main one: whether it is that of the
+ * thread which Ruby 3.3 and later keep for their timers. It runs no script. */
+bool is_ruby_timer(const Stack *stack);

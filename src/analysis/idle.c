@@ -34,6 +34,8 @@ typedef struct {
 	double other_samples; /* less those spent in a queue for a CPU or an interpreter */
 	const Sample *last;
 	Span wait, longest_wait;
+	bool is_timer; /* of an interpreter, and so no sign that the program has threads, or serves
+			*/
 } ThreadFacts;
 
 typedef struct {
@@ -91,16 +93,35 @@ static void note_sample(ThreadFacts *facts, const Sample *sample)
 	facts->last = sample;
 }
 
+/* Returns how many threads are the program's own. */
+static guint find_timers(const Judge *judge)
+{
+	guint own = judge->profile->threads->len;
+	for_each_sample (sample, judge->profile) {
+		ThreadFacts *facts = &judge->threads[sample->thread->id];
+		if (!facts->is_timer && sample->wait == WAIT_EVENT &&
+		    sample->thread->tid != sample->thread->process->pid &&
+		    is_ruby_timer(sample->stack)) {
+			facts->is_timer = true;
+			own--;
+		}
+	}
+	return own;
+}
+
 static void study_processes(const Judge *judge)
 {
 	find_parents(judge);
 	for_each (ProfileThread, thread, judge->profile->threads)
-		facts_of(judge, thread->process)->thread_count++;
+		facts_of(judge, thread->process)->thread_count +=
+			!judge->threads[thread->id].is_timer;
 	for_each_sample (sample, judge->profile) {
 		const ProfileProcess *process = sample->thread->process;
 		ProcessFacts *facts = facts_of(judge, process);
 		note_sample(&judge->threads[sample->thread->id], sample);
-		facts->serves |= sample->wait == WAIT_EVENT || brings_requests(sample->resource);
+		if (!judge->threads[sample->thread->id].is_timer)
+			facts->serves |=
+				sample->wait == WAIT_EVENT || brings_requests(sample->resource);
 		widen(&facts->life, sample->shot, end_shot(sample));
 		widen(&judge->parents[process->id]->children, sample->shot, end_shot(sample));
 	}
@@ -262,6 +283,12 @@ void mark_idle_samples(Profile *profile)
 	g_autofree Tier *tiers = judge_frames_by_path(profile);
 	Judge judge = { profile, processes, parents, threads, purposes, joins };
 
+	if (find_timers(&judge) < 2) {
+		for_each_sample (sample, profile)
+			sample->idle = threads[sample->thread->id].is_timer &&
+				       sample->state == STATE_BLOCKED;
+		return;
+	}
 	study_processes(&judge);
 	g_autofree bool *inside_work = find_stacks_inside_work(&judge, tiers);
 	judge.inside_work = inside_work;

@@ -85,6 +85,16 @@ const RankedRow *ranking_row_at(const Ranking *ranking, const Stack *stack, uint
 	return ranking_row_of(ranking, stack->frames[index], callee_of(stack, index));
 }
 
+/* From glibc 2.41, most system calls are made by the same few helpers, which say nothing. */
+static uint32_t caller_of_call_helpers(const Stack *stack, uint32_t index)
+{
+	const Module *module = stack->frames[index]->module;
+	while (index + 1 < stack->depth && stack->frames[index + 1]->module == module &&
+	       matches_wildcards("__*syscall_cancel*", stack->frames[index]->function))
+		index++;
+	return index;
+}
+
 /* The innermost script frame has self time whatever native code runs beneath it, as its author
  * cannot tell a built-in that calls libc from one that does not. So has the innermost
  * frame outside the kernel, whether or not we may see into that. */
@@ -93,7 +103,8 @@ SelfFrames find_self_frames(const Stack *stack)
 	uint32_t script = 0;
 	while (script < stack->depth && !is_script_frame(stack->frames[script]))
 		script++;
-	return (SelfFrames){ user_leaf(stack), script };
+	uint32_t innermost = user_leaf(stack), user = caller_of_call_helpers(stack, innermost);
+	return (SelfFrames){ innermost ? 0 : user, user, script };
 }
 
 static void count_stack(Ranking *ranking, const Stack *stack, uint64_t samples)

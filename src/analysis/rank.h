@@ -14,16 +14,17 @@ static inline bool is_caller(const Frame *frame, const Frame *callee)
 	return callee && !(is_interpreter_frame(frame) && is_script_frame(callee));
 }
 
-/* Besides the first, the indexes of the frames whose own time a stack counts as. */
+/* The indexes of the frames whose own time a stack counts as. */
 typedef struct {
-	uint32_t user_leaf, innermost_script;
+	uint32_t leaf, user_leaf, innermost_script;
 } SelfFrames;
 
 SelfFrames find_self_frames(const Stack *stack);
 
 static inline bool has_self_time(SelfFrames frames, uint32_t index)
 {
-	return index == 0 || index == frames.user_leaf || index == frames.innermost_script;
+	return index == frames.leaf || index == frames.user_leaf ||
+	       index == frames.innermost_script;
 }
 
 /* What stands in for a line where there is none: the offset of the call. Otherwise NO_ADDRESS, also

@@ -14,8 +14,10 @@ void registers_from_perf(const uint64_t *values, Snapshot *snapshot);
 /* For those from a perf event. */
 bool registers_are_in_syscall(const Registers *registers, ReadFunction read, void *source);
 
-/* The call that a perf event found a thread in, or NO_SYSCALL if its number is lost. */
-Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source);
+/* The call that a perf event found a thread in, or NO_SYSCALL if its number is lost.
+ * `callers_arguments` is where the stack arguments of the leaf's caller begin, or 0. */
+Syscall registers_made_call(const Snapshot *snapshot, uint64_t callers_arguments, ReadFunction read,
+			    void *source);
 
 /* The call that a stopped thread is returning from, or NO_SYSCALL. `read` is on its memory. */
 Syscall registers_finished_call(const PtraceRegisters *registers, ReadFunction read, void *source);

@@ -74,8 +74,10 @@ bool registers_are_in_syscall(const Registers *registers, ReadFunction read, voi
 	return is_syscall_at(registers->values[REGISTER_PC] - SYSCALL_BYTES, read, source);
 }
 
-Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source)
+Syscall registers_made_call(const Snapshot *snapshot, uint64_t callers_arguments, ReadFunction read,
+			    void *source)
 {
+	const Registers *registers = &snapshot->registers;
 	Syscall call = { (int)registers->values[REGISTER_X8] };
 	memcpy(call.arguments, registers->values, sizeof call.arguments);
 	/* On the way out it is already the result, most often success or the whole length. */

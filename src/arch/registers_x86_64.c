@@ -62,24 +62,49 @@ bool registers_are_in_syscall(const Registers *registers, ReadFunction read, voi
 	return registers->values[REGISTER_RCX] == registers->values[REGISTER_PC];
 }
 
-Syscall registers_made_call(const Registers *registers, ReadFunction read, void *source)
+/* Of the code before a system call, which sets its number. */
+enum { SETTING_BYTES = 5 };
+
+static long number_on_stack(const Snapshot *snapshot, uint64_t address)
 {
-	enum { MOV_TO_EAX = 0xb8, XOR_EAX = 0xc031 };
-	const uint64_t *values = registers->values;
+	int64_t number;
+	size_t size = snapshot_read((void *)snapshot, address, &number, sizeof number);
+	return size == sizeof number ? number : NO_SYSCALL;
+}
+
+/* From glibc 2.41, the calls that can be cancelled share two places, whose function has the number
+ * as its seventh argument. */
+static long number_after(const uint8_t code[static SETTING_BYTES], const Snapshot *snapshot,
+			 uint64_t callers_arguments)
+{
+	const uint64_t *values = snapshot->registers.values;
+	if (!memcmp(code + 3, "\x31\xc0", 2)) /* xor %eax, %eax */
+		return 0;
+	if (code[0] == 0xb8 && !code[3] && !code[4]) /* mov $NUMBER, %eax */
+		return code[1] | code[2] << 8;
+	if (!memcmp(code, "\x48\x8b\x44\x24", 4)) /* mov OFFSET(%rsp), %rax */
+		return number_on_stack(snapshot, values[REGISTER_SP] + (int8_t)code[4]);
+	if (!memcmp(code + 1, "\x48\x8b\x45", 3)) /* mov OFFSET(%rbp), %rax */
+		return number_on_stack(snapshot, values[REGISTER_FP] + (int8_t)code[4]);
+	if (!memcmp(code, "\x4c\x89\x5c\x24\x08", 5)) /* the end of __syscall_cancel_arch */
+		return number_on_stack(snapshot, callers_arguments);
+	return NO_SYSCALL;
+}
+
+Syscall registers_made_call(const Snapshot *snapshot, uint64_t callers_arguments, ReadFunction read,
+			    void *source)
+{
+	const uint64_t *values = snapshot->registers.values;
 	struct __attribute__((packed)) {
-		uint8_t opcode;
-		uint16_t low, high, call;
+		uint8_t setting[SETTING_BYTES];
+		uint16_t call;
 	} code;
 	Syscall call = { NO_SYSCALL,
 			 { values[REGISTER_RDI], values[REGISTER_RSI], values[REGISTER_RDX],
 			   values[REGISTER_R10], values[REGISTER_R8], values[REGISTER_R9] } };
-	if (read(source, values[REGISTER_PC] - sizeof code, &code, sizeof code) != sizeof code ||
-	    code.call != SYSCALL_INSTRUCTION)
-		return call;
-	if (code.high == XOR_EAX)
-		call.number = 0;
-	else if (code.opcode == MOV_TO_EAX && !code.high)
-		call.number = code.low;
+	if (read(source, values[REGISTER_PC] - sizeof code, &code, sizeof code) == sizeof code &&
+	    code.call == SYSCALL_INSTRUCTION)
+		call.number = number_after(code.setting, snapshot, callers_arguments);
 	return call;
 }
 

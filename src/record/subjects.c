@@ -109,6 +109,16 @@ static char *faulted_data_file(WatchedThread *thread, const Registers *registers
 		       : NULL;
 }
 
+static Syscall call_of_tick(const Walk *walk)
+{
+	enum { CALLERS_CALLER = 2 };
+	uint64_t arguments = walk->frames->len > CALLERS_CALLER
+				     ? g_array_index(walk->frames, NativeFrame, CALLERS_CALLER).sp
+				     : 0;
+	return registers_made_call(&walk->snapshot, arguments, address_space_read,
+				   walk->thread->process->program.space);
+}
+
 RawStack *with_subject(Walk *walk, const Syscall *call, RawStack *stack)
 {
 	const WatchedProcess *process = walk->thread->process;
@@ -117,9 +127,7 @@ RawStack *with_subject(Walk *walk, const Syscall *call, RawStack *stack)
 		return NULL;
 	FileSubject subject;
 	if (snapshot->in_syscall) {
-		Syscall made = call ? *call
-				    : registers_made_call(&snapshot->registers, address_space_read,
-							  process->program.space);
+		Syscall made = call ? *call : call_of_tick(walk);
 		subject = subject_of_call(walk, &made);
 	} else {
 		subject = (FileSubject){ faulted_data_file(walk->thread, &snapshot->registers),

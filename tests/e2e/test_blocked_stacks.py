@@ -8,7 +8,7 @@ from machine import GUARD_BRANCHES
 from stack_checks import describe
 
 FIXED_SHAPES = {"plain", "buffer", "pushes"}
-DISTURBED_BY_A_PAUSE = {"epoll", "sigw"}
+DISTURBED_BY_A_PAUSE = {"epoll", "sigw", "recv"}
 
 
 def switches_once_asleep(pid):

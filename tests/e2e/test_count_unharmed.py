@@ -20,9 +20,9 @@ def test_an_ignored_signal_cuts_no_transfer(build, scene):
 
 
 def test_a_transfer_in_counted_code_is_one_call(build):
-    counts = count("write", build("count_bystander.c", "-static"), "writes")
+    counts = count("write_raw", build("count_bystander.c"), "writes_raw")
     assert counts.stderr == "right\n"
-    assert sum(counts.of_mnemonic("syscall", counts.functions[0].function)) == 5 + 1
+    assert counts.of_mnemonic("syscall", "write_raw") == [5]
 
 
 def interrupt_a_write(build, start):

@@ -138,7 +138,9 @@ def test_a_plt_stub_is_named_after_its_target(flags, build, start, attach):
 def test_libc_goes_by_its_public_names(function, flags, build, start, attach):
     profile = attach(start(build("names_libc.c", *flags), function), shots=10)
     names = [frame.function for frame in commonest(profile)]
-    assert set(names[:names.index("main")]) == {function}
+    assert {name for name in names[:names.index("main")] if "syscall_cancel" not in name} == {
+        function}
+    assert max(profile.functions, key=lambda row: row.self_samples).function == function
     assert not profile.warning_codes & {"no_debug_info", "no_symbols"}
 
 

@@ -14,7 +14,7 @@ from harness import THOROUGH, wait_for
 from machine import JUMP_TO_ITSELF, allows_perf_events
 from mappings import agree_with_gdb, load_biases, pcs_of
 from stack_checks import NOT_WALKED, describe
-from threads import wait_until_it_has_run
+from threads import is_off_its_cpu, wait_until_it_has_run
 
 STOPS = 30 if THOROUGH else 2
 SHOTS = 5000 if THOROUGH else 1500
@@ -121,14 +121,22 @@ def test_same_frames_as_gdb_when_stopped(target, attach):
 
 
 @contextlib.contextmanager
-def running_on_the_spot(target, pc):
-    """The stopped main thread goes on, but jumps to where it is, and so keeps gdb's stack."""
+def running_on_the_spot(target):
+    """The main thread is stopped somewhere, and then jumps to where it is, with one stack.
+    gdb is asked only then, since a signal's handler may have come to the same place first."""
+    time.sleep(random.uniform(0.01, 0.05))
+    stop(target)
+    wait_for(lambda: is_off_its_cpu(target.pid))
+    pc = int(Path(f"/proc/{target.pid}/syscall").read_text().split()[-1], 16)
     with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
         code = os.pread(memory.fileno(), len(JUMP_TO_ITSELF), pc)
         os.pwrite(memory.fileno(), JUMP_TO_ITSELF, pc)
         target.send_signal(signal.SIGCONT)
         wait_until_it_has_run(target.pid, 0.01)
-        yield
+        stop(target)
+        truth = gdb_frames(target.pid)
+        target.send_signal(signal.SIGCONT)
+        yield truth, load_biases(target.pid)
         stop(target)
         os.pwrite(memory.fileno(), code, pc)
         target.send_signal(signal.SIGCONT)
@@ -141,8 +149,7 @@ def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
     ways = [("pauses", [], [build("forbid.c"), "perf"])]
     ways += [("ticks", ["--no-pause"], [])] * allows_perf_events()
     for _ in range(STOPS):
-        truth, biases = stop_somewhere(target)
-        with running_on_the_spot(target, truth[target.pid][0]):
+        with running_on_the_spot(target) as (truth, biases):
             for way, options, prefix in ways:
                 profile = attach(target, shots=20, options=["--native-only", *options],
                                  prefix=prefix)

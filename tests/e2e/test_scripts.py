@@ -278,6 +278,8 @@ def test_so_is_one_that_was_first_seen_before_its_libraries(start, background, t
 
 def test_ruby_frames_survive_yjit(start, attach):
     ruby = DEBIAN["ruby"]
+    if not ruby.output("-e", "print defined?(RubyVM::YJIT)"):
+        pytest.skip("this Ruby was built without YJIT")
     program, *arguments = ruby.command("calls", 100000)
     target = start(program, "--yjit", "--yjit-exec-mem-size=8", "--yjit-call-threshold=1",
                    *arguments, preexec_fn=allow_tracing)
@@ -350,4 +352,5 @@ def test_deep_recursion_is_read_whole(start, attach, language, code, function):
     target = start(DEBIAN[language].program, "-c" if language == "python" else "-e", code,
                    preexec_fn=allow_tracing)
     profile = attach(target, shots=2)
-    assert {profile.names_of(stack).count(function) for stack in profile.stacks} == {5001}
+    assert {profile.names_of(profile.stacks[row.stack_id]).count(function)
+            for row in profile.samples if row.tid == target.pid} == {5001}

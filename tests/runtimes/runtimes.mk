@@ -4,8 +4,8 @@ TEST_PACKAGES += perl libperl-dev ruby ruby-dev python3-dev binutils \
 # Other versions of the interpreters, and the profilers that the benchmark compares with.
 RUNTIMES_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackshot/runtimes
 fetched = $(foreach version,$2,$(RUNTIMES_CACHE)/$1-$(version)/bin/$1)
-write_layouts = $(PYTHON) contrib/layouts/layouts.py $1 $2 >$(BUILD)/layouts.inc && \
-	mv $(BUILD)/layouts.inc src/runtime/$1/$1_layouts.inc
+write_layouts = $(PYTHON) contrib/layouts/layouts.py $1 $2 src/runtime/$1/$1_layouts.inc \
+	>$(BUILD)/layouts.inc && mv $(BUILD)/layouts.inc src/runtime/$1/$1_layouts.inc
 
 RUNTIME_TESTS ?= $(wildcard tests/e2e/test_script*.py) \
 	$(patsubst %,tests/e2e/test_%.py,java node php goroutines asyncio unseen_waits cores values)

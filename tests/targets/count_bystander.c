@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "assembly.h"
 #include "target.h"
 
 enum { BYTES = 4 << 20, PIECE = 64 << 10, ROUNDS = 5 };
@@ -66,6 +67,20 @@ static bool writes(void)
 		return false;
 	start_peer(ends[0], true, BYTES);
 	return write(ends[1], sent, BYTES) == BYTES && peer_is_content();
+}
+
+NOINLINE long write_raw(int fd)
+{
+	return raw_call(SYS_write, (long[6]){ fd, (long)sent, BYTES });
+}
+
+static bool writes_raw(void)
+{
+	int ends[2];
+	if (pipe(ends))
+		return false;
+	start_peer(ends[0], true, BYTES);
+	return write_raw(ends[1]) == BYTES && peer_is_content();
 }
 
 static bool writes_vector(void)
@@ -164,6 +179,7 @@ int main(int argc, char **argv)
 		SCENE(writes_vector),	  SCENE(receives),
 		SCENE(gets_random_bytes), SCENE(loses_its_reader),
 		SCENE(writes_when_told),  SCENE(wakes_futexes),
+		SCENE(writes_raw),
 #ifdef RAW
 		SCENE(blocks_trap),
 #endif

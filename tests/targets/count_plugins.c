@@ -9,6 +9,7 @@ static volatile int sink;
 
 NOINLINE void plugin_work(void)
 {
+#pragma GCC unroll 1
 	for (int i = 0; i < PLUGIN; i++)
 		sink = i;
 }

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "seccomp.h"
@@ -97,7 +98,9 @@ static void has_children_that_exit(void)
 	pthread_t loop = start(wait_in_epoll);
 	while (seconds_now() < end) {
 		for (int i = 1; i <= 10; i++)
-			if (fork() == 0)
+			/* From glibc 2.41, fork blocks SIGCHLD, which itself fails the sibling's
+			 * wait. */
+			if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
 				_exit(usleep(1000 * STRETCH * i));
 		computing(0.012 * STRETCH);
 		while (wait(NULL) > 0)

@@ -18,7 +18,8 @@ static const Module *module_named(Profile *profile, const char *name)
 	g_autofree char *path =
 		g_build_filename(g_str_has_prefix(name, "lib") ? "/usr/lib" : "/opt", name, NULL);
 	Module *module = profile_add_module(profile, name, path, NULL);
-	module->is_interpreter = g_str_has_prefix(name, "libpython");
+	module->is_interpreter =
+		g_str_has_prefix(name, "libpython") || g_str_has_prefix(name, "libruby");
 	return module;
 }
 

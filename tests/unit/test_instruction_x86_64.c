@@ -1,4 +1,5 @@
 #include "arch/instruction.h"
+#include "arch/registers.h"
 #include "unit.h"
 
 enum { ADDRESS = 0x1000 };
@@ -159,6 +160,40 @@ static void random_bytes_are_decoded_within_their_bounds(void **state)
 	}
 }
 
+static size_t read_code(void *code, uint64_t address, void *buffer, size_t size)
+{
+	memcpy(buffer, (char *)code + address, size);
+	return size;
+}
+
+static void a_ticked_call_has_its_number_from_the_code_before_it(void **state)
+{
+	static const uint64_t stack[] = { 70, 71, 72, 73, 74 };
+	static const struct {
+		char code[8];
+		long number;
+	} cases[] = {
+		{ "\xb8\x06\x01\0\0\x0f\x05", 262 }, /* mov $262, %eax */
+		{ "\x90\x90\x90\x31\xc0\x0f\x05", 0 }, /* xor %eax, %eax */
+		{ "\x48\x8b\x44\x24\x10\x0f\x05", 72 }, /* mov 16(%rsp), %rax */
+		{ "\x90\x48\x8b\x45\x10\x0f\x05", 73 }, /* mov 16(%rbp), %rax */
+		{ "\x4c\x89\x5c\x24\x08\x0f\x05", 74 }, /* __syscall_cancel_arch */
+		{ "\x48\x8b\x44\x24\x40\x0f\x05", NO_SYSCALL }, /* past the copy */
+		{ "\x90\x90\x48\x89\xf8\x0f\x05", NO_SYSCALL }, /* mov %rdi, %rax */
+	};
+	Snapshot snapshot = { .stack_address = ADDRESS,
+			      .stack = (const uint8_t *)stack,
+			      .stack_size = sizeof stack };
+	register_set(&snapshot.registers, REGISTER_PC, 7);
+	register_set(&snapshot.registers, REGISTER_SP, ADDRESS);
+	register_set(&snapshot.registers, REGISTER_FP, ADDRESS + 8);
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		assert_int_equal(registers_made_call(&snapshot, ADDRESS + 32, read_code,
+						     (void *)cases[i].code)
+					 .number,
+				 cases[i].number);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -166,6 +201,7 @@ int main(void)
 		cmocka_unit_test(flow_and_targets_are_found),
 		cmocka_unit_test(relative_operands_are_located),
 		cmocka_unit_test(newer_instructions_keep_their_length),
+		cmocka_unit_test(a_ticked_call_has_its_number_from_the_code_before_it),
 		cmocka_unit_test(random_bytes_are_decoded_within_their_bounds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -164,6 +164,17 @@ static void a_script_calls_through_its_interpreter(void **state)
 	assert_int_equal(row_of(functions, "top")->self_samples, 0);
 }
 
+static void glibcs_call_helpers_leave_their_time_to_the_call(void **state)
+{
+	g_autoptr(Profile) profile = profile_from_stacks(
+		"main;read@libc.so.6;__syscall_cancel@libc.so.6;__syscall_cancel_arch@libc.so.6 3\n"
+		"main;fsync@libc.so.6;__internal_syscall_cancel@libc.so.6 2\n");
+	g_autoptr(Ranking) functions = rank_all(profile, RANK_BY_FUNCTION);
+	assert_int_equal(row_of(functions, "read")->self_samples, 3);
+	assert_int_equal(row_of(functions, "fsync")->self_samples, 2);
+	assert_int_equal(row_of(functions, "__syscall_cancel_arch")->self_samples, 0);
+}
+
 static void assert_selects(const Profile *profile, View view, int samples, int shots)
 {
 	g_autoptr(Selection) selection = select_samples(profile, &view);
@@ -217,6 +228,7 @@ int main(void)
 		cmocka_unit_test(without_lines_calls_go_by_offset_and_own_time_by_function),
 		cmocka_unit_test(a_name_in_two_files_is_two_functions_unless_they_share_an_entry),
 		cmocka_unit_test(a_script_calls_through_its_interpreter),
+		cmocka_unit_test(glibcs_call_helpers_leave_their_time_to_the_call),
 		cmocka_unit_test(views_choose_samples_and_count_their_shots_once),
 		cmocka_unit_test(view_options_are_checked),
 	};

@@ -32,6 +32,19 @@ static void with_one_thread_nothing_is_idle(void **state)
 	assert_idle(profile, "r");
 }
 
+static void rubys_timer_is_no_second_thread(void **state)
+{
+	static const char *const waiters[] = { "timer@libruby", "serve" };
+	for (size_t i = 0; i < G_N_ELEMENTS(waiters); i++) {
+		g_autoptr(Profile) profile = profile_new();
+		g_autofree char *stack = g_strdup_printf(
+			"start_thread@libc.so.6;%s;epoll_wait@libc.so.6", waiters[i]);
+		add_thread(profile, 1, 1, "main;nanosleep@libc.so.6", WAIT_SLEEP);
+		add_thread(profile, 1, 2, stack, WAIT_EVENT);
+		assert_idle(profile, i == 0 ? "ri" : "ii");
+	}
+}
+
 static void beside_a_worker_each_wait_is_judged_by_its_kind_and_stack(void **state)
 {
 	static const struct {
@@ -328,6 +341,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(with_one_thread_nothing_is_idle),
+		cmocka_unit_test(rubys_timer_is_no_second_thread),
 		cmocka_unit_test(beside_a_worker_each_wait_is_judged_by_its_kind_and_stack),
 		cmocka_unit_test(a_semaphore_is_idle_only_for_a_thread_that_never_gets_it),
 		cmocka_unit_test(a_sleep_is_ranked_when_it_is_part_of_the_work),

@@ -14,8 +14,9 @@ typedef struct {
 	unsigned right, wrong, unknown, incomparable;
 } Score;
 
-/* One function in so many is tried. */
+/* One function in so many is tried, and of a huge one only so much, lest it outweigh the rest. */
 static unsigned stride = 24;
+static uint64_t most_bytes = 16 << 10;
 
 /* The formula of the CFA, if it is a register plus a constant. */
 static bool true_cfa(Dwarf_Frame *frame, Formula *cfa)
@@ -78,6 +79,7 @@ static Score score_of(const char *path)
 	Score score = { 0 };
 	for (guint i = 0; i < entries->len; i += stride) {
 		Range code = g_array_index(entries, UnwindEntry, i).code;
+		code.size = MIN(code.size, most_bytes);
 		Range stubs;
 		/* These are known code. */
 		if (image_section(image, ".plt", &stubs) && range_contains(stubs, code.address))
@@ -135,6 +137,7 @@ int main(int argc, char **argv)
 	if (argc == 1)
 		return cmocka_run_group_tests(tests, NULL, NULL);
 	stride = 1;
+	most_bytes = UINT64_MAX;
 	for (int i = 1; i < argc; i++)
 		score_of(argv[i]);
 	return 0;

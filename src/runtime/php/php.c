@@ -7,9 +7,8 @@
 
 static const PhpLayout layouts[] = {
 #include "runtime/php/php_layouts.inc"
-	/* No headers of these were to be had. `open` checks them against the interpreter's code. */
+	/* No headers of this were to be had. `open` checks it against the interpreter's code. */
 	{ 3, 488, 144, 1 << 17 },
-	{ 4, 488, 168, 1 << 17 },
 };
 
 /* The first module in the registry is the core, and has PHP's version. */

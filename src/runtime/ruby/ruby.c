@@ -36,7 +36,8 @@ enum {
 
 	NAME_SEARCHES = 8,
 
-	VM_MAIN_RACTOR = 32,
+	CONTEXT_THREAD = 48,
+	THREAD_RACTOR = 24,
 	RACTOR_BYTES_TO_SEARCH = 1024,
 };
 
@@ -179,6 +180,9 @@ static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedSta
 	Range frames = frames_of(ruby, context);
 	if (frames.size)
 		remember_address(ruby->threads, context, thread->tid);
+	/* From 3.3 the VM's own variable is not exported. */
+	if (frames.size && !ruby->ractor)
+		ruby->ractor = peek(memory, peek(memory, context + CONTEXT_THREAD) + THREAD_RACTOR);
 	/* The top frame may be half written. */
 	for (uint64_t offset = 0; offset < frames.size; offset += ruby->layout->frame_size)
 		if (!walk_frame(ruby, frames.address + offset, offset == 0, stack) && offset > 0)
@@ -192,11 +196,9 @@ static WalkResult ruby_walk(void *state, const ThreadIdentity *thread, WalkedSta
 static bool ruby_lock_holder(void *state, uint64_t futex, ThreadIdentity *holder)
 {
 	const Ruby *ruby = state;
-	uint64_t ractor =
-		peek(ruby->memory, peek(ruby->memory, ruby->vm_variable) + VM_MAIN_RACTOR);
 	for (uint64_t offset = 0; offset < RACTOR_BYTES_TO_SEARCH && !holder->tid; offset += 8)
-		holder->tid =
-			(int)recall_address(ruby->threads, peek(ruby->memory, ractor + offset));
+		holder->tid = (int)recall_address(ruby->threads,
+						  peek(ruby->memory, ruby->ractor + offset));
 	return true;
 }
 

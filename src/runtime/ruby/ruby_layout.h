@@ -28,6 +28,7 @@ typedef struct {
 	const RubyLayout *layout;
 	Range writable_data;
 	uint64_t tls_size, vm_variable;
+	uint64_t ractor; /* of the first thread that was read */
 	/* Where a thread's execution context is, once one has been seen. */
 	uint64_t tls_module, tls_offset;
 	uint64_t loop_code;
