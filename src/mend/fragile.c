@@ -35,3 +35,17 @@ Fragility judge_fragility(const Caller *caller, const Syscall *call)
 		return WAIT_UNKNOWN;
 	}
 }
+
+bool stop_can_fail(const Caller *caller, const Syscall *call)
+{
+	const SyscallTraits *traits = syscall_traits(call->number);
+	if (traits->effect != EFFECT_FAILS_ON_SOCKET || traits->shape == SHAPE_COPY)
+		return true;
+	Descriptor descriptor =
+		descriptor_of(caller->task, (int)syscall_argument(call, traits->descriptor));
+	if (descriptor.kind != DESCRIPTOR_SOCKET)
+		return descriptor.kind != DESCRIPTOR_PIPE && descriptor.kind != DESCRIPTOR_EVENTS &&
+		       descriptor.kind != DESCRIPTOR_TERMINAL;
+	SocketFacts socket = descriptor_socket_facts(caller->task, &descriptor, traits->writes);
+	return !socket.has_known_options || !socket.is_unix || socket.timeout_ns;
+}

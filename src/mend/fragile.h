@@ -12,3 +12,5 @@ typedef enum {
 } Fragility;
 
 Fragility judge_fragility(const Caller *caller, const Syscall *call);
+/* False where only a handled signal can have made the call fail with EINTR. */
+bool stop_can_fail(const Caller *caller, const Syscall *call);

@@ -86,6 +86,9 @@ static void mend_failure(Mend *mend, const Syscall *call, int64_t result)
 	bool is_other_failure = traits->failure && result == -traits->failure;
 	if (result != -EINTR && !is_other_failure)
 		return;
+	/* A first argument that had to be recovered may be what a signal's handler left behind. */
+	if (!STOP_PRECEDES_RESTART && !stop_can_fail(&mend->caller, call))
+		return;
 	/* Unlike its siblings, this leaves a real signal the EINTR that it is owed. */
 	int64_t restart = is_other_failure ? RESTART_ALWAYS : RESTART_UNLESS_HANDLED;
 	if (traits->effect == EFFECT_FAILS_THOUGH_DONE)

@@ -60,6 +60,13 @@ def test_a_wait_is_interrupted_by_each_real_signal_and_by_nothing_else(build, st
     assert signals > 50 and (unnoticed, unexplained) == (0, 0)
 
 
+def test_a_read_that_a_signal_broke_is_not_made_on_another_descriptor(build, start, attach):
+    target = start(build("signalled_reads.c"))
+    assert attach(target, shots=1000, rate=1000, options=["--pause-all"]).summary.pauses > 500
+    signals, strayed = map(int, finish(target).split())
+    assert signals > 50 and strayed == 0
+
+
 def test_killing_or_suspending_the_profiler_leaves_no_mark(build, start, background):
     rounds = 1000 if THOROUGH else 8 if IN_GUEST else 24
     target = start(build("signal_storm.c"), 100 + rounds)
