@@ -16,7 +16,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <x86intrin.h>
+
+#include "../targets/assembly.h"
 
 enum {
 	PARSE_TICKS = 6000,
@@ -37,8 +38,8 @@ static void on_signal(int signo)
  * step with a steady timer. */
 static inline __attribute__((always_inline)) void burn(uint64_t ticks)
 {
-	for (uint64_t done = 0, last = __rdtsc(), now; done < ticks; last = now) {
-		now = __rdtsc();
+	for (uint64_t done = 0, last = read_cycles(), now; done < ticks; last = now) {
+		now = read_cycles();
 		done += now - last < LONGEST_STEP_TICKS ? now - last : LONGEST_STEP_TICKS;
 	}
 }
@@ -94,20 +95,20 @@ int main(int argc, char **argv)
 
 	int rounds_per_nap = argc > 2 ? atoi(argv[2]) : 0, rounds = 0;
 	double undisturbed[PHASES] = { 0 }, all[PHASES] = { 0 };
-	for (uint64_t start = __rdtsc(); !finished;) {
+	for (uint64_t start = read_cycles(); !finished;) {
 		parse();
-		uint64_t parsed = __rdtsc();
+		uint64_t parsed = read_cycles();
 		compute();
-		uint64_t computed = __rdtsc();
+		uint64_t computed = read_cycles();
 		reply(fd);
-		uint64_t replied = __rdtsc();
+		uint64_t replied = read_cycles();
 		add_round(all, start, parsed, computed, replied);
 		if (replied - start < HELD_UP_TICKS)
 			add_round(undisturbed, start, parsed, computed, replied);
 		start = replied;
 		if (rounds_per_nap && ++rounds % rounds_per_nap == 0) {
 			nap();
-			start = __rdtsc();
+			start = read_cycles();
 			all[NAP] += (double)(start - replied);
 			if (start - replied < OVERSLEPT_TICKS)
 				undisturbed[NAP] += (double)(start - replied);
