@@ -206,8 +206,8 @@ def test_pprof_has_lines_inlines_mappings_and_build_ids(live):
     folder, profile = live
     raw = pprof(folder / "run.pb.gz", "-raw")
     step, call = (marked_line("two_phases.c", mark) for mark in ("STEP", "INLINES"))
-    location = re.search(rf"(0x\w+) M=1 .*\n(?: {{13}}.*\n)*? +inlined_step \S+two_phases.c:{step}\b"
-                         rf".*\n +compute \S+two_phases.c:{call}\b", raw)
+    location = re.search(rf"(0x\w+) M=1 .*\n(?: {{13}}.*\n)*? +inlined_step "
+                         rf"\S+two_phases.c:{step}\b.*\n +compute \S+two_phases.c:{call}\b", raw)
     assert location[1] in {frame.address for frame in profile.frames if frame.function == "compute"}
     mappings = raw.split("\nMappings\n")[1].splitlines()
     assert "two_phases" in mappings[0] and "[FN][FL][LN][IN]" in mappings[0]

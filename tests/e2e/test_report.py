@@ -103,7 +103,8 @@ REWRITES = {
     "keys reversed": jq("to_entries | reverse | from_entries"),
     "floats": lambda text: json.dumps(json.loads(text, parse_int=float)).encode(),
     "exponents": lambda text: text.replace(b'"count": 1,', b'"count": 0.1e1,'),
-    "unknown fields": jq('.note = {"a": [1.7976931348623157e308]} | .table = [[], 3] | .samples[].core = [1] | '
+    "unknown fields": jq('.note = {"a": [1.7976931348623157e308]} | .table = [[], 3] | '
+                         '.samples[].core = [1] | '
                          '.summary.huge = 1e30 | .frames[].column = "\\u0000"'),
     "huge integer": lambda text: text.replace(b'"shot":', b'"x": 99999999999999999999, "shot":'),
     "no rankings": jq("del(.sites, .functions, .deadlocks, .view)"),
