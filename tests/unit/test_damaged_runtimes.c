@@ -50,11 +50,12 @@ static void damaged_v8_is_survived(void **state)
 
 static int overwrites_left;
 
-/* The script has two bytes to a character. */
+/* The script has two bytes to a character. It is read by pages, whose end may cut one of these. */
 static void overwrite_source(uint8_t *bytes, size_t size)
 {
-	static const uint16_t text[] = u"function stop(";
-	uint8_t *found = memmem(bytes, size, text, sizeof text - sizeof *text);
+	static const uint16_t text[] = u"function stop(", other[] = u"if (!waits) return";
+	uint8_t *found = memmem(bytes, size, text, sizeof text - sizeof *text)
+				 ?: memmem(bytes, size, other, sizeof other - sizeof *other);
 	if (found && overwrites_left > 0)
 		found[sizeof *text * overwrites_left--] = '\n';
 }
