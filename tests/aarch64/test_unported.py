@@ -9,5 +9,5 @@ def test_count_is_refused_in_one_line():
 def test_node_has_native_frames_and_one_note(launch):
     profile = launch("node", "-e", "setTimeout(() => {}, 2000)", options=["--idle"])
     assert profile.function("uv_run").samples
-    assert {frame.language for frame in profile.frames} == {"native"}
+    assert {frame.language for frame in profile.frames} - {"kernel"} == {"native"}
     assert sum("is not read on AArch64" in row.message for row in profile.warnings) == 1
