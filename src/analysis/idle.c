@@ -12,8 +12,7 @@ static const double OTHERS_WORK = 0.05;
 
 typedef enum {
 	BUSY,
-	AWAITS_TURN, /* at an interpreter's lock: ranked, but no sign that the thread has much to do
-		      */
+	AWAITS_TURN, /* at an interpreter's lock: ranked, but no sign of much to do */
 	WAITS_FOR_WORK,
 	DOZES, /* idle if that is all that its thread does */
 } Activity;
@@ -34,8 +33,7 @@ typedef struct {
 	double other_samples; /* less those spent in a queue for a CPU or an interpreter */
 	const Sample *last;
 	Span wait, longest_wait;
-	bool is_timer; /* of an interpreter, and so no sign that the program has threads, or serves
-			*/
+	bool is_timer; /* an interpreter's: no sign that the program has threads, or serves */
 } ThreadFacts;
 
 typedef struct {
@@ -280,7 +278,6 @@ void mark_idle_samples(Profile *profile)
 	g_autofree FutexPurpose *purposes = g_new0(FutexPurpose, profile->stacks->len);
 	g_autofree ProcessFacts **parents = g_new(ProcessFacts *, profile->processes->len);
 	g_autofree bool *joins = g_new0(bool, profile->stacks->len);
-	g_autofree Tier *tiers = judge_frames_by_path(profile);
 	Judge judge = { profile, processes, parents, threads, purposes, joins };
 
 	if (find_timers(&judge) < 2) {
@@ -290,6 +287,7 @@ void mark_idle_samples(Profile *profile)
 		return;
 	}
 	study_processes(&judge);
+	g_autofree Tier *tiers = judge_frames_by_path(profile);
 	g_autofree bool *inside_work = find_stacks_inside_work(&judge, tiers);
 	judge.inside_work = inside_work;
 	for_each_sample (sample, profile) {

@@ -35,8 +35,7 @@ typedef struct {
 	GByteArray *code;
 	GArray *points, *fixes;
 	uint32_t data_offset; /* of the StubData, from the start of the code */
-	uint8_t red_zone; /* how much below the stack pointer what is written next must leave alone
-			   */
+	uint8_t red_zone; /* bytes below the stack pointer that the next code must leave alone */
 	StubPoint next;
 } Stubs;
 

@@ -457,6 +457,16 @@ void image_attach(Image *image, const void *key, void *data, GDestroyNotify dest
 	g_array_append_val(image->attachments, attachment);
 }
 
+GHashTable *image_attached_table(Image *image, const void *key, GDestroyNotify free_value)
+{
+	GHashTable *table = image_attachment(image, key);
+	if (!table) {
+		table = g_hash_table_new_full(NULL, NULL, NULL, free_value);
+		image_attach(image, key, table, (GDestroyNotify)g_hash_table_unref);
+	}
+	return table;
+}
+
 void image_attach_to_label(Image *image, const void *key, void *data, GDestroyNotify destroy)
 {
 	Attachment attachment = { key, data, destroy, .lasts = true };

@@ -87,4 +87,7 @@ bool image_read_number(Image *image, uint64_t address, size_t size, uint64_t *nu
  * lives. `key` is the address of one of that file's own static objects. */
 void *image_attachment(Image *image, const void *key);
 void image_attach(Image *image, const void *key, void *data, GDestroyNotify destroy);
+/* An attached table whose keys are addresses, empty at first. */
+GHashTable *image_attached_table(Image *image, const void *key, GDestroyNotify free_value);
+/* The same as image_attach, for what is still needed when the image is only a label. */
 void image_attach_to_label(Image *image, const void *key, void *data, GDestroyNotify destroy);

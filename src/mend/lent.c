@@ -1,5 +1,4 @@
-/* Mends from inside alone, and the thread blocks in the rest of its call for as long as it needs.
- */
+/* Mends from inside alone, and the thread blocks in the rest of its call as long as it needs. */
 #include "mend/mend_state.h"
 
 Mend *mend_begin_lent(const Pause *pause)

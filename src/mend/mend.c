@@ -77,8 +77,7 @@ static void mend_failure(Mend *mend, const Syscall *call, int64_t result)
 {
 	const SyscallTraits *traits = syscall_traits(call->number);
 	if (result == RESTART_WITH_TIME_LEFT) {
-		/* We cannot see whether its filter allows restart_syscall, but it allows this call.
-		 */
+		/* Its filter may not allow restart_syscall, but it allows this call. */
 		if (call->number != SYS_restart_syscall && task_has_seccomp_filter(&mend->task))
 			replace_result(mend, RESTART_UNLESS_HANDLED);
 		return;
@@ -144,8 +143,7 @@ void mend_judge_result(Mend *mend, const Syscall *call, int64_t result)
 		mend_transfer(mend, call, result);
 }
 
-/* The kernel takes the step for its own, so it raises no signal. The next stop is like the first.
- */
+/* The kernel takes the step for its own, and raises no signal. The next stop is like the first. */
 static MendOutcome finish_step(Mend *mend)
 {
 	pause_finish_step(&mend->pause);

@@ -57,8 +57,7 @@ GArray *address_space_images(AddressSpace *space);
  * they were: dlclose and dlopen reuse addresses. Takes a microsecond or two for each. */
 bool address_space_confirm_images(AddressSpace *space);
 
-/* Stops using the images that the process has unloaded; if it has ended, all of them and its root.
- */
+/* Stops using the images that the process unloaded; if it has ended, all of them and its root. */
 void address_space_drop_unused(AddressSpace *space);
 /* What is asked for afterwards is opened again, if it can be found without the root. */
 void address_space_drop_all(AddressSpace *space);

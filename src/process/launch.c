@@ -110,8 +110,7 @@ bool launch_has_exited(Launch *launch)
 {
 	if (launch->exited)
 		return true;
-	/* Only a look, since wait4 would take a stop away from the thread of ours that traces it.
-	 */
+	/* Only a look: wait4 would take a stop away from the thread of ours that traces it. */
 	siginfo_t change = { 0 };
 	if (waitid(P_PID, launch->pid, &change, WEXITED | WNOHANG | WNOWAIT) == 0 &&
 	    (!change.si_pid || change.si_code == CLD_TRAPPED))

@@ -81,8 +81,7 @@ Maps maps_parse(char *text)
 		Mapping mapping;
 		if (!parse_line(line, &mapping) || mapping.end <= covered)
 			continue;
-		/* The file is read in pieces, between which a mapping can grow over its neighbour.
-		 */
+		/* Between two reads of the file, a mapping can grow over its neighbour. */
 		if (mapping.start < covered) {
 			mapping.offset += covered - mapping.start;
 			mapping.start = covered;

@@ -138,8 +138,7 @@ typedef struct {
 	const char *(*unseen_waits)(void *state, char **environment);
 	/* May be NULL. */
 	TasksResult (*read_tasks)(void *state, const Host *host, const ScriptTasks *out);
-	/* Begins the names that its perf map gives to code which only calls the loop. May be NULL.
-	 */
+	/* Begins the names that its perf map gives to code which only calls the loop, or NULL. */
 	const char *trampoline_prefix;
 	const ValueReader *values; /* may be NULL */
 } Reader;

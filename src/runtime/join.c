@@ -66,11 +66,9 @@ void joiner_join(const Joiner *joiner, const ScriptFrames *frames, const StackCh
 	InterpreterStats *stats = interpreter->loaded.stats;
 	ReadCounts *tally = changes ? &stats->moving : &stats->still;
 	if (frames->result != WALK_DONE) {
-		bool has_started = frames->result == WALK_FAILED ||
-				   is_running_script(interpreter, native_frames);
 		if (!has_frame_in(native_frames, interpreter->loaded.file.image))
 			return;
-		if (has_started)
+		if (frames->result == WALK_FAILED || is_running_script(interpreter, native_frames))
 			tally->failed++;
 		else
 			stats->not_started++;

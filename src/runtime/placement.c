@@ -25,8 +25,7 @@ size_t count_script_loops(const ScriptFrames *script)
 typedef struct {
 	const NativeOutline *native;
 	size_t place;
-	size_t next_loop; /* one past the next frame of the loop before `place`; 0 if there is none
-			   */
+	size_t next_loop; /* one past the next frame of the loop before `place`, or 0 */
 } Cursor;
 
 static void move_to(Cursor *cursor, size_t place)

@@ -5,8 +5,7 @@
 #include "text/parties.h"
 
 enum { MOST_LINES = 10 };
-/* Of the link above it: the least that is shown, and that has its peer named in that one's remark.
- */
+/* Of the link above it: the least that is shown, and has its peer named in that one's remark. */
 static const double NOTABLE_PART = 0.05, NAMED_PART = 0.2;
 
 typedef struct {

@@ -13,8 +13,7 @@ typedef struct {
 /* Of ChainLine, for each row of the outline. Between them they are few enough for a screen. */
 typedef struct {
 	GArray *of_row[OUTLINE_MAX_ROWS];
-	char *remarks[OUTLINE_MAX_ROWS]; /* what the row itself mostly does, and with whom; or NULL
-					  */
+	char *remarks[OUTLINE_MAX_ROWS]; /* what the row mostly does, and with whom; or NULL */
 	int count;
 } ChainLines;
 

@@ -74,8 +74,7 @@ static void add_source_lines(const Profile *profile, const Outline *outline, Row
 	}
 }
 
-/* On a narrow page, what a row waits for goes on a line of its own, and a lesser remark is dropped.
- */
+/* On a narrow page, what a row waits for gets its own line, and a lesser remark is dropped. */
 static void print_remark(Page *page, const char *remark, bool is_needed, int column)
 {
 	int last_column = page->columns ? page->columns - text_width(remark) : G_MAXINT;
@@ -142,8 +141,7 @@ static char *row_label(const Outline *outline, guint index)
 	return under_caller(caller, site_label_within(row->site->frame, row->site->callee, known));
 }
 
-/* A wait that has no source line and leads to nobody is explained only by the work that it is in.
- */
+/* A wait that has no source line and leads to nobody is explained only by the work it is in. */
 static char *callers_label(const Subject *subject, const OutlineRow *row)
 {
 	WaitKind wait = row->mostly.wait;

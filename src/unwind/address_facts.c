@@ -18,11 +18,7 @@ static void site_free(void *element)
 AddressFacts *address_facts(Image *image, uint64_t address)
 {
 	static const char key;
-	GHashTable *all_facts = image_attachment(image, &key);
-	if (!all_facts) {
-		all_facts = g_hash_table_new_full(NULL, NULL, NULL, site_free);
-		image_attach(image, &key, all_facts, (GDestroyNotify)g_hash_table_unref);
-	}
+	GHashTable *all_facts = image_attached_table(image, &key, site_free);
 	AddressFacts *facts = g_hash_table_lookup(all_facts, GSIZE_TO_POINTER(address));
 	if (facts)
 		return facts;

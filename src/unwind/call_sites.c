@@ -159,11 +159,7 @@ static Calls *scan_finish(Scan *scan, uint64_t *work)
 const Calls *calls_of_function(Image *image, uint64_t function, uint64_t *work)
 {
 	static const char key;
-	GHashTable *known = image_attachment(image, &key);
-	if (!known) {
-		known = g_hash_table_new_full(NULL, NULL, NULL, calls_free);
-		image_attach(image, &key, known, (GDestroyNotify)g_hash_table_unref);
-	}
+	GHashTable *known = image_attached_table(image, &key, calls_free);
 	if (!g_hash_table_contains(known, GSIZE_TO_POINTER(function))) {
 		Scan scan = scan_new(image);
 		add_function(&scan, function);

@@ -56,11 +56,7 @@ static void add_sites(Calls *calls, Dwarf_Die *scope, void **last_visited, int d
 
 static const Calls *calls_of(Image *image, Dwarf_Die function)
 {
-	GHashTable *known = image_attachment(image, &calls_key);
-	if (!known) {
-		known = g_hash_table_new_full(NULL, NULL, NULL, calls_free);
-		image_attach(image, &calls_key, known, (GDestroyNotify)g_hash_table_unref);
-	}
+	GHashTable *known = image_attached_table(image, &calls_key, calls_free);
 	Calls *calls = g_hash_table_lookup(known, function.addr);
 	if (calls)
 		return calls;

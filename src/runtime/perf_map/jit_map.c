@@ -3,8 +3,7 @@
 #include "runtime/perf_map/jit_name.h"
 #include "runtime/perf_map/perf_map_file.h"
 
-/* A JIT reuses addresses, so an open map is checked for each shot. Most processes never have one.
- */
+/* A JIT reuses addresses, so an open map is checked for each shot. Most processes have none. */
 #define RECHECK_NS (1 * NS_PER_MS)
 #define SEARCH_NS (100 * NS_PER_MS)
 

@@ -151,8 +151,7 @@ static bool is_leaving_sub(const ContextWalk *walk)
 }
 
 /* Perl counts a context before it fills it in and after it has undone it, so the top one may hold
- * what an earlier call left there. And until the sub's first statement, the line is the caller's.
- */
+ * what an earlier call left there. Until the sub's first statement, the line is the caller's. */
 static bool skip_unfinished_call(ContextWalk *walk, uint64_t context)
 {
 	const Perl *perl = walk->perl;

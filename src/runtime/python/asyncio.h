@@ -64,8 +64,7 @@ ObjectKind kind_of_object(Asyncio *asyncio, uint64_t object);
 uint64_t object_field(const Asyncio *asyncio, uint64_t object, uint32_t index);
 /* Returns whether the process has imported asyncio. It seldom looks. */
 bool find_asyncio(Asyncio *asyncio, const Host *host);
-/* Adds the tasks that are not known yet. Unless `is_thorough`, it may look only among the newest.
- */
+/* Adds the tasks not known yet. Unless `is_thorough`, it may look only among the newest. */
 void list_new_tasks(Asyncio *asyncio, bool is_thorough);
 
 /* asyncio_chain.c; `keys` may be NULL. */

@@ -1,6 +1,5 @@
 /* A threading.Lock records no owner. But a thread that is inside `with lock:` keeps the lock's
- * __exit__ on its frame's stack, and from 3.11 the table of handlers says how much of that is live.
- */
+ * __exit__ on its frame's stack, and from 3.11 the table of handlers says how much is live. */
 #include "runtime/python/python_layout.h"
 
 enum { MOST_SLOTS = 256, MOST_LOCALS = 1 << 16, UNIT_BYTES = 2 };
@@ -59,8 +58,7 @@ static uint64_t guard_in(const Search *search, uint64_t slot)
 	return 0;
 }
 
-/* A lock points to its semaphore; or, later, is a byte whose address its waiter notes before one.
- */
+/* A lock points to its semaphore, or later is a byte whose address its waiter notes before one. */
 static bool is_waited_for(const Search *search, uint64_t lock)
 {
 	Memory *memory = search->python->memory;

@@ -40,8 +40,7 @@ typedef struct {
 	uint64_t operands[MOST_OPERANDS];
 } Operation;
 
-/* The last opcode says to repeat so many of an earlier translation, and higher ones are its count.
- */
+/* The last opcode repeats so many of an earlier translation, and higher ones are its count. */
 static Operation take_operation(const V8 *v8, Range *bytes)
 {
 	const char *counts = v8->version->operand_counts;
