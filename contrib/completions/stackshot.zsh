@@ -39,7 +39,7 @@ _stackshot() {
 		'(--children)--no-children[no descendants]'
 		'(--pause-all)--no-pause[never stop a thread]'
 		'(--no-pause)--pause-all[stop all threads together]'
-		'--native-only[no Perl, Ruby or Python frames]'
+		'--native-only[no frames or tasks of other languages]'
 		'--seed=[repeat the same random gaps]:seed: '
 	)
 	whole=('--all[every row, nothing folded]' '--unmasked[keep secrets and literals]')

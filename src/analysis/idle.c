@@ -1,9 +1,9 @@
 #include "analysis/idle.h"
 
 #include "analysis/demand.h"
-#include "analysis/futex.h"
 #include "analysis/in_work.h"
 #include "analysis/keyed.h"
+#include "analysis/wait_purpose.h"
 
 /* A thread does next to nothing else when this much of it is asleep. */
 static const double SLEEPER = 0.9;

@@ -20,7 +20,7 @@ struct Merger {
 
 	/* Of the last run, if it is a part */
 	const char *recording;
-	uint32_t next_part;
+	uint32_t first_part, next_part; /* of those that have followed each other */
 	KeyedRows *processes; /* of ProfileProcess *, by process_key */
 	KeyedRows *pid_uses; /* of uint32_t */
 };
@@ -253,12 +253,15 @@ static void append_windows(Profile *total, const Profile *run)
 	}
 }
 
-static void append_warnings(Profile *total, const Profile *run)
+static void append_warnings(Profile *total, const Profile *run, bool has_all_parts)
 {
-	/* Places are left for the merge's own warnings. */
-	for_each (const Warning, warning, run->warnings->all)
-		if (total->warnings->all->len + 2 < LIMIT_WARNINGS)
+	for_each (const Warning, warning, run->warnings->all) {
+		bool is_outdated =
+			has_all_parts && g_str_equal(warning->message, LAST_PART_MESSAGE);
+		/* Places are left for the merge's own warnings. */
+		if (!is_outdated && total->warnings->all->len + 2 < LIMIT_WARNINGS)
 			warnings_add_copy(total->warnings, warning);
+	}
 }
 
 static double sum_if_known(double a, double b)
@@ -374,6 +377,11 @@ static bool check_limits(const Merger *merger, const Profile *run, GError **erro
 		{ "shots", total->summary.shots + run->summary.shots, LIMIT_SHOTS },
 		{ "sample rows", total->samples->len + run->samples->len, LIMIT_ROWS },
 		{ "rows of tasks", total->task_samples->len + run->task_samples->len, LIMIT_ROWS },
+		{ "modules", total->modules->len + run->modules->len, LIMIT_ROWS },
+		{ "processes", total->processes->len + run->processes->len, LIMIT_ROWS },
+		{ "threads", total->threads->len + run->threads->len, LIMIT_ROWS },
+		{ "frames", total->frames->len + run->frames->len, LIMIT_ROWS },
+		{ "stacks", total->stacks->len + run->stacks->len, LIMIT_ROWS },
 		{ "resources", total->resources->len + run->resources->len, LIMIT_ROWS },
 		{ "parties", total->parties->len + run->parties->len, LIMIT_ROWS },
 		{ "readings", total->readings->len + run->readings->len, LIMIT_ROWS },
@@ -406,8 +414,10 @@ static void expect_next_part(Merger *merger, const Summary *run, bool was_contin
 {
 	merger->recording = run->runs == 1 ? profile_intern(merger->total, run->recording) : NULL;
 	merger->next_part = run->part + run->parts;
-	if (merger->recording && !was_continued)
+	if (merger->recording && !was_continued) {
+		merger->first_part = run->part;
 		index_processes(merger);
+	}
 }
 
 bool merger_add(Merger *merger, Profile *taken, GError **error)
@@ -434,7 +444,7 @@ bool merger_add(Merger *merger, Profile *taken, GError **error)
 	/* In this order, since each numbers on from what a later one changes. */
 	append_samples(merger, run);
 	append_windows(total, run);
-	append_warnings(total, run);
+	append_warnings(total, run, is_continued && merger->first_part == 0);
 	add_window_summary(total, &run->window_summary, run->summary.wall_seconds);
 	if (is_continued)
 		add_part(&total->summary, &run->summary);

@@ -11,7 +11,7 @@ void merger_free(Merger *merger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merger, merger_free)
 
 /* Takes the run over, so that only one need be in memory beside the total. Fails if the total
- * would be too large to be saved and read again. */
+ * would have more rows than a saved run may. */
 bool merger_add(Merger *merger, Profile *run, GError **error);
 /* Hands over the total, or NULL if no run was added. */
 Profile *merger_finish(Merger *merger);

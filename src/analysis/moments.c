@@ -109,7 +109,9 @@ const GPtrArray *moment_rows_of(Moments *moments, int pid)
 	return process ? process->rows : NULL;
 }
 
-Sample *moment_row_of(Moments *moments, const Party *party, const Sample *waiter)
+/* This shot's row of a party in the run, or NULL. Where the party is a whole process, it is that of
+ * one of its threads at work, and each has its turn from shot to shot. */
+static Sample *moment_row_of(Moments *moments, const Party *party, const Sample *waiter)
 {
 	if (is_outsider(party))
 		return NULL;

@@ -24,9 +24,6 @@ bool moments_next(Moments *moments);
 
 /* Of Sample: this shot's rows of a process. NULL if it has never had one. */
 const GPtrArray *moment_rows_of(Moments *moments, int pid);
-/* This shot's row of a party in the run, or NULL. Where the party is a whole process, it is that of
- * one of its threads at work, and each has its turn from shot to shot. */
-Sample *moment_row_of(Moments *moments, const Party *party, const Sample *waiter);
 
 /* Follows a wait from one party to the next: for (Chain chain = { waiter }; chain_next(...);) */
 typedef struct {

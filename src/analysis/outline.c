@@ -5,7 +5,7 @@
 #include "analysis/candidates.h"
 #include "analysis/mostly.h"
 
-/* Two sites are one row when this much of the larger is in both. */
+/* Two sites are one row when this much of the larger is in both. outline.js has these two too. */
 static const double SAME_SAMPLES = 0.98;
 /* A row goes under a caller that has this much of it. */
 static const double NESTED = 0.9;

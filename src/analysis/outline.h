@@ -1,9 +1,9 @@
 /* The few call sites that a person should read, as a tree: the rows of the text report. */
 #pragma once
 
-#include "analysis/futex.h"
 #include "analysis/own.h"
 #include "analysis/rank.h"
+#include "analysis/wait_purpose.h"
 
 /* What more than half of a row's samples were doing. */
 typedef struct {

@@ -62,7 +62,7 @@ static const char *const runtime_functions[] = {
 
 bool is_nameless(const Frame *frame)
 {
-	const char *module = frame->module ? frame->module->name : NULL;
+	const char *module = module_name_of(frame);
 	return module && g_str_has_prefix(frame->function, module) &&
 	       frame->function[strlen(module)] == '+';
 }

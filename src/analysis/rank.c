@@ -48,7 +48,7 @@ static uint32_t *identify_functions(const Profile *profile)
 	uint32_t *sets = g_new0(uint32_t, profile->frames->len);
 	g_autoptr(KeyedRows) firsts = keyed_rows_new(sizeof(Frame *));
 	for_each (Frame, frame, profile->frames) {
-		const char *module = frame->module ? frame->module->name : NULL;
+		const char *module = module_name_of(frame);
 		sets[frame->id] = frame->id;
 		join_by_key(sets, firsts,
 			    KEY(WORD(frame->function), WORD(module), WORD(frame->file)), frame);

@@ -1,9 +1,9 @@
 #include "analysis/stack_waits.h"
 
-#include "analysis/futex.h"
 #include "analysis/keyed.h"
 #include "analysis/moments.h"
 #include "analysis/own.h"
+#include "analysis/wait_purpose.h"
 
 typedef struct {
 	const char *function; /* the OpenMP runtime's, if only libc is beneath it; otherwise NULL */

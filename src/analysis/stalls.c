@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-#include "analysis/futex.h"
 #include "analysis/keyed.h"
+#include "analysis/wait_purpose.h"
 
 /* A usual wait is one that so many shots found anew, and at least this part of its thread's. */
 enum { FEWEST_RETURNS = 5, USUAL_ONE_PART_IN = 10 };

@@ -162,7 +162,9 @@ static bool *match_stacks(const Profile *profile, const char *glob)
 	return matches;
 }
 
-uint32_t cover_shots(uint64_t *covered, const Sample *sample)
+/* For counting the shots that rows cover, given in order of shot: returns how many of this row's
+ * are new. *covered starts at 0. */
+static uint32_t cover_shots(uint64_t *covered, const Sample *sample)
 {
 	uint64_t start = MAX(*covered, sample->shot);
 	*covered = MAX(start, (uint64_t)sample->shot + sample->count);

@@ -79,7 +79,3 @@ static inline double share_of(const Selection *selection, uint64_t samples)
 /* A function matches by its short or its full name. Only * and ? are special in a glob, so
  * operator[] needs no quoting. */
 bool function_matches(const char *glob, const Frame *frame);
-
-/* For counting the shots that rows cover, given in order of shot: returns how many of this row's
- * are new. *covered starts at 0. */
-uint32_t cover_shots(uint64_t *covered, const Sample *sample);

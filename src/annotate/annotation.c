@@ -260,9 +260,9 @@ static bool explain_absence(const Profile *profile, const char *glob, bool is_re
 {
 	if (is_recorded)
 		return fail(error,
-			    "'%s' is only in samples that this view does not rank; try --idle, "
-			    "or drop --cpu, --thread and --focus",
-			    glob);
+			    "'%s' is only in samples that this view does not rank; try %s--idle, "
+			    "or drop --cpu, --thread, --focus, --stalls, --from and --to",
+			    glob, profile->task_samples->len ? "--tasks or " : "");
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for_each (Frame, frame, profile->frames)
 		g_ptr_array_add(names, (char *)frame->function);

@@ -158,9 +158,8 @@ int64_t modified_ns(const char *path)
 
 static bool is_newer_than_run(const RunFiles *files, int64_t time_ns)
 {
-	const char *text = files->profile->summary.started;
-	g_autoptr(GDateTime) started = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-	return (started && time_ns / NS_PER_S > g_date_time_to_unix(started)) ||
+	int64_t started = (int64_t)files->profile->summary.start_time;
+	return (started > 0 && time_ns / NS_PER_S > started) ||
 	       (files->options->saved_ns && time_ns > files->options->saved_ns);
 }
 

@@ -16,13 +16,12 @@ static void write_function(JsonWriter *writer, const Annotation *annotation, gui
 {
 	const AnnotatedFunction *function = annotation->functions->pdata[id];
 	const Frame *frame = function->frame;
-	json_t *row = json_pack("{si ss so so so so so ss}", "id", id, "function", frame->function,
-				"full_name", text_value(frame->full_name), "file",
-				text_value(frame->file), "module",
-				text_value(frame->module ? frame->module->name : NULL), "address",
-				address_value(function->start), "inlined_into",
-				text_value(function->host ? function->host->function : NULL),
-				"language", language_names[frame->language]);
+	json_t *row = json_pack(
+		"{si ss so so so so so ss}", "id", id, "function", frame->function, "full_name",
+		text_value(frame->full_name), "file", text_value(frame->file), "module",
+		text_value(module_name_of(frame)), "address", address_value(function->start),
+		"inlined_into", text_value(function->host ? function->host->function : NULL),
+		"language", language_names[frame->language]);
 	table_row(writer, with_weight(row, annotation, &function->weight));
 }
 

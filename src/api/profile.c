@@ -84,7 +84,7 @@ static stackshot_site site_of(const RankedRow *row, RankKey key)
 		site.tid = key == RANK_BY_THREAD ? row->thread->tid : 0;
 		return site;
 	}
-	site.module = row->frame->module ? row->frame->module->name : NULL;
+	site.module = module_name_of(row->frame);
 	if (key != RANK_BY_MODULE) {
 		site.function = row->frame->function;
 		site.file = row->frame->file;

@@ -17,3 +17,5 @@
 #else
 #error "stackshot runs on x86-64 and AArch64 only"
 #endif
+
+enum { SYSCALL_BYTES = sizeof SYSCALL_CODE - 1 };

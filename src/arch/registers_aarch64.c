@@ -1,7 +1,5 @@
 #include "arch/registers.h"
 
-enum { SYSCALL_BYTES = sizeof SYSCALL_CODE - 1 };
-
 static bool is_syscall_at(uint64_t address, ReadFunction read, void *source)
 {
 	char code[SYSCALL_BYTES];

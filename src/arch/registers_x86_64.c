@@ -1,6 +1,6 @@
 #include "arch/registers.h"
 
-enum { SYSCALL_INSTRUCTION = 0x050f, SYSCALL_INSTRUCTION_BYTES = 2 };
+enum { SYSCALL_INSTRUCTION = 0x050f };
 
 static Syscall call_in(const PtraceRegisters *from, long number)
 {
@@ -174,6 +174,6 @@ PtraceRegisters registers_before(PtraceRegisters registers, const Syscall *call)
 {
 	registers = registers_with_result(registers_entering(registers, call), call->number);
 	registers.orig_rax = (uint64_t)NO_SYSCALL;
-	registers.rip -= SYSCALL_INSTRUCTION_BYTES;
+	registers.rip -= SYSCALL_BYTES;
 	return registers;
 }

@@ -1,4 +1,4 @@
-/* Questions about a file that is already open. */
+/* Questions about files, most of them already open. */
 #pragma once
 
 #include <sys/stat.h>
@@ -23,4 +23,19 @@ static inline bool same_file(int a, int b)
 	struct stat first, second;
 	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
 	       first.st_ino == second.st_ino;
+}
+
+static inline bool same_regular_file(const char *path, const char *other_path)
+{
+	struct stat one, other;
+	return stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+/* Which /proc appends to the path of a file that has been unlinked. */
+static inline void strip_deleted_mark(char *path)
+{
+	static const char mark[] = " (deleted)";
+	if (g_str_has_suffix(path, mark))
+		path[strlen(path) - strlen(mark)] = '\0';
 }

@@ -90,3 +90,8 @@ typedef enum {
 
 /* As the JSON spells it. */
 const char *warning_code_name(WarningCode code);
+
+/* For WARNING_PARTIAL_RUN. The second no longer holds once all the parts are merged. */
+#define PARTIAL_RUN_MESSAGE "the samples cover only a part of the program's run"
+#define LAST_PART_MESSAGE                                                                          \
+	"the samples cover only the end of the program's run; merge all of its parts"

@@ -54,6 +54,7 @@ static PerfRing *map_ring(int fd, size_t data_bytes, int protection)
 	if (fd < 0)
 		return NULL;
 	size_t page_bytes = getpagesize();
+	data_bytes = MAX(data_bytes, page_bytes);
 	uint8_t *memory = mmap(NULL, page_bytes + data_bytes, protection, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED) {
 		close_descriptor(&fd);
@@ -88,6 +89,11 @@ void perf_ring_free(PerfRing *ring)
 int perf_ring_fd(const PerfRing *ring)
 {
 	return ring->fd;
+}
+
+size_t perf_ring_size(const PerfRing *ring)
+{
+	return ring->data_bytes;
 }
 
 const struct perf_event_header *perf_ring_next(PerfRing *ring)

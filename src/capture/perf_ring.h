@@ -20,6 +20,8 @@ void perf_ring_free(PerfRing *ring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfRing, perf_ring_free)
 
 int perf_ring_fd(const PerfRing *ring);
+/* What was asked for, or a page if that is more. */
+size_t perf_ring_size(const PerfRing *ring);
 
 /* The next record, in one piece and valid until the next call; NULL when there is none. */
 const struct perf_event_header *perf_ring_next(PerfRing *ring);

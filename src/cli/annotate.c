@@ -64,8 +64,7 @@ static bool run_annotate(int argc, char **argv, GError **error)
 	};
 	if (!parse_arguments(argc, argv, usage, groups, &operands, error))
 		return false;
-	for (char **word = operands.after_dashes; word && *word; word++)
-		g_ptr_array_add(operands.words, *word);
+	operands_join(&operands);
 	if (operands.words->len != 2)
 		return fail_usage(
 			error,

@@ -26,6 +26,12 @@ void operands_clear(Operands *operands)
 	g_clear_pointer(&operands->words, g_ptr_array_unref);
 }
 
+void operands_join(Operands *operands)
+{
+	for (char **word = operands->after_dashes; word && *word; word++)
+		g_ptr_array_add(operands->words, *word);
+}
+
 static void print_group(const OptionGroup *group)
 {
 	printf("\n%s:\n", group->title);

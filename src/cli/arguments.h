@@ -19,6 +19,9 @@ typedef struct {
 void operands_clear(Operands *operands);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Operands, operands_clear)
 
+/* For commands to which "--" only ends the options: adds what follows it to the words. */
+void operands_join(Operands *operands);
+
 /* For --help it prints `usage` and the groups, and for --version the version, and exits. */
 bool parse_arguments(int argc, char **argv, const char *usage, const OptionGroup *groups,
 		     Operands *operands, GError **error);

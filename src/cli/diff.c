@@ -1,6 +1,5 @@
 /* stackshot diff: what changed between two saved runs. */
-#include <sys/stat.h>
-
+#include "base/open_files.h"
 #include "cli/outputs.h"
 #include "diff/write.h"
 #include "html/html.h"
@@ -67,13 +66,6 @@ static const Format *diff_format(const Format *of_runs)
 	return NULL;
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat one, other;
-	return stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
-	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 static bool check_files(const GPtrArray *runs, const Outputs *outputs, GError **error)
 {
 	if (runs->len != SIDES)
@@ -86,8 +78,8 @@ static bool check_files(const GPtrArray *runs, const Outputs *outputs, GError **
 				error,
 				"cannot write a diff to %s; end the name with .html, .txt or .json",
 				path);
-		if (is_same_file(path, runs->pdata[BEFORE]) ||
-		    is_same_file(path, runs->pdata[AFTER]))
+		if (same_regular_file(path, runs->pdata[BEFORE]) ||
+		    same_regular_file(path, runs->pdata[AFTER]))
 			return fail_usage(
 				error, "the diff would replace the run in %s; give -o another name",
 				path);
@@ -136,8 +128,7 @@ int command_diff(int argc, char **argv)
 				       { NULL } };
 	if (!parse_arguments(argc, argv, usage, groups, &operands, &error))
 		return report_error(error, false);
-	for (char **word = operands.after_dashes; word && *word; word++)
-		g_ptr_array_add(operands.words, *word);
+	operands_join(&operands);
 	return compare_files(operands.words, &view, &outputs, &error) ? STATUS_OK
 								      : report_error(error, false);
 }

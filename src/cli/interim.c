@@ -65,6 +65,11 @@ bool part_options_check(const PartOptions *parts, const RecordOptions *options,
 			  fixed);
 }
 
+static void paths_free(void *paths)
+{
+	g_queue_free_full(paths, g_free);
+}
+
 void interim_begin(Interim *interim, const RecordOptions *options)
 {
 	int64_t start_ns = now_ns() + options->delay_ns;
@@ -72,12 +77,13 @@ void interim_begin(Interim *interim, const RecordOptions *options)
 	interim->part_due_ns =
 		interim->parts.every_ns ? start_ns + interim->parts.every_ns : INT64_MAX;
 	interim->update_due_ns = start_ns + UPDATE_GAP_NS;
+	interim->kept_parts = g_ptr_array_new_with_free_func(paths_free);
 }
 
 void interim_clear(Interim *interim)
 {
 	g_clear_pointer(&interim->unfinished_part, g_ptr_array_unref);
-	g_queue_clear_full(&interim->kept_parts, (GDestroyNotify)g_ptr_array_unref);
+	g_clear_pointer(&interim->kept_parts, g_ptr_array_unref);
 }
 
 static GPtrArray *paths_of_current_part(const Interim *interim)
@@ -89,15 +95,20 @@ static GPtrArray *paths_of_current_part(const Interim *interim)
 						    .start_time = progress.start_time });
 }
 
-/* Takes the paths over. */
-static void keep_part(Interim *interim, GPtrArray *paths)
+/* Output by output, since one can fail alone. No old part makes way for one that is not there. */
+static void keep_part(Interim *interim, const GPtrArray *paths)
 {
-	g_queue_push_tail(&interim->kept_parts, paths);
-	if (interim->kept_parts.length <= interim->parts.keep)
-		return;
-	g_autoptr(GPtrArray) oldest = g_queue_pop_head(&interim->kept_parts);
-	for_each (char, path, oldest)
-		unlink(path);
+	for (guint i = 0; i < paths->len; i++) {
+		if (i == interim->kept_parts->len)
+			g_ptr_array_add(interim->kept_parts, g_queue_new());
+		GQueue *kept = interim->kept_parts->pdata[i];
+		if (g_file_test(paths->pdata[i], G_FILE_TEST_IS_REGULAR))
+			g_queue_push_tail(kept, g_strdup(paths->pdata[i]));
+		if (kept->length > interim->parts.keep) {
+			g_autofree char *oldest = g_queue_pop_head(kept);
+			unlink(oldest);
+		}
+	}
 }
 
 static int64_t cpu_ns_of(const struct rusage *usage)
@@ -121,9 +132,8 @@ static void collect_writer(Interim *interim, int flags)
 			g_strsignal(WTERMSIG(status)));
 	g_autoptr(GPtrArray) part = g_steal_pointer(&interim->unfinished_part);
 	interim->has_failed |= part && status;
-	/* No old part makes way for one that is not there. */
-	if (part && !status && interim->parts.keep)
-		keep_part(interim, g_steal_pointer(&part));
+	if (part && interim->parts.keep)
+		keep_part(interim, part);
 }
 
 G_GNUC_NORETURN static void write_and_exit(const Interim *interim, Errand errand)
@@ -212,6 +222,8 @@ void interim_await_writer(Interim *interim)
 
 void interim_note_last_part(Interim *interim)
 {
-	if (interim->parts.keep)
-		keep_part(interim, paths_of_current_part(interim));
+	if (!interim->parts.keep)
+		return;
+	g_autoptr(GPtrArray) paths = paths_of_current_part(interim);
+	keep_part(interim, paths);
 }

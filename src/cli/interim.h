@@ -25,7 +25,7 @@ typedef struct {
 	pid_t writer; /* 0 unless one is at work */
 	int64_t writer_began_ns;
 	GPtrArray *unfinished_part; /* the paths that it is writing, if they are a whole part's */
-	GQueue kept_parts; /* of such arrays, oldest first */
+	GPtrArray *kept_parts; /* for each of those outputs, a GQueue of paths, oldest first */
 	bool was_asked, has_failed;
 } Interim;
 
@@ -36,6 +36,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Interim, interim_clear)
 
 /* Between steps. Returns how long the next one may be. */
 int64_t interim_attend(Interim *interim);
-/* Before the outputs are written for the last time, and after that has succeeded. */
+/* Before the outputs are written for the last time, and after. */
 void interim_await_writer(Interim *interim);
 void interim_note_last_part(Interim *interim);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "format/output_file.h"
 
 void outputs_clear(Outputs *outputs)
@@ -128,6 +129,19 @@ static const Format *format_of(const Outputs *outputs, const char *pattern)
 static bool is_json_file(const Outputs *outputs, const char *pattern)
 {
 	return format_of(outputs, pattern) == format_named("json", NULL) && is_regular(pattern);
+}
+
+const char *outputs_find_lost_run(const Outputs *outputs, const GPtrArray *runs, bool is_cropped)
+{
+	for (guint i = 0; outputs->paths && i < outputs->paths->len; i++) {
+		const char *path = outputs->paths->pdata[i];
+		if (!is_cropped && is_json_file(outputs, path))
+			continue;
+		for_each (const char, run, runs)
+			if (same_regular_file(path, run))
+				return path;
+	}
+	return NULL;
 }
 
 bool outputs_have_json_file(const Outputs *outputs)

@@ -16,6 +16,8 @@ OptionGroup output_options(Outputs *outputs);
 
 /* Before the work starts: can every file be written? */
 bool outputs_check(const Outputs *outputs, GError **error);
+/* The first output that would replace one of these runs with less than all of it, or NULL. */
+const char *outputs_find_lost_run(const Outputs *outputs, const GPtrArray *runs, bool is_cropped);
 /* Whether standard output is to carry data and nothing else. */
 bool outputs_use_stdout(const Outputs *outputs);
 /* Writes every output, printing a line for each that fails. The text goes to `text_stream`,

@@ -69,7 +69,10 @@ static bool add_run(Merger *merger, const char *path, const View *view, Cropping
 	if (!is_wanted)
 		return true;
 	if (has_stretch && crops) {
+		double whole_seconds = run->summary.wall_seconds;
 		profile_cut(run, stretch_in(&cropping->stretch, &run->summary, earlier_seconds));
+		if (run->summary.launched && run->summary.wall_seconds < whole_seconds)
+			warnings_add(run->warnings, WARNING_PARTIAL_RUN, PARTIAL_RUN_MESSAGE);
 		run->summary.cut_seconds += earlier_seconds;
 		run->summary.is_cut = true;
 	}
@@ -96,6 +99,18 @@ static Profile *read_and_merge(const GPtrArray *paths, View *view, GError **erro
 	return total;
 }
 
+static bool check_outputs(const Outputs *outputs, const GPtrArray *runs, const View *view,
+			  GError **error)
+{
+	const char *lost =
+		outputs_find_lost_run(outputs, runs, runs->len > 1 && is_given(&view->stretch));
+	if (lost)
+		return fail_usage(error,
+				  "the report would replace the run in %s; give -o another name",
+				  lost);
+	return outputs_check(outputs, error);
+}
+
 int command_report(int argc, char **argv)
 {
 	g_auto(View) view = { 0 };
@@ -105,14 +120,13 @@ int command_report(int argc, char **argv)
 	const OptionGroup groups[] = { view_options(&view), output_options(&outputs), { 0 } };
 	if (!parse_arguments(argc, argv, usage, groups, &operands, &error))
 		return report_error(error, false);
-	for (char **word = operands.after_dashes; word && *word; word++)
-		g_ptr_array_add(operands.words, *word);
+	operands_join(&operands);
 	if (!operands.words->len) {
 		(void)fail_usage(&error,
 				 "report needs a saved run, as in: stackshot report run.json");
 		return report_error(error, false);
 	}
-	if (!outputs_check(&outputs, &error))
+	if (!check_outputs(&outputs, operands.words, &view, &error))
 		return report_error(error, false);
 
 	g_autoptr(Profile) profile = read_and_merge(operands.words, &view, &error);

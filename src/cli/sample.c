@@ -80,10 +80,9 @@ static int sample_and_report(const RecordOptions *options, const View *view, con
 	int status = STATUS_OK;
 	if (!profile)
 		status = report_error(error, launch);
-	else if (outputs_write(outputs, profile, view, text_stream))
-		interim_note_last_part(&interim);
-	else
+	else if (!outputs_write(outputs, profile, view, text_stream))
 		interim.has_failed = true;
+	interim_note_last_part(&interim);
 	if (interim.has_failed)
 		status = launch ? STATUS_LAUNCHER_FAILED : STATUS_FAILED;
 	int program_status = launch ? status_of_program(launch, NULL, told_to_end) : STATUS_OK;

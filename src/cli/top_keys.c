@@ -193,6 +193,8 @@ static void press_for_action(Top *top, int key)
 		ask_where_to_save(top);
 	else if (key == 'f' || key == '/')
 		ask(top, PROMPT_FOCUS, top->view->focus_glob);
+	else if (key == 't' && top->view->tasks)
+		give_notice(top, "With --tasks there are no threads to choose from");
 	else if (key == 't')
 		toggle_page(top, PAGE_THREADS);
 	else if (key == 'o')

@@ -1,5 +1,6 @@
 #include "core/binary.h"
 
+#include "base/open_files.h"
 #include "image/open_file.h"
 
 enum { FIRST_PAGE_BYTES = 4096, SHOWN_ID_DIGITS = 12 };
@@ -8,8 +9,7 @@ CoreBinary *core_binary_new(const char *path)
 {
 	CoreBinary *binary = g_new0(CoreBinary, 1);
 	binary->path = g_strdup(path);
-	if (g_str_has_suffix(path, " (deleted)"))
-		binary->path[strlen(path) - strlen(" (deleted)")] = '\0';
+	strip_deleted_mark(binary->path);
 	return binary;
 }
 
@@ -70,6 +70,7 @@ void core_binary_seek(CoreBinary *binary, CoreFile *core, const BinaryPlaces *pl
 	if (binary->was_sought)
 		return;
 	binary->was_sought = true;
+	binary->page_bytes = core_auxiliary_value(core, AT_PAGESZ) ?: FIRST_PAGE_BYTES;
 	uint8_t page[FIRST_PAGE_BYTES];
 	bool has_page = binary->header_address && core_file_read(core, binary->header_address, page,
 								 sizeof page) == sizeof page;
@@ -100,7 +101,7 @@ const Segment *core_binary_segment(const CoreBinary *binary, uint64_t offset)
 	const Segment *segments = image ? image_segments(image, &count) : NULL, *found = NULL;
 	for (size_t i = 0; i < count; i++) {
 		const Segment *segment = &segments[i];
-		uint64_t first = segment->offset - segment->offset % FIRST_PAGE_BYTES;
+		uint64_t first = segment->offset - segment->offset % binary->page_bytes;
 		if (segment->type == PT_LOAD && first <= offset &&
 		    offset < segment->offset + segment->file_size &&
 		    (!found || segment->flags & PF_X))

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
 	char *path;
 	uint64_t header_address; /* where its start was mapped, or 0 */
+	uint64_t page_bytes; /* of the core's machine */
 	bool was_sought, is_unchecked;
 	Image *first_page; /* NULL if the core lacks it, or it is no ELF file */
 	Image *file; /* NULL if none was found, or all were refused */

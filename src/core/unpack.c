@@ -29,6 +29,11 @@ static ssize_t read_chunk(int fd, uint8_t *chunk)
 	return got < 0 ? -1 : done;
 }
 
+static bool fail_to_read(GError **error)
+{
+	return fail(error, "%s", g_strerror(errno));
+}
+
 static bool begins_with(const uint8_t *bytes, size_t size, const char *magic)
 {
 	return size >= strlen(magic) && !memcmp(bytes, magic, strlen(magic));
@@ -97,7 +102,7 @@ static bool copy_plain(int fd, uint8_t *chunk, ssize_t size, Copy *copy, GError 
 	for (; size > 0; size = read_chunk(fd, chunk))
 		if (!append(copy, chunk, size, error))
 			return false;
-	return true;
+	return size == 0 || fail_to_read(error);
 }
 
 static bool copy_compressed(int fd, uint8_t *chunk, ssize_t size, Copy *copy, GError **error)
@@ -122,6 +127,8 @@ static bool copy_compressed(int fd, uint8_t *chunk, ssize_t size, Copy *copy, GE
 			has_more = in.pos < in.size || out.pos == out.size;
 		}
 	}
+	if (size < 0)
+		return fail_to_read(error);
 	return copy->size || fail(error, "it is cut short before anything can be unpacked");
 }
 
@@ -143,7 +150,7 @@ int unpack_core(int fd, GError **error)
 	struct stat status;
 	ssize_t size = fstat(fd, &status) == 0 ? read_chunk(fd, chunk) : -1;
 	if (size < 0) {
-		(void)fail(error, "%s", g_strerror(errno));
+		fail_to_read(error);
 		return -1;
 	}
 	bool is_compressed = begins_with(chunk, size, "\x28\xb5\x2f\xfd");

@@ -1,5 +1,6 @@
 /* The system calls that would go wrong, or make the program go wrong, while it is counted. The
  * program is let go before it makes one. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -11,7 +12,8 @@ enum { ENABLE_SHADOW_STACK = 0x5001 };
 bool may_conflict(long number)
 {
 	return number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_execve ||
-	       number == SYS_ptrace || number == SYS_clone || number == SYS_arch_prctl;
+	       number == SYS_execveat || number == SYS_ptrace || number == SYS_clone ||
+	       number == SYS_arch_prctl;
 }
 
 bool would_lose_privilege(pid_t pid, pid_t tid, const char *path)
@@ -39,14 +41,18 @@ static bool has_chosen_code(const TrappedSpace *space, Range pages)
 	return false;
 }
 
-static bool runs_privileged(const Tracee *tracee, uint64_t name_address)
+/* With an empty name, as fexecve gives, the descriptor is the program's own. */
+static bool runs_privileged(const Tracee *tracee, int folder, uint64_t name_address)
 {
-	char name[PATH_MAX + 1] = "";
-	trapped_space_read(tracee->process->space, name_address, name,
-			   PATH_MAX); /* it may be cut */
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s/%s", tracee->tid,
-						name[0] == '/' ? "root" : "cwd", name);
-	return *name && would_lose_privilege(tracee->process->pid, tracee->tid, path);
+	char name[PATH_MAX + 1] = ""; /* it may be cut */
+	trapped_space_read(tracee->process->space, name_address, name, PATH_MAX);
+	g_autofree char *start = name[0] == '/'	      ? g_strdup("root")
+				 : folder == AT_FDCWD ? g_strdup("cwd")
+						      : g_strdup_printf("fd/%d", folder);
+	g_autofree char *path =
+		g_strdup_printf("/proc/%d/%s%s%s", tracee->tid, start, *name ? "/" : "", name);
+	return (*name || folder != AT_FDCWD) &&
+	       would_lose_privilege(tracee->process->pid, tracee->tid, path);
 }
 
 static bool traces_our_tracee(const Counter *counter, const uint64_t *arguments)
@@ -58,6 +64,7 @@ static bool traces_our_tracee(const Counter *counter, const uint64_t *arguments)
 
 const char *conflict_of(const Counter *counter, const Tracee *tracee, const Syscall *call)
 {
+	static const char run_setuid[] = "run a setuid program";
 	const uint64_t *arguments = call->arguments;
 	switch (call->number) {
 	case SYS_mprotect:
@@ -68,7 +75,9 @@ const char *conflict_of(const Counter *counter, const Tracee *tracee, const Sysc
 			       ? "make chosen code writable"
 			       : NULL;
 	case SYS_execve:
-		return runs_privileged(tracee, arguments[0]) ? "run a setuid program" : NULL;
+		return runs_privileged(tracee, AT_FDCWD, arguments[0]) ? run_setuid : NULL;
+	case SYS_execveat:
+		return runs_privileged(tracee, (int)arguments[0], arguments[1]) ? run_setuid : NULL;
 	case SYS_ptrace:
 		return traces_our_tracee(counter, arguments) ? "use ptrace on itself" : NULL;
 	case SYS_clone:

@@ -55,7 +55,7 @@ void tracee_free(void *tracee)
 void add_first_tracee(Counter *counter, pid_t pid)
 {
 	Tracee *tracee = add_tracee(counter, pid, new_process((TracedProcess){ pid }));
-	if (tracee_signal_set(tracee, "SigIgn") & SIGNAL_BIT(SIGTRAP))
+	if (tracee_signal_set(tracee, "SigIgn") & signal_bit(SIGTRAP))
 		tracee->process->trap_action.handler = (uint64_t)SIG_IGN;
 }
 
@@ -209,7 +209,7 @@ static void on_exec(Counter *counter, Tracee *tracee)
 static void on_new_program(Counter *counter, Tracee *tracee, PtraceRegisters *registers)
 {
 	tracee->mode = MODE_RUNNING;
-	tracee->blocks_trap = tracee_signal_mask(tracee) & SIGNAL_BIT(SIGTRAP);
+	tracee->blocks_trap = tracee_signal_mask(tracee) & signal_bit(SIGTRAP);
 	TrappedSpace *space = trapped_space_new(tracee, &counter->events, counter->images);
 	if (!space) {
 		if (!tracee->has_event && !tracee->was_killed)

@@ -7,7 +7,7 @@
 #include "count/tracer.h"
 
 #define HALT_TIMEOUT_NS NS_PER_S
-#define TRAP_BIT SIGNAL_BIT(SIGTRAP)
+#define TRAP_BIT signal_bit(SIGTRAP)
 
 static bool ignores_trap(const TracedProcess *process)
 {
@@ -130,15 +130,15 @@ static void enter_handler(Tracee *tracee, siginfo_t *info, PtraceRegisters *regi
 
 static bool is_fault(const siginfo_t *info)
 {
-	const uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
-				SIGNAL_BIT(SIGFPE) | TRAP_BIT;
-	return info->si_code > 0 && SIGNAL_BIT(info->si_signo) & faults;
+	const uint64_t faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
+				signal_bit(SIGFPE) | TRAP_BIT;
+	return info->si_code > 0 && signal_bit(info->si_signo) & faults;
 }
 
 static void deliver(Tracee *tracee, siginfo_t *info, PtraceRegisters *registers)
 {
-	const uint64_t harmless = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
-	uint64_t bit = SIGNAL_BIT(info->si_signo);
+	const uint64_t harmless = signal_bit(SIGCHLD) | signal_bit(SIGURG) | signal_bit(SIGWINCH);
+	uint64_t bit = signal_bit(info->si_signo);
 	tracee->signal_to_pass = info->si_signo;
 	if (is_fault(info) || tracee_signal_set(tracee, "SigCgt") & bit)
 		enter_handler(tracee, info, registers);

@@ -10,7 +10,6 @@
 #include "mend/mend.h"
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 typedef struct {
 	uint64_t handler, flags, restorer, mask;

@@ -10,11 +10,6 @@ static const char *intern(Diff *diff, const char *name)
 	return name ? g_string_chunk_insert_const(diff->names, name) : NULL;
 }
 
-static const char *module_name(const Frame *frame)
-{
-	return frame->module ? frame->module->name : NULL;
-}
-
 static void add_build_ids(Diff *diff, const Profile *profile, GHashTable *set)
 {
 	for_each (Module, module, profile->modules)
@@ -32,18 +27,11 @@ static void add_shared_names(Diff *diff, const Selection *selection, GHashTable 
 			g_hash_table_add(set, (void *)intern(diff, row->frame->function));
 }
 
-static bool is_named_by_offset(const Frame *frame)
-{
-	const char *name = module_name(frame);
-	return name && g_str_has_prefix(frame->function, name) &&
-	       g_str_has_prefix(frame->function + strlen(name), "+0x");
-}
-
 static FrameName name_frame(Diff *diff, const Frame *frame, GHashTable *other_builds,
 			    GHashTable *shared_names)
 {
-	FrameName name = { intern(diff, frame->function), intern(diff, module_name(frame)) };
-	if (is_named_by_offset(frame) &&
+	FrameName name = { intern(diff, frame->function), intern(diff, module_name_of(frame)) };
+	if (is_nameless(frame) &&
 	    !g_hash_table_contains(other_builds, intern(diff, frame->module->build_id))) {
 		/* In another build the same offset is other code. */
 		g_autofree char *text = g_strdup_printf("[unnamed code in %s]", name.module);

@@ -24,7 +24,7 @@ static json_t *names_of(const DiffRow *row, RankKey key)
 	if (key == RANK_BY_MODULE)
 		return json_pack("{ss}", "module", row->name);
 	json_t *names = json_pack("{ss ss? ss?}", "function", row->name, "file", frame->file,
-				  "module", frame->module ? frame->module->name : NULL);
+				  "module", module_name_of(frame));
 	if (key == RANK_BY_SITE)
 		json_object_update_new(names,
 				       json_pack("{ss? so so}", "callee", row->callee,

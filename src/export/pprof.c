@@ -245,11 +245,9 @@ static void add_summary(Encoder *encoder, const Profile *profile, double period_
 	protobuf_number(encoder->message, PROFILE_PERIOD, whole_nanoseconds(period_ns));
 	protobuf_number(encoder->message, PROFILE_DURATION,
 			whole_nanoseconds(summary->wall_seconds * NS_PER_S));
-	g_autoptr(GDateTime) started =
-		summary->started ? g_date_time_new_from_iso8601(summary->started, NULL) : NULL;
-	if (started)
+	if (summary->start_time > 0)
 		protobuf_number(encoder->message, PROFILE_TIME,
-				(uint64_t)g_date_time_to_unix(started) * NS_PER_S);
+				whole_nanoseconds(summary->start_time * NS_PER_S));
 
 	g_autofree char *command = run_title(profile);
 	add_comment(encoder, "command", command);

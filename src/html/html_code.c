@@ -44,9 +44,8 @@ static void write_functions(RunData *data)
 				    "isMiss", is_miss(frame), "isInterpreter",
 				    is_interpreter_frame(frame), "fullName",
 				    shown_value(frame->full_name), "file", shown_value(frame->file),
-				    "module",
-				    shown_value(frame->module ? frame->module->name : NULL),
-				    "origin", frame_origin(frame, data->included->tiers)));
+				    "module", shown_value(module_name_of(frame)), "origin",
+				    frame_origin(frame, data->included->tiers)));
 	}
 	table_end(&data->writer);
 }

@@ -43,6 +43,7 @@ static void write_summary(RunData *data, const Subject *threads)
 	document_member(writer, "title", taken_value(run_title(profile)));
 	document_member(writer, "of", json_string(is_of_tasks(profile) ? "tasks" : "threads"));
 	document_member(writer, "shots", json_integer(summary->shots));
+	document_member(writer, "cutSeconds", real_value(summary->cut_seconds));
 	document_member(writer, "unseenShare", real_value(unseen_share_of_run(summary)));
 	document_member(writer, "unseenRunning", real_value(unseen_running_threads(summary)));
 	document_member(writer, "hasWindows", json_boolean(profile->window_summary.description));

@@ -1,5 +1,5 @@
-/* The JSON inside the pages. All that takes judgement is decided here, by the code that the text
- * uses, so that the scripts only add up. assets/run.js reads it. */
+/* The JSON inside the pages, which assets/run.js reads. What takes judgement is decided here, by
+ * the code that the text uses. Only for a range that the user picks does outline.js nest rows. */
 #pragma once
 
 #include "print/json_writer.h"

@@ -5,8 +5,8 @@
 
 const char *clone_suffix(const char *symbol)
 {
-	static const char *const kinds[] = { ".cold",	    ".part.",	  ".isra.",
-					     ".constprop.", ".lto_priv.", ".llvm." };
+	static const char *const kinds[] = { ".cold",	   ".part.", ".isra.",	    ".constprop.",
+					     ".lto_priv.", ".llvm.", ".localalias", ".__uniq." };
 	const char *first = symbol + strlen(symbol);
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		const char *found = strstr(symbol, kinds[i]);

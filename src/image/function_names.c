@@ -2,24 +2,11 @@
 
 #include <string.h>
 
+#include "image/clone_name.h"
 #include "image/demangle.h"
 #include "image/kept_names.h"
 
 #define IDENTIFIER_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-
-/* Without its version and what compilers append to copies. Other dots belong to Go's names. */
-static char *base_name(const char *symbol)
-{
-	static const char *const marks[] = { "@",	   ".part.", ".constprop.", ".isra.",
-					     ".lto_priv.", ".llvm.", ".localalias", ".__uniq." };
-	char *base = g_strdup(symbol);
-	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-		char *mark = strstr(base, marks[i]);
-		if (mark)
-			*mark = '\0';
-	}
-	return base;
-}
 
 static bool is_entered_by_calls(const Symbol *symbol)
 {
@@ -33,8 +20,7 @@ bool symbol_is_continuation(const Symbol *symbol)
 	return strstr(symbol->name, ".part.");
 }
 
-/* A word that the symbol has to contain, which saves demangling all the others. */
-static char *telling_word(const char *name)
+char *telling_word(const char *name)
 {
 	g_autofree char *head = g_strndup(name, strcspn(name, "(<{[@"));
 	g_auto(GStrv) words = g_strsplit(g_strcanon(head, IDENTIFIER_CHARACTERS, ' '), " ", -1);
@@ -56,7 +42,7 @@ static bool same_but_for_spaces(const char *a, const char *b)
 
 static bool answers_to(const Symbol *symbol, const char *name)
 {
-	g_autofree char *base = base_name(symbol->name);
+	g_autofree char *base = clone_origin(symbol->name);
 	if (g_str_equal(symbol->name, name) || g_str_equal(base, name))
 		return true;
 	g_autofree char *short_name = demangle_short(base);
@@ -97,7 +83,7 @@ void image_list_function_names(Image *image, GPtrArray *names)
 	for (size_t i = 0; i < count; i++) {
 		if (!is_entered_by_calls(&symbols[i]))
 			continue;
-		g_autofree char *base = base_name(symbols[i].name);
+		g_autofree char *base = clone_origin(symbols[i].name);
 		g_ptr_array_add(names, demangle_short(base));
 	}
 }

@@ -11,3 +11,7 @@ bool symbol_is_continuation(const Symbol *symbol);
 
 /* Appends the short name of every function, for the array to free. */
 void image_list_function_names(Image *image, GPtrArray *names);
+
+/* A word that the symbol for this name or glob has to contain, which saves demangling all the
+ * others. It may be empty. */
+char *telling_word(const char *name);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/open_files.h"
 #include "image/open_file.h"
 
 /* Real files have a dozen segments, notes of a few hundred bytes and some forty sections. */
@@ -39,8 +40,7 @@ static Image *image_new(const char *path)
 	g_ref_count_init(&image->label_references);
 	image->root_fd = -1;
 	image->path = g_strdup(path);
-	if (g_str_has_suffix(path, " (deleted)"))
-		image->path[strlen(path) - strlen(" (deleted)")] = '\0';
+	strip_deleted_mark(image->path);
 	image->name = g_path_get_basename(image->path);
 	image->attachments = g_array_new(FALSE, FALSE, sizeof(Attachment));
 	return image;

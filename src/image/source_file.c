@@ -26,7 +26,7 @@ static bool has_source_name(int fd)
 		"txx|def|m|mm|cu|cuh|cl|ispc|s|sx|asm|nasm|y|yy|ypp|l|ll|lpp|rl|re|gperf|rs|go|zig|d|nim|"
 		"cr|vala|odin|swift|ml|mll|mly|hs|lhs|hsc|ad[abs]|pas|pp|f|for|ftn|fpp|f\\d\\d|cob|cbl|cpy|"
 		"p[lm]|t|xs|al|psgi|f?cgi|rb|rake|ru|gemspec|erb|haml|slim|jbuilder|py|pyw|pyx|pxd|pxi|"
-		"wsgi|[cm]?[jt]sx?|java|kt|scala|groovy|clj|cs|lua|jl|sh|bash)$"
+		"wsgi|php|phtml|[cm]?[jt]sx?|java|kt|scala|groovy|clj|cs|lua|jl|sh|bash)$"
 		"|/(Rakefile|Gemfile|SConstruct|SConscript)$"
 		"|/include/c\\+\\+/";
 	g_autofree char *path = real_path_of(fd);
@@ -38,7 +38,8 @@ static bool begins_like_source(int fd)
 {
 	char start[128] = "";
 	return pread(fd, start, sizeof start - 1, 0) > 0 &&
-	       g_regex_match_simple("^(#!|/[/*].*-\\*- *C\\+\\+ *-\\*-)", start, G_REGEX_RAW, 0);
+	       g_regex_match_simple("^(#!|<\\?php|/[/*].*-\\*- *C\\+\\+ *-\\*-)", start,
+				    G_REGEX_RAW, 0);
 }
 
 static GArray *find_lines(const char *text)

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "mend/mend_state.h"
 #include "process/access.h"
 
@@ -40,9 +41,7 @@ static bool leads_to_program(Mend *mend, const char *name)
 	g_autofree char *program = task_path(&mend->task, "exe");
 	g_autofree char *path =
 		task_path(&mend->task, "%s/%s", *name == '/' ? "root" : "cwd", name);
-	struct stat wanted, found;
-	return stat(program, &wanted) == 0 && stat(path, &found) == 0 &&
-	       wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino;
+	return same_regular_file(program, path);
 }
 
 /* That path may be a script's, or a descriptor's that has been closed. */

@@ -131,6 +131,16 @@ static bool count_piece(Mend *mend, int64_t size)
 	return mend_set_result(mend, mend->transfer.result + size);
 }
 
+/* Returns `moved`, and keeps its errno. */
+static ssize_t recount_piece(Mend *mend, ssize_t counted, ssize_t moved)
+{
+	int reason = errno;
+	if (moved != counted)
+		count_piece(mend, MAX(moved, 0));
+	errno = reason;
+	return moved;
+}
+
 /* Each returns the bytes that it moved, or else 0 at the end, or -1 with errno. The count is raised
  * first: a kill takes effect between system calls, and the one that moves bytes is by far the
  * longer.
@@ -145,12 +155,7 @@ static ssize_t send_piece(Mend *mend)
 		       : pread(outside->source.fd, outside->piece, size, outside->source.value);
 	if (size <= 0 || !count_piece(mend, size))
 		return 0;
-	ssize_t sent = write_piece(mend, size);
-	int reason = errno;
-	if (sent != size)
-		count_piece(mend, MAX(sent, 0));
-	errno = reason;
-	return sent;
+	return recount_piece(mend, size, write_piece(mend, size));
 }
 
 static ssize_t receive_piece(Mend *mend)
@@ -169,7 +174,7 @@ static ssize_t receive_piece(Mend *mend)
 	size = exchange(mend, size, true);
 	if (size <= 0 || !count_piece(mend, size))
 		return 0;
-	return recv(outside->fd, outside->piece, size, MSG_DONTWAIT);
+	return recount_piece(mend, size, recv(outside->fd, outside->piece, size, MSG_DONTWAIT));
 }
 
 MendOutcome mend_step_outside(Mend *mend)

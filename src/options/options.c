@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/quantities.h"
+#include "options/command_text.h"
 #include "process/cgroup_tree.h"
 
 /* Larger seeds would not survive tools that read JSON numbers as doubles. */
@@ -236,7 +237,7 @@ const Option sampling_option_table[] = {
 	{ "pause-all", 0, NULL,
 	  "stop all threads together, for a consistent picture;\nthis wakes blocked threads, so it can restart\ntheir timeouts",
 	  set_pause_all },
-	{ "native-only", 0, NULL, "no Perl, Ruby or Python frames", set_true,
+	{ "native-only", 0, NULL, "no frames or tasks of other languages", set_true,
 	  offsetof(RecordOptions, native_only) },
 	{ "seed", 0, "N", "repeat the same random gaps", set_seed, offsetof(RecordOptions, seed) },
 	{ NULL },

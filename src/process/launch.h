@@ -37,6 +37,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 
 /* As a shell gives it: 128 + the signal for a process that was killed. */
 int exit_code_of(int wait_status);
-
-/* Splits -c's text by the shell's quoting rules, and refuses what only a shell could run. */
-char **split_command(const char *text, GError **error);

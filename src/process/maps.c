@@ -4,6 +4,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
+
 static bool take_number(char **at, int base, char separator, uint64_t *value)
 {
 	if (!g_ascii_isxdigit(**at))
@@ -13,13 +15,6 @@ static bool take_number(char **at, int base, char separator, uint64_t *value)
 		return !**at && separator == ' ';
 	++*at;
 	return true;
-}
-
-static void strip_deleted_mark(char *path)
-{
-	static const char mark[] = " (deleted)";
-	if (g_str_has_suffix(path, mark))
-		path[strlen(path) - strlen(mark)] = '\0';
 }
 
 /* A newline is the only character that the kernel escapes here. */

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
 #include "process/cgroup_tree.h"
 #include "process/task.h"
 
@@ -52,8 +53,8 @@ static bool has_name(pid_t pid, const TaskStat *stat, const char *glob)
 		return true;
 	g_auto(Task) task = task_of(pid, pid);
 	g_autofree char *link = task_path(&task, "exe"), *path = g_file_read_link(link, NULL);
-	if (path && g_str_has_suffix(path, " (deleted)"))
-		*strrchr(path, ' ') = '\0';
+	if (path)
+		strip_deleted_mark(path);
 	g_autofree char *program = path ? g_path_get_basename(path) : NULL;
 	return (program && matches_wildcards(glob, program)) ||
 	       has_longer_name(&task, stat->name, glob);
@@ -88,14 +89,6 @@ static bool explain_unknown_name(const char *name, GError **error)
 		    name);
 }
 
-static double start_time_of(const TaskStat *stat)
-{
-	struct timespec up;
-	clock_gettime(CLOCK_BOOTTIME, &up);
-	return (double)g_get_real_time() / G_USEC_PER_SEC - (double)up.tv_sec +
-	       (double)stat->start_time / (double)sysconf(_SC_CLK_TCK);
-}
-
 /* Its first word; PostgreSQL's has more lines. */
 static bool read_pid_file(const char *path, pid_t *pid, struct stat *file, GError **error)
 {
@@ -127,7 +120,7 @@ static bool add_from_pid_file(GArray *pids, const char *path, GError **error)
 	if (!is_candidate(pid, &stat))
 		return fail(error, "the pid file %s is stale: process %d is not running", path,
 			    pid);
-	if (start_time_of(&stat) > (double)file.st_mtime + CLOCK_SLACK_SECONDS)
+	if (unix_start_time(&stat) > (double)file.st_mtime + CLOCK_SLACK_SECONDS)
 		return fail(error,
 			    "the pid file %s is stale: process %d (%s) began after it was written; "
 			    "if that is the one, use -p %d",

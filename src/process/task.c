@@ -111,6 +111,14 @@ bool read_process_stat(pid_t pid, TaskStat *stat)
 	return task_read_stat(&leader, stat);
 }
 
+double unix_start_time(const TaskStat *stat)
+{
+	struct timespec up;
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return (double)g_get_real_time() / G_USEC_PER_SEC - (double)up.tv_sec +
+	       (double)stat->start_time / (double)sysconf(_SC_CLK_TCK);
+}
+
 bool task_read_syscall(Task *task, SyscallLine *line)
 {
 	char text[SMALL_FILE_BYTES];
@@ -133,17 +141,26 @@ bool task_read_wchan(Task *task, char *name, size_t capacity)
 	return read_text(task, TASK_WCHAN, name, capacity);
 }
 
-bool task_read_signals(Task *task, Signals *signals)
+/* A long list of groups can push the later fields out of the first read. */
+static char *read_status(Task *task)
 {
 	char text[STATUS_BYTES];
-	return read_text(task, TASK_STATUS, text, sizeof text) && parse_signals(text, signals);
+	if (!read_text(task, TASK_STATUS, text, sizeof text))
+		return NULL;
+	return strlen(text) < sizeof text - 1 ? g_strdup(text)
+					      : task_read_file(task, "status", NULL);
+}
+
+bool task_read_signals(Task *task, Signals *signals)
+{
+	g_autofree char *text = read_status(task);
+	return text && parse_signals(text, signals);
 }
 
 bool task_read_status(Task *task, const char *field, int base, uint64_t *value)
 {
-	char text[STATUS_BYTES];
-	return read_text(task, TASK_STATUS, text, sizeof text) &&
-	       parse_field(text, field, base, value);
+	g_autofree char *text = read_status(task);
+	return text && parse_field(text, field, base, value);
 }
 
 bool task_has_seccomp_filter(Task *task)

@@ -56,6 +56,8 @@ char *task_descriptor_target(const Task *task, int fd);
 
 /* Of its main thread */
 bool read_process_stat(pid_t pid, TaskStat *stat);
+/* Up to a second late. */
+double unix_start_time(const TaskStat *stat);
 
 /* Of pid_t; empty if the process or thread is gone. */
 GArray *list_processes(void);

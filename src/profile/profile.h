@@ -67,6 +67,11 @@ typedef struct {
 	Quote quote; /* no part of its identity */
 } Frame;
 
+static inline const char *module_name_of(const Frame *frame)
+{
+	return frame->module ? frame->module->name : NULL;
+}
+
 typedef struct {
 	uint32_t id;
 	StackEnd end;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { BUCKETS_PER_DOUBLING = 24, BUDGET_ONE_PART_IN = 20, PAUSES_IN_A_CLUSTER = 6 };
+enum { BUCKETS_PER_DOUBLING = 24, LOSS_ONE_PART_IN = 20, PAUSES_IN_A_CLUSTER = 6 };
 enum { EDGES_TO_BLAME_ONE_PART_IN = 3 };
 /* Lets a few long pauses pass, such as a busy machine causes. Random gaps make clusters, too. */
 #define OVERDRAFT_NS (15 * NS_PER_MS)
@@ -26,17 +26,17 @@ static void charge(CostLog *log, CostAccount *account, int64_t lost_ns, int64_t 
 		account->recent_ns = account->recent_edges_ns = 0;
 	}
 	account->period = log->period;
-	account->even_at_ns += lost_ns * BUDGET_ONE_PART_IN;
+	account->even_at_ns += lost_ns * LOSS_ONE_PART_IN;
 	account->recent_ns += lost_ns;
 	account->recent_edges_ns += edges_ns;
 
-	int64_t excess_ns = (account->even_at_ns - current_ns) / BUDGET_ONE_PART_IN;
+	int64_t excess_ns = (account->even_at_ns - current_ns) / LOSS_ONE_PART_IN;
 	if (account->recent_edges_ns * EDGES_TO_BLAME_ONE_PART_IN <= account->recent_ns) {
 		log->over_budget |= excess_ns > MAX(OVERDRAFT_NS, PAUSES_IN_A_CLUSTER * lost_ns);
 	} else if (excess_ns > log->edge_overdraft_ns) {
 		double share = (double)account->recent_ns /
 			       (double)(current_ns - account->recent_since_ns);
-		log->edge_overload = MAX(log->edge_overload, MIN(share, 1) * BUDGET_ONE_PART_IN);
+		log->edge_overload = MAX(log->edge_overload, MIN(share, 1) * LOSS_ONE_PART_IN);
 	}
 }
 

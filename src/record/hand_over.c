@@ -51,7 +51,6 @@ static void begin_next_part(Recorder *recorder, uint32_t first_shot, int64_t sta
 	pace_forget_past(&recorder->pace, recorder->schedule.rate_hz);
 	recorder->started_unix_us = unix_start_of_next(recorder, start_ns);
 	recorder->start_ns = start_ns;
-	recorder->was_reset = true;
 	recorder->part++;
 }
 

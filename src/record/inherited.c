@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_WAITS_OF_A_PARENT = 8, SYSCALL_BYTES = 2 };
+enum { MOST_WAITS_OF_A_PARENT = 8 };
 
 struct ParentWaits {
 	GHashTable *by_pid; /* GPtrArrays of RawStack */

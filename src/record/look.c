@@ -221,11 +221,18 @@ static bool may_keep_values(WatchedThread *thread)
 	return sampler->shot_ns - looking->resumed_ns > LONG_WAIT_NS;
 }
 
+ThreadState state_for_letter(char letter)
+{
+	if (letter == 'R')
+		return STATE_RUNNING;
+	return letter == 'T' || letter == 't' ? STATE_STOPPED : STATE_BLOCKED;
+}
+
 static ThreadState state_of(const WatchedThread *thread, const TaskStat *stat, bool running)
 {
 	if (running || (stat->state == 't' && thread_is_held(thread)))
 		return STATE_RUNNING;
-	return stat->state == 'T' || stat->state == 't' ? STATE_STOPPED : STATE_BLOCKED;
+	return state_for_letter(stat->state) == STATE_STOPPED ? STATE_STOPPED : STATE_BLOCKED;
 }
 
 /* It is awake only because we asked it to stop, so it counts as still waiting. */

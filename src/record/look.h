@@ -23,3 +23,6 @@ void look_at(WatchedThread *thread);
 
 /* Tries once more for a blocked thread's pending stacks. */
 void look_again(WatchedThread *thread);
+
+/* For the state in /proc/PID/stat. */
+ThreadState state_for_letter(char letter);

@@ -56,17 +56,10 @@ static size_t read_nothing(void *source, uint64_t address, void *buffer, size_t 
 	return 0;
 }
 
-static ThreadState state_of(const TaskStat *stat)
-{
-	return stat->state == 'R'	   ? STATE_RUNNING
-	       : strchr("Tt", stat->state) ? STATE_STOPPED
-					   : STATE_BLOCKED;
-}
-
 static WaitRecord *read_wait(Sampler *sampler, Outsider *outsider)
 {
 	SyscallLine line;
-	if (outsider->stat.threads > 1 || state_of(&outsider->stat) != STATE_BLOCKED ||
+	if (outsider->stat.threads > 1 || state_for_letter(outsider->stat.state) != STATE_BLOCKED ||
 	    !task_read_syscall(&outsider->task, &line) || line.running)
 		return NULL;
 	WaitContext context = { &outsider->task, read_nothing, .sockets = sampler->waits.sockets,
@@ -115,7 +108,7 @@ bool glance_at_outsider(Sampler *sampler, PartyRecord *record, int depth)
 		return true;
 	party->tid = party->pid;
 	party->has_state = true;
-	party->state = state_of(&outsider->stat);
+	party->state = state_for_letter(outsider->stat.state);
 	record->wait = outsider->pursuit.wait;
 	if (outsider->is_being_followed || depth >= MAX_CHAIN)
 		return true;

@@ -110,9 +110,7 @@ static void copy_member(Member *member)
 		look_at(thread);
 		return;
 	}
-	ThreadState state = member->state == 'R'   ? STATE_RUNNING
-			    : member->state == 'T' ? STATE_STOPPED
-						   : STATE_BLOCKED;
+	ThreadState state = state_for_letter(member->state);
 	member->is_copied =
 		member->has_stopped && copy_paused(&member->walk, &member->call, member->buffer);
 	if (member->is_copied && state == STATE_BLOCKED && member->call.number == NO_SYSCALL)
@@ -121,11 +119,20 @@ static void copy_member(Member *member)
 	member->row->captured_ns = now_ns();
 	add_setting(thread, member->row);
 	forget_wait(thread);
-	if (member->is_copied) {
-		member->row->syscall = syscall_name(member->call.number);
+	if (!member->is_copied)
+		return;
+	member->row->syscall = syscall_name(member->call.number);
+	bool may_be_in_futex =
+		member->call.number == SYS_futex || member->call.number == SYS_restart_syscall;
+	const Program *program = &thread->process->program;
+	/* Only its script's frames tell a runtime's lock from any other futex. */
+	if (may_be_in_futex && (program->runs_scripts || runtime_has_engine(program->runtime))) {
+		member->row->stack = walk_finish(&member->walk);
+		member->is_copied = false;
+	}
+	if (program->space)
 		describe_wait(thread, member->row, &member->call,
 			      member->walk.snapshot.registers.values[REGISTER_PC]);
-	}
 }
 
 /* They would otherwise stay stopped while all the stacks are walked. */
@@ -145,6 +152,7 @@ void shoot_all_at_once(WatchedProcess *process)
 {
 	g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_free);
 	stop_everyone(process, members);
+	uint32_t programs = process->program.number;
 	for_each (Member, member, members)
 		copy_member(member);
 	for_each (Member, member, members)
@@ -152,7 +160,6 @@ void shoot_all_at_once(WatchedProcess *process)
 			end_pause(member->thread);
 	finish_brief_mends(members);
 
-	uint32_t programs = process->program.number;
 	for_each (Member, member, members) {
 		/* An exec that one walk brings to light voids the rest. */
 		if (member->is_copied && process->program.number == programs)

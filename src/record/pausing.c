@@ -29,13 +29,6 @@ void mends_reset(Mends *mends)
 	mends->done = mends->failed = 0;
 }
 
-void pausing_clear(WatchedThread *thread)
-{
-	collect_mend(thread);
-	g_clear_pointer(&thread->pausing.mend, mend_release);
-	g_clear_pointer(&thread->pausing.stack, raw_stack_release);
-}
-
 bool thread_is_held(const WatchedThread *thread)
 {
 	const Pausing *pausing = &thread->pausing;
@@ -65,16 +58,16 @@ static void fill_from_late_stop(WatchedThread *thread)
 				     taken_ns);
 }
 
-void collect_mend(WatchedThread *thread)
+static bool mend_has_ended(const WatchedThread *thread)
+{
+	return thread_is_being_mended(thread) && mend_outcome(thread->pausing.mend) != MEND_OPEN;
+}
+
+static void account_for_mend(WatchedThread *thread)
 {
 	Sampler *sampler = thread->process->sampler;
-	Pausing *pausing = &thread->pausing;
-	if (!thread_is_being_mended(thread))
-		return;
+	const Pausing *pausing = &thread->pausing;
 	MendOutcome outcome = mend_outcome(pausing->mend);
-	if (outcome == MEND_OPEN)
-		return;
-	fill_from_late_stop(thread);
 	if (outcome == MEND_DONE) {
 		sampler->mends.done++;
 		hazards_note_mend(thread);
@@ -85,8 +78,22 @@ void collect_mend(WatchedThread *thread)
 	if (mend_cost_ns(pausing->mend))
 		costs_add_mend(&sampler->costs, &thread->costs, mend_cost_ns(pausing->mend),
 			       now_ns());
-	g_clear_pointer(&pausing->mend, mend_release);
-	g_clear_pointer(&pausing->stack, raw_stack_release);
+}
+
+void pausing_clear(WatchedThread *thread)
+{
+	if (mend_has_ended(thread))
+		account_for_mend(thread);
+	g_clear_pointer(&thread->pausing.mend, mend_release);
+	g_clear_pointer(&thread->pausing.stack, raw_stack_release);
+}
+
+void collect_mend(WatchedThread *thread)
+{
+	if (!mend_has_ended(thread))
+		return;
+	fill_from_late_stop(thread);
+	pausing_clear(thread);
 }
 
 static void interrupt(Pausing *pausing)

@@ -182,8 +182,7 @@ void program_prepare(WatchedThread *thread)
 	if (program->maps_are_stale || threads->newest_ns > program->refreshed_ns ||
 	    now_ns() - program->refreshed_ns > lifetime_ns)
 		refresh_unless_vain(thread);
-	program->runs_scripts =
-		program->runtime && runtime_prepare(program->runtime, thread->task.tid);
+	program->runs_scripts = program->runtime && runtime_prepare(program->runtime);
 	values_prepare(thread->process);
 }
 

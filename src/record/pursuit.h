@@ -1,8 +1,8 @@
 /* From a wait to the party that is waited for. */
 #pragma once
 
+#include "base/budget.h"
 #include "record/parts.h"
-#include "wait/budget.h"
 #include "wait/counterparts.h"
 
 /* Of one wait. All zeros is of none. */

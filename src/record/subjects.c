@@ -1,9 +1,9 @@
 #include "record/sampler.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "arch/instruction.h"
+#include "process/mapped_file.h"
 #include "process/maps.h"
 #include "wait/waiting.h"
 
@@ -69,11 +69,7 @@ static const Mapping *confirmed_file_at(WatchedThread *thread, uint64_t address)
 	const Mapping *mapping = address_space_mapping_at(program->space, address);
 	if (mapping && !mapping->inode)
 		return NULL;
-	g_autofree char *link =
-		mapping ? g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-					  thread->task.pid, mapping->start, mapping->end)
-			: NULL;
-	if (link && link_names_path(link, mapping->path))
+	if (mapping && mapped_file_state(mapping, thread->task.tid) == MAPPING_UNCHANGED)
 		return mapping;
 	program_note_stale_maps(program);
 	return NULL;

@@ -40,8 +40,9 @@ static void add_summary(Recorder *recorder, Profile *profile)
 		summary->exit_code = launch->exit_code;
 		if (recorder->options->delay_ns || recorder->was_reset ||
 		    recorder->schedule.end_ns <= recorder->end_ns)
-			warnings_add(profile->warnings, WARNING_PARTIAL_RUN,
-				     "the samples cover only a part of the program's run");
+			warnings_add(profile->warnings, WARNING_PARTIAL_RUN, PARTIAL_RUN_MESSAGE);
+		else if (recorder->part)
+			warnings_add(profile->warnings, WARNING_PARTIAL_RUN, LAST_PART_MESSAGE);
 		else if (sampler->follows_children) /* with those too short-lived for us to see */
 			summary->cpu_seconds = MAX(summary->cpu_seconds, launch->cpu_seconds);
 	}

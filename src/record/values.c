@@ -3,6 +3,7 @@
 #include "image/debug_file.h"
 #include "image/demangle.h"
 #include "image/dwarf_calls.h"
+#include "image/function_names.h"
 #include "image/symbols.h"
 #include "record/warnings.h"
 #include "values/arguments.h"
@@ -38,21 +39,9 @@ static void warm_up(const Sampler *sampler, Image *image, uint64_t address)
 		g_array_unref(calls);
 }
 
-/* The last word of the glob, which a symbol must contain. That saves demangling the others. */
-static char *telling_word(const Split *split)
-{
-	const char *end = split->function + strcspn(split->function, "(<");
-	while (end > split->function && !g_ascii_isalnum(end[-1]))
-		end--;
-	const char *start = end;
-	while (start > split->function && (g_ascii_isalnum(start[-1]) || start[-1] == '_'))
-		start--;
-	return g_strndup(start, end - start);
-}
-
 static bool warm_up_functions(const Sampler *sampler, Image *image, const Split *split)
 {
-	g_autofree char *word = telling_word(split);
+	g_autofree char *word = telling_word(split->function);
 	size_t count;
 	const Symbol *symbols = image_symbols(image, &count);
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/futex.h"
+#include "analysis/wait_purpose.h"
 #include "wait/kernel_side.h"
 #include "wait/poll_sets.h"
 #include "wait/waiting.h"

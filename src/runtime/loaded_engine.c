@@ -17,12 +17,12 @@ struct LoadedEngine {
 	int64_t tried_ns;
 };
 
-bool image_has_engine(Image *image)
+Language image_engine_language(Image *image)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
 		if (image_symbol_named(image, engines[i]->signature))
-			return true;
-	return false;
+			return engines[i]->language;
+	return LANGUAGE_NATIVE;
 }
 
 LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memory *memory,

@@ -8,7 +8,8 @@
 
 typedef struct LoadedEngine LoadedEngine;
 
-bool image_has_engine(Image *image);
+/* LANGUAGE_NATIVE if it holds none. */
+Language image_engine_language(Image *image);
 
 /* NULL if none of the images, an array of LoadedImage, is one. */
 LoadedEngine *loaded_engine_new(AddressSpace *space, const GArray *images, Memory *memory,

@@ -72,6 +72,7 @@ OutlineFrame *outline_native_frames(const LoadedInterpreter *interpreter,
 struct StackChanges {
 	uint64_t address;
 	size_t size;
+	const uint8_t *before; /* the snapshot's */
 	uint8_t differences[]; /* the two copies, exclusive-ored */
 };
 
@@ -79,6 +80,7 @@ StackChanges *stack_changes_since(const Snapshot *snapshot, AddressSpace *space)
 {
 	StackChanges *changes = g_malloc(sizeof *changes + snapshot->stack_size);
 	changes->address = snapshot->stack_address;
+	changes->before = snapshot->stack;
 	changes->size = address_space_read(space, snapshot->stack_address, changes->differences,
 					   snapshot->stack_size);
 	for (size_t i = 0; i < changes->size; i++)
@@ -86,13 +88,38 @@ StackChanges *stack_changes_since(const Snapshot *snapshot, AddressSpace *space)
 	return changes;
 }
 
+static bool has_word(const StackChanges *changes, uint64_t address)
+{
+	uint64_t offset = address - changes->address;
+	return offset <= changes->size && changes->size - offset >= WORD_BYTES;
+}
+
+static uint64_t word_of(const StackChanges *changes, const uint8_t *copy, uint64_t address)
+{
+	uint64_t word;
+	memcpy(&word, copy + (address - changes->address), sizeof word);
+	return word;
+}
+
 static bool is_unchanged(const StackChanges *changes, uint64_t address)
 {
-	uint64_t offset = address - changes->address, difference;
-	if (offset > changes->size || changes->size - offset < sizeof difference)
-		return false;
-	memcpy(&difference, changes->differences + offset, sizeof difference);
-	return !difference;
+	return has_word(changes, address) && !word_of(changes, changes->differences, address);
+}
+
+/* Where calls push none, it is anywhere in the frame, or in a register that cannot be checked. */
+static bool keeps_return_address(const StackChanges *changes, const NativeFrame *frame,
+				 const NativeFrame *caller)
+{
+	if (PUSHED_BY_CALL)
+		return is_unchanged(changes, caller->sp - PUSHED_BY_CALL);
+	for (uint64_t slot = frame->sp; slot < caller->sp; slot += WORD_BYTES) {
+		if (!has_word(changes, slot))
+			return false;
+		uint64_t word = without_signature(word_of(changes, changes->before, slot));
+		if (word == caller->bias + caller->address + 1)
+			return is_unchanged(changes, slot);
+	}
+	return true;
 }
 
 bool stacks_fit(const LoadedInterpreter *interpreter, const ScriptFrames *script,
@@ -107,8 +134,7 @@ bool stacks_fit(const LoadedInterpreter *interpreter, const ScriptFrames *script
 		const NativeFrame *frame = &g_array_index(native_frames, NativeFrame, i);
 		must_be_there |=
 			native->frames[i].is_loop || frame->image != interpreter->loaded.file.image;
-		/* Its return address is just below its caller's sp. */
-		if (must_be_there && !is_unchanged(changes, frame[1].sp - 8))
+		if (must_be_there && !keeps_return_address(changes, frame, frame + 1))
 			return false;
 	}
 	return true;

@@ -14,7 +14,7 @@ bool is_running_script(const LoadedInterpreter *interpreter, const GArray *nativ
 OutlineFrame *outline_native_frames(const LoadedInterpreter *interpreter,
 				    const ScriptFrames *script, const GArray *native_frames);
 
-/* Which words of a thread's stack differ by now from a snapshot of it. */
+/* Which words of a thread's stack differ by now from a snapshot of it, which must outlive this. */
 typedef struct StackChanges StackChanges;
 
 StackChanges *stack_changes_since(const Snapshot *snapshot, AddressSpace *space);

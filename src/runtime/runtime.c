@@ -1,6 +1,6 @@
 #include "runtime/runtime.h"
 
-#include "analysis/futex.h"
+#include "analysis/wait_purpose.h"
 #include "image/go_table.h"
 #include "image/symbols.h"
 #include "runtime/go/goroutines.h"
@@ -42,12 +42,12 @@ struct ScriptStack {
 	StackChanges *changes; /* NULL unless the thread was moving */
 };
 
-bool image_runs_scripts(Image *image)
+Language image_language(Image *image)
 {
 	for (size_t i = 0; i < LANGUAGES; i++)
 		if (image_symbol_named(image, languages[i]->signature))
-			return true;
-	return image_has_engine(image);
+			return languages[i]->language;
+	return image_engine_language(image);
 }
 
 Runtimes *runtimes_new(FramePool *pool)
@@ -155,7 +155,7 @@ static void search_images(Runtime *runtime)
 				   &(Host){ runtimes->memory, find_libc_symbol, images });
 }
 
-bool runtime_prepare(Runtime *runtime, pid_t tid)
+bool runtime_prepare(Runtime *runtime)
 {
 	uint32_t generation = address_space_generation(runtime->space);
 	if (!runtime->has_searched || generation != runtime->generation) {
@@ -171,6 +171,11 @@ bool runtime_prepare(Runtime *runtime, pid_t tid)
 			has_interpreter = true;
 		}
 	return has_interpreter;
+}
+
+bool runtime_has_engine(const Runtime *runtime)
+{
+	return runtime && runtime->engine;
 }
 
 static bool is_readable(const LoadedInterpreter *interpreter)

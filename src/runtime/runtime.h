@@ -10,8 +10,8 @@
 #include "runtime/tasks.h"
 #include "unwind/unwind.h"
 
-/* Whether it holds an interpreter or a virtual machine. */
-bool image_runs_scripts(Image *image);
+/* Of the interpreter or virtual machine that it holds; else LANGUAGE_NATIVE. */
+Language image_language(Image *image);
 
 /* What is known of all the interpreters in a run, including those that have exited. */
 typedef struct Runtimes Runtimes;
@@ -30,7 +30,9 @@ void runtime_free(Runtime *runtime);
 
 /* Called before a thread is paused or read, for what need not be done in the pause, such as
  * finding the interpreter. Returns whether there is one. */
-bool runtime_prepare(Runtime *runtime, pid_t tid);
+bool runtime_prepare(Runtime *runtime);
+/* The same answer for a virtual machine. `runtime` may be NULL. */
+bool runtime_has_engine(const Runtime *runtime);
 
 /* Whether a thread that waits on this futex beneath that frame, which may be NULL, waits for an
  * interpreter's global lock; and then who holds it, by the id inside the process, or 0. */

@@ -40,7 +40,7 @@ static inline json_t *if_known(uint64_t count)
 
 static inline json_t *module_name(const Frame *frame)
 {
-	return text_value(frame->module ? frame->module->name : NULL);
+	return text_value(module_name_of(frame));
 }
 
 static inline json_t *with_thread(json_t *record, const ProfileThread *thread)

@@ -115,7 +115,7 @@ static bool link_frame(Linker *linker, void *row, guint index, GError **error)
 		frame.function = "[unknown]";
 	g_ptr_array_add(linker->frames, (void *)profile_add_frame(linker->profile, &frame));
 	size_t name_bytes = length_of(frame.function) + length_of(frame.file) +
-			    length_of(frame.module ? frame.module->name : NULL);
+			    length_of(module_name_of(&frame));
 	g_array_append_val(linker->name_bytes, name_bytes);
 	return true;
 }

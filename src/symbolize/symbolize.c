@@ -42,9 +42,10 @@ Symbolizer *symbolizer_new(Profile *profile, const DebugOptions *options)
 		.stack = g_ptr_array_new(),
 		.asked_debuginfod = options && options->debuginfod,
 	};
-	if (options)
-		symbolizer->options =
-			(DebugOptions){ g_strdupv(options->directories), options->debuginfod };
+	if (options) {
+		symbolizer->options = *options;
+		symbolizer->options.directories = g_strdupv(options->directories);
+	}
 	return symbolizer;
 }
 

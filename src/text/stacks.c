@@ -111,6 +111,7 @@ static void print_company(Page *page, const Profile *profile, const Company *com
 static void print_threads(Page *page, const Subject *subject, const StackGroup *group)
 {
 	bool in_full = is_dump(subject) || subject->view->all;
+	g_autoptr(KeyedRows) ways = keyed_rows_new(sizeof(bool));
 	g_autoptr(KeyedRows) companies = keyed_rows_new(sizeof(Company));
 	g_autoptr(KeyedRows) members = keyed_rows_new(sizeof(bool));
 	for_each (Sample, sample, group->rows) {
@@ -118,9 +119,13 @@ static void print_threads(Page *page, const Subject *subject, const StackGroup *
 		wait.awaited = is_dump(subject) ? sample->awaited : NULL;
 		wait.wchan = is_dump(subject) ? sample->wchan : NULL;
 		wait.title = is_dump(subject) ? sample->title : NULL;
-		Company *company = keyed_row(companies, KEY(wait.state, WORD(wait.syscall),
-							    WORD(resource_label(wait.resource)),
-							    WORD(wait.awaited), WORD(wait.title)));
+		const char *cause =
+			is_kernels_own_wait(wait.wait) ? kernel_wait_phrase(&wait) : NULL;
+		const void *way =
+			keyed_row(ways, KEY(wait.state, WORD(wait.syscall),
+					    WORD(resource_label(wait.resource)), WORD(cause)));
+		Company *company =
+			keyed_row(companies, KEY(WORD(way), WORD(wait.awaited), WORD(wait.title)));
 		if (!company->threads)
 			*company = (Company){ wait, g_ptr_array_new() };
 		bool *is_member = keyed_row(members, KEY(WORD(company), sample->thread->id));

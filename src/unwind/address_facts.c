@@ -3,9 +3,9 @@
 #include "unwind/direct_calls.h"
 #include "unwind/step.h"
 
-enum { MAX_SITES_PER_IMAGE = 1 << 16 };
+enum { MOST_ADDRESSES_PER_IMAGE = 1 << 16 };
 
-static void site_free(void *element)
+static void facts_free(void *element)
 {
 	AddressFacts *facts = element;
 	g_bytes_unref(facts->rule);
@@ -18,12 +18,12 @@ static void site_free(void *element)
 AddressFacts *address_facts(Image *image, uint64_t address)
 {
 	static const char key;
-	GHashTable *all_facts = image_attached_table(image, &key, site_free);
+	GHashTable *all_facts = image_attached_table(image, &key, facts_free);
 	AddressFacts *facts = g_hash_table_lookup(all_facts, GSIZE_TO_POINTER(address));
 	if (facts)
 		return facts;
 
-	if (g_hash_table_size(all_facts) == MAX_SITES_PER_IMAGE)
+	if (g_hash_table_size(all_facts) == MOST_ADDRESSES_PER_IMAGE)
 		g_hash_table_remove_all(all_facts);
 	facts = g_new0(AddressFacts, 1);
 	facts->address = address;

@@ -121,9 +121,8 @@ StepResult step_to_caller(const FrameWalk *walk, const Cursor *frame, Cursor *ca
 /* A thread that has just come out of execve is in a system call, yet at its first instruction. */
 static bool follows_syscall(const Cursor *leaf)
 {
-	size_t size = sizeof SYSCALL_CODE - 1;
-	return !leaf->image ||
-	       image_has_code(leaf->image, leaf->address - size, SYSCALL_CODE, size);
+	return !leaf->image || image_has_code(leaf->image, leaf->address - SYSCALL_BYTES,
+					      SYSCALL_CODE, SYSCALL_BYTES);
 }
 
 static void append_frame(GArray *frames, GArray *states, const Cursor *cursor)

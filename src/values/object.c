@@ -53,8 +53,7 @@ static bool enter_smart_pointer(Object *object)
 	const char *name = die_string(file_of(object), type, DW_AT_name) ?: "";
 	/* A deleter of the program's own may have pointers too. */
 	bool is_smart = g_str_has_prefix(name, "shared_ptr<") ||
-			(g_str_has_prefix(name, "unique_ptr<") &&
-			 size_of(file_of(object), type) == WORD_BYTES);
+			(g_str_has_prefix(name, "unique_ptr<") && size_of(type) == WORD_BYTES);
 	Member inner;
 	if (!is_smart || !find_inner_pointer(file_of(object), type, &inner))
 		return false;
@@ -74,7 +73,7 @@ static bool follow_index(Object *object, uint64_t index, Value *value)
 		return value_is_absent(value, "no pointer or plain array");
 	else if (!dereference(object, value))
 		return false;
-	uint64_t size = size_of(file_of(object), type);
+	uint64_t size = size_of(type);
 	object->member.offset += index * size;
 	return !index || (size && (!count || index < count)) ||
 	       value_is_absent(value, "no element %" PRIu64, index);
@@ -106,7 +105,7 @@ static bool read_integer(Object *object, bool is_signed, uint64_t *bits, Value *
 {
 	const Member *member = &object->member;
 	uint64_t size = member->bits ? (member->first_bit + member->bits + 7) / 8
-				     : size_of(file_of(object), &object->member.type);
+				     : size_of(&object->member.type);
 	*bits = 0;
 	if (!size || size > sizeof *bits)
 		return value_lacks(value, VALUE_NOT_READ);
@@ -122,6 +121,8 @@ static bool describe_number(Object *object, unsigned encoding, Value *value)
 	if (!read_integer(object, is_signed_encoding(encoding), &bits, value))
 		return false;
 	Number real = { bits, dwarf_bytesize(&object->member.type), .is_real = true };
+	if (encoding == DW_ATE_float && real.size != sizeof(float) && real.size != sizeof(double))
+		return value_lacks(value, VALUE_NOT_READ);
 	if (encoding == DW_ATE_float)
 		value_set_real(value, number_as_real(real), real.size == sizeof(float));
 	else if (encoding == DW_ATE_complex_float)
@@ -142,7 +143,7 @@ static bool describe_enumeration(Object *object, Value *value)
 	uint64_t bits;
 	if (!read_integer(object, is_signed_encoding(encoding), &bits, value))
 		return false;
-	unsigned width = 8 * MIN(size_of(file_of(object), type), WORD_BYTES);
+	unsigned width = 8 * MIN(size_of(type), WORD_BYTES);
 	bool has_more = dwarf_child(type, &child) == 0;
 	for (int i = 0; has_more && i < MAX_ENUMERATORS; i++, has_more = die_advance(&child)) {
 		Dwarf_Attribute attribute;

@@ -33,8 +33,8 @@ static StringLayout layout_of_record(const Activation *activation, Dwarf_Die *ty
 		return is_view ? ADDRESS_THEN_LENGTH : SHORT_OR_LONG;
 	if (is_view)
 		return LENGTH_THEN_ADDRESS;
-	if (size_of(file, type))
-		return size_of(file, type) == WORD_BYTES ? ENDS_WITH_ZERO : ADDRESS_THEN_LENGTH;
+	if (size_of(type))
+		return size_of(type) == WORD_BYTES ? ENDS_WITH_ZERO : ADDRESS_THEN_LENGTH;
 	bool is_old = dwarf_index_parent(activation->dwarf, type, &parent) &&
 		      !g_strcmp0(die_string(file, &parent, DW_AT_name), "std");
 	return is_old ? ENDS_WITH_ZERO : ADDRESS_THEN_LENGTH;

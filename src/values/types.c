@@ -43,7 +43,7 @@ bool count_elements(Dwarf_Die *array, uint64_t *count)
 	return !die_advance(&range);
 }
 
-uint64_t size_of(DwarfFile *file, Dwarf_Die *type)
+uint64_t size_of(Dwarf_Die *type)
 {
 	uint64_t size = 0;
 	if (read_number(type, DW_AT_byte_size, &size))
@@ -94,7 +94,7 @@ static bool place_member(DwarfFile *file, Dwarf_Die *die, Member *member)
 	/* Before DWARF 5 it counts from the top of a unit of the member's type. */
 	if (!read_number(die, DW_AT_data_bit_offset, &bit) &&
 	    read_number(die, DW_AT_bit_offset, &from_top))
-		bit = 8 * size_of(file, &member->type) - from_top - bits;
+		bit = 8 * size_of(&member->type) - from_top - bits;
 	member->offset += bit / 8;
 	member->first_bit = bit % 8;
 	member->bits = (uint32_t)bits;

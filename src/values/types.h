@@ -7,7 +7,7 @@
  * and qualifiers. False for void. */
 bool type_of(DwarfFile *file, Dwarf_Die *die, Dwarf_Die *type);
 /* 0 when unknown. */
-uint64_t size_of(DwarfFile *file, Dwarf_Die *type);
+uint64_t size_of(Dwarf_Die *type);
 /* A DW_ATE_ number, or 0. */
 unsigned encoding_of(Dwarf_Die *type);
 bool is_signed_encoding(unsigned encoding);

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "base/budget.h"
 #include "process/descriptor.h"
-#include "wait/budget.h"
 #include "wait/poll_summary.h"
 
 /* An epoll set is locked while it is listed, so this is also what that can cost the loop. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "wait/budget.h"
+#include "base/budget.h"
 #include "wait/inet_sockets.h"
 #include "wait/unix_sockets.h"
 

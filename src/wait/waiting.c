@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "process/descriptor.h"
 #include "wait/descriptors.h"
 #include "wait/futexes.h"
 #include "wait/poll_sets.h"
@@ -65,23 +66,37 @@ static void explain_poll(const WaitContext *context, Wait *wait)
 	explain_polled(context, fds, is_for_writing, wait);
 }
 
+/* Programs pass their limit on descriptors with small sets, which the kernel allows by reading no
+ * more than their table has room for. */
+static int count_selected(const WaitContext *context, int asked)
+{
+	uint64_t table = FD_SETSIZE;
+	g_auto(Task) task = task_of(context->task->pid, context->task->tid);
+	if (asked > FD_SETSIZE && !context->task->is_dead)
+		task_read_status(&task, "FDSize", 10, &table);
+	return (int)MIN((uint64_t)MAX(asked, 0), MIN(table, MOST_POLLED));
+}
+
+static bool is_in_set(const uint8_t *set, int fd)
+{
+	return set[fd / 8] >> fd % 8 & 1;
+}
+
 static void explain_select(const WaitContext *context, Wait *wait)
 {
 	const uint64_t *arguments = wait->call.arguments;
-	int limit = CLAMP((int)arguments[0], 0, FD_SETSIZE);
-	fd_set sets[2] = { 0 };
-	bool is_readable = true;
-	for (int i = 0; i < 2; i++)
-		if (arguments[1 + i])
-			is_readable &=
-				read_object(context, arguments[1 + i], &sets[i], (limit + 7) / 8);
+	int limit = count_selected(context, (int)arguments[0]);
+	size_t size = (limit + 7) / 8;
+	g_autofree uint8_t *to_read = g_malloc0(size), *to_write = g_malloc0(size);
+	bool is_readable = (!arguments[1] || read_object(context, arguments[1], to_read, size)) &&
+			   (!arguments[2] || read_object(context, arguments[2], to_write, size));
 	g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
 	for (int fd = 0; fd < limit; fd++)
-		if (FD_ISSET(fd, &sets[0]) || FD_ISSET(fd, &sets[1]))
+		if (is_in_set(to_read, fd) || is_in_set(to_write, fd))
 			g_array_append_val(fds, fd);
 	wait->kind = arguments[3] || !is_readable ? WAIT_POLL : WAIT_SLEEP;
 	if (fds->len)
-		explain_polled(context, fds, FD_ISSET(g_array_index(fds, int, 0), &sets[1]), wait);
+		explain_polled(context, fds, is_in_set(to_write, g_array_index(fds, int, 0)), wait);
 }
 
 static FileLock wanted_lock(const WaitContext *context, const Syscall *call)
@@ -156,6 +171,16 @@ static void wait_on_path(const WaitContext *context, uint64_t address, Wait *wai
 	wait->resource.label = read_path(context->read, context->memory, address);
 }
 
+/* A splice is described by its source, and a vmsplice goes the way of its pipe's end. */
+static bool writes_to_subject(const WaitContext *context, const Syscall *call)
+{
+	const SyscallTraits *traits = syscall_traits(call->number);
+	if (call->number != SYS_vmsplice)
+		return traits->writes && traits->subject == traits->descriptor;
+	Descriptor end = { (int)syscall_argument(call, traits->subject) };
+	return (descriptor_flags(context->task, &end) & O_ACCMODE) != O_RDONLY;
+}
+
 static void explain_arguments(const WaitContext *context, Wait *wait)
 {
 	const Syscall *call = &wait->call;
@@ -169,7 +194,7 @@ static void explain_arguments(const WaitContext *context, Wait *wait)
 		explain_futex(context, wait);
 		break;
 	case AWAITS_DESCRIPTOR:
-		explain_descriptor(context, (int)subject, traits->writes, wait);
+		explain_descriptor(context, (int)subject, writes_to_subject(context, call), wait);
 		/* A copy could be waiting for either of its two descriptors. */
 		wait->lead.is_decisive = traits->shape && traits->shape != SHAPE_COPY;
 		break;

@@ -10,7 +10,7 @@ typedef struct {
 EdgeRing *edge_ring_new(int fd, size_t bytes, NoticeKind loss)
 {
 	PerfRing *mapped = perf_ring_new(fd, bytes);
-	return mapped ? g_memdup2(&(EdgeRing){ mapped, bytes, loss }, sizeof(EdgeRing)) : NULL;
+	return mapped ? g_memdup2(&(EdgeRing){ mapped, loss }, sizeof(EdgeRing)) : NULL;
 }
 
 void edge_ring_free(void *ring)
@@ -39,10 +39,9 @@ uint64_t edge_ring_read(EdgeRing *ring, GArray *notices)
 		bytes += record->size;
 	}
 
-	/* The kernel's word on a loss may come much later, after other CPUs' hits have been paired.
-	 */
+	/* The kernel's word on a loss may come much later, after other CPUs' hits are paired. */
 	size_t largest = ring->loss == NOTICE_LOST_HITS ? LARGEST_HIT_BYTES : LARGEST_CHANGE_BYTES;
-	if (bytes + largest >= ring->bytes) {
+	if (bytes + largest >= perf_ring_size(ring->ring)) {
 		Notice gap = { ring->loss, complete_until_ns ?: last_ns,
 			       .lost_until_ns = now_ns() };
 		g_array_append_val(notices, gap);

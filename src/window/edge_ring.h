@@ -5,7 +5,6 @@
 
 typedef struct {
 	PerfRing *ring;
-	size_t bytes;
 	NoticeKind loss; /* NOTICE_LOST_HITS or NOTICE_LOST_CHANGES */
 } EdgeRing;
 

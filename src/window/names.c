@@ -245,7 +245,7 @@ bool window_names_check_scripts(const WindowNames *names, const FramePool *pool,
 static bool could_be_in_script(const WindowNames *names, const Name *name)
 {
 	for_each (Image, image, names->searched)
-		if (image_runs_scripts(image))
+		if (image_language(image) != LANGUAGE_NATIVE)
 			return !lone_colon(name->text);
 	return false;
 }

@@ -8,6 +8,7 @@
 #include "print/json_warnings.h"
 #include "print/page.h"
 #include "print/units.h"
+#include "runtime/runtime.h"
 
 enum { COLUMN_GAP = 2, WIDEST_FUNCTION = 40 };
 typedef enum { COLUMN_PROBE, COLUMN_MODULE, COLUMN_FUNCTION, COLUMN_ARGUMENTS, COLUMNS } Column;
@@ -168,13 +169,13 @@ static void print_table(Page *page, const GArray *rows, size_t files)
 /* The language whose frames we can sample, if one of the files is its interpreter. */
 static const char *find_interpreter(const ProbeList *list)
 {
-	static const char *const marks[][2] = { { "Perl", "Perl_runops_standard" },
-						{ "Ruby", "ruby_run_node" },
-						{ "Python", "Py_Initialize" } };
-	for_each (Image, image, list->images)
-		for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-			if (image_symbol_named(image, marks[i][1]))
-				return marks[i][0];
+	for_each (Image, image, list->images) {
+		Language language = image_language(image);
+		/* A virtual machine's frames are not read on every machine. */
+		if (language != LANGUAGE_NATIVE && language != LANGUAGE_JAVA &&
+		    language != LANGUAGE_JAVASCRIPT)
+			return language_traits[language].title;
+	}
 	return NULL;
 }
 

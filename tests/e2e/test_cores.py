@@ -3,6 +3,7 @@ import os
 import random
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from collections import Counter
@@ -285,6 +286,12 @@ def test_compressed_and_piped_cores(waiting, tmp_path):
         with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as feeder:
             piped = run("--core", "-", stdin=feeder.stdout, env=environment)
         assert without_time(piped.stdout) == expected
+    # To close a socket that has something to read resets the other end.
+    ours, theirs = socket.socketpair()
+    theirs.send(b"unread")
+    with ours, theirs, subprocess.Popen(["cat", core], stdout=ours):
+        ours.close()
+        assert "reset by peer" in error_line(run("--core", "-", stdin=theirs, status=1))
     assert not list(scratch.iterdir())
     scratch.rmdir()
     assert "set TMPDIR" in error_line(run("--core", path, env=environment, status=1))

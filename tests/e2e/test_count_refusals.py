@@ -31,6 +31,9 @@ def test_a_setuid_program_keeps_its_privilege_or_is_not_run(open_folder, setuid_
     counter = [shutil.copy(STACKSHOT, open_folder), "count", "-f", "execvp", "--"]
     later = run_as_nobody(*counter, "env", setuid_id, "-u")
     assert later.stdout == "65533\n" and "setuid" in later.stderr
+    script = f"import os; os.execve(os.open('{setuid_id}', os.O_PATH), ['id', '-u'], {{}})"
+    by_descriptor = run_as_nobody(*counter[:3], "fexecve", "--", "/usr/bin/python3", "-c", script)
+    assert by_descriptor.stdout == "65533\n" and "setuid" in by_descriptor.stderr
     first = run_as_nobody(*counter, setuid_id, "-u")
     assert first.stdout == "" and "run stackshot as root" in error_line(first)
     # Where the bit gives nothing, nothing is lost.

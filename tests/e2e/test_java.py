@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, marked_line
+from harness import TARGETS, marked_line, wait_for
 from interpreters import allow_tracing, for_each_version
 from planted import assert_planted_shares, wrong_calls
 from stack_checks import describe
@@ -103,6 +103,17 @@ def test_a_deadlock_between_a_monitor_and_a_lock(java, tmp_path, home):
     names = {thread.tid: thread.name for thread in profile.threads}
     assert [sorted(map(names.get, cycle.tids)) for cycle in profile.deadlocks] == [
         ["first", "second"]], text
+
+
+@each_java
+def test_holders_are_found_also_when_all_are_paused(java, attach, home):
+    target = java(home, "deadlock")
+    wait_for(lambda: attach(target, shots=10).deadlocks)
+    for _ in "before", "after its waits have been restarted":
+        profile = attach(target, shots=1, options=["--pause-all"])
+        names = {thread.tid: thread.name for thread in profile.threads}
+        assert {names[row.tid]: names[row.holder_tid] for row in profile.samples
+                if row.holder_tid} == {"first": "second", "second": "first"}
 
 
 @each_java

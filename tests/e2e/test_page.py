@@ -28,6 +28,15 @@ def test_the_page_needs_no_other_file(show, tmp_path):
     assert not re.search(r"\b(src|href)=|url\(|@import|https?:", page)
 
 
+def test_a_stretch_keeps_the_times_of_the_whole_run(browser, show):
+    show(server_run(), "--from", 4.5)
+    marks = {text["text"]: text["x"] for text in drawn_texts(browser, TIMELINE) if text["y"] < 10}
+    assert "0 s" not in marks and abs(marks["5.0 s"] - 5 - x_of(browser, 0.5 / 5.5)) < 8, marks
+    drag(browser, 0.2, 0.8)
+    start, end = map(float, re.findall(r"[\d.]+", browser.text("#chosen")))
+    assert abs(start - 5.6) < 0.1 and abs(end - 8.9) < 0.1
+
+
 def test_a_dragged_range_ranks_only_its_shots(browser, show):
     text = show(server_run())
     # Shots 35 to 59: five of parsing, and the first 20 of the 60 that one row stands for.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TARGETS, marked_line, wait_for
+from harness import ROOT, TARGETS, marked_line, run, wait_for
 from interpreters import allow_tracing, for_each_version
 from planted import assert_planted_shares
 from threads import descendants
@@ -41,6 +41,13 @@ def test_frames_and_lines_equal_the_scripts_own(start, attach, home):
         profile = attach(target, shots=10)
         assert_equals_backtrace(profile, said)
         assert ("unseen_waits" in profile.warning_codes) == (scene == "fiber")
+
+
+@each_php
+def test_its_source_is_quoted(start, home, tmp_path):
+    target = start(home / "php", TARGETS / SOURCE, "plain", preexec_fn=allow_tracing)
+    run("-p", target.pid, "-n", 10, "-r", 100, "-o", tmp_path / "run.json")
+    assert "WAITS" in run("annotate", "*stop", tmp_path / "run.json").stdout
 
 
 def fastcgi_record(kind, content):

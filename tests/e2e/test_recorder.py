@@ -108,6 +108,29 @@ def test_keep_deletes_only_the_parts_of_this_run(server, background, tmp_path):
     assert load(max(tmp_path.glob("2*.json"))) == load(tmp_path / "latest.json") == last.document
 
 
+def test_keep_holds_for_one_output_while_another_fails(server, background, tmp_path):
+    folder = tmp_path / "pictures"
+    folder.mkdir()
+    profiler = background("-p", server.pid, "--every", "30ms", "--keep", 2,
+                          "-o", tmp_path / "%t.json", "-o", folder / "%t.svg")
+    wait_for(lambda: parts_in(folder))
+    folder.rename(tmp_path / "moved")
+    seen = set()
+    wait_for(lambda: seen.update(parts_in(tmp_path)) or len(seen) > 8)
+    profiler.terminate()
+    profiler.communicate(timeout=60)
+    assert profiler.returncode == 1 and len(parts_in(tmp_path)) == 2
+
+
+def test_all_the_parts_of_a_launched_program_are_a_whole_run(tmp_path):
+    run("--every", "50ms", "-r", 200, "-o", tmp_path / "%t.json", "--", "sh", "-c",
+        f"for i in $(seq 900); do sleep 0.1; [ $(ls {tmp_path} | wc -l) -lt 4 ] || exit 0; done")
+    parts = parts_in(tmp_path)
+    for chosen, is_partial in (parts, False), (parts[1:], True), (parts[-1:], True):
+        merged = Profile(run("report", *chosen, "--json").stdout)
+        assert ("partial_run" in merged.warning_codes) == is_partial
+
+
 def test_a_launched_program_is_recorded_to_its_exit_without_our_writers(background, tmp_path):
     script = "for i in $(seq 900); do sleep 0.1; [ ! -e stop ] || exit 3; done"
     profiler = background("--every", "50ms", "--keep", 4, "-r", 200, "-o", "%t.json",

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, Profile, error_line, run
+from scripted_runs import ScriptedRun
 
 SAVED = ROOT / "tests" / "data" / "version1.json"
 DOCUMENT = json.loads(SAVED.read_text())
@@ -276,3 +277,36 @@ def test_what_cannot_be_opened(tmp_path):
     assert "Is a directory" in refusal(tmp_path)
     assert "standard input: it is empty" in error_line(run("report", "-", status=1))
     assert "needs a saved run" in error_line(run("report", status=2))
+
+
+@pytest.fixture
+def launched(tmp_path):
+    scripted = ScriptedRun(launched=True, exit_code=0)
+    for shot in range(100):
+        scripted.add(["main", "work"], shot)
+    return [scripted.save(tmp_path / name) for name in ("a.json", "b.json")]
+
+
+@pytest.mark.parametrize("end, unit", [(4, "fraction"), (14, "fraction"), (10, "seconds")])
+def test_seconds_compare_only_if_no_run_was_cut(launched, tmp_path, end, unit):
+    report(*launched, "--to", end, "-o", tmp_path / "cut.json")
+    assert json.loads(run("diff", "--json", tmp_path / "cut.json", launched[0]).stdout)[
+        "unit"] == unit
+
+
+def test_a_run_is_replaced_only_by_all_of_it(launched):
+    first, second = launched
+    saved = first.read_text()
+    for arguments in [first, "--format", "svg"], [first, second, "--to", 4]:
+        assert "would replace" in error_line(run("report", *arguments, "-o", first, status=2))
+        assert first.read_text() == saved
+    report(first, second, "-o", first)
+    assert Profile(first.read_text()).summary.runs == 2
+
+
+def test_a_dump_gives_each_thread_its_own_wait_in_the_kernel(tmp_path):
+    scripted = ScriptedRun()
+    for tid, wchan in (1, "submit_bio_wait"), (2, "jbd2_log_wait_commit"):
+        scripted.add(["main", ("fsync", 0)], 0, tid=tid, wait="file", syscall="fsync", wchan=wchan)
+    text = report(scripted.save(tmp_path / "dump.json"))
+    assert "the device's flush" in text and "the file system's journal" in text, text

@@ -47,12 +47,12 @@ def test_idle_pools_of_processes_raise_no_alarm(interpreter, start, tmp_path):
 
 @pytest.fixture
 def guards(interpreter, start, tmp_path):
-    def sample(scene):
+    def sample(scene, shots=30, *method):
         if python_build(interpreter)[0] < 11:
             pytest.skip("before 3.11, a frame does not show which of its slots are live")
         target = start(*interpreter.command("guards", scene), preexec_fn=allow_tracing)
         wait_for(lambda: all(states(target.pid) == {"S"} for _ in range(20)))
-        return record(tmp_path / "run.json", "-p", target.pid, "-n", 30, "-r", 100)
+        return record(tmp_path / "run.json", "-p", target.pid, "-n", shots, "-r", 100, *method)
 
     return sample
 
@@ -66,6 +66,12 @@ def test_locks_that_are_taken_in_opposite_orders_are_a_deadlock(guards):
     assert text.startswith("DEADLOCK")
     assert first_screen(text).count(
         f"at take  guards.py:{marked_line('scripts/guards.py', 'WANTS')}") >= 2
+
+
+@for_each("python")
+def test_holders_are_found_also_when_all_are_paused(guards):
+    text, _ = guards("crossed", 1, "--pause-all")
+    assert text.startswith("In this shot 2 threads wait for each other"), text
 
 
 @for_each("python")

@@ -105,6 +105,13 @@ def assert_runs_untraced(target):
     assert "TracerPid:\t0\n" in status and re.search(r"State:\t[RS]", status)
 
 
+def test_tasks_have_no_threads_to_choose_from(terminal, target):
+    terminal.top("-p", target.pid, "--tasks")
+    terminal.shots()
+    terminal.press("t")
+    terminal.wait_for("no threads to choose from")
+
+
 @pytest.mark.parametrize("options, shown", [((), "--token=***"), (("--unmasked",), "--token=abc")])
 def test_secrets_are_masked_on_the_screen_and_in_the_file(options, shown, terminal, start):
     target = start("perl", "-e", "sleep 60", "--", "--token=abc", ready=False)

@@ -118,6 +118,12 @@ def test_every_kind_of_argument_and_path(build, held, attach, compiler, flags):
     assert split_values(attach, target, "Server::serve", list(PATHS)) == PATHS
 
 
+def test_a_float_of_two_bytes_is_not_taken_for_a_double(build, held, attach):
+    target = held(build("half_float.c", "-O0"))
+    expected = {"weights->half": "(not read)", "weights->single": "1.5"}
+    assert split_values(attach, target, "hold", list(expected)) == expected
+
+
 @pytest.mark.parametrize("way, function, value", [
     ("direct", "leaf", "41"), ("jump", "leaf", "(optimised out)"),
     ("cycle", "ping", "(optimised out)")])
@@ -142,6 +148,8 @@ def test_pythons_arguments(held, attach, interpreter):
              "self.options.tags[1][0]": "gift", "named.other": "2",
              "self.peer.port": "(Peer stores no port)", "more[1]": "(tuple has no item 1)"}
     assert split_values(attach, target, "send", list(paths)) == paths
+    for path, value in ("self.crowd.key3", "3"), ("self.crowd.key49999", "(not read)"):
+        assert split_values(attach, target, "send", [path]) == {path: value}
 
 
 @for_each_version("php")

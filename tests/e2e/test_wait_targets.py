@@ -1,9 +1,11 @@
 """Each blocked sample says what it waits on."""
 import signal
+import sys
 
 import pytest
 
-from harness import wait_for
+from harness import TARGETS, wait_for
+from interpreters import allow_tracing
 from machine import POLL_CALL
 from threads import settled_switches, states, statuses
 
@@ -35,3 +37,16 @@ def test_files_peers_pipes_children_and_locks(build, start, attach, tmp_path, me
         "named-lock": ("futex", "lock", "named_lock", target.pid),
         "heap-lock": ("futex", "lock", heap_lock, target.pid),
     }
+
+
+@pytest.mark.parametrize("scene, wait, writing", [
+    ("splice_from_empty_pipe", "pipe", False), ("vmsplice_to_full_pipe", "pipe", True),
+    ("select_high_descriptor", "poll", False), ("select_with_a_limit_past_its_set", "poll", False)])
+def test_uncommon_waits_for_a_pipe(start, attach, scene, wait, writing):
+    target = start(sys.executable, TARGETS / "odd_waits.py", scene, preexec_fn=allow_tracing)
+    inode = int(target.stdout.readline())
+    wait_for(lambda: states(target.pid) == {"S"})
+    profile = attach(target, shots=1)
+    (sample,) = profile.samples
+    assert (sample.wait, sample.waiting_on) == (wait, f"pipe:[{inode}]")
+    assert profile.resource_of(sample).writing == writing

@@ -1,4 +1,5 @@
 #include <glib/gstdio.h>
+#include <grp.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -32,10 +33,27 @@ static void acting_as_another_user_leaves_the_caller_as_it_was(void **state)
 	assert_int_equal(prctl(PR_GET_DUMPABLE), 1);
 }
 
+static void fields_are_found_past_a_long_list_of_groups(void **state)
+{
+	gid_t groups[3000];
+	for (size_t i = 0; i < G_N_ELEMENTS(groups); i++)
+		groups[i] = 1000000000 + i;
+	if (setgroups(G_N_ELEMENTS(groups), groups)) {
+		print_message("it takes root to join groups\n");
+		skip();
+	}
+	g_auto(Task) self = task_of(getpid(), gettid());
+	Signals signals;
+	uint64_t mode;
+	assert_true(task_read_signals(&self, &signals));
+	assert_true(task_read_status(&self, "NoNewPrivs", 10, &mode));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(acting_as_another_user_leaves_the_caller_as_it_was),
+		cmocka_unit_test(fields_are_found_past_a_long_list_of_groups),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

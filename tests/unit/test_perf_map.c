@@ -70,12 +70,25 @@ static void names_are_made_short(void **state)
 	assert_name("StubRoutines (1)", "StubRoutines (1)", "", 0);
 }
 
+static void ever_new_names_fill_the_pool_no_further_than_its_limit(void **state)
+{
+	g_autoptr(FramePool) pool = frame_pool_new();
+	g_autofree char *padding = g_strnfill(4000, 'x');
+	const Frame *last = NULL;
+	for (int i = 0; i < 10000; i++) {
+		g_autofree char *name = g_strdup_printf("%d%s", i, padding);
+		last = jit_frame_named(pool, name);
+	}
+	assert_string_equal(last->function, "[other script code]");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(agrees_with_painting_each_address),
 		cmocka_unit_test(bad_lines_are_skipped_and_long_ones_cut),
 		cmocka_unit_test(names_are_made_short),
+		cmocka_unit_test(ever_new_names_fill_the_pool_no_further_than_its_limit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,7 +90,7 @@ class TimelinePanel {
 			this.surface.reveal(lane * this.laneHeight,
 				this.lanesTop + (lane + 1) * this.laneHeight);
 		const step = Math.min(this.duration / 100, range ? range[1] - range[0] : Infinity);
-		const times = range && range.map(time => seconds(time, step)).join(" to ");
+		const times = range && range.map(time => seconds(run.cutSeconds + time, step)).join(" to ");
 		const chosen = [only && only.title, times].filter(Boolean).join(", ");
 		byId("chosen").textContent = chosen || "Drag across a range, or click a name, to rank it.";
 		byId("chosen").classList.toggle("hint", !chosen);
@@ -193,8 +193,10 @@ class TimelinePanel {
 		const decade = 10 ** Math.floor(Math.log10(smallest));
 		const step = decade * [1, 2, 5, 10].find(factor => factor * decade >= smallest);
 		context.fillStyle = colour("faint");
-		for (let i = 0; this.xOf(i * step) < this.surface.width - 45; i++) {
-			const x = Math.round(this.xOf(i * step));
+		const xOfMark = i => this.xOf(i * step - run.cutSeconds);
+		const first = Math.ceil(run.cutSeconds / step);
+		for (let i = first; xOfMark(i) < this.surface.width - 45; i++) {
+			const x = Math.round(xOfMark(i));
 			context.fillRect(x, 2, 1, AXIS_HEIGHT - 6);
 			context.fillText(seconds(i * step, step), x + 5, 8);
 		}
@@ -244,9 +246,10 @@ class TimelinePanel {
 		const stall = run.stalls.find(({ first, end, thread: stalled }) =>
 			stalled === thread && first <= shot && shot < end);
 		const state = STATES[TimelinePanel.stateOf(sample)].label;
+		const moment = seconds(run.cutSeconds + time, this.duration / 1000);
 		showTooltip(event, [
 			thread.title,
-			[seconds(time, this.duration / 1000), state, wait?.label].filter(Boolean).join(" · "),
+			[moment, state, wait?.label].filter(Boolean).join(" · "),
 			`${own.fn.name} ${own.line.place}` + (own.fn === leaf.fn ? "" : ` … ${leaf.fn.name}`),
 			...values.map(value => value.title),
 			stall && `Stall of ${stall.when}`,

@@ -52,5 +52,5 @@ const Frame *jit_frame_named(FramePool *pool, const char *name)
 	Frame frame = { .function = name, .full_name = name, .language = LANGUAGE_JIT };
 	g_autofree char *parts = g_strdup(name);
 	parse_v8(parts, &frame);
-	return frame_pool_add(pool, &frame);
+	return frame_pool_add_script(pool, &frame);
 }

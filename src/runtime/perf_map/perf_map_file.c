@@ -1,29 +1,12 @@
 #include "runtime/perf_map/perf_map_file.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "image/open_file.h"
+#include "process/task.h"
 
-/* Counted from the field after the command's name. */
-enum { STAT_START_TIME_FIELD = 19, CLOCK_SLACK_SECONDS = 2 };
-
-static bool find_start_time(const char *thread_directory, time_t *started)
-{
-	g_autofree char *path = g_build_filename(thread_directory, "../../stat", NULL);
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
-		return false;
-	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", -1);
-	if (g_strv_length(fields) <= STAT_START_TIME_FIELD)
-		return false;
-	struct timespec uptime;
-	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	*started = time(NULL) - uptime.tv_sec +
-		   g_ascii_strtoll(fields[STAT_START_TIME_FIELD], NULL, 10) / sysconf(_SC_CLK_TCK);
-	return true;
-}
+enum { CLOCK_SLACK_SECONDS = 2 };
 
 /* Anyone can write to /tmp, and nobody removes the maps of processes that have ended. */
 static bool is_from_this_process(const PerfMapFile *file, const struct stat *status)
@@ -32,9 +15,10 @@ static bool is_from_this_process(const PerfMapFile *file, const struct stat *sta
 		g_strdup_printf("/proc/%d/task/%d", address_space_pid(file->space),
 				address_space_thread(file->space));
 	struct stat process;
-	time_t started;
-	if (stat(directory, &process) != 0 || !find_start_time(directory, &started) ||
-	    status->st_mtime < started - CLOCK_SLACK_SECONDS)
+	TaskStat leader;
+	if (stat(directory, &process) != 0 ||
+	    !read_process_stat(address_space_pid(file->space), &leader) ||
+	    status->st_mtime < (time_t)unix_start_time(&leader) - CLOCK_SLACK_SECONDS)
 		return false;
 	if (status->st_uid == process.st_uid || status->st_uid == 0)
 		return true;
@@ -95,8 +79,7 @@ void perf_map_file_update(PerfMapFile *file)
 	if (root < 0 || file->is_over_limit)
 		return;
 	auto_close int fd = open_regular_file(root, file->path);
-	file->lacks_descriptors = fd < 0 && is_out_of_descriptors(errno);
-	if (file->lacks_descriptors)
+	if (fd < 0 && is_out_of_descriptors(errno))
 		warnings_add(file->warnings, WARNING_OUT_OF_DESCRIPTORS,
 			     OUT_OF_DESCRIPTORS_MESSAGE);
 	struct stat status;

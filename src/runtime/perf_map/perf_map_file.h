@@ -16,7 +16,7 @@ typedef struct {
 	PerfMap *names; /* NULL until a file has been accepted */
 
 	struct stat seen;
-	bool is_over_limit, lacks_descriptors;
+	bool is_over_limit;
 	off_t consumed;
 	char tail[64]; /* of what was consumed: if it has changed, the file was rewritten */
 } PerfMapFile;

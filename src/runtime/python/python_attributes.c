@@ -1,4 +1,4 @@
-/* Looks names up in CPython's objects and dicts. */
+/* Looks names up in CPython's objects and dicts, such as that of a Thread. */
 #include "runtime/python/python_layout.h"
 
 #include "arch/snapshot.h"
@@ -57,7 +57,9 @@ static Entries entries_of(const Python *python, uint64_t keys)
 	Memory *memory = python->memory;
 	if (layout->minor <= 10) {
 		uint64_t slots = peek(memory, keys + OLD_KEYS_SLOTS);
-		uint64_t index_size = slots * (slots <= UINT8_MAX ? 1 : 2);
+		uint64_t index_size = slots * (slots <= UINT8_MAX    ? 1
+					       : slots <= UINT16_MAX ? 2
+								     : 4);
 		return (Entries){ keys + OLD_KEYS_INDEX + index_size + WORD_BYTES, 3 * WORD_BYTES,
 				  peek(memory, keys + OLD_KEYS_COUNT) };
 	}
@@ -96,6 +98,11 @@ uint64_t python_attribute(const Python *python, uint64_t object, const char *nam
 uint64_t python_dict_item(const Python *python, uint64_t dict, const char *name)
 {
 	return value_named(python, items_of(python, dict), name);
+}
+
+bool python_dict_is_too_large(const Python *python, uint64_t dict)
+{
+	return entries_of(python, items_of(python, dict).keys).count > MOST_ATTRIBUTES;
 }
 
 /* The kernel is told only from Python 3.14, and then it is cut short. */

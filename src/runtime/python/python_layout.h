@@ -64,6 +64,8 @@ bool python_append_start(const Python *python, uint64_t string, uint64_t most, G
 /* These give 0 if there is none of that name. */
 uint64_t python_attribute(const Python *python, uint64_t object, const char *name);
 uint64_t python_dict_item(const Python *python, uint64_t dict, const char *name);
+/* Only the first of its items are searched then. */
+bool python_dict_is_too_large(const Python *python, uint64_t dict);
 /* The name of the Thread whose method this frame runs. */
 bool python_thread_name(void *state, const char *root_function, uint64_t root_object,
 			GString *name);

@@ -130,10 +130,14 @@ static bool follow(void *state, uint64_t *object, const PathStep *step, Value *v
 		return *object ||
 		       value_is_absent(value, "%s has no item %" PRIu64, type, step->index);
 	}
-	*object = flags_of(python, *object) & IS_DICT
-			  ? python_dict_item(python, *object, step->member)
-			  : find_slot(python, *object, step->member)
-				    ?: python_attribute(python, *object, step->member);
+	uint64_t owner = *object;
+	bool is_dict = flags_of(python, owner) & IS_DICT;
+	*object = is_dict ? python_dict_item(python, owner, step->member)
+			  : find_slot(python, owner, step->member)
+				    ?: python_attribute(python, owner, step->member);
+	if (!*object && (memory_is_exhausted(python->memory) ||
+			 (is_dict && python_dict_is_too_large(python, owner))))
+		return value_lacks(value, VALUE_NOT_READ);
 	return *object || value_is_absent(value, "%s stores no %s", type, step->member);
 }
 

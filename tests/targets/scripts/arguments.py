@@ -42,7 +42,9 @@ def hold(markup, nothing, flag, least, huge, long):
 
 
 if len(sys.argv) == 1:
-    Client("/orders").send("zoë 世界", b"a\0b", 0, 1, share=0.1, other=2)
+    client = Client("/orders")
+    client.crowd = {f"key{i}": i for i in range(50000)}
+    client.send("zoë 世界", b"a\0b", 0, 1, share=0.1, other=2)
 spent = {"/quick": 0, "/slow": 0}
 for turn in range(int(float(sys.argv[1]) / 0.004)):
     for url, seconds in ("/quick", 0.001), ("/slow", 0.003):

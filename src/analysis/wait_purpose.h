@@ -1,5 +1,5 @@
-/* Locks, conditions and joins all sleep in the same system call; only the stack tells them apart.
- */
+/* What a wait is for, by its stack: locks, conditions and joins all sleep in the same system call,
+ * and so do the threads that runtimes keep for themselves. */
 #pragma once
 
 #include "profile/profile.h"

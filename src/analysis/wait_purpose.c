@@ -1,4 +1,4 @@
-#include "analysis/futex.h"
+#include "analysis/wait_purpose.h"
 
 #include "analysis/own.h"
 
