@@ -15,7 +15,7 @@ typedef enum {
 	AWAITS_TURN, /* at an interpreter's lock: ranked, but no sign of much to do */
 	WAITS_FOR_WORK,
 	DOZES, /* idle if that is all that its thread does */
-} Activity;
+} Occupation;
 
 typedef struct {
 	uint64_t first, end; /* shots; empty while end is 0 */
@@ -133,7 +133,7 @@ static bool is_lifelong(const Judge *judge, const Sample *sample)
 	       (double)length_of(facts->longest_wait) >= SLEEPER * (double)facts->samples;
 }
 
-static Activity futex_activity(const Judge *judge, const Sample *sample)
+static Occupation futex_occupation(const Judge *judge, const Sample *sample)
 {
 	FutexPurpose *purpose = &judge->purposes[sample->stack->id];
 	if (!*purpose) {
@@ -168,7 +168,7 @@ static bool blocks_event_loop(const Sample *sample)
 	return false;
 }
 
-static Activity activity_of(const Judge *judge, const Sample *sample)
+static Occupation occupation_of(const Judge *judge, const Sample *sample)
 {
 	if (sample->state != STATE_BLOCKED || is_held_up(sample) || blocks_event_loop(sample))
 		return BUSY;
@@ -193,7 +193,7 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 	case WAIT_TERMINAL:
 		return WAITS_FOR_WORK;
 	case WAIT_FUTEX:
-		return futex_activity(judge, sample);
+		return futex_occupation(judge, sample);
 	case WAIT_CHILD:
 		return has_child ? WAITS_FOR_WORK : BUSY;
 	case WAIT_PIPE:
@@ -212,16 +212,16 @@ static Activity activity_of(const Judge *judge, const Sample *sample)
 	}
 }
 
-static void count_activity(ThreadFacts *facts, const Sample *sample, Activity activity)
+static void count_occupation(ThreadFacts *facts, const Sample *sample, Occupation occupation)
 {
 	const ProfileThread *thread = sample->thread;
 	double weight = 1;
 	if (sample->state == STATE_RUNNING && thread->cpu_seconds >= 0 &&
 	    thread->runnable_seconds > 0)
 		weight = thread->cpu_seconds / (thread->cpu_seconds + thread->runnable_seconds);
-	if (activity == DOZES)
+	if (occupation == DOZES)
 		facts->dozing_samples += sample->count;
-	else if (activity != AWAITS_TURN)
+	else if (occupation != AWAITS_TURN)
 		facts->other_samples += weight * sample->count;
 }
 
@@ -243,7 +243,7 @@ static void mark_sleepers(const Judge *judge)
 			working += sample->count;
 	bool others_work = working > 0 && working >= OTHERS_WORK * judge->profile->summary.shots;
 	for_each_sample (sample, judge->profile)
-		if (is_sleeper(judge, sample->thread) && activity_of(judge, sample) == DOZES)
+		if (is_sleeper(judge, sample->thread) && occupation_of(judge, sample) == DOZES)
 			sample->idle =
 				others_work || facts_of(judge, sample->thread->process)->serves;
 }
@@ -251,8 +251,8 @@ static void mark_sleepers(const Judge *judge)
 /* The waits in which a worker could rest between jobs, as a join or a sleep is not. */
 static bool could_await_work(const Judge *judge, const Sample *sample)
 {
-	Activity activity = activity_of(judge, sample);
-	if ((activity != WAITS_FOR_WORK && activity != DOZES) || sample->wait == WAIT_SLEEP ||
+	Occupation occupation = occupation_of(judge, sample);
+	if ((occupation != WAITS_FOR_WORK && occupation != DOZES) || sample->wait == WAIT_SLEEP ||
 	    sample->wait == WAIT_CHILD || resource_kind(sample->resource) == RESOURCE_BARRIER)
 		return false;
 	return sample->wait != WAIT_FUTEX ||
@@ -291,9 +291,9 @@ void mark_idle_samples(Profile *profile)
 	g_autofree bool *inside_work = find_stacks_inside_work(&judge, tiers);
 	judge.inside_work = inside_work;
 	for_each_sample (sample, profile) {
-		Activity activity = activity_of(&judge, sample);
-		sample->idle = activity == WAITS_FOR_WORK;
-		count_activity(&threads[sample->thread->id], sample, activity);
+		Occupation occupation = occupation_of(&judge, sample);
+		sample->idle = occupation == WAITS_FOR_WORK;
+		count_occupation(&threads[sample->thread->id], sample, occupation);
 	}
 	mark_sleepers(&judge);
 	follow_demand(profile, tiers);

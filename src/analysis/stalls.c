@@ -268,7 +268,7 @@ static void add_stall(Stalls *stalls, const History *history, Absence absence, U
 	uint64_t most = 0;
 	for (guint i = absence.first; i < absence.end; i++) {
 		const Sample *row = history->rows[i];
-		stalls->of_row[row - profile_sample(history->profile, 0)] = (int)stalls->all->len;
+		stalls->of_row[row_index(history->profile, row)] = (int)stalls->all->len;
 		uint64_t *samples = keyed_row(stacks, KEY(row->stack->id));
 		*samples += row->count;
 		if (*samples > most)
@@ -317,7 +317,7 @@ Stalls *find_stalls(const Profile *profile, int64_t least_ns)
 			    g_new(int, profile->samples->len) };
 	g_autofree GPtrArray **rows = g_new0(GPtrArray *, profile->threads->len);
 	for_each_sample (sample, profile) {
-		stalls->of_row[sample - profile_sample(profile, 0)] = NO_STALL;
+		stalls->of_row[row_index(profile, sample)] = NO_STALL;
 		GPtrArray **of_thread = &rows[sample->thread->id];
 		if (sample->thread->turns < FEWEST_RETURNS || profile->window_summary.description)
 			continue;

@@ -167,7 +167,7 @@ static bool *match_stacks(const Profile *profile, const char *glob)
 static uint32_t cover_shots(uint64_t *covered, const Sample *sample)
 {
 	uint64_t start = MAX(*covered, sample->shot);
-	*covered = MAX(start, (uint64_t)sample->shot + sample->count);
+	*covered = MAX(start, end_shot(sample));
 	return *covered - start;
 }
 

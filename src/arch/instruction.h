@@ -47,3 +47,9 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 char *instruction_text(const Instruction *instruction);
 /* Stands for bytes that are no known instruction: ".byte 0x62, 0xf3" */
 Instruction instruction_from_bytes(const uint8_t *bytes, size_t size, uint64_t address);
+
+static inline bool instruction_transfers(const Instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH ||
+	       instruction->flow == FLOW_CALL;
+}

@@ -23,12 +23,6 @@ typedef struct {
 	void *context;
 } WordAccess;
 
-static inline bool instruction_transfers(const Instruction *instruction)
-{
-	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH ||
-	       instruction->flow == FLOW_CALL;
-}
-
 /* Performs the jump, branch or call at registers->rip. Returns false, having changed nothing, for
  * any other instruction and for one that might fault. Direct jumps and branches never fail. */
 bool instruction_emulate(const Instruction *instruction, const uint8_t *bytes,

@@ -160,8 +160,7 @@ Effect instruction_effect(csh capstone, const cs_insn *decoded)
 		return assign(first,
 			      plus(first.base, decoded->id == X86_INS_ADD ? amount : -amount));
 	case X86_INS_SYSCALL:
-		return (Effect){ .spoilt = 1u << REGISTER_RAX | 1u << REGISTER_RCX |
-					   1u << REGISTER_R11 };
+		return (Effect){ .spoilt = CLOBBERED_BY_SYSCALL };
 	case X86_INS_CALL:
 	case X86_INS_JMP:
 	case X86_INS_RET:

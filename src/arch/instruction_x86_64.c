@@ -135,8 +135,7 @@ static StackEffect stack_effect_of(const cs_insn *decoded, Flow flow, int64_t *d
 static void describe_operands(const cs_insn *decoded, Instruction *instruction)
 {
 	const cs_x86 *x86 = &decoded->detail->x86;
-	bool transfers = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH ||
-			 instruction->flow == FLOW_CALL;
+	bool transfers = instruction_transfers(instruction);
 	for (const cs_x86_op *at = x86->operands; at < x86->operands + x86->op_count; at++) {
 		if (at->type == X86_OP_IMM && transfers)
 			instruction->target = at->imm;

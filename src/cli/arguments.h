@@ -11,6 +11,11 @@ typedef struct {
 	void *target;
 } OptionGroup;
 
+#define JSON_OPTION                                                                                \
+	{                                                                                          \
+		"json", 'j', NULL, "JSON on standard output in place of the text"                  \
+	}
+
 typedef struct {
 	GPtrArray *words; /* those that are not options; borrowed from argv */
 	char **after_dashes; /* what follows "--", or NULL */

@@ -64,7 +64,7 @@ static bool parse_request(int argc, char **argv, Request *request, RecordOptions
 		{ NULL },
 	};
 	static const Option output[] = {
-		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		JSON_OPTION,
 		{ "output", 'o', "FILE", "also write FILE: text for .txt, else JSON; repeats" },
 		{ "all", 0, NULL, "every row of the text, nothing folded" },
 		UNMASKED_OPTION,

@@ -49,7 +49,7 @@ static OptionGroup diff_options(View *view)
 static OptionGroup diff_output_options(Outputs *outputs)
 {
 	static const Option table[] = {
-		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		JSON_OPTION,
 		{ "output", 'o', "FILE",
 		  "also write FILE: a page with a flame graph for .html,\ntext for .txt, else JSON; repeats" },
 		{ NULL },

@@ -44,7 +44,7 @@ OptionGroup view_options(View *view)
 OptionGroup json_option(bool *json)
 {
 	static const Option table[] = {
-		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		JSON_OPTION,
 		{ NULL },
 	};
 	return (OptionGroup){ "Output", table, set_true, json };

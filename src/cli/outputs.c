@@ -31,7 +31,7 @@ static bool set_output_option(void *target, const char *name, const char *value,
 OptionGroup output_options(Outputs *outputs)
 {
 	static const Option table[] = {
-		{ "json", 'j', NULL, "JSON on standard output in place of the text" },
+		JSON_OPTION,
 		{ "output", 'o', "FILE",
 		  "also write FILE, in the format of its ending;\nrepeats; %p is the target's pid, %h the host,\nand %t the time of the start" },
 		{ "format", 0, "NAME",

@@ -14,7 +14,7 @@ static double variance_per_shot(const Selection *selection)
 	for_each_sample (sample, selection->profile)
 		if (is_ranked(selection, sample)) {
 			steps[sample->shot] += (double)samples_per_shot(sample);
-			steps[sample->shot + sample->count] -= (double)samples_per_shot(sample);
+			steps[end_shot(sample)] -= (double)samples_per_shot(sample);
 		}
 	double mean = (double)selection->samples / shots, squares = 0, threads = 0;
 	for (uint32_t shot = 0; shot < shots; shot++) {

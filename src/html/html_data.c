@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/leading_tasks.h"
 #include "analysis/shot_times.h"
 #include "analysis/stall_work.h"
 #include "export/export.h"

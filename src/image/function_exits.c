@@ -16,9 +16,7 @@ typedef struct {
 
 static bool decode_in(Image *image, Range range, uint64_t address, Instruction *instruction)
 {
-	size_t size = MIN(range.address + range.size - address, MAX_INSTRUCTION_BYTES);
-	const uint8_t *bytes = image_bytes(image, address, size);
-	return bytes && instruction_decode(bytes, size, address, instruction);
+	return image_instruction_at(image, address, range_end(range), instruction);
 }
 
 static void doubt(ExitSearch *walk, ExitCoverage coverage)

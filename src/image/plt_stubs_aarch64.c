@@ -1,16 +1,15 @@
 #include "image/plt_stubs.h"
 
 #include "arch/instruction.h"
+#include "image/disassembly.h"
 
 /* A stub is 16 bytes, or 24 with a landing pad or a check of its pointer. The header is 32. */
 enum { HEADER_BYTES = 32, PLAIN_BYTES = 16, PROTECTED_BYTES = 24 };
 
 static uint64_t slot_at(Image *image, uint64_t address, uint64_t end)
 {
-	size_t size = MIN(end - address, MAX_INSTRUCTION_BYTES);
-	const uint8_t *code = image_bytes(image, address, size);
 	Instruction first;
-	return code && instruction_decode(code, size, address, &first) && first.flow == FLOW_JUMP
+	return image_instruction_at(image, address, end, &first) && first.flow == FLOW_JUMP
 		       ? first.memory_operand
 		       : 0;
 }

@@ -60,3 +60,8 @@ static inline bool has_windows(const RecordOptions *options)
 {
 	return options->windows.begin || options->windows.during;
 }
+
+static inline bool follows_children(const RecordOptions *options)
+{
+	return options->children < 0 ? options->launch.argv != NULL : options->children;
+}

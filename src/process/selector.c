@@ -11,7 +11,7 @@
 #include "process/cgroup_tree.h"
 #include "process/task.h"
 
-enum { LONGEST_KERNEL_NAME = 15, PID_FILE_BYTES = 64 };
+enum { PID_FILE_BYTES = 64 };
 /* Between a file's times and a process's */
 static const double CLOCK_SLACK_SECONDS = 5;
 

@@ -6,7 +6,7 @@
 
 #include "arch/syscalls.h"
 
-enum { THREAD_NAME_SIZE = 64 };
+enum { THREAD_NAME_SIZE = 64, LONGEST_KERNEL_NAME = 15 };
 
 typedef struct {
 	uint64_t run_ns, runnable_ns, times_scheduled;

@@ -63,8 +63,7 @@ void watch_children_of(WatchedThread *thread)
 	parent->setting.has_tentative_child = false;
 	for (guint i = 0; i < children->len; i++) {
 		pid_t pid = g_array_index(children, pid_t, i);
-		WatchedProcess *known = g_hash_table_lookup(parent->sampler->processes_by_pid,
-							    GINT_TO_POINTER(pid));
+		WatchedProcess *known = sampler_find(parent->sampler, pid);
 		if (known)
 			setting_confirm(known, thread);
 		WatchedProcess *child = sampler_watch(parent->sampler, pid);
@@ -85,11 +84,6 @@ void watch_children(WatchedProcess *process)
 		     process->setting.has_tentative_child) &&
 		    !thread->life.is_gone)
 			watch_children_of(thread);
-}
-
-static bool is_watched(const Sampler *sampler, pid_t pid)
-{
-	return g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid));
 }
 
 static bool have_same_layout(const ProgramMark *a, const ProgramMark *b)
@@ -120,10 +114,10 @@ static bool is_left_in_our_job(const Sampler *sampler, const TaskStat *stat, con
 static bool is_descendant(const Sampler *sampler, pid_t pid)
 {
 	TaskStat stat, parent = { 0 };
-	if (is_watched(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
+	if (sampler_find(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
 	    stat.ppid == getpid()) /* one that writes our outputs */
 		return false;
-	if (is_watched(sampler, stat.ppid) || is_watched(sampler, stat.session))
+	if (sampler_find(sampler, stat.ppid) || sampler_find(sampler, stat.session))
 		return true;
 	read_process_stat(stat.ppid, &parent);
 	bool is_orphaned_fork = stat.program.forked_without_exec &&
@@ -147,7 +141,7 @@ static bool has_our_environment(pid_t pid)
 static void warn_if_likely_orphan(Sampler *sampler, pid_t pid)
 {
 	TaskStat stat, parent;
-	if (is_watched(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
+	if (sampler_find(sampler, pid) || pid == getpid() || !read_process_stat(pid, &stat) ||
 	    stat.ppid == getppid() || stat.ppid == getpid() ||
 	    !read_process_stat(stat.ppid, &parent))
 		return;

@@ -16,8 +16,7 @@ static void add_children(GArray *pids, pid_t pid, const Sampler *sampler)
 		g_autoptr(GArray) children = task_list_children(&task);
 		for (guint j = 0; j < children->len && pids->len < MOST_DESCENDANTS; j++) {
 			pid_t child = g_array_index(children, pid_t, j);
-			if (child != getpid() && !g_hash_table_contains(sampler->processes_by_pid,
-									GINT_TO_POINTER(child)))
+			if (child != getpid() && !sampler_find(sampler, child))
 				g_array_append_val(pids, child);
 		}
 	}

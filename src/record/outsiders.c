@@ -45,7 +45,7 @@ static bool descends_from_run(const Sampler *sampler, pid_t pid)
 	TaskStat stat;
 	for (int i = 0; i < MOST_GENERATIONS && pid > 1 && read_process_stat(pid, &stat); i++) {
 		pid = stat.ppid;
-		if (g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid)))
+		if (sampler_find(sampler, pid))
 			return true;
 	}
 	return false;

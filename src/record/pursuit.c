@@ -56,7 +56,7 @@ static Party thread_party(const Waiter *waiter, PartyRole role, pid_t inner)
 	if (!tid)
 		return (Party){ 0 };
 	uint64_t pid = waiter->task->pid;
-	if (g_hash_table_contains(waiter->sampler->processes_by_pid, GINT_TO_POINTER(tid))) {
+	if (sampler_find(waiter->sampler, tid)) {
 		pid = tid;
 	} else if (!g_hash_table_contains(waiter->process->threads.by_tid, GINT_TO_POINTER(tid))) {
 		if (waiter->task->is_dead)
@@ -217,8 +217,7 @@ static bool complete_party(PartyRecord *record, const Waiter *waiter, const Lead
 {
 	Sampler *sampler = waiter->sampler;
 	Party *party = &record->party;
-	const WatchedProcess *process =
-		g_hash_table_lookup(sampler->processes_by_pid, GINT_TO_POINTER(party->pid));
+	const WatchedProcess *process = sampler_find(sampler, party->pid);
 	if (process && !party->tid && process->threads.all->len == 1)
 		party->tid = ((WatchedThread *)process->threads.all->pdata[0])->task.tid;
 	else if (!process && lead->kind == LEAD_CHILD && sampler->follows_children &&

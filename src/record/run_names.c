@@ -4,7 +4,7 @@
 
 #include "analysis/own.h"
 
-enum { KERNEL_NAME_LENGTH = 15, MOST_PROGRAMS = 4096 };
+enum { MOST_PROGRAMS = 4096 };
 
 GHashTable *run_names_new(void)
 {
@@ -17,7 +17,7 @@ static char *name_as_run(const WatchedThread *thread)
 	char **command = thread->process->record->command;
 	g_autofree char *word = command ? g_strndup(*command, strcspn(*command, " ")) : NULL;
 	g_autofree char *name = word ? g_path_get_basename(word) : NULL;
-	return name && !strncmp(name, thread->record->name, KERNEL_NAME_LENGTH)
+	return name && !strncmp(name, thread->record->name, LONGEST_KERNEL_NAME)
 		       ? g_steal_pointer(&name)
 		       : NULL;
 }

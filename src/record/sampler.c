@@ -50,8 +50,7 @@ Sampler *sampler_new(const RecordOptions *options)
 {
 	Sampler *sampler = g_new0(Sampler, 1);
 	sampler->options = options;
-	sampler->follows_children =
-		options->children < 0 ? options->launch.argv != NULL : options->children;
+	sampler->follows_children = follows_children(options);
 	sampler->jitter = g_rand_new();
 	sampler->recording = recording_new(has_windows(options));
 	sampler->pool = frame_pool_new();
@@ -101,6 +100,11 @@ void sampler_free(Sampler *sampler)
 	g_free(sampler);
 }
 
+WatchedProcess *sampler_find(const Sampler *sampler, pid_t pid)
+{
+	return g_hash_table_lookup(sampler->processes_by_pid, GINT_TO_POINTER(pid));
+}
+
 WatchedProcess *sampler_add_process(Sampler *sampler, pid_t pid)
 {
 	WatchedProcess *process = g_new(WatchedProcess, 1);
@@ -113,8 +117,7 @@ WatchedProcess *sampler_add_process(Sampler *sampler, pid_t pid)
 
 WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid)
 {
-	if (pid == getpid() ||
-	    g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid)))
+	if (pid == getpid() || sampler_find(sampler, pid))
 		return NULL;
 	WatchedProcess *process = sampler_add_process(sampler, pid);
 	find_new_threads(process);

@@ -112,6 +112,8 @@ void sampler_free(Sampler *sampler);
 WatchedProcess *sampler_watch(Sampler *sampler, pid_t pid);
 /* The two beginnings of that and of the next, for a process that /proc does not show. */
 WatchedProcess *sampler_add_process(Sampler *sampler, pid_t pid);
+/* NULL unless it is watched. */
+WatchedProcess *sampler_find(const Sampler *sampler, pid_t pid);
 void sampler_begin_shot(Sampler *sampler);
 /* Looks at every thread, finding new ones and forgetting those that are gone. */
 void sampler_shoot(Sampler *sampler);

@@ -24,7 +24,7 @@ GArray *find_selected(Sampler *sampler, const Selector *selector, GError **error
 	for (guint i = 0; found && i < found->len; i++) {
 		pid_t pid = g_array_index(found, pid_t, i);
 		g_clear_error(&refusal);
-		if (g_hash_table_contains(sampler->processes_by_pid, GINT_TO_POINTER(pid)) ||
+		if (sampler_find(sampler, pid) ||
 		    check_target(&pid, sampler->can_look_gently, &refusal))
 			g_array_append_val(pids, pid);
 		else

@@ -97,8 +97,7 @@ void values_warm_up(Sampler *sampler)
 		return;
 	for (guint i = 0; i < cold->len; i++) {
 		ColdPlace place = g_array_index(cold, ColdPlace, i);
-		WatchedProcess *process =
-			g_hash_table_lookup(sampler->processes_by_pid, GINT_TO_POINTER(place.pid));
+		WatchedProcess *process = sampler_find(sampler, place.pid);
 		LoadedImage code;
 		if (process && process->program.space &&
 		    address_space_image_at(process->program.space, place.address, &code))

@@ -18,8 +18,7 @@ static int64_t slot_ns(const WindowWatch *windows)
 
 static CostAccount *account_of(Watching *watching, Sampler *sampler, const EdgeCost *cost)
 {
-	WatchedProcess *process =
-		g_hash_table_lookup(sampler->processes_by_pid, GINT_TO_POINTER(cost->pid));
+	WatchedProcess *process = sampler_find(sampler, cost->pid);
 	WatchedThread *thread =
 		process ? g_hash_table_lookup(process->threads.by_tid, GINT_TO_POINTER(cost->tid))
 			: NULL;

@@ -1,6 +1,7 @@
 #include "runtime/loop_code.h"
 
 #include "arch/instruction.h"
+#include "image/disassembly.h"
 #include "image/unwind_table.h"
 
 enum { MAX_RESTARTS = 16, MAX_DECODED_BYTES = 1 << 17 };
@@ -15,10 +16,7 @@ struct LoopCode {
 static bool next_exit(Image *image, Range function, uint64_t *address, Instruction *instruction)
 {
 	while (*address - function.address < MIN(function.size, MAX_DECODED_BYTES)) {
-		size_t size =
-			MIN(function.address + function.size - *address, MAX_INSTRUCTION_BYTES);
-		const uint8_t *bytes = image_bytes(image, *address, size);
-		if (!bytes || !instruction_decode(bytes, size, *address, instruction))
+		if (!image_instruction_at(image, *address, range_end(function), instruction))
 			return false;
 		*address += instruction->size;
 		if (instruction->target && !range_contains(function, instruction->target))

@@ -102,18 +102,13 @@ static uint32_t slot_of(Memory *memory, uint64_t page)
 	return add_slot(memory, page, memory->read(memory->source, page, bytes, PAGE_BYTES));
 }
 
-static int by_address(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void memory_list_pages(const Memory *memory, GArray *pages)
 {
 	g_array_set_size(pages, 0);
 	for (const Slot *slot = memory->slots + 1; slot <= memory->slots + memory->fetched; slot++)
 		if (slot->was_used && slot->size)
 			g_array_append_val(pages, slot->address);
-	g_array_sort(pages, by_address);
+	g_array_sort(pages, compare_addresses);
 }
 
 void memory_fetch_pages(Memory *memory, const GArray *pages)

@@ -46,3 +46,9 @@ bool memory_append_text(Memory *memory, uint64_t address, uint64_t size, GString
 bool memory_append_c_string(Memory *memory, uint64_t address, GString *text);
 /* From UTF-16 or Latin-1, as Java and JavaScript keep their strings. */
 void append_wide_or_latin(const GString *bytes, bool is_wide, GString *text);
+
+/* For sorting an array of them. */
+static inline int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

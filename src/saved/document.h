@@ -21,16 +21,16 @@ typedef struct {
 typedef struct {
 	const char *key;
 	json_t *value;
-} Field;
+} Member;
 
-static inline json_t *add_fields(json_t *object, const Field *fields)
+static inline json_t *add_members(json_t *object, const Member *members)
 {
-	for (; fields->key; fields++)
-		json_object_set_new_nocheck(object, fields->key, fields->value);
+	for (; members->key; members++)
+		json_object_set_new_nocheck(object, members->key, members->value);
 	return object;
 }
 
-#define EXTEND(object, ...) add_fields(object, (const Field[]){ __VA_ARGS__, { NULL } })
+#define EXTEND(object, ...) add_members(object, (const Member[]){ __VA_ARGS__, { NULL } })
 #define RECORD(...) EXTEND(json_object(), __VA_ARGS__)
 
 static inline json_t *if_known(uint64_t count)

@@ -1,6 +1,7 @@
 /* The report for people. Its first screen must give the answer. */
 #include "text/text.h"
 
+#include "analysis/leading_tasks.h"
 #include "text/heading.h"
 #include "text/study.h"
 #include "text/tasks.h"

@@ -1,5 +1,6 @@
 #include "unwind/step.h"
 
+#include "image/disassembly.h"
 #include "unwind/address_facts.h"
 #include "unwind/known_code.h"
 
@@ -17,12 +18,7 @@ bool read_stack_word(const FrameWalk *walk, uint64_t address, uint64_t *word)
 
 bool decode_in_image(Image *image, uint64_t address, Instruction *instruction)
 {
-	for (size_t size = MAX_INSTRUCTION_BYTES; size > 0; size--) {
-		const uint8_t *bytes = image_bytes(image, address, size);
-		if (bytes)
-			return instruction_decode(bytes, size, address, instruction);
-	}
-	return false;
+	return image_instruction_at(image, address, address + MAX_INSTRUCTION_BYTES, instruction);
 }
 
 bool decode_live(const CodeMap *code, uint64_t address, Instruction *instruction)

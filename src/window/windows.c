@@ -35,7 +35,7 @@ static bool may_be_caught(void *watch, pid_t pid, uint64_t return_address)
 
 WindowWatch *window_watch_new(const RecordOptions *options, ImageCache *images, GError **error)
 {
-	bool forks = options->children < 0 ? options->launch.argv != NULL : options->children;
+	bool forks = follows_children(options);
 	EdgeEvents *events = edge_events_new(forks, options->windows.during, error);
 	if (!events)
 		return NULL;

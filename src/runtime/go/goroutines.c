@@ -178,11 +178,6 @@ static void read_batch(Goroutines *goroutines, const TaskSink *sink, const uint6
 		read_batch(goroutines, sink, &movers[i].address, 1, attempts - 1);
 }
 
-static int by_address(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The list may be in the middle of growing, and is then taken up in the next shot. */
 static void add_new_addresses(Goroutines *goroutines, uint64_t list, guint length)
 {
@@ -198,7 +193,7 @@ static void add_new_addresses(Goroutines *goroutines, uint64_t list, guint lengt
 	while (valid < known + size / sizeof *all && all[valid] && all[valid] % 8 == 0)
 		valid++;
 	g_array_set_size(addresses, valid);
-	g_array_sort(addresses, by_address);
+	g_array_sort(addresses, compare_addresses);
 }
 
 static TasksResult search(Goroutines *goroutines)
