@@ -204,7 +204,7 @@ def test_a_loop_whose_request_has_been_answered_is_idle(event_loop, scene_words)
 def workers(build, start, tmp_path):
     def sample(name):
         target = start(build("workers.c"), name)
-        wait_for(lambda: name in ("preforked", "forks_in_handler") or
+        wait_for(lambda: "fork" in name or
                  all(states(target.pid) == {"S"} for _ in range(20)))
         return record(tmp_path / "run.json", "-p", target.pid, "-n", 50, "-r", 100, "--children")
 
@@ -234,8 +234,9 @@ def test_preforked_workers_in_select_are_idle(workers):
     assert re.search(r"3 threads .*await_connection .* listening on tcp 127.0.0.1:\d+", text), text
 
 
-def test_a_process_forked_in_a_signal_handler_is_not_in_its_parents_select(workers):
-    _, profile = workers("forks_in_handler")
+@pytest.mark.parametrize("name", ["forks_in_handler", "reads_and_forks_in_handler"])
+def test_a_process_forked_in_a_signal_handler_is_not_in_its_parents_wait(workers, name):
+    _, profile = workers(name)
     stacks = profile.stacks_through("compute")
     assert stacks and {profile.names_of(stack)[-1] for stack in stacks} == {"fork_in_handler"}
 

@@ -222,6 +222,15 @@ def test_no_pause_gives_only_frames_that_validate(start, attach, interpreter, ro
         assert missing < 0.5 * total
 
 
+def test_no_pause_gives_the_frames_above_a_leaf_that_has_no_frame(start, attach):
+    script = ("import signal; signal.alarm(100); a, b = bytearray(1 << 26), bytearray(1 << 26)\n"
+              "a[:] = b; print('ready', flush=True)\n"
+              "while True: a[:] = b")
+    target = start(DEBIAN["python"].program, "-c", script, preexec_fn=allow_tracing)
+    profile = attach(target, shots=100, rate=100, options=["--no-pause"])
+    assert share_with_script_frames(profile) > 0.5
+
+
 def test_perl_is_read_while_it_copies_or_frees_a_threads_interpreter(start, attach):
     """Each run is new to the process, and so has not seen which interpreter is its own."""
     target = start(*DEBIAN["perl"].command("clones"), preexec_fn=allow_tracing)

@@ -116,13 +116,17 @@ int main(int argc, char **argv)
 	for (int i = 0; !strcmp(scene, "preforked") && i < WORKERS; i++)
 		if (!fork_as("worker"))
 			i ? await_connection(lifeline[0]) : compute();
-	if (!strcmp(scene, "forks_in_handler")) {
+	if (strstr(scene, "forks_in_handler")) {
 		signal(SIGUSR1, fork_in_handler);
 		if (!fork_as("signaller")) {
 			usleep(50000);
 			_exit(kill(getppid(), SIGUSR1));
 		}
 	}
-	for (ready();;)
+	ready();
+	/* Unlike a select, the kernel sets this up to be made again before the handler runs. */
+	if (!strcmp(scene, "reads_and_forks_in_handler"))
+		receive_byte(lifeline[0]);
+	for (;;)
 		await_connection(lifeline[0]);
 }
