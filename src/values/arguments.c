@@ -169,7 +169,8 @@ static const char scopes_key;
 static const GArray *scopes_of(const Activation *activation)
 {
 	const NativeFrame *frame = frame_of(activation);
-	GHashTable *known = image_attached_table(frame->image, &scopes_key, (GDestroyNotify)g_array_unref);
+	GHashTable *known =
+		image_attached_table(frame->image, &scopes_key, (GDestroyNotify)g_array_unref);
 	GArray *scopes = g_hash_table_lookup(known, GSIZE_TO_POINTER(frame->address));
 	if (!scopes) {
 		scopes = dwarf_scopes_at(activation->dwarf, activation->function, frame->address);
