@@ -8,17 +8,20 @@
 
 enum { MAX_HEADER_BYTES = 1024, MAX_VDSO_BYTES = 1 << 20 };
 
-/* lld lets segments share a page of the file, so the one of the mapping's kind is preferred. */
+/* lld lets segments share a page of the file, so the one of the mapping's kind is preferred. A
+ * mapping that is not executable is the one that follows moved code. */
 static const Segment *mapped_segment(Image *image, const Mapping *mapping)
 {
 	size_t count;
 	const Segment *segments = image_segments(image, &count), *found = NULL;
+	bool has_come_to_code = false;
 	for (const Segment *segment = segments; segment < segments + count; segment++) {
+		has_come_to_code |= segment->type == PT_LOAD && segment->flags & PF_X;
 		if (segment->type != PT_LOAD ||
 		    mapping->offset < segment->offset - segment->offset % getpagesize() ||
 		    mapping->offset >= segment->offset + segment->file_size)
 			continue;
-		if (!!(segment->flags & PF_X) == mapping->executable)
+		if (has_come_to_code && !!(segment->flags & PF_X) == mapping->executable)
 			return segment;
 		found = segment;
 	}
