@@ -8,6 +8,7 @@ from harness import WITHOUT_LEAK_CHECK, error_line, run
 from machine import GUARD_BRANCHES, LOADER, SIGNAL_RETURN
 from stack_checks import (assert_complete, assert_is_base, contains, describe, met_in_page_fault,
                           share, walked)
+from threads import wait_until_it_has_run
 
 NO_EH_FRAME = "-fno-asynchronous-unwind-tables"
 LIBRARIES = ["-lgmp", "-lcrypto"]
@@ -158,7 +159,9 @@ def test_compiled_code_without_any_table(build, start, attach, compiler, level):
                                          ("encrypts", "EVP_EncryptUpdate")])
 def test_libraries_with_assembly(build, start, attach, job, callee):
     """GMP's has no tables. A few samples stand before a jump that cannot be followed."""
-    profile = attach(start(build("libraries.c", *LIBRARIES), job), shots=500, rate=1000)
+    target = start(build("libraries.c", *LIBRARIES), job)
+    wait_until_it_has_run(target.pid, 0.2)  # at first it waits for the library's pages
+    profile = attach(target, shots=500, rate=1000)
     for stack in walked(profile):
         names = profile.names_of(stack)
         assert contains(names, [job, "main"]) == stack.complete, describe(profile, stack)
