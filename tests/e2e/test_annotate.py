@@ -51,7 +51,11 @@ def test_lines_have_the_samples_that_the_run_has(saved):
                    if any((frame.function, frame.line) == ("hot", row.line)
                           for frame in profile.frames_of(stack))]
         assert row.samples == sum(stack.samples for stack in through) > 0
-        assert row.self_samples == 0 and mark in row.text
+        at_the_call = [stack for stack in through
+                       if (leaf := profile.frames_of(stack)[0]).function == "hot"
+                       and leaf.line == row.line]
+        assert row.self_samples == sum(stack.samples for stack in at_the_call) < row.samples / 4
+        assert mark in row.text
         assert row.fraction == pytest.approx(row.samples / profile.summary.ranked_samples)
     assert line_marked(result, "CHURNS").function == "churn"
     assert (sum(row.self_samples for row in result.lines)
