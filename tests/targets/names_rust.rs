@@ -1,5 +1,4 @@
 // One stack through a trait method of a generic type, a closure and an inlined function.
-use std::time::{Duration, Instant};
 
 mod shop {
     pub trait Audit {
@@ -33,15 +32,17 @@ fn main() {
     use shop::Audit;
     extern "C" {
         fn prctl(option: i32, ...) -> i32;
+        fn alarm(seconds: u32) -> u32;
     }
     const PR_SET_PTRACER: i32 = 0x59616d61;
     unsafe { prctl(PR_SET_PTRACER, -1i64) };
     let ledger = shop::Ledger(|| {
         inlined(); // CALLS_INLINED
     });
-    let started = Instant::now();
+    // One endless call: a thread that loses its CPU elsewhere is rightly seen there for long.
+    let rounds = (std::env::args().count() as u64) << 32;
+    unsafe { alarm(100) };
     println!("ready");
-    while started.elapsed() < Duration::from_secs(100) {
-        ledger.audit(std::env::args().count() as u64 + 9); // AUDITS
-    }
+    ledger.audit(rounds); // AUDITS
+    println!("done");
 }
