@@ -373,6 +373,7 @@ def test_every_instruction_of_a_call_unwinds_as_in_gdb(build, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.once
 def test_every_instruction_of_guarded_code_has_its_true_callers(build, tmp_path, compiler):
     """On AArch64 its return addresses are signed, and clang's rules are wrong at its edges."""
     program = build("short_call.c", "-g0", GUARD_BRANCHES, "-Wl,-z,now", compiler=compiler)

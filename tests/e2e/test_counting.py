@@ -29,8 +29,8 @@ def assert_functions_agree(shares, profile, scatter=1):
     shares.assert_near(sampled, truth, profile.summary.shots / scatter**2, profile.summary.method)
 
 
-@pytest.mark.parametrize("method", [[], pytest.param(["--no-pause"], marks=pytest.mark.long)],
-                         ids=["pause", "no-pause"])
+@pytest.mark.long
+@pytest.mark.parametrize("method", [[], ["--no-pause"]], ids=["pause", "no-pause"])
 def test_planted_shares_are_each_on_the_line_of_their_call(shares, build, launch, method):
     """At a rate at which an ordinary user's visits can give most shots a stack of their own."""
     profile = launch(build("planted.c"), options=["-r", 500, *method])

@@ -82,6 +82,7 @@ def test_two_equal_runs_differ_only_by_noise(runs):
     assert "No change is larger than the noise" in text and table_of(text)[0].startswith("~")
 
 
+@pytest.mark.once
 def test_attached_runs_compare_only_by_share(build, start, tmp_path):
     for name, flags in ("before", ()), ("after", ("-DFAST",)):
         target = start(build("speedup.c", *flags), 1, STRETCH)

@@ -55,6 +55,7 @@ def java_frames(profile, stack):
 @pytest.mark.parametrize("flags", [(), ("-Xint",), ("-XX:+PreserveFramePointer", "-Xbatch"),
                                    ("-XX:-UseCompressedOops", "-XX:-TieredCompilation", "-Xbatch")],
                          ids=["plain", "interpreted", "old-flags", "wide"])
+@pytest.mark.once
 def test_blocked_threads_equal_jstack(java, attach, home, flags):
     target = java(home, "blocked", *flags, "-XX:CompileCommand=quiet",
                   "-XX:CompileCommand=dontinline,Scenes::parkIf")

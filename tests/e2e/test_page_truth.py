@@ -76,6 +76,7 @@ def test_every_key_agrees_with_kernel_frames(browser, tmp_path):
     assert cells(browser, "#rows .ranked")[0][4] == "26%"
 
 
+@pytest.mark.once
 def test_every_key_agrees_with_script_frames(browser, python_run):
     assert Profile(python_run.read_text()).function("middle").self_samples
     assert_every_key_agrees(browser, python_run)

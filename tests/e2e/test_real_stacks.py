@@ -103,6 +103,7 @@ def assert_same_frames(profile, sample, theirs, biases, may_end=()):
         assert stack.complete and len(ours) == len(theirs), describe(profile, stack)
 
 
+@pytest.mark.once
 def test_same_frames_as_gdb_when_stopped(target, attach):
     """A pause would send its parent a SIGCHLD, so it is only read, which shows no frame pointer.
     The rare stop in a function that uses alloca is then right as far as it goes."""
@@ -142,6 +143,7 @@ def running_on_the_spot(target):
         target.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.once
 def test_same_frames_as_gdb_when_paused_or_ticked(target, build, attach):
     """The shots span several turns on a busy CPU, as those of one wait share a tick, and an
     ordinary user's tick shows nothing if it falls in an interrupt. Even a thread that jumps on the

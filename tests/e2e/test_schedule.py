@@ -120,6 +120,7 @@ def test_long_pauses_slow_the_shots_down_unless_a_rate_was_given(shares, build, 
     assert "slowed_down" not in launch(target, 0.5, options=["-r", 300]).warning_codes
 
 
+@pytest.mark.once
 def test_a_rate_that_cannot_be_kept_is_lowered_evenly(build, start):
     target = start(build("crowd.c"), 1, 500)
     profile = profile_of("-p", target.pid, "-r", 10000, "-d", 3)

@@ -34,6 +34,7 @@ def assert_measured(shares, profile, bias=BIAS):
     return high - low
 
 
+@pytest.mark.once
 def test_a_phase_that_is_dear_to_sample_keeps_its_share(shares, user):
     profile = user.launch(user.build(PROGRAM), "idle_threads_later", 2)
     (main,) = [thread for thread in profile.threads if thread.tid == profile.summary.pid]
@@ -82,6 +83,7 @@ def test_short_lives_are_neither_lost_nor_counted_twice(shares, build, public_fo
 
 
 @pytest.mark.parametrize("workload", ["short_children", "short_threads"])
+@pytest.mark.once
 def test_the_misses_of_short_lives_widen_the_range_and_come_last(shares, without_ticks, workload):
     profile = without_ticks.launch(without_ticks.build(PROGRAM), workload, 1.5)
     assert_measured(shares, profile, BIAS_OF_SHORT_LIVES)
@@ -92,6 +94,7 @@ def test_the_misses_of_short_lives_widen_the_range_and_come_last(shares, without
 
 
 @pytest.mark.parametrize("workload", ["short_children", "short_threads"])
+@pytest.mark.once
 def test_lives_that_no_shot_found_are_in_the_cpu_time(build, start, attach, workload):
     """They take about as much as the main thread does."""
     target = start(build(PROGRAM), workload, 30, ready=False)
@@ -171,6 +174,7 @@ def test_many_busy_threads_get_their_stacks(build, start, attach):
     assert profile.function("count_up").fraction > 0.8
 
 
+@pytest.mark.once
 def test_a_single_shot_is_taken_again_if_it_missed(without_ticks, start):
     """Without that, about a third of them would."""
     target = start(*without_ticks.become, without_ticks.build(PROGRAM), "short_threads", 60,
