@@ -37,6 +37,13 @@ bool catching_is_overdue(const WatchedThread *thread)
 	       pending_running_age(thread, thread->process->sampler->shot_ns) > OVERDUE_NS;
 }
 
+bool catching_held_up_shot(const WatchedThread *thread)
+{
+	int64_t due_ns = thread->process->sampler->shot_due_ns;
+	return due_ns > thread->catching.kept_cpu_from_ns &&
+	       due_ns < thread->catching.kept_cpu_until_ns;
+}
+
 /* And so cannot run before it is seized, as our own slice has only just begun. */
 static bool still_waits_for_our_cpu(WatchedThread *thread)
 {
@@ -187,6 +194,24 @@ static void catch_here(Sampler *sampler, GPtrArray *threads, int cpu, bool we_ha
 		attempt(thread, cpu, woke_ns, woke_ns - began_ns);
 }
 
+static void note_who_kept_cpu(GPtrArray *threads, int64_t began_ns)
+{
+	int64_t ended_ns = now_ns(), overtime_ns = ended_ns - began_ns - CATCH_NS;
+	if (overtime_ns < CATCH_NS)
+		return;
+	for_each (WatchedThread, thread, threads) {
+		Catching *catching = &thread->catching;
+		Schedstat now;
+		if (!thread_read_schedstat(thread, &now))
+			continue;
+		int64_t ran_ns = (int64_t)(now.run_ns - catching->run_ns_before_visit);
+		if (ran_ns < overtime_ns)
+			continue;
+		catching->kept_cpu_from_ns = MAX(began_ns, ended_ns - ran_ns);
+		catching->kept_cpu_until_ns = ended_ns;
+	}
+}
+
 void catch_on_cpu(Sampler *sampler, int cpu)
 {
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
@@ -197,12 +222,14 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 	bool must_keep_cpu = false, is_crowded = false;
 	for_each (WatchedThread, thread, threads) {
 		thread_read_schedstat(thread, &thread->catching.before_nap);
+		thread->catching.run_ns_before_visit = thread->catching.before_nap.run_ns;
 		is_crowded |= habits_queues_after_waits(&thread->habits);
 		must_keep_cpu |= hazards_hold_only_while_still(thread);
 	}
 	if (must_keep_cpu)
 		become_steady();
 
+	int64_t began_ns = now_ns();
 	bool moves = sched_getcpu() != cpu;
 	tracer_expect_stall(sampler->tracing.tracer);
 	if (placement_visit(&sampler->placement, cpu))
@@ -219,4 +246,6 @@ void catch_on_cpu(Sampler *sampler, int cpu)
 		let_them_stop(sampler);
 	if (is_crowded)
 		sampler->left_crowd_ns = now_ns();
+	else
+		note_who_kept_cpu(threads, began_ns);
 }

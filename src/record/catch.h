@@ -15,6 +15,8 @@ typedef struct {
 	Schedstat when_seen, when_displaced, before_nap;
 	int64_t woke_ns; /* from that nap */
 	int late_checks; /* in a row, that came too long after it */
+	uint64_t run_ns_before_visit;
+	int64_t kept_cpu_from_ns, kept_cpu_until_ns; /* while a visit waited for that CPU */
 	bool knows_preemptions;
 	uint64_t preemptions;
 } Catching;
@@ -28,6 +30,10 @@ bool catching_is_due(const WatchedThread *thread);
 /* Whether shot after shot has found it running, and no visit has. Its next long burst of work
  * would get all those samples. */
 bool catching_is_overdue(const WatchedThread *thread);
+
+/* Whether the newest shot fell due while the thread kept its CPU from a visit. It can do that until
+ * the next timer tick or until it blocks, and then the late shot would find it waiting. */
+bool catching_held_up_shot(const WatchedThread *thread);
 
 /* One attempt from here. An interrupt from another CPU misplaces only a thread that was about to
  * leave the kernel, and is several times shorter than a visit. */

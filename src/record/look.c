@@ -292,6 +292,9 @@ static bool look_closely(WatchedThread *thread, const Schedstat *schedstat)
 			warn_of_failed_look(thread, reason);
 	} else if (state == STATE_RUNNING) {
 		record_running(thread, row, schedstat, &stat);
+	} else if (state == STATE_BLOCKED && catching_held_up_shot(thread)) {
+		row->state = STATE_RUNNING;
+		pending_add_running(thread, row);
 	} else {
 		record_blocked(thread, row, schedstat, &stat, &line);
 	}

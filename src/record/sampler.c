@@ -199,10 +199,11 @@ void sampler_begin_shot(Sampler *sampler)
 	recording_begin_shot(sampler->recording, sampler->shot_ns);
 }
 
-void sampler_shoot(Sampler *sampler)
+void sampler_shoot(Sampler *sampler, int64_t due_ns)
 {
 	int64_t cpu_before_ns = cpu_time_ns();
 	sampler_begin_shot(sampler);
+	sampler->shot_due_ns = due_ns;
 	/* Or the time for which nothing was there would go to the samples of the rest. */
 	if (sampler->options->selectors->len)
 		recording_count_newest(sampler->recording);

@@ -78,6 +78,7 @@ struct Sampler {
 	GPtrArray *processes; /* of WatchedProcess */
 	GHashTable *processes_by_pid;
 	int64_t shot_ns; /* when the newest shot began */
+	int64_t shot_due_ns; /* and when it should have */
 	int64_t left_crowd_ns; /* when we last came back from a CPU for which threads queue */
 	int64_t busy_ns; /* how long our own work on a recent shot can explain a delay */
 
@@ -116,7 +117,7 @@ WatchedProcess *sampler_add_process(Sampler *sampler, pid_t pid);
 WatchedProcess *sampler_find(const Sampler *sampler, pid_t pid);
 void sampler_begin_shot(Sampler *sampler);
 /* Looks at every thread, finding new ones and forgetting those that are gone. */
-void sampler_shoot(Sampler *sampler);
+void sampler_shoot(Sampler *sampler, int64_t due_ns);
 /* Works on the pending rows, unless that would take until `until_ns`. Returns when to call again.
  */
 int64_t sampler_fill_pending(Sampler *sampler, int64_t until_ns);

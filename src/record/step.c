@@ -77,7 +77,7 @@ static void shoot(Recorder *recorder)
 	bool is_late = schedule_is_behind(schedule, now_ns());
 	schedule_note_delay(schedule, recorder->sampler->left_crowd_ns);
 	Arrears arrears = schedule_catch_up(schedule, recorder->sampler->shot_ns, now_ns());
-	sampler_shoot(recorder->sampler);
+	sampler_shoot(recorder->sampler, schedule->next_ns);
 	if (recorder->sampler->births.shot_waited_for_a_death)
 		schedule_note_lost_moment(schedule);
 	schedule->leaves_time_to_work = births_are_frequent(recorder->sampler);

@@ -1,11 +1,12 @@
 """Shares on workloads that are hard to sample. `make bench BENCH=truth` is the long form."""
+import json
 import os
 from itertools import groupby
 from statistics import mean
 
 import pytest
 
-from harness import wait_for
+from harness import TARGETS, wait_for
 from machine import needs_root, require_perf_events
 from shares import unseen_share
 from threads import statuses
@@ -64,6 +65,18 @@ def test_a_tick_that_outlasts_a_sleep_stands_for_no_later_shot(shares, build, la
     # It lasts 1 ms, unless something takes its CPU.
     too_late = [time > streak[0] + 0.002 for streak in streaks for time in streak]
     assert len(too_late) > 50 and mean(too_late) < 0.05 + shares.other_load()
+
+
+def test_a_burst_that_keeps_its_cpu_from_us_loses_nothing_to_the_next_wait(shares, launch):
+    """A script has to be visited. Now and then a visit fails to preempt it, and under SCHED_BATCH
+    always, so the next shot comes only once it has gone to sleep."""
+    profile = launch("php", TARGETS / "scripts/scenes.php", "shares", 2, options=["-r", 700],
+                     prefix=["chrt", "--batch", 0])
+    truth = json.loads(profile.stderr.splitlines()[-1])["waits"]
+    share, doubt = profile.function("Shop\\waits").fraction, unseen_share(profile)
+    assert doubt < 0.1 + 2 * shares.other_load()
+    shares.assert_near({"waits": sorted([share - doubt, truth, share + doubt])[1]},
+                       {"waits": truth}, profile.summary.ranked_draws, bias=BIAS)
 
 
 def test_a_long_system_call_gets_its_line(shares, without_ticks):
