@@ -13,6 +13,7 @@ void core_free(Core *core);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Core, core_free)
 
 const CoreFile *core_contents(const Core *core);
+/* NULL if it is lost, and otherwise at least one word. */
 char *const *core_command(const Core *core);
 /* In seconds from 1970; 0 when unknown. */
 double core_time(const Core *core);

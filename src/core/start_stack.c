@@ -58,7 +58,7 @@ StartStack read_start_stack(CoreFile *core)
 	const char *noted = core->start_of_command ?: "";
 	if (!is_as_noted(start.command, noted)) {
 		g_strfreev(start.command);
-		start.command = g_strsplit(noted, " ", -1);
+		start.command = *noted ? g_strsplit(noted, " ", -1) : NULL;
 	}
 	start.environment = start.environment ?: g_new0(char *, 1);
 	return start;

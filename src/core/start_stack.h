@@ -5,7 +5,8 @@
 #include "core/core_file.h"
 
 typedef struct {
-	char **command, **environment; /* never NULL */
+	char **command; /* NULL if it is lost */
+	char **environment; /* never NULL */
 } StartStack;
 
 StartStack read_start_stack(CoreFile *core);

@@ -318,6 +318,14 @@ def test_a_core_that_is_cut_short_gives_what_it_holds(waiting, tmp_path):
     assert "its list of threads is lost" in error_line(run("--core", cut, status=1))
 
 
+def test_a_core_without_a_command_line_goes_by_its_threads_name(waiting, tmp_path):
+    """The notes hold the name and then the command. The other copy is on the stack, at the end."""
+    content = bytearray(kernel_core(waiting()).read_bytes())
+    content[content.index(b"crashes".ljust(16, b"\0") + b"/") + 16] = 0
+    (tmp_path / "cut").write_bytes(content[:len(content) // 2])
+    assert [process.command for process in read_core(tmp_path / "cut").processes] == [["crashes"]]
+
+
 def test_damage_gives_a_report_or_one_line(waiting, tmp_path):
     content = kernel_core(waiting(None, "wait", 1)).read_bytes()
     statuses = set()
