@@ -175,6 +175,8 @@ void watch_unlisted_kin(Sampler *sampler)
 	if (sampler->shot_ns < kin->may_search_ns)
 		return;
 	int64_t began_ns = cpu_time_ns();
+	/* The first search reads every process, so it says nothing of what the next will cost. */
+	bool is_first = !kin->listed;
 	g_autoptr(GArray) added = list_anew(kin);
 	/* Again, since a child can have a lower pid than its parent. */
 	for (guint known = 0; known != sampler->processes->len;) {
@@ -185,6 +187,7 @@ void watch_unlisted_kin(Sampler *sampler)
 	}
 	if (sampler->options->launch.argv)
 		review_newcomers(sampler, added);
-	kin->may_search_ns = sampler->shot_ns + MAX((cpu_time_ns() - began_ns) * SEARCH_ONE_PART_IN,
-						    SHORTEST_SEARCH_GAP_NS);
+	int64_t cost_ns = is_first ? 0 : cpu_time_ns() - began_ns;
+	kin->may_search_ns =
+		sampler->shot_ns + MAX(cost_ns * SEARCH_ONE_PART_IN, SHORTEST_SEARCH_GAP_NS);
 }
