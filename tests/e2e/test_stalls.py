@@ -10,25 +10,27 @@ from harness import Profile, error_line, next_seed, run
 from scripted_runs import ScriptedRun, loop
 from textreport import first_screen, record, rows_of
 
-# Each serves every 4 ms, and is in rotate_log for 0.4 s once it has served 200 times.
+# Once it has read a line, each serves every 4 ms, and is in rotate_log for 0.4 s the 200th time.
 SCRIPTS = {
     "python": ["/usr/bin/python3", "-uc", """import time
 def rotate_log(): time.sleep(.4)
 def handle(n): n == 200 and rotate_log()
 print("ready")
+input()
 for n in range(9000): handle(n); time.sleep(.004)"""],
     "perl": ["/usr/bin/perl", "-e", """sub rotate_log { select undef, undef, undef, .4 }
-$| = 1; print "ready\\n";
+$| = 1; print "ready\\n"; <STDIN>;
 for my $n (1..9000) { rotate_log() if $n == 200; select undef, undef, undef, .004 }"""],
     "ruby": ["/usr/bin/ruby", "-e", """def rotate_log = sleep(0.4)
-puts "ready"; $stdout.flush
+puts "ready"; $stdout.flush; gets
 9000.times { |n| rotate_log if n == 200; sleep 0.004 }"""],
     "node": ["node", "-e", """function rotate_log() {
   for (const end = Date.now() + 400; Date.now() < end;);
 }
 let n = 0;
 console.log("ready");
-setInterval(() => ++n == 200 ? rotate_log() : n > 9000 && process.exit(), 4);"""],
+process.stdin.once("data", () =>
+  setInterval(() => ++n == 200 ? rotate_log() : n > 9000 && process.exit(), 4));"""],
 }
 
 
@@ -58,9 +60,12 @@ def test_200_ms_once_in_20_s_is_named_by_default_and_steady_programs_have_none(
 
 
 @pytest.mark.parametrize("language", SCRIPTS)
-def test_a_script_has_its_stall_on_the_first_screen(start, tmp_path, language):
+def test_a_script_has_its_stall_on_the_first_screen(start, background, tmp_path, language):
     target = start(*SCRIPTS[language])
-    text, _ = record(tmp_path / "run.json", "-p", target.pid, "-d", 3, "-r", 100, *next_seed())
+    profiler = background("-o", tmp_path / "run.json", "-p", target.pid, "-d", 3, "-r", 100)
+    print(file=target.stdin, flush=True)
+    text = profiler.communicate(timeout=60)[0]
+    assert profiler.returncode == 0
     assert re.search(r"\n +\d+ ms at [\d.]+ s   \S*rotate_log ", first_screen(text)), text
     only = Profile(run("report", tmp_path / "run.json", "--stalls", "--json").stdout)
     assert max(row.fraction for row in only.functions if "rotate_log" in row.function) > 0.5
