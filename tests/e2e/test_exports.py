@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from xml.etree import ElementTree
@@ -107,11 +108,20 @@ def read_gecko(path):
 def firefox_profiler(path):
     """Gives a function that asks it. Its daemon would otherwise go to Mozilla for symbols."""
     with tempfile.TemporaryDirectory() as short_folder:
-        def tell(*words):
-            return output("env", f"PROFILER_CLI_SESSION_DIR={short_folder}", "node", PROFILER_CLI,
-                          *words)
+        command = ["env", f"PROFILER_CLI_SESSION_DIR={short_folder}", "node", PROFILER_CLI]
 
-        tell("load", path, "--symbol-server", "http://127.0.0.1:9")
+        def tell(*words):
+            return output(*command, *words)
+
+        # It gives its daemon only 500 ms to start, and then leaves it running.
+        for _ in range(10):
+            loaded = subprocess.run([*command, "load", path, "--symbol-server",
+                                     "http://127.0.0.1:9"], text=True, capture_output=True)
+            late = re.search(r"may still be running as pid (\d+)", loaded.stderr)
+            if not late:
+                break
+            os.kill(int(late[1]), signal.SIGKILL)
+        assert loaded.returncode == 0, loaded.stderr
         try:
             yield lambda *words: json.loads(tell(*words, "--json"))
         finally:
